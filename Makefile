@@ -1,0 +1,60 @@
+# Each target does all its own set-up: system packages, a virtual environment and the build.
+PYTHON ?= python3
+BUILD := build/dev
+BIN := $(CURDIR)/.venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+export PATH := $(BIN):$(PATH)
+
+LIBRARIES := g++ libhwy-dev libjpeg62-turbo-dev libpng-dev
+CHECKERS := libgtest-dev clang-format clang-tidy
+CXX_FILES = $(shell find include src python/bindings tests examples -name '*.h' -o -name '*.cpp')
+
+.PHONY: build demo test test-cpp test-python lint format bench build-checked clean
+
+build: .venv/group-build
+	tools/system-packages $(LIBRARIES)
+	cmake -S . -B $(BUILD) -G Ninja -DPYFLAME_VISION_PYTHON=ON -DPython_EXECUTABLE=$(BIN)/python \
+	  $(CMAKE_FLAGS) --log-level=WARNING
+	cmake --build $(BUILD) --parallel $$(nproc)
+
+demo: build .venv/group-demo
+	$(BIN)/python examples/demo.py $(if $(DATA),--data "$(DATA)") --sheet build/contact_sheet.png
+
+bench: build .venv/group-bench
+	$(BIN)/python benchmarks/run.py $(ROWS)
+
+test: lint test-cpp test-python
+
+build-checked: .venv/group-test
+	tools/system-packages $(CHECKERS)
+	$(MAKE) --no-print-directory build CMAKE_FLAGS="$(CMAKE_FLAGS) -DPYFLAME_VISION_TESTS=ON"
+
+test-cpp: build-checked
+	$(BUILD)/tests/cpp/cpp_tests --gtest_brief=1
+
+test-python: build-checked
+	$(BIN)/pytest -q
+
+lint: build-checked
+	$(BIN)/ruff format --check --quiet
+	$(BIN)/ruff check --quiet
+	$(BIN)/mypy
+	@clang-format --dry-run --Werror $(CXX_FILES)
+	$(BIN)/python tools/tidy.py $(BUILD)
+
+format: .venv/group-test
+	$(BIN)/ruff check --quiet --select I --fix
+	$(BIN)/ruff format --quiet
+	@clang-format -i $(CXX_FILES)
+
+clean:
+	rm -rf build .venv python/pyflame_vision/_core*
+
+.venv/bin/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+.venv/group-%: pyproject.toml | .venv/bin/uv
+	$(INSTALL) -r pyproject.toml --group $*
+	echo $(CURDIR)/python > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/pyflame_vision.pth"
+	touch $@

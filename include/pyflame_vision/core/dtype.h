@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <iosfwd>
+#include <string_view>
+
+namespace pyflame_vision {
+
+enum class DType : uint8_t {
+  boolean,
+  uint8,
+  int8,
+  uint16,
+  int16,
+  int32,
+  int64,
+  float16,
+  bfloat16,
+  float32,
+  float64,
+};
+
+constexpr bool is_floating(DType dtype) { return dtype >= DType::float16; }
+
+constexpr int size_of(DType dtype) {
+  constexpr int kSizes[] = {1, 1, 1, 2, 2, 4, 8, 2, 2, 4, 8};
+  return kSizes[static_cast<int>(dtype)];
+}
+
+/// The name that NumPy and torch use: "uint8", "bool".
+std::string_view name_of(DType dtype);
+std::ostream& operator<<(std::ostream& out, DType dtype);
+
+/// The value of full intensity: the largest integer, or 1.
+double white_level(DType dtype);
+
+/// `value` as the dtype holds it. Floats round to nearest. Integers are truncated and then wrap,
+/// as a C cast does on x86; what is outside int64, and NaN, becomes 0.
+double represent(double value, DType dtype);
+
+/// Reads or writes one element at an address of any alignment.
+double load_value(const std::byte* address, DType dtype);
+void store_value(double value, DType dtype, std::byte* address);
+
+}  // namespace pyflame_vision

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+namespace pyflame_vision {
+
+/// A source of 32-bit words, and the draws made from them. Each draw uses words as torch does, so
+/// the same words give torchvision's parameters.
+class Random {
+ public:
+  virtual ~Random() = default;
+  virtual uint32_t next_word() = 0;
+
+  /// In [0, 1), as `torch.rand`.
+  float unit();
+  /// True with probability `p`, as `torch.rand(1) < p`.
+  bool chance(double p) { return unit() < static_cast<float>(p); }
+  /// In [low, high), as `Tensor.uniform_`.
+  float uniform(double low, double high);
+  /// In [low, high), as `torch.randint`.
+  int64_t integer(int64_t low, int64_t high);
+  /// As `torch.randperm`.
+  std::vector<int64_t> permutation(int64_t count);
+  /// Two words, the high one first.
+  uint64_t next_pair();
+  /// A seed for another generator, as torch's loader and samplers draw theirs.
+  uint64_t next_seed() { return next_pair() & INT64_MAX; }
+};
+
+/// The state of an MT19937, open so that it can be exchanged with torch's.
+struct TwisterState {
+  static constexpr int kWords = 624;
+  std::array<uint32_t, kWords> words{};
+  int position = kWords;
+
+  static TwisterState seeded(uint64_t seed);
+  uint32_t next();
+};
+
+/// MT19937, seeded as `torch.manual_seed` seeds it. Threads may share one.
+class Generator final : public Random {
+ public:
+  /// Seeded from the system's entropy.
+  Generator();
+  explicit Generator(uint64_t seed) { manual_seed(seed); }
+
+  void manual_seed(uint64_t seed);
+  uint64_t initial_seed() const;
+  TwisterState state() const;
+  void set_state(const TwisterState& state);
+  uint32_t next_word() override;
+
+ private:
+  uint64_t seed_ = 0;
+  TwisterState state_;
+};
+
+/// What transforms draw from when they are given nothing else.
+Generator& default_generator();
+
+/// The private stream of one sample of one epoch. It costs nothing to make and depends on nothing
+/// but its key, so it does not matter which thread loads the sample. For one thread at a time.
+class SampleStream final : public Random {
+ public:
+  SampleStream(uint64_t seed, uint64_t epoch, uint64_t position);
+  uint32_t next_word() override;
+
+ private:
+  uint64_t counter_;
+};
+
+}  // namespace pyflame_vision

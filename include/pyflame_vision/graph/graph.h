@@ -1,0 +1,56 @@
+#pragma once
+
+#include <iosfwd>
+#include <variant>
+#include <vector>
+
+#include "pyflame_vision/graph/filter.h"
+#include "pyflame_vision/graph/point.h"
+#include "pyflame_vision/graph/remap.h"
+#include "pyflame_vision/graph/source.h"
+
+namespace pyflame_vision::graph {
+
+/// Every kind has `output(input)`, which checks it and infers the shape; `required(rect)`, the input
+/// under a piece of output; and `narrowed(rect)`, the node that makes only that piece.
+using Node = std::variant<Remap, Filter, Point>;
+
+ImageSpec output_of(const Node& node, const ImageSpec& input);
+std::ostream& operator<<(std::ostream& out, const Node& node);
+
+/// A source and the nodes applied to it. It computes nothing. Each image of a batch goes through
+/// the same nodes.
+class Graph {
+ public:
+  explicit Graph(Source source);
+
+  /// Checks the node against the current output and the limits.
+  void append(Node node);
+  template <class Op>
+  void append_point(Op op) {
+    append(Point{std::move(op)});
+  }
+
+  /// Appends a Cast, unless the dtype is already that.
+  void cast(DType dtype, bool saturate = false) {
+    if (dtype != spec_.dtype) append_point(Cast{dtype, saturate});
+  }
+
+  const Source& source() const { return source_; }
+  const ImageSpec& source_spec() const { return source_spec_; }
+  const std::vector<Node>& nodes() const { return nodes_; }
+
+  const ImageSpec& spec() const { return spec_; }
+  const Dims& batch_shape() const { return batch_shape_; }
+  /// [batch..., C, H, W]
+  Dims shape() const { return batch_shape_ + Dims{spec_.channels, spec_.size.height, spec_.size.width}; }
+
+ private:
+  Source source_;
+  Dims batch_shape_;
+  ImageSpec source_spec_;
+  ImageSpec spec_;
+  std::vector<Node> nodes_;
+};
+
+}  // namespace pyflame_vision::graph

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "pyflame_vision/runtime/image.h"
+
+namespace pyflame_vision::io {
+
+/// Every mode but `unchanged` gives uint8. `unchanged` keeps 16 bits and palette indices.
+enum class ImageReadMode : uint8_t { unchanged, gray, gray_alpha, rgb, rgb_alpha };
+
+/// An encoded file's contents, and what to call it in errors.
+struct EncodedBytes {
+  Tensor bytes;
+  std::string name;
+};
+
+struct ReadOptions {
+  ImageReadMode mode = ImageReadMode::unchanged;
+  bool apply_exif_orientation = false;
+  /// Opens formats that have no native codec. Python passes Pillow.
+  std::function<Image(const EncodedBytes&, const ReadOptions&)> fallback = {};
+};
+
+/// Reads the header and checks it against the limits. The pixels are decoded when the image is
+/// evaluated, and only those that the result needs. The content decides the format.
+Image open_image(const EncodedBytes& encoded, const ReadOptions& options = {});
+Image open_image(const std::string& path, const ReadOptions& options = {});
+
+/// The whole image as [C, H, W]. As in torchvision, its channels are interleaved in memory.
+Tensor decode_image(const EncodedBytes& encoded, const ReadOptions& options = {});
+Tensor read_image(const std::string& path, const ReadOptions& options = {});
+
+}  // namespace pyflame_vision::io

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pyflame_vision/runtime/image.h"
+
+namespace pyflame_vision {
+
+enum class Backend : uint8_t {
+  /// The fused, vectorised row pipeline.
+  cpu,
+  /// Each node alone in plain loops, for checking the others.
+  reference,
+};
+
+/// Computes the image into a new contiguous tensor of `image.shape()`.
+Tensor evaluate(const Image& image, Backend backend = Backend::cpu);
+
+/// Computes it into `out`, which may have any strides. A wrong `out` is refused before it changes.
+void evaluate_into(const Image& image, const Tensor& out, Backend backend = Backend::cpu);
+
+/// A view of the source, if all that is pending is cropping.
+std::optional<Tensor> view_of(const Image& image);
+
+/// The plan that evaluation would follow.
+std::string explain(const Image& image);
+
+/// The vector instruction sets that this build and this machine share, best first.
+std::vector<std::string> vector_targets();
+
+/// Makes the CPU back end use one of them; an empty name restores the best. For tests and
+/// benchmarks: nothing may be running meanwhile.
+void use_vector_target(const std::string& name);
+
+}  // namespace pyflame_vision

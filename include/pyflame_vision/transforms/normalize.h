@@ -1,0 +1,20 @@
+#pragma once
+
+#include "pyflame_vision/transforms/transform.h"
+
+namespace pyflame_vision::transforms {
+
+/// (x - mean) / std, with one value for all channels or one for each.
+struct Normalize {
+  std::vector<double> mean;
+  std::vector<double> std;
+
+  static constexpr const char* kName = "Normalize";
+  static constexpr auto fields() {
+    return std::tuple{field("mean", &Normalize::mean), field("std", &Normalize::std)};
+  }
+  void check() const;
+  void apply(Sample& sample, const Call& call) const;
+};
+
+}  // namespace pyflame_vision::transforms

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "pyflame_vision/core/image_tensor.h"
+#include "pyflame_vision/transforms/transform.h"
+
+namespace pyflame_vision::transforms {
+
+struct Resize {
+  /// {height, width}; {shorter edge}; or {} to bring the longer edge to `max_size`.
+  std::vector<int> size;
+  InterpolationMode interpolation = InterpolationMode::bilinear;
+  std::optional<int> max_size = {};
+  /// Pictures are always antialiased, as in Pillow.
+  bool antialias = true;
+
+  static constexpr const char* kName = "Resize";
+  static constexpr auto fields() {
+    return std::tuple{field("size", &Resize::size), field("interpolation", &Resize::interpolation),
+                      field("max_size", &Resize::max_size), field("antialias", &Resize::antialias)};
+  }
+  void check() const;
+  void apply(Sample& sample, const Call& call) const;
+  Size output_size(Size input) const;
+};
+
+struct ResizedCrop {
+  Rect rect;
+  std::vector<int> size;
+  InterpolationMode interpolation = InterpolationMode::bilinear;
+  bool antialias = true;
+
+  static constexpr const char* kName = "ResizedCrop";
+  static constexpr auto fields() {
+    return std::tuple{field("rect", &ResizedCrop::rect), field("size", &ResizedCrop::size),
+                      field("interpolation", &ResizedCrop::interpolation),
+                      field("antialias", &ResizedCrop::antialias)};
+  }
+  void check() const;
+  void apply(Sample& sample, const Call& call) const;
+};
+
+struct RandomResizedCrop {
+  Size size;
+  /// Bounds on the crop's share of the area, and on its width over its height.
+  std::array<double, 2> scale = {0.08, 1.0};
+  std::array<double, 2> ratio = {3.0 / 4.0, 4.0 / 3.0};
+  InterpolationMode interpolation = InterpolationMode::bilinear;
+  bool antialias = true;
+
+  static constexpr const char* kName = "RandomResizedCrop";
+  static constexpr auto fields() {
+    using Self = RandomResizedCrop;
+    return std::tuple{field("size", &Self::size), field("scale", &Self::scale),
+                      field("ratio", &Self::ratio), field("interpolation", &Self::interpolation),
+                      field("antialias", &Self::antialias)};
+  }
+  void check() const;
+  void apply(Sample& sample, const Call& call) const;
+  Rect draw(Size input, Random& random) const;
+};
+
+}  // namespace pyflame_vision::transforms

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <memory>
+#include <tuple>
+#include <vector>
+
+#include "pyflame_vision/core/random.h"
+#include "pyflame_vision/transforms/sample.h"
+
+namespace pyflame_vision::transforms {
+
+/// Which of torchvision's two APIs to match, where they round or draw differently.
+enum class Api : uint8_t { v1, v2 };
+
+/// What a step is applied with.
+struct Call {
+  Random& random;
+  Api api = Api::v2;
+
+  bool follows_pillow(const Image& image) const {
+    return image.kind == Kind::picture || (image.kind == Kind::file && api == Api::v1);
+  }
+  /// Whether v1's arithmetic for tensors applies. v1 takes no NumPy arrays, so they get v2's.
+  bool follows_v1_tensors(const Image& image) const {
+    return api == Api::v1 && image.kind == Kind::tensor;
+  }
+};
+
+/// One argument of a step. A step lists them in `fields()`, and its Python binding follows.
+template <class Owner, class Value>
+struct Field {
+  using Type = Value;
+  const char* name;
+  Value Owner::*member;
+};
+
+template <class Owner, class Value>
+constexpr Field<Owner, Value> field(const char* name, Value Owner::*member) {
+  return {name, member};
+}
+
+/// A step is a plain struct of arguments. `apply` draws its parameters and adds nodes to the graphs
+/// of a sample; it computes nothing. It may have `check()`, which refuses bad arguments.
+template <class T>
+concept Step = requires(const T& step, Sample& sample, const Call& call) {
+  T::kName;
+  T::fields();
+  step.apply(sample, call);
+};
+
+/// Any step, checked and immutable. It is cheap to copy, and threads may share one.
+class Transform {
+ public:
+  template <Step T>
+  Transform(T step, Api api = Api::v2) : name_(T::kName), api_(api) {
+    if constexpr (requires { step.check(); }) step.check();
+    step_ = std::make_shared<const Model<T>>(std::move(step));
+  }
+
+  const char* name() const { return name_; }
+  Api api() const { return api_; }
+
+  void apply(Sample& sample, Random& random) const;
+  Image operator()(Image image, Random& random = default_generator()) const;
+
+ private:
+  struct Interface {
+    virtual ~Interface() = default;
+    virtual void apply(Sample& sample, const Call& call) const = 0;
+  };
+
+  template <class T>
+  struct Model final : Interface {
+    explicit Model(T value) : step(std::move(value)) {}
+    void apply(Sample& sample, const Call& call) const override { step.apply(sample, call); }
+    T step;
+  };
+
+  std::shared_ptr<const Interface> step_;
+  const char* name_;
+  Api api_;
+};
+
+/// Steps in order. Their nodes join one graph, which then runs as one pass.
+struct Compose {
+  std::vector<Transform> transforms;
+
+  static constexpr const char* kName = "Compose";
+  static constexpr auto fields() { return std::tuple{field("transforms", &Compose::transforms)}; }
+  void apply(Sample& sample, const Call& call) const {
+    for (const Transform& transform : transforms) transform.apply(sample, call.random);
+  }
+};
+
+}  // namespace pyflame_vision::transforms

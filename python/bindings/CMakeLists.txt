@@ -1,0 +1,23 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB bindings CONFIGURE_DEPENDS *.cpp)
+nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS NOSTRIP ${bindings})
+target_link_libraries(_core PRIVATE pyflame_vision)
+target_compile_options(_core PRIVATE ${PYFLAME_VISION_WARNINGS})
+target_precompile_headers(_core PRIVATE bindings.h)
+
+# A wheel's build stays in the build folder. A developer's goes beside the Python sources.
+if(SKBUILD)
+  set(package ${CMAKE_CURRENT_BINARY_DIR})
+else()
+  set(package ${PROJECT_SOURCE_DIR}/python/pyflame_vision)
+endif()
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+nanobind_add_stub(core_stub MODULE _core OUTPUT ${package}/_core.pyi PYTHON_PATH ${package}
+                  DEPENDS _core)
+
+install(TARGETS _core LIBRARY DESTINATION pyflame_vision)
+install(FILES ${package}/_core.pyi DESTINATION pyflame_vision)

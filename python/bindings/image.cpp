@@ -1,0 +1,39 @@
+#include "casters.h"
+#include "pyflame_vision/runtime/evaluate.h"
+
+namespace pyflame_vision::python {
+
+void bind_image(nb::module_& module) {
+  nb::enum_<Kind>(module, "Kind")
+      .value("TENSOR", Kind::tensor)
+      .value("ARRAY", Kind::array)
+      .value("PICTURE", Kind::picture)
+      .value("FILE", Kind::file)
+      .value("IMAGE", Kind::image)
+      .value("VIDEO", Kind::video)
+      .value("MASK", Kind::mask);
+
+  const auto without_gil = nb::call_guard<nb::gil_scoped_release>();
+  nb::class_<Image>(module, "Image")
+      .def(nb::init<const Tensor&, Kind>())
+      .def(nb::init<const Tensor&, Kind, std::string>())
+      .def_ro("kind", &Image::kind, nb::rv_policy::copy)
+      .def_ro("mode", &Image::mode)
+      .def_prop_ro("shape", &Image::shape)
+      .def_prop_ro("size", &Image::size)
+      .def_prop_ro("channels", &Image::channels)
+      .def_prop_ro("dtype", &Image::dtype)
+      .def("as_kind",
+           [](Image self, Kind kind) {
+             self.kind = kind;
+             self.has_channel_axis = true;
+             return self;
+           })
+      .def("view", view_of)
+      .def("explain", [](const Image& self) { return decode_path(explain(self)); })
+      .def("evaluate", [](const Image& self) { return evaluate(self); }, without_gil)
+      .def("evaluate_by_reference", [](const Image& self) { return evaluate(self, Backend::reference); }, without_gil)
+      .def("evaluate_into", [](const Image& self, const Tensor& out) { evaluate_into(self, out); }, without_gil);
+}
+
+}  // namespace pyflame_vision::python

@@ -1,0 +1,42 @@
+#include "casters.h"
+#include "pyflame_vision/core/error.h"
+
+namespace pyflame_vision::python {
+namespace {
+
+// The Arrow C data interface, a frozen ABI that consumers declare for themselves.
+struct ArrowArray {
+  int64_t length;
+  int64_t null_count;
+  int64_t offset;
+  int64_t n_buffers;
+  int64_t n_children;
+  const void** buffers;
+  ArrowArray** children;
+  ArrowArray* dictionary;
+  void (*release)(ArrowArray*);
+  void* private_data;
+};
+
+// Pillow keeps one byte for a single band and four for more, with two bands at either end.
+std::optional<Tensor> share_bands(nb::handle capsule, Size size, int bands) {
+  const auto* array = static_cast<ArrowArray*>(PyCapsule_GetPointer(capsule.ptr(), "arrow_array"));
+  if (array == nullptr) throw nb::python_error();
+  if (array->n_children == 1) array = array->children[0];
+  const int64_t pixel = bands == 1 ? 1 : 4;
+  if (array->n_buffers != 2 || array->offset != 0 || array->length != pixel * size.height * size.width)
+    return std::nullopt;
+  const std::shared_ptr<void> owner(capsule.inc_ref().ptr(), [](PyObject* held) {
+    if (!nb::is_alive()) return;
+    const nb::gil_scoped_acquire gil;
+    Py_DECREF(held);
+  });
+  return Tensor(const_cast<void*>(array->buffers[1]), DType::uint8, {size.height, size.width, bands},
+                {pixel * size.width, pixel, bands == 2 ? 3 : 1}, owner, /*read_only=*/true);
+}
+
+}  // namespace
+
+void bind_pillow(nb::module_& module) { module.def("share_pillow_bands", share_bands); }
+
+}  // namespace pyflame_vision::python

@@ -1,0 +1,38 @@
+#include "borrowed_random.h"
+#include "casters.h"
+
+namespace pyflame_vision::python {
+
+void bind_random(nb::module_& module) {
+  const nb::class_<Random> base(module, "Random");
+  nb::class_<SampleStream, Random>(module, "SampleStream").def(nb::init<uint64_t, uint64_t, uint64_t>());
+  nb::class_<Generator, Random>(module, "Generator")
+      .def(nb::init<>())
+      .def("seed_with", &Generator::manual_seed)
+      .def("initial_seed", &Generator::initial_seed)
+      .def("words",
+           [](const Generator& self) {
+             const TwisterState state = self.state();
+             return std::pair{state.words, state.position};
+           })
+      .def("set_words", [](Generator& self, const decltype(TwisterState::words)& words, int position) {
+        self.set_state({words, position});
+      });
+
+  module.def("draw_chance", [](nb::handle source, double p) {
+    return drawn_from(source, [&](Random& random) { return random.chance(p); });
+  });
+  module.def("draw_seed", [](nb::handle source) {
+    return drawn_from(source, [](Random& random) { return random.next_seed(); });
+  });
+  module.def("draw_integer", [](nb::handle source, int64_t low, int64_t high) {
+    return drawn_from(source, [&](Random& random) { return random.integer(low, high); });
+  });
+  module.def("draw_permutation", [](nb::handle source, int64_t count) {
+    auto order = std::make_shared<std::vector<int64_t>>(
+        drawn_from(source, [&](Random& random) { return random.permutation(count); }));
+    return Tensor(order->data(), DType::int64, {count}, {1}, order);
+  });
+}
+
+}  // namespace pyflame_vision::python

@@ -1,0 +1,72 @@
+"""torchvision's API and pixels, fused into one vectorised pass, with or without torch."""
+
+import importlib
+from types import ModuleType
+
+from ._dtypes import (
+    bfloat16,
+    float16,
+    float32,
+    float64,
+    int8,
+    int16,
+    int32,
+    int64,
+    uint8,
+    uint16,
+)
+from ._enums import ColorSpace, InterpolationMode
+from ._errors import DecodeError, ValidationError
+from ._image_tensor import ImageTensor
+from ._lazy import LazyImage, lazy
+from ._limits import limits
+from ._random import Generator, manual_seed
+from ._settings import (
+    clear_plan_cache,
+    get_num_threads,
+    plan_cache_info,
+    set_num_threads,
+    vector_target,
+)
+from ._tensor import Tensor, get_tensor_type, set_tensor_type
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ColorSpace",
+    "DecodeError",
+    "Generator",
+    "ImageTensor",
+    "InterpolationMode",
+    "LazyImage",
+    "Tensor",
+    "ValidationError",
+    "bfloat16",
+    "clear_plan_cache",
+    "float16",
+    "float32",
+    "float64",
+    "get_num_threads",
+    "get_tensor_type",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "lazy",
+    "limits",
+    "manual_seed",
+    "plan_cache_info",
+    "set_num_threads",
+    "set_tensor_type",
+    "uint8",
+    "uint16",
+    "vector_target",
+]
+
+_SUBPACKAGES = ("datasets", "io", "transforms", "tv_tensors")
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name in _SUBPACKAGES:
+        return importlib.import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

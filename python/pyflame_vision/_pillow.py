@@ -1,0 +1,52 @@
+"""PIL images in and out. Pillow only holds the pixels; it computes none."""
+
+import numpy as np
+import PIL.Image
+
+from . import _core
+from ._tensor import share_numpy
+
+_BYTE_BANDS = {
+    **dict.fromkeys(("1", "L", "P"), 1),
+    **dict.fromkeys(("LA", "La", "PA"), 2),
+    **dict.fromkeys(("RGB", "YCbCr", "HSV"), 3),
+    **dict.fromkeys(("RGBA", "RGBa", "RGBX", "CMYK"), 4),
+}
+
+
+def _share_bands(picture: PIL.Image.Image) -> _core.Tensor | None:
+    """Pillow's own memory, where it can lend it as one block."""
+    bands = _BYTE_BANDS.get(picture.mode)
+    width, height = picture.size
+    # Pillow crashes when it exports an empty image, or one that maps a foreign buffer.
+    if bands is None or picture.readonly or not width * height:
+        return None
+    if PIL.Image.core.get_alignment() != 1:
+        return None
+    try:
+        _, array = picture.__arrow_c_array__()
+    except ValueError:  # A large image lies in several blocks.
+        return None
+    return _core.share_pillow_bands(array, (height, width), bands)
+
+
+def from_picture(picture: PIL.Image.Image) -> _core.Image:
+    picture.load()
+    mode = picture.mode
+    pixels = _share_bands(picture)
+    if pixels is None:
+        array = np.asarray(picture.convert("L") if mode == "1" else picture)
+        pixels = share_numpy(array if array.ndim == 3 else array[..., None])
+    return _core.Image(pixels, _core.Kind.PICTURE, "I;16" if mode.startswith("I;16") else mode)
+
+
+def to_picture(pixels: _core.Tensor, mode: str, like: object = None) -> PIL.Image.Image:
+    """A PIL image of contiguous [H, W, C] pixels, with the palette and metadata of `like`."""
+    height, width = pixels.shape[:2]
+    raw_mode = "1;8" if mode == "1" else mode
+    picture = PIL.Image.frombytes(mode, (width, height), pixels.numpy(), "raw", raw_mode)
+    if isinstance(like, PIL.Image.Image) and like.mode == mode:
+        picture.info = like.info.copy()
+        if mode in ("P", "PA") and like.palette is not None:
+            picture.putpalette(like.getpalette(like.palette.mode) or [], like.palette.mode)
+    return picture

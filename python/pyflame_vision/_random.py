@@ -1,0 +1,114 @@
+"""Generators, and the choice of the one that a transform draws from."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+from . import _core, _torch
+from ._errors import ValidationError
+
+_STATE_VERSION = 1
+
+
+class Generator(_core.Generator):
+    """An MT19937 that gives the draws of a `torch.Generator` with the same seed.
+
+    Without a seed it starts from the system's entropy. Threads may share one.
+    """
+
+    __module__ = "pyflame_vision"
+
+    def __init__(self, seed: int | None = None) -> None:
+        super().__init__()
+        if seed is not None:
+            self.manual_seed(seed)
+
+    def manual_seed(self, seed: int) -> Self:
+        """Restart from `seed`."""
+        self.seed_with(int(seed) % 2**64)
+        return self
+
+    def get_state(self) -> dict[str, Any]:
+        """The state as plain data, for `set_state`."""
+        words, position = self.words()
+        seed = self.initial_seed()
+        return {"version": _STATE_VERSION, "seed": seed, "words": words, "position": position}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        """Go back to a state from `get_state`."""
+        if state.get("version") != _STATE_VERSION:
+            raise ValidationError(
+                f"[Generator] the state has version {state.get('version')!r}; "
+                f"this release reads version {_STATE_VERSION}"
+            )
+        self.seed_with(state["seed"])
+        self.set_words(state["words"], state["position"])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (), self.get_state()
+
+    __setstate__ = set_state
+
+
+class _ThreadState(threading.local):
+    source: object = None
+
+
+_default = Generator()
+_thread = _ThreadState()
+
+
+def current_source() -> object:
+    """The stream that the loader set for this sample, else torch's generator, else ours."""
+    source = _thread.source
+    if source is not None:
+        return source
+    return _default if _torch.module is None else _torch.module.default_generator
+
+
+@contextmanager
+def drawing_from(source: object) -> Iterator[None]:
+    previous, _thread.source = _thread.source, source
+    try:
+        yield
+    finally:
+        _thread.source = previous
+
+
+def checked_source(generator: object) -> object:
+    """`generator` if it is given, else the current source."""
+    if generator is None:
+        return current_source()
+    if isinstance(generator, _core.Random) or (
+        _torch.module is not None and isinstance(generator, _torch.module.Generator)
+    ):
+        return generator
+    raise TypeError(
+        f"generator must be a pyflame_vision.Generator or a torch.Generator, got {generator!r}"
+    )
+
+
+def manual_seed(seed: int) -> Generator:
+    """Seed what transforms and loaders draw from: our generator, and torch's if it is imported."""
+    if _torch.module is not None:
+        _torch.module.default_generator.manual_seed(seed)
+    return _default.manual_seed(seed)
+
+
+_forks = 0
+
+
+def _count_fork() -> None:
+    global _forks
+    _forks += 1
+
+
+def _reseed_child() -> None:
+    # Otherwise every forked worker would repeat the same draws.
+    stream = _core.SampleStream(_default.initial_seed(), _core.draw_seed(_default), _forks)
+    _default.manual_seed(_core.draw_seed(stream))
+
+
+os.register_at_fork(before=_count_fork, after_in_child=_reseed_child)

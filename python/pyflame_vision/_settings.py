@@ -1,0 +1,37 @@
+"""Threads, the vector target and the plan cache."""
+
+from typing import NamedTuple
+
+from . import _core
+
+
+def set_num_threads(count: int) -> None:
+    """Size the pool that shares out batches and large images. Results never depend on it."""
+    _core.set_num_threads(count)
+
+
+def get_num_threads() -> int:
+    """The size of the pool: by default, the number of cores that the process may use."""
+    return _core.get_num_threads()
+
+
+def vector_target() -> str:
+    """The instruction set that the kernels use on this machine, such as "AVX2"."""
+    return _core.vector_targets()[0]
+
+
+class PlanCacheInfo(NamedTuple):
+    hits: int
+    misses: int
+    entries: int
+    bytes: int
+
+
+def plan_cache_info() -> PlanCacheInfo:
+    """Counts for the cache of tap tables and look-up tables."""
+    return PlanCacheInfo(*_core.plan_cache_info())
+
+
+def clear_plan_cache() -> None:
+    """Empty the cache of tap tables and look-up tables, and reset its counts."""
+    _core.clear_plan_cache()

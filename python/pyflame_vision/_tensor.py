@@ -1,0 +1,282 @@
+"""Our array type, and the exchange of memory with NumPy and torch."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+from numpy.typing import NDArray
+
+from . import _core, _torch
+from ._dtypes import DTypeLike, native_dtype, public_dtype
+from ._errors import ValidationError
+
+_PICKLE_VERSION = 1
+
+
+def share_torch(tensor: Any) -> _core.Tensor:
+    if tensor.requires_grad:
+        raise ValidationError(
+            "the tensor requires a gradient, but PyFlameVision computes none and would cut the "
+            "graph unnoticed; pass tensor.detach()"
+        )
+    if not tensor.is_cpu:
+        raise ValidationError(f"the tensor is on {tensor.device}; move it to the CPU")
+    if tensor.is_neg():
+        tensor = tensor.resolve_neg()
+    return _core.share_array(_torch.module.utils.dlpack.to_dlpack(tensor))
+
+
+def share_numpy(array: NDArray[Any]) -> _core.Tensor:
+    if not (array.dtype.isnative and array.flags.aligned):
+        array = array.astype(array.dtype.newbyteorder("="))
+    return _core.share_array(array)
+
+
+def share(data: Any) -> _core.Tensor:
+    """A native tensor over the memory of any array. Lists and numbers are copied."""
+    if isinstance(data, Tensor):
+        return data._native
+    if isinstance(data, _core.Tensor):
+        return data
+    if _torch.is_tensor(data):
+        return share_torch(data)
+    if isinstance(data, bytes) or (hasattr(data, "__dlpack__") and not isinstance(data, np.ndarray)):
+        return _core.share_array(data)
+    return share_numpy(np.asarray(data))
+
+
+def _unwrap(value: Any) -> Any:
+    if isinstance(value, Tensor):
+        return value.numpy()
+    if isinstance(value, list | tuple):
+        return type(value)(_unwrap(item) for item in value)
+    if isinstance(value, dict):
+        return {key: _unwrap(item) for key, item in value.items()}
+    return value
+
+
+def _wrap(value: Any) -> Any:
+    if isinstance(value, np.ndarray) and value.dtype.name in _core.DType.__members__:
+        return Tensor(value)
+    if type(value) in (list, tuple):
+        return type(value)(_wrap(item) for item in value)
+    return value
+
+
+class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
+    """A strided array that shares memory with NumPy and torch, both ways.
+
+    Indexing, arithmetic, NumPy's functions and its array methods work, and give Tensors.
+    Transforms read it as they read a torch tensor: [..., C, H, W].
+    """
+
+    __module__ = "pyflame_vision"
+    __slots__ = ("__weakref__", "_native")
+    __hash__ = None  # type: ignore[assignment]
+
+    def __init__(self, data: Any) -> None:
+        """Share the memory of anything with DLPack or the buffer protocol; copy anything else."""
+        self._native = share(data)
+
+    @staticmethod
+    def empty(shape: Sequence[int], dtype: DTypeLike = "float32") -> "Tensor":
+        """A new, uninitialised tensor."""
+        return Tensor(_core.Tensor.empty(tuple(shape), native_dtype(dtype)))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._native.shape
+
+    @property
+    def dtype(self) -> DTypeLike:
+        """A NumPy dtype, or "bfloat16"."""
+        return public_dtype(self._native.dtype)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def device(self) -> str:
+        return "cpu"
+
+    def stride(self) -> tuple[int, ...]:
+        """The strides, in elements."""
+        return self._native.strides
+
+    def is_contiguous(self) -> bool:
+        return self._native.is_contiguous()
+
+    def contiguous(self) -> "Tensor":
+        """This tensor if it is contiguous, else a copy that is."""
+        return self if self.is_contiguous() else self.clone()
+
+    def clone(self) -> "Tensor":
+        """A contiguous copy."""
+        return Tensor(self._native.clone())
+
+    def permute(self, *axes: int) -> "Tensor":
+        """A view with the axes in this order."""
+        return self._viewed(self._bits().transpose(*axes))
+
+    def unsqueeze(self, axis: int) -> "Tensor":
+        """A view with a new axis of size 1."""
+        return self._viewed(np.expand_dims(self._bits(), axis))
+
+    def reshape(self, *shape: Any, **options: Any) -> "Tensor":
+        """The same values in another shape: a view where the strides allow."""
+        return self._viewed(self._bits().reshape(*shape, **options))
+
+    def numpy(self) -> NDArray[Any]:
+        """A NumPy array over the same memory."""
+        if self._native.dtype is _core.DType.bfloat16:
+            raise TypeError("NumPy has no bfloat16; use .torch(), or convert with ToDtype first")
+        return self._bits()
+
+    def torch(self) -> Any:
+        """A torch tensor over the same memory, or a copy if that is read-only or reversed."""
+        return to_torch(self._native)
+
+    def _bits(self) -> NDArray[Any]:
+        """A NumPy view that moves bfloat16 values about as integers."""
+        native = self._native
+        if native.dtype is _core.DType.bfloat16:
+            native = native.reinterpret(_core.DType.uint16)
+        array: NDArray[Any] = native.numpy()
+        return array
+
+    def _viewed(self, bits: NDArray[Any]) -> "Tensor":
+        return Tensor(share(bits).reinterpret(self._native.dtype))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.numpy(), dtype=dtype, copy=copy)
+
+    def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
+        # torch cannot take negative strides, and consumers do not say who they are.
+        reversed_ = any(stride < 0 for stride in self.stride())
+        if reversed_ and copy is False:
+            raise BufferError("a tensor with negative strides is exported as a copy")
+        native = self._native.clone() if copy or reversed_ else self._native
+        return native.exporter().__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return (1, 0)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        result = getattr(ufunc, method)(*_unwrap(inputs), **_unwrap(options))
+        out = options.get("out")
+        return _wrap(result) if out is None else out[0] if len(out) == 1 else out
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        return _wrap(function(*_unwrap(args), **_unwrap(kwargs)))
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(np.ndarray, name):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        found = getattr(self.numpy(), name)
+        if callable(found):
+            return lambda *args, **kwargs: _wrap(found(*_unwrap(args), **_unwrap(kwargs)))
+        return _wrap(found)
+
+    def __getitem__(self, index: Any) -> Any:
+        picked = self._bits()[_unwrap(index)]
+        if isinstance(picked, np.ndarray):
+            return self._viewed(picked)
+        if self._native.dtype is _core.DType.bfloat16:
+            return (picked.astype(np.uint32) << 16).view(np.float32)
+        return picked
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        self.numpy()[_unwrap(index)] = _unwrap(value)
+
+    def __len__(self) -> int:
+        return len(self._bits())
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[i] for i in range(len(self)))
+
+    def __bool__(self) -> bool:
+        return bool(self.numpy())
+
+    def __int__(self) -> int:
+        return int(self.numpy().item())
+
+    def __float__(self) -> float:
+        return float(self.numpy().item())
+
+    def __index__(self) -> int:
+        return self.numpy().__index__()
+
+    def __repr__(self) -> str:
+        name = type(self).__name__
+        values = self._bits()
+        if self._native.dtype is _core.DType.bfloat16:
+            values = (values.astype(np.uint32) << 16).view(np.float32)
+        text = np.array2string(values, separator=", ", prefix=f"{name}(")
+        return f"{name}({text}, dtype={self.dtype})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        state = (_PICKLE_VERSION, self._bits(), self._native.dtype.name, getattr(self, "__dict__", {}))
+        return _blank, (type(self),), state
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        if state[0] != _PICKLE_VERSION:
+            raise ValidationError(
+                f"[Tensor] the pickle has version {state[0]!r}; "
+                f"this release reads version {_PICKLE_VERSION}"
+            )
+        _, bits, dtype, attributes = state
+        self._native = share(bits).reinterpret(_core.DType[dtype])
+        for name, value in attributes.items():
+            setattr(self, name, value)
+
+    @classmethod
+    def _over(cls, native: _core.Tensor) -> Self:
+        tensor = _core.BufferBase.__new__(cls)
+        tensor._native = native
+        return tensor
+
+
+def _blank(cls: type[Tensor]) -> Tensor:
+    """Pickles name this function."""
+    return _core.BufferBase.__new__(cls)
+
+
+TensorType = Literal["auto", "torch", "pyflame_vision"]
+_tensor_type: TensorType = "auto"
+
+
+def set_tensor_type(name: TensorType) -> None:
+    """Choose what `ToTensor`, `decode_image` and the loader give.
+
+    "auto", the default, gives a `torch.Tensor` if torch is already imported, else our `Tensor`.
+    """
+    global _tensor_type
+    if name not in ("auto", "torch", "pyflame_vision"):
+        raise ValidationError(
+            f"[set_tensor_type] {name!r} is not one of 'auto', 'torch' and 'pyflame_vision'"
+        )
+    if name == "torch":
+        __import__("torch")
+    _tensor_type = name
+
+
+def get_tensor_type() -> TensorType:
+    """The choice made with `set_tensor_type`."""
+    return _tensor_type
+
+
+def prefers_torch() -> bool:
+    return _torch.module is not None and _tensor_type != "pyflame_vision"
+
+
+def to_torch(native: _core.Tensor) -> Any:
+    return (_torch.module or __import__("torch")).from_dlpack(native.torch_capsule())
+
+
+def new_tensor(native: _core.Tensor, like: object = None) -> Any:
+    """`native` in the framework of `like` if that is a tensor, else in the preferred one."""
+    if isinstance(like, Tensor) or not (prefers_torch() or _torch.is_tensor(like)):
+        return Tensor._over(native)
+    return to_torch(native)

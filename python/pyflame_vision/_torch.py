@@ -1,0 +1,121 @@
+"""Living with torch without importing it.
+
+torch checks types: `nn.Sequential` takes only Modules, and its loader looks for its own
+IterableDataset. Our classes derive from the stand-ins below. Once torch is imported, before or
+after this package, each stand-in is rebased onto torch's class, and so every existing class and
+object becomes one of torch's. Pickles hold none of torch's state, so they load with or without it.
+"""
+
+import abc
+import sys
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+module: Any = None
+"""torch, once its import has finished."""
+
+_module_state: frozenset[str] = frozenset()
+
+
+class _Slot:
+    """Holds the place of a torch class; a direct child of `object` cannot be rebased."""
+
+
+class Module(_Slot):
+    """A `torch.nn.Module` whenever torch is imported."""
+
+    def __init__(self) -> None:
+        self._ensure_module_state()
+
+    def _ensure_module_state(self) -> None:
+        if module is not None and "_modules" not in self.__dict__:
+            own = dict(self.__dict__)
+            module.nn.Module.__init__(self)
+            self.__dict__.update(own)
+
+    def _has_hooks(self) -> bool:
+        state = self.__dict__
+        return bool(state.get("_forward_hooks") or state.get("_forward_pre_hooks"))
+
+    def __getattr__(self, name: str) -> Any:
+        if module is None:
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        if name in _module_state:  # The object is older than torch's import, or skipped __init__.
+            self._ensure_module_state()
+            return self.__dict__[name]
+        return module.nn.Module.__getattr__(self, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self._ensure_module_state()
+        super().__setattr__(name, value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value
+            for name, value in self.__dict__.items()
+            if name not in _module_state or (not value if name == "training" else value)
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._ensure_module_state()
+
+
+class Dataset(_Slot):
+    """A `torch.utils.data.Dataset` whenever torch is imported."""
+
+
+class IterableDataset(abc.ABC):  # noqa: B024
+    """A `torch.utils.data.IterableDataset` whenever torch is imported."""
+
+
+def _adopt(torch: Any) -> None:
+    global module, _module_state
+    if not hasattr(getattr(torch, "nn", None), "Module") or not isinstance(torch.nn.Module, type):
+        return  # A mock, as documentation builders make.
+    Module.__bases__ = (torch.nn.Module,)
+    Dataset.__bases__ = (torch.utils.data.Dataset,)
+    torch.utils.data.IterableDataset.register(IterableDataset)
+    _module_state = frozenset(vars(torch.nn.Module()))
+    module = torch
+
+
+class _ImportWatcher:
+    """Calls `_adopt` when torch's import ends. It finds and loads nothing itself."""
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name != "torch":
+            return None
+        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
+            spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
+            if spec is not None:
+                if spec.loader is not None:
+                    spec.loader.exec_module = self._then_adopt(spec.loader.exec_module)  # type: ignore[method-assign,assignment]
+                return spec
+        return None
+
+    def _then_adopt(self, execute: Callable[[ModuleType], None]) -> Callable[[ModuleType], None]:
+        def execute_then_adopt(loaded: ModuleType) -> None:
+            execute(loaded)
+            if loaded.__name__ == "torch" and module is None:
+                _adopt(loaded)
+
+        return execute_then_adopt
+
+
+def is_tensor(value: object) -> bool:
+    return module is not None and isinstance(value, module.Tensor)
+
+
+def in_worker_process() -> bool:
+    return module is not None and module.utils.data.get_worker_info() is not None
+
+
+if sys.modules.get("torch") is not None:
+    _adopt(__import__("torch"))  # Waits, if another thread is still importing it.
+else:
+    sys.meta_path.insert(0, _ImportWatcher())

@@ -1,0 +1,72 @@
+"""Between users' values and native images: what goes in decides what comes out."""
+
+from typing import Any
+
+import numpy as np
+import PIL.Image
+
+from . import _core, _pillow, _torch, tv_tensors
+from ._core import Kind
+from ._tensor import Tensor, new_tensor, share, share_numpy, share_torch
+
+_TV_CLASSES: dict[Kind, type[tv_tensors.TVTensor]] = {
+    Kind.IMAGE: tv_tensors.Image,
+    Kind.VIDEO: tv_tensors.Video,
+    Kind.MASK: tv_tensors.Mask,
+}
+_kinds: dict[type, Kind | None] = {}
+
+
+def _classify(cls: type) -> Kind | None:
+    if issubclass(cls, PIL.Image.Image):
+        return Kind.PICTURE
+    if issubclass(cls, np.ndarray):
+        return Kind.ARRAY
+    if issubclass(cls, tv_tensors.TVTensor):
+        return next((kind for kind, tv in _TV_CLASSES.items() if issubclass(cls, tv)), None)
+    if issubclass(cls, Tensor) or (_torch.module and issubclass(cls, _torch.module.Tensor)):
+        return Kind.TENSOR
+    return None
+
+
+def kind_of_type(cls: type) -> Kind | None:
+    """What transforms take a value of this class for; None if they pass it through."""
+    try:
+        return _kinds[cls]
+    except KeyError:
+        return _kinds.setdefault(cls, _classify(cls))
+
+
+def to_native(value: Any, kind: Kind) -> _core.Image:
+    if kind is Kind.PICTURE:
+        return _pillow.from_picture(value)
+    if kind is Kind.ARRAY:
+        return _core.Image(share_numpy(value), kind)
+    return _core.Image(value._native if isinstance(value, Tensor) else share_torch(value), kind)
+
+
+def present(pixels: _core.Tensor, kind: Kind, mode: str, like: object = None) -> Any:
+    """Computed pixels as the type that `kind` names, in the framework of `like`."""
+    if kind is Kind.PICTURE:
+        return _pillow.to_picture(pixels, mode, like)
+    if kind is Kind.ARRAY:
+        return Tensor._over(pixels).numpy()
+    tensor = new_tensor(pixels, like)
+    if kind is Kind.TENSOR or kind is Kind.FILE:
+        return tensor
+    if kind_of_type(type(like)) is kind:
+        return tv_tensors.wrap(tensor, like=like)
+    return _TV_CLASSES[kind]._holding(tensor)
+
+
+def from_native(image: _core.Image, like: object) -> Any:
+    """Evaluate what was made from `like`. As in torchvision, a plain crop of a tensor is a view."""
+    kind, source = image.kind, kind_of_type(type(like))
+    keeps_layout = (kind is Kind.ARRAY) == (source is Kind.ARRAY)
+    may_share = keeps_layout and kind is not Kind.PICTURE and source not in (Kind.PICTURE, None)
+    pixels = image.view() if may_share else None
+    return present(image.evaluate() if pixels is None else pixels, kind, image.mode, like)
+
+
+def write_into(value: Any, image: _core.Image) -> None:
+    image.evaluate_into(share(value))

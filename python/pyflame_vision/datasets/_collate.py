@@ -1,0 +1,86 @@
+"""Joining samples into a batch."""
+
+import copy
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import _torch
+from .._errors import ValidationError
+from .._tensor import Tensor, new_tensor, prefers_torch, share
+
+
+class CollateError(ValidationError, RuntimeError):
+    """Samples that do not stack. torch raises RuntimeError for these, so this is one too."""
+
+
+def _check_alike(what: str, values: list[Any]) -> None:
+    for position, value in enumerate(values):
+        if value != values[0]:
+            raise CollateError(
+                f"[default_collate] sample {position} of the batch has {what} {value}, but the "
+                f"first has {values[0]}; resize or crop to one size, or pass a collate_fn"
+            )
+
+
+def _from_numpy(array: Any) -> Any:
+    if array.dtype.kind in "SUO":
+        raise TypeError(f"[default_collate] an array of dtype {array.dtype} is not numeric")
+    return _torch.module.from_numpy(array) if prefers_torch() else new_tensor(share(array))
+
+
+def _stack(batch: Sequence[Any]) -> Any:
+    _check_alike("shape", [tuple(sample.shape) for sample in batch])
+    first = batch[0]
+    if _torch.is_tensor(first):
+        return _torch.module.utils.data.default_collate(list(batch))
+    if isinstance(first, Tensor):
+        _check_alike("dtype", [sample.dtype for sample in batch])
+        return first._viewed(np.stack([sample._bits() for sample in batch]))
+    return _from_numpy(np.stack(batch))
+
+
+def _mapping_like(model: Mapping[Any, Any], items: dict[Any, Any]) -> Any:
+    if not isinstance(model, MutableMapping):
+        return items
+    result = copy.copy(model)
+    result.update(items)
+    return result
+
+
+def collate_with(batch: Sequence[Any], stack: Callable[[Sequence[Any]], Any]) -> Any:
+    first = batch[0]
+    if isinstance(first, Tensor | np.ndarray) or _torch.is_tensor(first):
+        return stack(batch)
+    if isinstance(first, str | bytes):
+        return batch
+    if isinstance(first, int | float | np.number | np.bool_):
+        return _from_numpy(np.array(batch, dtype=np.float64 if type(first) is float else None))
+    if isinstance(first, Mapping):
+        return _mapping_like(first, {k: collate_with([s[k] for s in batch], stack) for k in first})
+    if isinstance(first, Sequence):
+        _check_alike("length", [len(sample) for sample in batch])
+        columns = [collate_with(column, stack) for column in zip(*batch, strict=True)]
+        return type(first)(*columns) if hasattr(first, "_fields") else columns
+    raise TypeError(
+        f"[default_collate] cannot batch a {type(first).__name__}; it takes tensors, arrays, "
+        "numbers, strings, and dicts or lists of them. For images, end the transform in ToTensor()"
+    )
+
+
+def default_collate(batch: Sequence[Any]) -> Any:
+    """Stack tensors, arrays and numbers along a new first axis, within any dicts and lists."""
+    return collate_with(batch, _stack)
+
+
+def default_convert(data: Any) -> Any:
+    """Turn the NumPy arrays within one sample into tensors."""
+    if isinstance(data, np.ndarray | np.number | np.bool_):
+        return data if data.dtype.kind in "SUO" else _from_numpy(np.array(data, copy=None, order="C"))
+    if isinstance(data, Mapping):
+        return _mapping_like(data, {key: default_convert(value) for key, value in data.items()})
+    if isinstance(data, list | tuple):
+        items = [default_convert(item) for item in data]
+        return type(data)(*items) if hasattr(data, "_fields") else items
+    return data

@@ -1,0 +1,27 @@
+"""The dataset protocol."""
+
+from collections.abc import Iterator
+from typing import Any, Generic, TypeVar
+
+from .. import _torch
+
+T_co = TypeVar("T_co", covariant=True)
+
+
+class Dataset(_torch.Dataset, Generic[T_co]):
+    """Samples by index. Define `__getitem__` and `__len__`."""
+
+    def __getitem__(self, index: Any) -> T_co:
+        raise NotImplementedError(f"{type(self).__name__} does not define __getitem__")
+
+
+class IterableDataset(Dataset[T_co], _torch.IterableDataset):
+    """A stream of samples. Define `__iter__`."""
+
+    def __iter__(self) -> Iterator[T_co]:
+        raise NotImplementedError(f"{type(self).__name__} does not define __iter__")
+
+
+def is_stream(dataset: object) -> bool:
+    base = IterableDataset if _torch.module is None else _torch.module.utils.data.IterableDataset
+    return isinstance(dataset, base)

@@ -1,0 +1,166 @@
+"""The orders in which samples are visited. With the same seed, they are torch's."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sized
+from typing import Any, Generic
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core, _torch
+from .._errors import ValidationError
+from .._limits import check_limit
+from .._random import Generator, checked_source, current_source
+from ._dataset import T_co
+
+
+def permutation(source: object, count: int) -> NDArray[np.int64]:
+    order: NDArray[np.int64] = _core.draw_permutation(source, count).numpy()
+    return order
+
+
+def as_ints(indices: NDArray[np.int64]) -> Iterator[int]:
+    """In pieces, so that a large epoch never exists as Python objects all at once."""
+    for start in range(0, len(indices), 4096):
+        yield from indices[start : start + 4096].tolist()
+
+
+def check_positive(op: str, name: str, value: Any) -> None:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 1:
+        raise ValidationError(f"[{op}] {name} must be a positive integer, got {value!r}")
+
+
+class Sampler(Generic[T_co]):
+    """Yields indices. Define `__iter__`, and `__len__` if the count is known."""
+
+    def __iter__(self) -> Iterator[T_co]:
+        raise NotImplementedError(f"{type(self).__name__} does not define __iter__")
+
+
+class SequentialSampler(Sampler[int]):
+    """0, 1, 2, ..."""
+
+    def __init__(self, data_source: Sized) -> None:
+        self.data_source = data_source
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(range(len(self.data_source)))
+
+    def __len__(self) -> int:
+        return len(self.data_source)
+
+
+class RandomSampler(Sampler[int]):
+    """A new shuffle each epoch, or draws with `replacement`."""
+
+    def __init__(
+        self,
+        data_source: Sized,
+        replacement: bool = False,
+        num_samples: int | None = None,
+        generator: Any = None,
+    ) -> None:
+        self.data_source = data_source
+        self.replacement = replacement
+        self._num_samples = num_samples
+        self.generator = generator
+        checked_source(generator)
+        check_positive("RandomSampler", "the number of samples", self.num_samples)
+
+    @property
+    def num_samples(self) -> int:
+        return len(self.data_source) if self._num_samples is None else self._num_samples
+
+    def __iter__(self) -> Iterator[int]:
+        count = len(self.data_source)
+        source = self.generator
+        if source is None:
+            source = Generator(_core.draw_seed(current_source()))
+        if self.replacement:
+            yield from (_core.draw_integer(source, 0, count) for _ in range(self.num_samples))
+            return
+        whole, rest = divmod(self.num_samples, count)
+        for length in itertools.chain(itertools.repeat(count, whole), [rest]):
+            yield from as_ints(permutation(source, count)[:length])
+
+    def __len__(self) -> int:
+        return self.num_samples
+
+
+class BatchSampler(Sampler[list[int]]):
+    """Another sampler's indices, in lists of `batch_size`."""
+
+    def __init__(self, sampler: Iterable[int], batch_size: int, drop_last: bool) -> None:
+        check_positive("BatchSampler", "batch_size", batch_size)
+        check_limit("max_batch_size", "BatchSampler", "batch_size", int(batch_size))
+        self.sampler = sampler
+        self.batch_size = batch_size
+        self.drop_last = drop_last
+
+    def __iter__(self) -> Iterator[list[int]]:
+        return in_batches(iter(self.sampler), self.batch_size, self.drop_last)
+
+    def __len__(self) -> int:
+        return batch_count(len(self.sampler), self.batch_size, self.drop_last)  # type: ignore[arg-type]
+
+
+def in_batches(items: Iterator[Any], size: int, drop_last: bool) -> Iterator[list[Any]]:
+    while batch := list(itertools.islice(items, size)):
+        if len(batch) == size or not drop_last:
+            yield batch
+
+
+def batch_count(items: int, size: int, drop_last: bool) -> int:
+    return items // size if drop_last else -(-items // size)
+
+
+class DistributedSampler(Sampler[int]):
+    """One rank's share of each epoch. Call `set_epoch` before each, or the shuffle repeats.
+
+    Unless `drop_last` is set, some samples repeat so that all ranks get equally many.
+    """
+
+    def __init__(
+        self,
+        dataset: Sized,
+        num_replicas: int | None = None,
+        rank: int | None = None,
+        shuffle: bool = True,
+        seed: int = 0,
+        drop_last: bool = False,
+    ) -> None:
+        self.dataset = dataset
+        self.num_replicas: int = _group().get_world_size() if num_replicas is None else num_replicas
+        self.rank: int = _group().get_rank() if rank is None else rank
+        check_positive("DistributedSampler", "num_replicas", self.num_replicas)
+        if not 0 <= self.rank < self.num_replicas:
+            raise ValidationError(
+                f"[DistributedSampler] rank {self.rank} is outside 0..{self.num_replicas - 1}"
+            )
+        self.shuffle = shuffle
+        self.seed = seed
+        self.drop_last = drop_last
+        self.epoch = 0
+        self.num_samples = batch_count(len(dataset), self.num_replicas, drop_last)
+        self.total_size = self.num_samples * self.num_replicas
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
+
+    def __iter__(self) -> Iterator[int]:
+        count = len(self.dataset)
+        source = Generator(self.seed + self.epoch)
+        order = permutation(source, count) if self.shuffle else np.arange(count)
+        return as_ints(np.resize(order, self.total_size)[self.rank :: self.num_replicas])
+
+    def __len__(self) -> int:
+        return self.num_samples
+
+
+def _group() -> Any:
+    distributed = getattr(_torch.module, "distributed", None)
+    if distributed is None or not distributed.is_available() or not distributed.is_initialized():
+        raise ValidationError(
+            "[DistributedSampler] give num_replicas and rank, or start torch.distributed first"
+        )
+    return distributed

@@ -1,0 +1,96 @@
+"""Native steps from Python arguments. Classes and functions of both APIs build theirs here."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .. import _core
+from .._core import Api, Transform
+from .._dtypes import DTypeLike, native_dtype
+from . import _arguments as parse
+from ._arguments import FillByType, InterpolationLike, SizeLike
+
+
+def resize(
+    api: Api,
+    size: SizeLike | None,
+    interpolation: InterpolationLike,
+    max_size: int | None,
+    antialias: bool | None,
+) -> Transform:
+    return _core.Resize(
+        api,
+        [] if size is None else parse.integers("Resize", "size", size),
+        parse.interpolation("Resize", interpolation),
+        None if max_size is None else parse.integer("Resize", "max_size", max_size),
+        bool(antialias),
+    )
+
+
+def crop(api: Api, top: int, left: int, height: int, width: int) -> Transform:
+    return _core.Crop(api, parse.rect("crop", top, left, height, width))
+
+
+def center_crop(api: Api, size: SizeLike) -> Transform:
+    return _core.CenterCrop(api, parse.size_pair("CenterCrop", size))
+
+
+def resized_crop(
+    api: Api,
+    rect: tuple[int, int, int, int],
+    size: SizeLike,
+    interpolation: InterpolationLike,
+    antialias: bool | None,
+) -> Transform:
+    op = "resized_crop"
+    return _core.ResizedCrop(
+        api,
+        parse.rect(op, *rect),
+        parse.integers(op, "size", size),
+        parse.interpolation(op, interpolation),
+        bool(antialias),
+    )
+
+
+def random_resized_crop(api: Api, transform: Any) -> Transform:
+    op = "RandomResizedCrop"
+    return _core.RandomResizedCrop(
+        api,
+        parse.size_pair(op, transform.size),
+        parse.bounds(op, "scale", transform.scale),
+        parse.bounds(op, "ratio", transform.ratio),
+        parse.interpolation(op, transform.interpolation),
+        bool(transform.antialias),
+    )
+
+
+def pad(api: Api, padding: SizeLike, fill: FillByType, mode: str) -> Transform:
+    return _core.Pad(
+        api, parse.padding("pad", padding), parse.fill("pad", fill), parse.padding_mode("pad", mode)
+    )
+
+
+def random_crop(api: Api, transform: Any, padding: SizeLike | None) -> Transform:
+    op = "RandomCrop"
+    return _core.RandomCrop(
+        api,
+        parse.size_pair(op, transform.size),
+        parse.padding(op, padding),
+        bool(transform.pad_if_needed),
+        parse.fill(op, transform.fill),
+        parse.padding_mode(op, transform.padding_mode),
+    )
+
+
+def normalize(api: Api, mean: Any, std: Any) -> Transform:
+    op = "Normalize"
+    return _core.Normalize(api, parse.floats(op, "mean", mean), parse.floats(op, "std", std))
+
+
+def to_dtype(api: Api, dtype: DTypeLike, scale: bool) -> Transform:
+    if not isinstance(dtype, Mapping):
+        return _core.ToDtype(api, native_dtype(dtype), bool(scale), {})
+    by_kind = {
+        kind: None if one is None else native_dtype(one)
+        for kind, one in parse.by_kind("ToDtype", dtype).items()
+    }
+    return _core.ToDtype(api, None, bool(scale), by_kind)

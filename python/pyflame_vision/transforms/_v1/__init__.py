@@ -1,0 +1,1 @@
+"""The classes of `pyflame_vision.transforms`."""

@@ -1,0 +1,190 @@
+"""Transforms that resize, crop, pad and flip."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ... import _core
+from ..._enums import InterpolationMode
+from ..._random import current_source
+from .. import _arguments as parse
+from .. import _steps, functional
+from .._arguments import FillLike, InterpolationLike, SizeLike
+from .._base import TransformBase
+from .._run import native_image
+
+
+class Resize(TransformBase):
+    """Resize to (height, width), or bring the shorter edge to `size` and keep the aspect ratio.
+
+    `max_size` caps the longer edge. PIL images are always antialiased.
+    """
+
+    def __init__(
+        self,
+        size: SizeLike,
+        interpolation: InterpolationLike = InterpolationMode.BILINEAR,
+        max_size: int | None = None,
+        antialias: bool | None = True,
+    ) -> None:
+        super().__init__()
+        self.size = size
+        self.max_size = max_size
+        self.interpolation = parse.interpolation_mode("Resize", interpolation)
+        self.antialias = antialias
+        self._check()
+
+    def _step(self) -> _core.Transform:
+        return _steps.resize(self._api, self.size, self.interpolation, self.max_size, self.antialias)
+
+    def __repr__(self) -> str:
+        return (
+            f"{type(self).__name__}(size={self.size}, interpolation={self.interpolation.value}, "
+            f"max_size={self.max_size}, antialias={self.antialias})"
+        )
+
+
+class CenterCrop(TransformBase):
+    """Crop the centre. An image that is too small is padded with zeros."""
+
+    def __init__(self, size: SizeLike) -> None:
+        super().__init__()
+        self.size = parse.size_as_given("CenterCrop", size)
+        self._check()
+
+    def _step(self) -> _core.Transform:
+        return _steps.center_crop(self._api, self.size)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(size={self.size})"
+
+
+class Pad(TransformBase):
+    """Pad all sides, (left and right, top and bottom), or (left, top, right, bottom)."""
+
+    def __init__(self, padding: SizeLike, fill: FillLike = 0, padding_mode: str = "constant") -> None:
+        super().__init__()
+        self.padding = padding
+        self.fill = fill
+        self.padding_mode = padding_mode
+        self._check()
+
+    def _step(self) -> _core.Transform:
+        return _steps.pad(self._api, self.padding, self.fill, self.padding_mode)
+
+    def __repr__(self) -> str:
+        return (
+            f"{type(self).__name__}(padding={self.padding}, fill={self.fill}, "
+            f"padding_mode={self.padding_mode})"
+        )
+
+
+class RandomCrop(TransformBase):
+    """Crop at a random place, after optional padding."""
+
+    def __init__(
+        self,
+        size: SizeLike,
+        padding: SizeLike | None = None,
+        pad_if_needed: bool = False,
+        fill: FillLike = 0,
+        padding_mode: str = "constant",
+    ) -> None:
+        super().__init__()
+        self.size = parse.size_pair("RandomCrop", size)
+        self.padding = padding
+        self.pad_if_needed = pad_if_needed
+        self.fill = fill
+        self.padding_mode = padding_mode
+        self._check()
+
+    def _step(self) -> _core.Transform:
+        return _steps.random_crop(self._api, self, self.padding)
+
+    @staticmethod
+    def get_params(img: Any, output_size: Sequence[int]) -> tuple[int, int, int, int]:
+        """Draw (top, left, height, width)."""
+        size = native_image("RandomCrop", img).size
+        wanted = parse.size_pair("RandomCrop", output_size)
+        return _core.draw_crop(current_source(), _core.Api.V1, size, wanted)
+
+    def forward(self, img: Any) -> Any:
+        if self.padding is not None:
+            img = functional.pad(img, self.padding, self.fill, self.padding_mode)
+        if self.pad_if_needed:
+            shortfall = _core.crop_shortfall(native_image("RandomCrop", img).size, self.size)
+            img = functional.pad(img, shortfall, self.fill, self.padding_mode)
+        return functional.crop(img, *self.get_params(img, self.size))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(size={self.size}, padding={self.padding})"
+
+
+class RandomResizedCrop(TransformBase):
+    """Crop a random share (`scale`) of the area at a random aspect `ratio`, and resize it."""
+
+    def __init__(
+        self,
+        size: SizeLike,
+        scale: Sequence[float] = (0.08, 1.0),
+        ratio: Sequence[float] = (3.0 / 4.0, 4.0 / 3.0),
+        interpolation: InterpolationLike = InterpolationMode.BILINEAR,
+        antialias: bool | None = True,
+    ) -> None:
+        super().__init__()
+        self.size = parse.size_as_given("RandomResizedCrop", size)
+        self.interpolation = parse.interpolation_mode("RandomResizedCrop", interpolation)
+        self.antialias = antialias
+        self.scale = scale
+        self.ratio = ratio
+        self._check()
+
+    def _step(self) -> _core.Transform:
+        return _steps.random_resized_crop(self._api, self)
+
+    @staticmethod
+    def get_params(
+        img: Any, scale: Sequence[float], ratio: Sequence[float]
+    ) -> tuple[int, int, int, int]:
+        """Draw (top, left, height, width)."""
+        op = "RandomResizedCrop"
+        return _core.draw_resized_crop(
+            current_source(),
+            native_image(op, img).size,
+            parse.bounds(op, "scale", scale),
+            parse.bounds(op, "ratio", ratio),
+        )
+
+    def forward(self, img: Any) -> Any:
+        rect = self.get_params(img, self.scale, self.ratio)
+        return functional.resized_crop(img, *rect, self.size, self.interpolation, self.antialias)
+
+    def __repr__(self) -> str:
+        scale, ratio = (tuple(round(x, 4) for x in pair) for pair in (self.scale, self.ratio))
+        return (
+            f"{type(self).__name__}(size={self.size}, scale={scale}, ratio={ratio}, "
+            f"interpolation={self.interpolation.value}, antialias={self.antialias})"
+        )
+
+
+class WithProbability(TransformBase):
+    def __init__(self, p: float = 0.5) -> None:
+        super().__init__()
+        self.p = p
+        self._check()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(p={self.p})"
+
+
+class RandomHorizontalFlip(WithProbability):
+    """Mirror left to right, with probability `p`."""
+
+    def _step(self) -> _core.Transform:
+        return _core.RandomHorizontalFlip(self._api, self.p)
+
+
+class RandomVerticalFlip(WithProbability):
+    """Mirror top to bottom, with probability `p`."""
+
+    def _step(self) -> _core.Transform:
+        return _core.RandomVerticalFlip(self._api, self.p)

@@ -1,0 +1,54 @@
+"""Questions about the flat list of a sample's leaves, for writing transforms."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+from ..._core import Kind
+from ..._errors import ValidationError
+from .._run import BARE_KINDS, IMAGE_KINDS, dimensions_of, kind_of, may_be_image
+
+TypeOrCheck: TypeAlias = type | Callable[[Any], bool]
+_T = TypeVar("_T")
+
+
+def check_type(obj: Any, types_or_checks: Sequence[TypeOrCheck]) -> bool:
+    """Whether `obj` is of one of the types, or passes one of the checks."""
+    return any(
+        isinstance(obj, test) if isinstance(test, type) else test(obj) for test in types_or_checks
+    )
+
+
+def has_any(flat_inputs: list[Any], *types_or_checks: TypeOrCheck) -> bool:
+    """Whether any leaf matches any of the types or checks."""
+    return any(check_type(leaf, types_or_checks) for leaf in flat_inputs)
+
+
+def has_all(flat_inputs: list[Any], *types_or_checks: TypeOrCheck) -> bool:
+    """Whether each of the types or checks is matched by some leaf."""
+    return all(has_any(flat_inputs, test) for test in types_or_checks)
+
+
+def _only(op: str, what: str, found: set[_T]) -> _T:
+    if not found:
+        raise TypeError(f"[{op}] the sample holds no image")
+    if len(found) > 1:
+        raise ValidationError(f"[{op}] the sample holds several {what}: {sorted(map(str, found))}")
+    return found.pop()
+
+
+def _leaves_of_kinds(flat_inputs: list[Any], kinds: Sequence[Kind]) -> list[Any]:
+    return [
+        leaf for leaf in flat_inputs if (kind := kind_of(leaf)) in kinds and may_be_image(leaf, kind)
+    ]
+
+
+def query_chw(flat_inputs: list[Any]) -> tuple[int, int, int]:
+    """The (channels, height, width) that the images share."""
+    images = _leaves_of_kinds(flat_inputs, BARE_KINDS + IMAGE_KINDS)
+    return _only("query_chw", "shapes", {dimensions_of("query_chw", leaf) for leaf in images})
+
+
+def query_size(flat_inputs: list[Any]) -> tuple[int, int]:
+    """The (height, width) that the images, masks, boxes and points share."""
+    sized = _leaves_of_kinds(flat_inputs, list(Kind))
+    return _only("query_size", "sizes", {dimensions_of("query_size", leaf)[1:] for leaf in sized})

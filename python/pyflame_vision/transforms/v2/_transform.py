@@ -1,0 +1,102 @@
+"""The base classes of v2 transforms."""
+
+import enum
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from ... import _core
+from ..._random import current_source
+from ..._tree import leaves_of, with_leaves
+from ...tv_tensors import TVTensor
+from .._base import TransformBase, one_sample
+from .._run import BARE_KINDS, IMAGE_KINDS, kind_of, may_be_image, run_step
+from ._queries import TypeOrCheck, check_type
+
+
+def _is_transformable(value: Any) -> bool:
+    return kind_of(value) is not None or isinstance(value, TVTensor)
+
+
+class Transform(TransformBase):
+    """Subclass this to write a transform of nested samples.
+
+    `make_params` runs once per call, and `transform` once for each image, mask or set of boxes.
+    """
+
+    _api = _core.Api.V2
+    _transformed_types: ClassVar[tuple[TypeOrCheck, ...]] = (_is_transformable,)
+
+    def check_inputs(self, flat_inputs: list[Any]) -> None:
+        """Refuse a sample that the transform cannot take."""
+
+    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        """Draw what all parts of the sample share."""
+        return {}
+
+    def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        """Transform one part of the sample."""
+        step = self._step_with(params)
+        if step is None:
+            raise NotImplementedError(f"{type(self).__name__} does not define transform()")
+        return run_step(step, inpt)
+
+    def _step_with(self, params: dict[str, Any]) -> _core.Transform | None:
+        """The step that applies what `make_params` drew."""
+        return self._step()
+
+    def _applies(self) -> bool:
+        return True
+
+    def _needs_transform_list(self, flat_inputs: list[Any]) -> list[bool]:
+        """Of bare tensors and arrays, only the first is an image, and only if no other is there."""
+        image_found = any(kind_of(leaf) in IMAGE_KINDS for leaf in flat_inputs)
+        needs = []
+        for leaf in flat_inputs:
+            wanted, kind = check_type(leaf, self._transformed_types), kind_of(leaf)
+            if wanted and kind in BARE_KINDS and len(flat_inputs) > 1:
+                wanted = not image_found and may_be_image(leaf, kind)
+                image_found = image_found or wanted
+            needs.append(wanted)
+        return needs
+
+    def forward(self, *inputs: Any) -> Any:
+        sample = one_sample(self, inputs)
+        leaves = leaves_of(sample)
+        self.check_inputs(leaves)
+        if not self._applies():
+            return sample
+        pairs = list(zip(leaves, self._needs_transform_list(leaves), strict=True))
+        params = self.make_params([leaf for leaf, needed in pairs if needed])
+        return with_leaves(
+            sample, (self.transform(leaf, params) if needed else leaf for leaf, needed in pairs)
+        )
+
+    def _call_kernel(self, functional: Callable[..., Any], inpt: Any, *args: Any, **named: Any) -> Any:
+        """Private in torchvision too, but users' subclasses call it."""
+        return inpt if kind_of(inpt) is None else functional(inpt, *args, **named)
+
+    def extra_repr(self) -> str:
+        shown = (bool, int, float, str, tuple, list, enum.Enum)
+        return ", ".join(
+            f"{name}={value}"
+            for name, value in vars(self).items()
+            if not name.startswith("_") and name != "training" and isinstance(value, shown)
+        )
+
+    def __repr__(self) -> str:
+        extra = self.extra_repr()
+        if "\n" in extra:
+            extra = "".join(f"\n  {line}" for line in extra.split("\n")) + "\n"
+        return f"{type(self).__name__}({extra})"
+
+
+class WithProbability(Transform):
+    """A transform that is applied with probability `p`."""
+
+    def __init__(self, p: float = 0.5) -> None:
+        super().__init__()
+        self.p = p
+        self._check()
+
+    def _applies(self) -> bool:
+        return _core.draw_chance(current_source(), self.p)

@@ -1,0 +1,61 @@
+"""An image's type, dtype, range and size."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from .... import _core, _values
+from ...._dtypes import DTypeLike, float32
+from ... import _steps
+from ..._run import apply_function, apply_in_place, dimensions_of
+
+V2 = _core.Api.V2
+
+
+def to_image(inpt: Any) -> Any:
+    """A PIL image, NumPy array or tensor as a `tv_tensors.Image`, with the same values."""
+    return apply_function(_core.ToImage(V2), inpt)
+
+
+def to_tensor(inpt: Any) -> Any:
+    """A PIL image or NumPy array as a [C, H, W] tensor; uint8 becomes 0..1 floats."""
+    return apply_function(_core.ToTensor(_core.Api.V1), inpt)
+
+
+def to_dtype(inpt: Any, dtype: DTypeLike = float32, scale: bool = False) -> Any:
+    """Change the dtype; with `scale`, bring an image's values to its range."""
+    if _values.kind_of_type(type(inpt)) is _core.Kind.MASK:
+        dtype = {"others": dtype}
+    return apply_function(_steps.to_dtype(V2, dtype, scale), inpt)
+
+
+def convert_image_dtype(image: Any, dtype: DTypeLike = float32) -> Any:
+    """The older spelling of `to_dtype(image, dtype, scale=True)`."""
+    return to_dtype(image, dtype, scale=True)
+
+
+def normalize(inpt: Any, mean: Sequence[float], std: Sequence[float], inplace: bool = False) -> Any:
+    """(x - mean) / std on a float image."""
+    return (apply_in_place if inplace else apply_function)(_steps.normalize(V2, mean, std), inpt)
+
+
+def get_dimensions(inpt: Any) -> list[int]:
+    """[channels, height, width]"""
+    return list(dimensions_of("get_dimensions", inpt))
+
+
+def get_size(inpt: Any) -> list[int]:
+    """[height, width]"""
+    return list(dimensions_of("get_size", inpt)[1:])
+
+
+def get_num_channels(inpt: Any) -> int:
+    """The number of channels."""
+    return dimensions_of("get_num_channels", inpt)[0]
+
+
+get_image_num_channels = get_num_channels
+
+
+def is_pure_tensor(inpt: Any) -> bool:
+    """Whether it is a tensor, and not one of the `tv_tensors`."""
+    return _values.kind_of_type(type(inpt)) is _core.Kind.TENSOR

@@ -1,0 +1,117 @@
+"""The base class, and how one public class stands for two array types."""
+
+import importlib
+from types import TracebackType
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import PIL.Image
+
+from .. import _torch
+from .._dtypes import DTypeLike, native_dtype
+from .._errors import ValidationError
+from .._tensor import Tensor, prefers_torch, share, to_torch
+
+_PACKAGE = "pyflame_vision.tv_tensors"
+_TWINS = f"{_PACKAGE}._torch_twins"
+
+
+class _StandsForTwins(type):
+    """A torch subclass cannot be made before torch is imported, so each class has a twin there."""
+
+    def __subclasscheck__(cls, other: type) -> bool:
+        if super().__subclasscheck__(other):
+            return True
+        return cls.__module__ == _PACKAGE and any(
+            base.__name__ == cls.__name__
+            and base.__module__.startswith((_TWINS, "torchvision.tv_tensors"))
+            for base in other.__mro__
+        )
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        return cls.__subclasscheck__(type(instance))
+
+
+class TVTensor(Tensor, metaclass=_StandsForTwins):
+    """The base of the typed tensors. Most operations on one give a plain tensor."""
+
+    __module__ = _PACKAGE
+    _metadata: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        if not hasattr(self, "_native"):
+            super().__init__(*args, **kwargs)
+
+    @classmethod
+    def _holding(cls, tensor: Any, **metadata: Any) -> Self:
+        """`tensor` as this class, or as its twin if it is torch's."""
+        if isinstance(tensor, Tensor) or cls.__module__ != _PACKAGE:
+            result = cls._over(share(tensor))
+        else:
+            result = tensor.as_subclass(getattr(importlib.import_module(_TWINS), cls.__name__))
+        vars(result).update(metadata)
+        return result
+
+    def clone(self) -> Self:
+        return self._holding(super().clone(), **vars(self))
+
+
+def as_tensor(data: Any, dtype: DTypeLike, device: Any, requires_grad: bool | None) -> Any:
+    """The arguments of a constructor as a plain tensor of the preferred framework."""
+    if isinstance(data, PIL.Image.Image):
+        array = np.array(data)
+        data = array[None] if array.ndim == 2 else array.transpose(2, 0, 1)
+    if _torch.is_tensor(data) or (prefers_torch() and not isinstance(data, Tensor)):
+        torch = _torch.module
+        if isinstance(data, np.ndarray):
+            data = to_torch(share(data))
+        wanted = None if dtype is None else getattr(torch, native_dtype(dtype).name)
+        tensor = torch.as_tensor(data, dtype=wanted, device=device).as_subclass(torch.Tensor)
+        return tensor if requires_grad is None else tensor.requires_grad_(requires_grad)
+    if requires_grad or str(device) not in ("None", "cpu"):
+        raise ValidationError("[tv_tensors] gradients and devices other than the CPU need torch")
+    array = np.asarray(data, dtype=None if dtype is None else native_dtype(dtype).name)
+    if dtype is None and array.dtype == np.float64 and not hasattr(data, "dtype"):
+        array = array.astype(np.float32)  # As torch reads Python's floats.
+    return Tensor(array)
+
+
+def wrap(wrappee: Any, *, like: Any, **kwargs: Any) -> Any:
+    """`wrappee` as the same kind of typed tensor as `like`; keywords replace its metadata."""
+    metadata = {name: kwargs.get(name, value) for name, value in vars(like).items()}
+    if isinstance(like, Tensor):
+        result = type(like)._over(share(wrappee))
+    else:
+        tensor = wrappee if _torch.is_tensor(wrappee) else to_torch(share(wrappee))
+        result = tensor.as_subclass(type(like))
+    vars(result).update(metadata)
+    return result
+
+
+class _ReturnType:
+    keeps_subclass = False
+
+    def __init__(self, keeps_subclass: bool) -> None:
+        self._previous = _ReturnType.keeps_subclass
+        _ReturnType.keeps_subclass = keeps_subclass
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        _ReturnType.keeps_subclass = self._previous
+
+
+def set_return_type(return_type: str) -> _ReturnType:
+    """Make torch's operations on typed tensors give "Tensor" (the default) or "TVTensor".
+
+    Call it once, or use it in a `with` statement.
+    """
+    if return_type.lower() not in ("tensor", "tvtensor"):
+        raise ValidationError(f"[set_return_type] {return_type!r} is not 'Tensor' or 'TVTensor'")
+    return _ReturnType(return_type.lower() == "tvtensor")

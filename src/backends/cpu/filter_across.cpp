@@ -1,0 +1,124 @@
+#include <algorithm>
+
+#include "backends/cpu/kernels.h"
+#include "backends/cpu/rows.h"
+#include "backends/cpu/weight_pairs.h"
+
+namespace pyflame_vision::backends::cpu {
+namespace {
+
+using graph::Filter;
+
+/// The horizontal kernels compute all the channels of a pixel at once, four at most.
+class AcrossRows : public ComputedRows {
+ public:
+  AcrossRows(RowsPtr input, const Filter& filter)
+      : ComputedRows(filter.output(input->spec())), input_(std::move(input)), filter_(filter) {}
+
+ protected:
+  Quad planes_from(const Row& out, int first) const {
+    Quad planes{};
+    for (int c = first; c < std::min(first + 4, spec().channels); ++c) planes[c - first] = out.channel(c);
+    return planes;
+  }
+
+  /// Interleaves four channels of a planar row, repeating the last where there are fewer.
+  const std::byte* interleave_from(const Row& in, int first) {
+    const int width = input_->spec().size.width;
+    const int element = size_of(spec().dtype);
+    if (!interleaved_) interleaved_ = Scratch(size_t{4} * element * width);
+    ConstQuad planes{};
+    for (int c = 0; c < 4; ++c) planes[c] = in.channel(std::min(first + c, spec().channels - 1));
+    layout_kernels()->join(planes, element, 4, interleaved_.data(), width);
+    return interleaved_.data();
+  }
+
+  RowsPtr input_;
+  const Filter& filter_;
+  const FilterKernels& kernels_ = *filter_kernels();
+
+ private:
+  Scratch interleaved_;
+};
+
+class FixedAcrossRows final : public AcrossRows {
+ public:
+  using AcrossRows::AcrossRows;
+
+  void write(int y, const Row& out) override {
+    Row in = input_->read(y);
+    if (!offsets_) pack_taps(in);
+    if (reads_in_place_)
+      return kernels_.across_fixed(in.lowest(spec()), taps_, planes_from(out, 0), spec().size.width);
+    in = planar_(in, input_->spec());
+    for (int c = 0; c < spec().channels; c += 4)
+      kernels_.across_fixed(interleave_from(in, c), taps_, planes_from(out, c), spec().size.width);
+  }
+
+ private:
+  void pack_taps(const Row& in) {
+    reads_in_place_ = in.is_packed(spec());
+    taps_.pixel_bytes = reads_in_place_ ? static_cast<int>(in.pixel_stride) : 4;
+    taps_.channel_offsets = {0, 1, 2, 3};
+    if (reads_in_place_)
+      for (int c = 0; c < spec().channels; ++c)
+        taps_.channel_offsets[c] = static_cast<uint8_t>(in.channel(c) - in.lowest(spec()));
+
+    const int input_width = input_->spec().size.width;
+    const int window = std::min(filter_.table->stride, input_width);
+    taps_.pairs = (window + 1) / 2;
+    taps_.shift = filter_.table->shift;
+
+    const int width = spec().size.width;
+    const int blocks = kernels_.blocks;
+    const int group = blocks * PackedTaps::kPixelsPerBlock;
+    const int padded = (width + group - 1) / group * group;
+    offsets_ = Scratch(sizeof(int32_t) * padded);
+    weights_ = Scratch(sizeof(int32_t) * padded * taps_.pairs * 4);
+    taps_.offsets = offsets_.data<int32_t>();
+    taps_.weights = weights_.data<int32_t>();
+    for (int x = 0; x < padded; ++x) {
+      const int i = std::min(x, width - 1);
+      // Near the right edge the window starts early, so that its unused taps stay inside the row.
+      const int start = std::min(filter_.first(i), input_width - window);
+      const int block = x / PackedTaps::kPixelsPerBlock & (blocks - 1);
+      const ptrdiff_t turn = (x & -group) / blocks + x % PackedTaps::kPixelsPerBlock;
+      offsets_.data<int32_t>()[turn * blocks + block] = start * taps_.pixel_bytes;
+      for (int pair = 0; pair < taps_.pairs; ++pair)
+        std::fill_n(weights_.data<int32_t>() + ((turn * taps_.pairs + pair) * blocks + block) * 4, 4,
+                    weight_pair(filter_, i, start - filter_.first(i) + 2 * pair));
+    }
+  }
+
+  bool reads_in_place_ = false;
+  PackedTaps taps_{};
+  Scratch offsets_;
+  Scratch weights_;
+  PlanarView planar_;
+};
+
+class FloatAcrossRows final : public AcrossRows {
+ public:
+  using AcrossRows::AcrossRows;
+
+  void write(int y, const Row& out) override {
+    const Row in = input_->read_planar(y);
+    for (int c = 0; c < spec().channels; c += 4) {
+      kernels_.across_float(reinterpret_cast<const float*>(interleave_from(in, c)), filter_,
+                            sums_.data<float>());
+      layout_kernels()->split(sums_.data(), sizeof(float), 4, planes_from(out, c), spec().size.width);
+    }
+  }
+
+ private:
+  Scratch sums_{4 * sizeof(float) * spec().size.width};
+};
+
+}  // namespace
+
+RowsPtr filter_across(RowsPtr input, const Filter& filter) {
+  if (filter.table->is_fixed()) return std::make_unique<FixedAcrossRows>(std::move(input), filter);
+  return std::make_unique<FloatAcrossRows>(std::move(input), filter);
+}
+
+}  // namespace pyflame_vision::backends::cpu

@@ -1,0 +1,216 @@
+#include "backends/cpu/kernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/filter_kernels.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/vector_ops-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace pyflame_vision::backends::cpu::HWY_NAMESPACE {
+#if HWY_TARGET == HWY_SCALAR
+
+const FilterKernels* filter_table() { return nullptr; }
+
+#else
+
+// The fixed-point kernels work within 128-bit blocks, and use one or two of them.
+using Bytes = hn::CappedTag<uint8_t, 32>;
+using Shorts = hn::Repartition<int16_t, Bytes>;
+using Ints = hn::Repartition<int32_t, Bytes>;
+using ByteVec = hn::Vec<Bytes>;
+using IntVec = hn::Vec<Ints>;
+constexpr int kBlocks = hn::MaxLanes(Bytes()) / 16;
+
+// sum + a0 b0 + a1 b1, for each pair of 16-bit lanes.
+HWY_INLINE IntVec add_pair_products(IntVec sum, ByteVec pixels, IntVec weights) {
+  IntVec other = hn::Zero(Ints());
+  const IntVec some = hn::ReorderWidenMulAccumulate(
+      Ints(), hn::BitCast(Shorts(), pixels), hn::BitCast(Shorts(), weights), hn::Zero(Ints()), other);
+  return hn::Add(sum, hn::RearrangeToOddPlusEven(some, other));
+}
+
+// Clamps four vectors to bytes. Each block of the result holds that block of a, b, c and d.
+HWY_INLINE ByteVec pack_bytes(IntVec a, IntVec b, IntVec c, IntVec d) {
+  const auto low = hn::ReorderDemote2To(Shorts(), a, b);
+  const auto high = hn::ReorderDemote2To(Shorts(), c, d);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  return ByteVec{_mm256_packus_epi16(low.raw, high.raw)};  // Highway 1.0 has no name for this.
+#else
+  const hn::Half<Bytes> half;
+  return hn::Combine(Bytes(), hn::DemoteTo(half, high), hn::DemoteTo(half, low));
+#endif
+}
+
+template <class D = Bytes>
+HWY_INLINE hn::Vec<D> load_blocks(const std::byte* row, const int32_t* offsets) {
+  if constexpr (hn::MaxLanes(D()) == 16) {
+    return load(D(), row + offsets[0]);
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(D(), load(half, row + offsets[1]), load(half, row + offsets[0]));
+  }
+}
+
+// Picks taps `tap` and `tap + 1` of each channel from a load, widened to 16 bits.
+HWY_INLINE ByteVec pair_selector(const PackedTaps& taps, int tap) {
+  constexpr uint8_t kZero = 0x80;
+  alignas(16) uint8_t selector[16];
+  for (int i = 0; i < 16; ++i) {
+    const int from = taps.channel_offsets[i / 4] + (tap + i / 2 % 2) * taps.pixel_bytes;
+    selector[i] = i % 2 == 0 ? static_cast<uint8_t>(from) : kZero;
+  }
+  return hn::LoadDup128(Bytes(), selector);
+}
+
+// `Pairs` is taps.pairs where that is small enough to unroll, else 0.
+template <int Pairs>
+void across_fixed_pairs(const std::byte* in, const PackedTaps& taps, const Quad& planes, int width) {
+  const int pairs = Pairs != 0 ? Pairs : taps.pairs;
+  const int shift = taps.shift;
+  const ptrdiff_t load_bytes = ptrdiff_t{4} * taps.pixel_bytes;
+  const IntVec half = hn::Set(Ints(), 1 << (shift - 1));
+  const ByteVec first_pair = pair_selector(taps, 0);
+  const ByteVec second_pair = pair_selector(taps, 2);
+  alignas(16) static constexpr uint8_t kByChannel[] = {0, 4, 8,  12, 1, 5, 9,  13,
+                                                       2, 6, 10, 14, 3, 7, 11, 15};
+  const ByteVec by_channel = hn::LoadDup128(Bytes(), kByChannel);
+  const Quad out = planes;
+  const int32_t* offsets = taps.offsets;
+  const int32_t* weights = taps.weights;
+
+  const auto next_pixel = [&]() HWY_ATTR __attribute__((always_inline)) {
+    IntVec sum = half;
+    const std::byte* row = in;
+#pragma GCC unroll 4
+    for (int pair = 0; pair < pairs; pair += 2, row += load_bytes) {
+      const ByteVec four_taps = load_blocks(row, offsets);
+      sum = add_pair_products(sum, hn::TableLookupBytesOr0(four_taps, first_pair),
+                              hn::Load(Ints(), weights + ptrdiff_t{pair} * lanes(Ints())));
+      if (pair + 1 == pairs) break;
+      sum = add_pair_products(sum, hn::TableLookupBytesOr0(four_taps, second_pair),
+                              hn::Load(Ints(), weights + ptrdiff_t{pair + 1} * lanes(Ints())));
+    }
+    offsets += kBlocks;
+    weights += ptrdiff_t{pairs} * lanes(Ints());
+    return hn::ShiftRightSame(sum, shift);
+  };
+
+  for (int x = 0; x < width; x += lanes(Bytes())) {
+    IntVec fours[4];  // Each 32-bit lane: one channel of four pixels.
+#pragma GCC unroll 4
+    for (IntVec& four : fours) {
+      const IntVec a = next_pixel();
+      const IntVec b = next_pixel();
+      const IntVec c = next_pixel();
+      const IntVec d = next_pixel();
+      four = hn::BitCast(Ints(), hn::TableLookupBytes(pack_bytes(a, b, c, d), by_channel));
+    }
+    const hn::Repartition<uint64_t, Bytes> d64;
+    const auto low01 = hn::BitCast(d64, hn::InterleaveLower(Ints(), fours[0], fours[1]));
+    const auto low23 = hn::BitCast(d64, hn::InterleaveLower(Ints(), fours[2], fours[3]));
+    const auto high01 = hn::BitCast(d64, hn::InterleaveUpper(Ints(), fours[0], fours[1]));
+    const auto high23 = hn::BitCast(d64, hn::InterleaveUpper(Ints(), fours[2], fours[3]));
+    const auto put = [&](int c, auto v) HWY_ATTR {
+      if (out[c] != nullptr) store_up_to(hn::BitCast(Bytes(), v), Bytes(), out[c] + x, width - x);
+    };
+    put(0, hn::InterleaveLower(d64, low01, low23));
+    put(1, hn::InterleaveUpper(d64, low01, low23));
+    put(2, hn::InterleaveLower(d64, high01, high23));
+    put(3, hn::InterleaveUpper(d64, high01, high23));
+  }
+}
+
+void across_fixed(const std::byte* in, const PackedTaps& taps, const Quad& out, int width) {
+  static constexpr std::array kByPairs{across_fixed_pairs<0>, across_fixed_pairs<1>,
+                                       across_fixed_pairs<2>, across_fixed_pairs<3>,
+                                       across_fixed_pairs<4>, across_fixed_pairs<5>};
+  kByPairs[taps.pairs < std::ssize(kByPairs) ? taps.pairs : 0](in, taps, out, width);
+}
+
+template <int Pairs>
+void down_fixed_pairs(const std::byte* const* HWY_RESTRICT rows, ptrdiff_t offset,
+                      const int32_t* HWY_RESTRICT weights, int any_pairs, int shift,
+                      std::byte* HWY_RESTRICT out, int width) {
+  const ptrdiff_t pairs = Pairs != 0 ? Pairs : any_pairs;
+  const Bytes d;
+  const IntVec half = hn::Set(Ints(), 1 << (shift - 1));
+  const ByteVec zero = hn::Zero(d);
+  fill_row(d, out, width, [&](int x) HWY_ATTR __attribute__((always_inline)) {
+    IntVec sums[4] = {half, half, half, half};
+    for (ptrdiff_t pair = 0; pair < pairs; ++pair) {
+      const ByteVec upper = load(d, rows[2 * pair] + offset + x);
+      const ByteVec lower = load(d, rows[2 * pair + 1] + offset + x);
+      const ByteVec left = hn::InterleaveLower(d, upper, lower);
+      const ByteVec right = hn::InterleaveUpper(d, upper, lower);
+      const IntVec both = hn::Set(Ints(), weights[pair]);
+      sums[0] = add_pair_products(sums[0], hn::InterleaveLower(d, left, zero), both);
+      sums[1] = add_pair_products(sums[1], hn::InterleaveUpper(d, left, zero), both);
+      sums[2] = add_pair_products(sums[2], hn::InterleaveLower(d, right, zero), both);
+      sums[3] = add_pair_products(sums[3], hn::InterleaveUpper(d, right, zero), both);
+    }
+    return pack_bytes(hn::ShiftRightSame(sums[0], shift), hn::ShiftRightSame(sums[1], shift),
+                      hn::ShiftRightSame(sums[2], shift), hn::ShiftRightSame(sums[3], shift));
+  });
+}
+
+void down_fixed(const std::byte* const* rows, ptrdiff_t offset, const int32_t* weights, int pairs,
+                int shift, std::byte* out, int width) {
+  static constexpr std::array kByPairs{down_fixed_pairs<0>, down_fixed_pairs<1>, down_fixed_pairs<2>};
+  kByPairs[pairs < std::ssize(kByPairs) ? pairs : 0](rows, offset, weights, pairs, shift, out, width);
+}
+
+template <class D, class Tap>
+HWY_INLINE hn::Vec<D> float_sum(D d, Tap tap, const float* weights, int count, graph::SumOrder order) {
+  auto sum = hn::Mul(tap(order.start), hn::Set(d, weights[order.start]));
+  if (order.start == 1) sum = fused(tap(0), hn::Set(d, weights[0]), sum);
+  int j = order.start + 1;
+  for (; j <= order.last_unfused; ++j) sum = hn::Add(sum, hn::Mul(tap(j), hn::Set(d, weights[j])));
+  for (; j < count; ++j) sum = fused(tap(j), hn::Set(d, weights[j]), sum);
+  return sum;
+}
+
+void across_float(const float* in, const graph::Filter& filter, float* HWY_RESTRICT out) {
+  const hn::FixedTag<float, 4> d;
+  const graph::TapTable& table = *filter.table;
+  const graph::Summation summation = table.summation;
+  const int step = filter.entries.is_mirror() ? -1 : 1;
+  ptrdiff_t entry = filter.entries[0];
+  for (ptrdiff_t x = 0; x < filter.entries.size(); ++x, entry += step) {
+    const float* taps = in + ptrdiff_t{4} * (table.first[entry] - filter.origin);
+    const int count = table.count[entry];
+    const auto tap = [&](ptrdiff_t j) HWY_ATTR { return hn::LoadU(d, taps + 4 * j); };
+    hn::StoreU(float_sum(d, tap, &table.weights[entry * table.stride], count,
+                         graph::SumOrder::of(summation, count)),
+               d, out + 4 * x);
+  }
+}
+
+void down_float(const std::byte* const* HWY_RESTRICT rows, ptrdiff_t offset,
+                const float* HWY_RESTRICT weights, int count, graph::SumOrder order,
+                float* HWY_RESTRICT out, int width) {
+  const hn::ScalableTag<float> d;
+  fill_row(d, out, width, [&](int x) HWY_ATTR {
+    const auto tap = [&](int j) HWY_ATTR { return load(d, rows[j] + offset + x * sizeof(float)); };
+    return float_sum(d, tap, weights, count, order);
+  });
+}
+
+const FilterKernels* filter_table() {
+  static constexpr FilterKernels kKernels{kBlocks, across_fixed, down_fixed, across_float, down_float};
+  return &kKernels;
+}
+
+#endif
+}  // namespace pyflame_vision::backends::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pyflame_vision::backends::cpu {
+
+HWY_EXPORT(filter_table);
+
+const FilterKernels* filter_kernels() { return HWY_DYNAMIC_DISPATCH(filter_table)(); }
+
+}  // namespace pyflame_vision::backends::cpu
+#endif

@@ -1,0 +1,73 @@
+#pragma once
+
+// The row kernels, compiled once per Highway target and chosen at run time.
+// A kernel may read up to graph::kRowSlack bytes past its input. It writes only its output, and
+// does not allocate, lock or throw.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "pyflame_vision/graph/filter.h"
+#include "pyflame_vision/graph/point_ops.h"
+
+namespace pyflame_vision::backends::cpu {
+
+/// Up to four channels, which kernels handle together. Writers skip null entries.
+using Quad = std::array<std::byte*, 4>;
+using ConstQuad = std::array<const std::byte*, 4>;
+
+/// Elements are 1, 2 or 4 bytes; a pixel holds 2, 3 or 4 of them.
+struct LayoutKernels {
+  void (*split)(const std::byte* in, int element, int per_pixel, const Quad& out, int width);
+  void (*join)(const ConstQuad& in, int element, int per_pixel, std::byte* out, int width);
+  void (*reverse)(const std::byte* in, int element, std::byte* out, int width);
+};
+
+/// Horizontal taps in the order in which `across_fixed` reads them. Each 128-bit block of a vector
+/// computes one pixel at a time, and 16 neighbouring pixels per group.
+struct PackedTaps {
+  static constexpr int kPixelsPerBlock = 16;
+
+  /// [group][pixel][block]: the byte offset of the first tap.
+  const int32_t* offsets;
+  /// [group][pixel][pair][block][4]: two 16-bit weights, repeated for each channel.
+  const int32_t* weights;
+  int pairs;
+  int shift;
+  /// Bytes from one pixel to the next, at most 4, and where each channel lies among them.
+  int pixel_bytes;
+  std::array<uint8_t, 4> channel_offsets;
+};
+
+struct FilterKernels {
+  /// 128-bit blocks per vector in `across_fixed`.
+  int blocks;
+  void (*across_fixed)(const std::byte* in, const PackedTaps& taps, const Quad& out, int width);
+  /// `rows` has 2 * `pairs` entries; `weights` holds two 16-bit weights per pair.
+  void (*down_fixed)(const std::byte* const* rows, ptrdiff_t offset, const int32_t* weights,
+                     int pairs, int shift, std::byte* out, int width);
+  /// Pixels of four interleaved floats, in and out.
+  void (*across_float)(const float* in, const graph::Filter& filter, float* out);
+  void (*down_float)(const std::byte* const* rows, ptrdiff_t offset, const float* weights, int count,
+                     graph::SumOrder order, float* out, int width);
+};
+
+struct PointKernels {
+  using Convert = void (*)(const std::byte* in, std::byte* out, int width);
+
+  void (*affine)(const uint8_t* in, const graph::AffineForm& form, float* out, int width);
+  void (*look_up_floats)(const uint8_t* in, const float* table, float* out, int width);
+  void (*look_up_bytes)(const uint8_t* in, const uint8_t* table, uint8_t* out, int width);
+  void (*arithmetic)(const float* in, graph::Arithmetic::Operator op, float constant, float* out,
+                     int width);
+  /// Null for a cast that has no vector kernel.
+  Convert (*find_cast)(DType from, const graph::Cast& cast);
+};
+
+/// Null on a machine whose best target has no vectors.
+const LayoutKernels* layout_kernels();
+const FilterKernels* filter_kernels();
+const PointKernels* point_kernels();
+
+}  // namespace pyflame_vision::backends::cpu

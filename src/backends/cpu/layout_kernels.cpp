@@ -1,0 +1,116 @@
+#include "backends/cpu/kernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/layout_kernels.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/vector_ops-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace pyflame_vision::backends::cpu::HWY_NAMESPACE {
+#if HWY_TARGET == HWY_SCALAR
+
+const LayoutKernels* layout_table() { return nullptr; }
+
+#else
+
+template <class T, int PerPixel>
+void split_row(const std::byte* in, const Quad& planes, int width) {
+  const hn::ScalableTag<T> d;
+  const Quad out = planes;
+  for (int x = 0; x < width; x += lanes(d)) {
+    const T* from = reinterpret_cast<const T*>(in) + ptrdiff_t{x} * PerPixel;
+    hn::Vec<decltype(d)> v[4];
+    if constexpr (PerPixel == 2) hn::LoadInterleaved2(d, from, v[0], v[1]);
+    if constexpr (PerPixel == 3) hn::LoadInterleaved3(d, from, v[0], v[1], v[2]);
+    if constexpr (PerPixel == 4) hn::LoadInterleaved4(d, from, v[0], v[1], v[2], v[3]);
+#pragma GCC unroll 4
+    for (int c = 0; c < PerPixel; ++c)
+      if (out[c] != nullptr) store_up_to(v[c], d, out[c] + x * sizeof(T), width - x);
+  }
+}
+
+template <class T, int PerPixel>
+void join_row(const ConstQuad& planes, std::byte* out, int width) {
+  const hn::ScalableTag<T> d;
+  const ConstQuad in = planes;
+  HWY_ALIGN T spill[PerPixel * hn::MaxLanes(d)];
+  for (int x = 0; x < width; x += lanes(d)) {
+    const auto plane = [&](int c) HWY_ATTR { return load(d, in[c] + x * sizeof(T)); };
+    T* place = reinterpret_cast<T*>(out) + ptrdiff_t{x} * PerPixel;
+    T* to = x + lanes(d) <= width ? place : spill;
+    if constexpr (PerPixel == 2) hn::StoreInterleaved2(plane(0), plane(1), d, to);
+    if constexpr (PerPixel == 3) hn::StoreInterleaved3(plane(0), plane(1), plane(2), d, to);
+    if constexpr (PerPixel == 4) hn::StoreInterleaved4(plane(0), plane(1), plane(2), plane(3), d, to);
+    if (to == spill) std::memcpy(place, spill, sizeof(T) * PerPixel * (width - x));
+  }
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> reversed(D d, hn::Vec<D> v) {
+  if constexpr (sizeof(hn::TFromD<D>) == 1) {
+    const hn::Repartition<uint32_t, D> d32;
+    alignas(16) static constexpr uint8_t kWithinWords[] = {3,  2,  1, 0, 7,  6,  5,  4,
+                                                           11, 10, 9, 8, 15, 14, 13, 12};
+    const auto words = hn::BitCast(d32, hn::TableLookupBytes(v, hn::LoadDup128(d, kWithinWords)));
+    return hn::BitCast(d, hn::Reverse(d32, words));
+  } else {
+    return hn::Reverse(d, v);
+  }
+}
+
+template <class T>
+void reverse_row(const std::byte* in, std::byte* out, int width) {
+  const hn::ScalableTag<T> d;
+  const auto copy_vector = [&](int x) HWY_ATTR {
+    const auto v = load(d, in + (width - x - lanes(d)) * sizeof(T));
+    hn::StoreU(reversed(d, v), d, reinterpret_cast<T*>(out) + x);
+  };
+  if (width < lanes(d)) {
+    for (int x = 0; x < width; ++x)
+      std::memcpy(out + x * sizeof(T), in + (width - 1 - x) * sizeof(T), sizeof(T));
+    return;
+  }
+  for (int x = 0; x + lanes(d) < width; x += lanes(d)) copy_vector(x);
+  copy_vector(width - lanes(d));
+}
+
+// Tables are indexed by element / 2: bytes, 16-bit and 32-bit elements.
+template <class T>
+constexpr std::array kSplitters{split_row<T, 2>, split_row<T, 3>, split_row<T, 4>};
+template <class T>
+constexpr std::array kJoiners{join_row<T, 2>, join_row<T, 3>, join_row<T, 4>};
+
+void split(const std::byte* in, int element, int per_pixel, const Quad& out, int width) {
+  static constexpr std::array kTable{kSplitters<uint8_t>, kSplitters<uint16_t>, kSplitters<uint32_t>};
+  kTable[element / 2][per_pixel - 2](in, out, width);
+}
+
+void join(const ConstQuad& in, int element, int per_pixel, std::byte* out, int width) {
+  static constexpr std::array kTable{kJoiners<uint8_t>, kJoiners<uint16_t>, kJoiners<uint32_t>};
+  kTable[element / 2][per_pixel - 2](in, out, width);
+}
+
+void reverse(const std::byte* in, int element, std::byte* out, int width) {
+  static constexpr std::array kTable{reverse_row<uint8_t>, reverse_row<uint16_t>, reverse_row<uint32_t>};
+  kTable[element / 2](in, out, width);
+}
+
+const LayoutKernels* layout_table() {
+  static constexpr LayoutKernels kKernels{split, join, reverse};
+  return &kKernels;
+}
+
+#endif
+}  // namespace pyflame_vision::backends::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pyflame_vision::backends::cpu {
+
+HWY_EXPORT(layout_table);
+
+const LayoutKernels* layout_kernels() { return HWY_DYNAMIC_DISPATCH(layout_table)(); }
+
+}  // namespace pyflame_vision::backends::cpu
+#endif

@@ -1,0 +1,135 @@
+#include "backends/cpu/kernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/point_kernels.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/vector_ops-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace pyflame_vision::backends::cpu::HWY_NAMESPACE {
+#if HWY_TARGET == HWY_SCALAR
+
+const PointKernels* point_table() { return nullptr; }
+
+#else
+
+using Floats = hn::ScalableTag<float>;
+using Ints = hn::RebindToSigned<Floats>;
+
+template <class T>
+HWY_INLINE hn::Vec<Ints> load_widened(const void* row, int x) {
+  return hn::PromoteTo(Ints(), load(hn::Rebind<T, Ints>(), static_cast<const T*>(row) + x));
+}
+
+void affine(const uint8_t* in, const graph::AffineForm& form, float* out, int width) {
+  const Floats d;
+  const auto scale_high = hn::Set(d, form.scale_high);
+  const auto scale_low = hn::Set(d, form.scale_low);
+  const auto offset = hn::Set(d, form.offset);
+  const auto gain_high = hn::Set(d, form.gain_high);
+  const auto gain_low = hn::Set(d, form.gain_low);
+  fill_row(d, out, width, [&](int x) HWY_ATTR {
+    const auto value = hn::ConvertTo(d, load_widened<uint8_t>(in, x));
+    const auto centred = hn::Add(fused(value, scale_high, hn::Mul(value, scale_low)), offset);
+    return fused(centred, gain_high, hn::Mul(centred, gain_low));
+  });
+}
+
+void look_up_floats(const uint8_t* in, const float* table, float* out, int width) {
+  fill_row(Floats(), out, width, [&](int x) HWY_ATTR {
+    return hn::GatherIndex(Floats(), table, load_widened<uint8_t>(in, x));
+  });
+}
+
+void look_up_bytes(const uint8_t* in, const uint8_t* table, uint8_t* out, int width) {
+  const hn::ScalableTag<uint8_t> d;
+  const hn::RebindToSigned<decltype(d)> signed_bytes;
+  fill_row(d, out, width, [&](int x) HWY_ATTR {
+    // The low four bits index each of 16 slices; each high bit then halves the candidates.
+    const auto value = hn::LoadU(d, in + x);
+    const auto low = hn::And(value, hn::Set(d, 15));
+    hn::Vec<decltype(d)> found[16];
+#pragma GCC unroll 16
+    for (ptrdiff_t i = 0; i < 16; ++i) found[i] = hn::TableLookupBytes(hn::LoadDup128(d, table + 16 * i), low);
+    auto bits = hn::BitCast(signed_bytes, value);
+#pragma GCC unroll 4
+    for (int half = 8; half > 0; half /= 2, bits = hn::Add(bits, bits)) {
+      const auto upper = hn::RebindMask(d, hn::Lt(bits, hn::Zero(signed_bytes)));
+#pragma GCC unroll 8
+      for (int i = 0; i < half; ++i) found[i] = hn::IfThenElse(upper, found[i + half], found[i]);
+    }
+    return found[0];
+  });
+}
+
+void arithmetic(const float* in, graph::Arithmetic::Operator op, float constant, float* out, int width) {
+  const Floats d;
+  const auto other = hn::Set(d, constant);
+  switch (op) {
+    case graph::Arithmetic::Operator::add:
+      return fill_row(d, out, width, [&](int x) HWY_ATTR { return hn::Add(load(d, in + x), other); });
+    case graph::Arithmetic::Operator::subtract:
+      return fill_row(d, out, width, [&](int x) HWY_ATTR { return hn::Sub(load(d, in + x), other); });
+    case graph::Arithmetic::Operator::multiply:
+      return fill_row(d, out, width, [&](int x) HWY_ATTR { return hn::Mul(load(d, in + x), other); });
+    case graph::Arithmetic::Operator::divide:
+      return fill_row(d, out, width, [&](int x) HWY_ATTR { return hn::Div(load(d, in + x), other); });
+  }
+}
+
+template <class T>
+void widen(const std::byte* in, std::byte* out, int width) {
+  fill_row(Floats(), out, width,
+           [&](int x) HWY_ATTR { return hn::ConvertTo(Floats(), load_widened<T>(in, x)); });
+}
+
+template <class T>
+void round_saturating(const std::byte* in, std::byte* out, int width) {
+  const Floats d;
+  const hn::Rebind<T, Floats> narrow;
+  fill_row(narrow, out, width, [&](int x) HWY_ATTR {
+    const auto value = load(d, in + x * sizeof(float));
+    const auto positive = hn::IfThenElseZero(hn::Gt(value, hn::Zero(d)), value);  // NaN gives 0.
+    return hn::DemoteTo(narrow, hn::NearestInt(hn::Min(positive, hn::Set(d, hwy::LimitsMax<T>()))));
+  });
+}
+
+void truncate_to_bytes(const std::byte* in, std::byte* out, int width) {
+  const Floats d;
+  const hn::Rebind<uint8_t, Floats> narrow;
+  fill_row(narrow, out, width, [&](int x) HWY_ATTR {
+    const auto value = load(d, in + x * sizeof(float));
+    // A float too large for an int32 is a multiple of 256, so it wraps to 0.
+    const auto fitting = hn::IfThenElseZero(hn::Lt(hn::Abs(value), hn::Set(d, 0x1p31F)), value);
+    return hn::DemoteTo(narrow, hn::And(hn::ConvertTo(Ints(), fitting), hn::Set(Ints(), 255)));
+  });
+}
+
+PointKernels::Convert find_cast(DType from, const graph::Cast& cast) {
+  if (cast.dtype == DType::float32 && from == DType::uint8) return widen<uint8_t>;
+  if (cast.dtype == DType::float32 && from == DType::uint16) return widen<uint16_t>;
+  if (from != DType::float32) return nullptr;
+  if (cast.dtype == DType::uint8) return cast.saturate ? round_saturating<uint8_t> : truncate_to_bytes;
+  if (cast.dtype == DType::uint16 && cast.saturate) return round_saturating<uint16_t>;
+  return nullptr;
+}
+
+const PointKernels* point_table() {
+  static constexpr PointKernels kKernels{affine, look_up_floats, look_up_bytes, arithmetic, find_cast};
+  return &kKernels;
+}
+
+#endif
+}  // namespace pyflame_vision::backends::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pyflame_vision::backends::cpu {
+
+HWY_EXPORT(point_table);
+
+const PointKernels* point_kernels() { return HWY_DYNAMIC_DISPATCH(point_table)(); }
+
+}  // namespace pyflame_vision::backends::cpu
+#endif

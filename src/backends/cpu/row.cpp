@@ -1,0 +1,79 @@
+#include "backends/cpu/row.h"
+
+#include <cstdlib>
+#include <cstring>
+
+#include "backends/cpu/kernels.h"
+#include "pyflame_vision/graph/source.h"
+
+namespace pyflame_vision::backends::cpu {
+namespace {
+
+constexpr ptrdiff_t kCacheLine = 64;
+
+bool is_interleaved(const Row& row, const ImageSpec& spec) {
+  const ptrdiff_t element = size_of(spec.dtype);
+  return row.channel_stride == element && row.pixel_stride == element * spec.channels;
+}
+
+void copy_by_element(const Row& from, const Row& to, const ImageSpec& spec) {
+  with_element_type(spec.dtype, [=]<class T>(T) {
+    for (int c = 0; c < spec.channels; ++c)
+      for (int x = 0; x < spec.size.width; ++x)
+        std::memcpy(to.channel(c) + x * to.pixel_stride, from.channel(c) + x * from.pixel_stride,
+                    sizeof(T));
+  });
+}
+
+}  // namespace
+
+bool Row::is_packed(const ImageSpec& spec) const {
+  const ptrdiff_t element = size_of(spec.dtype);
+  return element <= 4 && pixel_stride >= element && pixel_stride <= 4 * element &&
+         (spec.channels == 1 ||
+          (channel_stride != 0 && (spec.channels - 1) * std::abs(channel_stride) < pixel_stride));
+}
+
+Scratch::Scratch(size_t bytes) {
+  size_t space = bytes + graph::kRowSlack + kCacheLine;
+  memory_ = std::make_unique_for_overwrite<std::byte[]>(space);
+  void* start = memory_.get();
+  aligned_ = static_cast<std::byte*>(std::align(kCacheLine, bytes, start, space));
+}
+
+RowBuffer::RowBuffer(const ImageSpec& spec, int rows)
+    : element_(size_of(spec.dtype)),
+      plane_bytes_((element_ * spec.size.width + kCacheLine - 1) / kCacheLine * kCacheLine),
+      row_bytes_(plane_bytes_ * spec.channels),
+      memory_(row_bytes_ * rows) {}
+
+void copy_row(const Row& from, const Row& to, const ImageSpec& spec) {
+  const int element = size_of(spec.dtype);
+  const int width = spec.size.width;
+  if (from.is_planar(spec) && to.is_planar(spec)) {
+    for (int c = 0; c < spec.channels; ++c)
+      std::memmove(to.channel(c), from.channel(c), size_t{1} * width * element);
+  } else if (is_interleaved(from, spec) && is_interleaved(to, spec)) {
+    std::memmove(to.data, from.data, width * to.pixel_stride);
+  } else if (from.is_packed(spec) && to.is_planar(spec)) {
+    const std::byte* lowest = from.lowest(spec);
+    Quad planes{};
+    for (int c = 0; c < spec.channels; ++c) planes[(from.channel(c) - lowest) / element] = to.channel(c);
+    layout_kernels()->split(lowest, element, static_cast<int>(from.pixel_stride / element), planes, width);
+  } else if (from.is_planar(spec) && is_interleaved(to, spec) && to.is_packed(spec)) {
+    ConstQuad planes{};
+    for (int c = 0; c < spec.channels; ++c) planes[c] = from.channel(c);
+    layout_kernels()->join(planes, element, spec.channels, to.data, width);
+  } else {
+    copy_by_element(from, to, spec);
+  }
+}
+
+Row PlanarView::operator()(const Row& row, const ImageSpec& spec) {
+  if (row.is_planar(spec)) return row;
+  if (!buffer_) buffer_.emplace(spec);
+  copy_row(row, (*buffer_)[0], spec);
+  return (*buffer_)[0];
+}
+
+}  // namespace pyflame_vision::backends::cpu

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+
+#include "pyflame_vision/graph/image_spec.h"
+
+namespace pyflame_vision::backends::cpu {
+
+using graph::ImageSpec;
+
+/// Where the values of one row lie. Strides are in bytes.
+struct Row {
+  std::byte* data = nullptr;
+  ptrdiff_t channel_stride = 0;
+  ptrdiff_t pixel_stride = 0;
+
+  template <class T = std::byte>
+  T* channel(int c) const {
+    return reinterpret_cast<T*>(data + c * channel_stride);
+  }
+  Row from_column(int x) const { return {data + x * pixel_stride, channel_stride, pixel_stride}; }
+
+  /// Each channel is a dense run.
+  bool is_planar(const ImageSpec& spec) const { return pixel_stride == size_of(spec.dtype); }
+  /// Pixels follow each other and hold up to four elements, as RGB, RGBX and BGR do.
+  bool is_packed(const ImageSpec& spec) const;
+  /// The lowest address of the first pixel.
+  std::byte* lowest(const ImageSpec& spec) const {
+    return channel_stride < 0 ? channel(spec.channels - 1) : data;
+  }
+};
+
+/// Aligned working memory with graph::kRowSlack spare bytes at its end.
+class Scratch {
+ public:
+  Scratch() = default;
+  explicit Scratch(size_t bytes);
+
+  template <class T = std::byte>
+  T* data() const {
+    return reinterpret_cast<T*>(aligned_);
+  }
+  explicit operator bool() const { return aligned_ != nullptr; }
+
+ private:
+  std::unique_ptr<std::byte[]> memory_;
+  std::byte* aligned_ = nullptr;
+};
+
+/// Some planar rows of an image.
+class RowBuffer {
+ public:
+  explicit RowBuffer(const ImageSpec& spec, int rows = 1);
+
+  Row operator[](int row) const { return {memory_.data() + row * row_bytes_, plane_bytes_, element_}; }
+
+ private:
+  ptrdiff_t element_;
+  ptrdiff_t plane_bytes_;
+  ptrdiff_t row_bytes_;
+  Scratch memory_;
+};
+
+/// Copies `spec.size.width` pixels between any two layouts. `from` has slack after it.
+void copy_row(const Row& from, const Row& to, const ImageSpec& spec);
+
+/// Gives rows in planar layout, converting those that are not.
+class PlanarView {
+ public:
+  Row operator()(const Row& row, const ImageSpec& spec);
+
+ private:
+  std::optional<RowBuffer> buffer_;
+};
+
+/// Calls `visit` with a value of an unsigned type as large as the dtype.
+template <class Visit>
+void with_element_type(DType dtype, Visit visit) {
+  switch (size_of(dtype)) {
+    case 1: return visit(uint8_t{});
+    case 2: return visit(uint16_t{});
+    case 4: return visit(uint32_t{});
+    default: return visit(uint64_t{});
+  }
+}
+
+}  // namespace pyflame_vision::backends::cpu

@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "backends/cpu/rows.h"
+
+namespace pyflame_vision::backends::cpu {
+namespace {
+
+ImageSpec spec_of(const Tensor& image) {
+  const auto side = [&](int axis) { return static_cast<int>(image.shape()[axis]); };
+  return {side(0), {side(1), side(2)}, image.dtype()};
+}
+
+class TensorRows final : public Rows {
+ public:
+  TensorRows(Tensor image, const std::byte* readable_end)
+      : Rows(spec_of(image)),
+        image_(std::move(image)),
+        row_end_(image_.select(1, 0).end() - image_.bytes()),
+        readable_end_(readable_end) {}
+
+  Row read(int y) override {
+    const Row row = locate(y);
+    const bool has_slack = readable_end_ - (row.data + row_end_) >= ptrdiff_t{graph::kRowSlack};
+    return has_slack ? row : copy_with_slack(row);
+  }
+
+ private:
+  Row locate(int y) const {
+    return {image_.bytes() + y * image_.byte_stride(1), image_.byte_stride(0), image_.byte_stride(2)};
+  }
+
+  // Keeps the pixel stride, which consumers prepare for once.
+  Row copy_with_slack(const Row& row) {
+    if (row.is_planar(spec())) {
+      if (!planar_copy_) planar_copy_.emplace(spec());
+      copy_row(row, (*planar_copy_)[0], spec());
+      return (*planar_copy_)[0];
+    }
+    if (!row.is_packed(spec())) return row;  // Only scalar code reads other layouts.
+    const std::byte* lowest = row.lowest(spec());
+    const size_t bytes = row.data + row_end_ - lowest;
+    if (!packed_copy_) packed_copy_ = Scratch(bytes);
+    std::memcpy(packed_copy_.data(), lowest, bytes);
+    return {packed_copy_.data() + (row.data - lowest), row.channel_stride, row.pixel_stride};
+  }
+
+  Tensor image_;
+  ptrdiff_t row_end_;
+  const std::byte* readable_end_;
+  std::optional<RowBuffer> planar_copy_;
+  Scratch packed_copy_;
+};
+
+class DecodedRows final : public Rows {
+ public:
+  DecodedRows(const graph::EncodedImage& image, Rect region)
+      : Rows({image.spec().channels, region.size(), image.spec().dtype}),
+        decoder_(image.decode(region)) {}
+
+  Row read(int y) override {
+    const ptrdiff_t element = size_of(spec().dtype);
+    return {const_cast<std::byte*>(decoder_->row(y)), element, element * spec().channels};
+  }
+
+ private:
+  std::unique_ptr<graph::RowDecoder> decoder_;
+};
+
+}  // namespace
+
+RowsPtr tensor_rows(Tensor image, const std::byte* readable_end) {
+  return std::make_unique<TensorRows>(std::move(image), readable_end);
+}
+
+RowsPtr decoded_rows(const graph::EncodedImage& image, Rect region) {
+  return std::make_unique<DecodedRows>(image, region);
+}
+
+}  // namespace pyflame_vision::backends::cpu

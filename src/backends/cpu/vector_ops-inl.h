@@ -1,0 +1,68 @@
+// Helpers for the kernels. Highway includes this once per target, so the guard toggles.
+#if defined(PYFLAME_VISION_VECTOR_OPS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef PYFLAME_VISION_VECTOR_OPS_INL_H
+#undef PYFLAME_VISION_VECTOR_OPS_INL_H
+#else
+#define PYFLAME_VISION_VECTOR_OPS_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <cmath>
+#include <cstddef>
+#include <cstring>
+
+HWY_BEFORE_NAMESPACE();
+namespace pyflame_vision::backends::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class D>
+HWY_INLINE int lanes(D d) {
+  return static_cast<int>(hn::Lanes(d));
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> load(D d, const void* from) {
+  return hn::LoadU(d, static_cast<const hn::TFromD<D>*>(from));
+}
+
+/// Stores the first `count` lanes, or all of them if there are fewer.
+template <class D>
+HWY_INLINE void store_up_to(hn::Vec<D> v, D d, void* to, int count) {
+  using T = hn::TFromD<D>;
+  if (HWY_LIKELY(count >= lanes(d))) return hn::StoreU(v, d, static_cast<T*>(to));
+  HWY_ALIGN T spill[hn::MaxLanes(d)];
+  hn::Store(v, d, spill);
+  std::memcpy(to, spill, count * sizeof(T));
+}
+
+/// out[x...] = compute(x), a vector at a time.
+template <class D, class Compute>
+HWY_INLINE void fill_row(D d, void* out, int width, Compute compute) {
+  auto* to = static_cast<hn::TFromD<D>*>(out);
+  int x = 0;
+  for (; x + lanes(d) <= width; x += lanes(d)) hn::StoreU(compute(x), d, to + x);
+  if (x < width) store_up_to(compute(x), d, to + x, width - x);
+}
+
+/// a * b + c with one rounding, also where Highway's MulAdd would round twice.
+template <class V>
+HWY_INLINE V fused(V a, V b, V c) {
+#if HWY_NATIVE_FMA
+  return hn::MulAdd(a, b, c);
+#else
+  const hn::DFromV<V> d;
+  HWY_ALIGN float values[3][hn::MaxLanes(d)];
+  hn::Store(a, d, values[0]);
+  hn::Store(b, d, values[1]);
+  hn::Store(c, d, values[2]);
+  for (int i = 0; i < lanes(d); ++i) values[0][i] = std::fma(values[0][i], values[1][i], values[2][i]);
+  return hn::Load(d, values[0]);
+#endif
+}
+
+}  // namespace pyflame_vision::backends::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

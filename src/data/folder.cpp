@@ -1,0 +1,127 @@
+#include "pyflame_vision/data/folder.h"
+
+#include <dirent.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <memory>
+
+#include "pyflame_vision/core/limits.h"
+
+namespace pyflame_vision::data {
+namespace {
+
+using Names = std::vector<std::string>;
+
+std::string join_path(const std::string& folder, const std::string& name) {
+  return folder.empty() || folder.back() == '/' ? folder + name : folder + '/' + name;
+}
+
+struct Listing {
+  Names folders;
+  Names files;
+};
+
+// readdir gives each entry's type, so only links cost a system call.
+Listing list_directory(const std::string& path) {
+  limits().max_path_length.check("ImageFolder", "the length of a path", std::ssize(path));
+  const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir(path.c_str()), closedir);
+  if (!directory) throw FileError(errno, path);
+  Listing listing;
+  for (;;) {
+    errno = 0;
+    const dirent* entry = readdir(directory.get());
+    if (entry == nullptr && errno != 0) throw FileError(errno, path);
+    if (entry == nullptr) break;
+    if (entry->d_name[0] == '.') continue;
+    bool is_folder = entry->d_type == DT_DIR;
+    if (entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN) {
+      struct stat status {};
+      is_folder = fstatat(dirfd(directory.get()), entry->d_name, &status, 0) == 0 && S_ISDIR(status.st_mode);
+    }
+    (is_folder ? listing.folders : listing.files).emplace_back(entry->d_name);
+  }
+  std::sort(listing.folders.begin(), listing.folders.end());
+  std::sort(listing.files.begin(), listing.files.end());
+  return listing;
+}
+
+bool has_extension(const std::string& name, const Names& extensions) {
+  return std::any_of(extensions.begin(), extensions.end(), [&](const std::string& ending) {
+    return name.size() >= ending.size() &&
+           strcasecmp(name.c_str() + name.size() - ending.size(), ending.c_str()) == 0;
+  });
+}
+
+class Walker {
+ public:
+  explicit Walker(const std::string& start) {
+    // A link to any folder above the start would bring in other classes, and the start again.
+    for (auto above = std::filesystem::absolute(start).lexically_normal(); above.has_relative_path();) {
+      above = above.parent_path();
+      ancestors_.push_back(identity_of(above));
+    }
+    walk(start, 0);
+    std::sort(found.begin(), found.end());
+  }
+
+  /// Each folder's path and its files.
+  std::vector<std::pair<std::string, Names>> found;
+
+ private:
+  using Identity = std::pair<dev_t, ino_t>;
+
+  static Identity identity_of(const std::string& path) {
+    struct stat status {};
+    return stat(path.c_str(), &status) == 0 ? Identity{status.st_dev, status.st_ino} : Identity{};
+  }
+
+  void walk(const std::string& path, int depth) {
+    const Identity identity = identity_of(path);
+    if (depth > 0 && std::find(ancestors_.begin(), ancestors_.end(), identity) != ancestors_.end()) return;
+    limits().max_directory_depth.check("ImageFolder", "the depth of " + path, depth);
+    Listing listing = list_directory(path);
+    found.emplace_back(path, std::move(listing.files));
+    ancestors_.push_back(identity);
+    for (const std::string& name : listing.folders) walk(join_path(path, name), depth + 1);
+    ancestors_.pop_back();
+  }
+
+  std::vector<Identity> ancestors_;
+};
+
+}  // namespace
+
+const Names& image_extensions() {
+  static const Names extensions{".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp"};
+  return extensions;
+}
+
+Names list_classes(const std::string& root) { return list_directory(root).folders; }
+
+Names list_files(const std::string& folder, const Names* extensions) {
+  Names paths;
+  const Walker walker(folder);
+  for (const auto& [path, names] : walker.found) {
+    for (const std::string& name : names)
+      if (extensions == nullptr || has_extension(name, *extensions)) paths.push_back(join_path(path, name));
+    limits().max_dataset_size.check("ImageFolder", "the number of files", std::ssize(paths));
+  }
+  return paths;
+}
+
+ImageFolder::ImageFolder(const std::string& root) : classes(list_classes(root)) {
+  if (classes.empty()) fail("ImageFolder", root, " holds no class folder");
+  for (int64_t label = 0; label < std::ssize(classes); ++label) {
+    const std::string folder = join_path(root, classes[label]);
+    const Names files = list_files(folder, &image_extensions());
+    if (files.empty()) fail("ImageFolder", folder, " holds no image");
+    paths.insert(paths.end(), files.begin(), files.end());
+    labels.resize(paths.size(), label);
+  }
+}
+
+}  // namespace pyflame_vision::data

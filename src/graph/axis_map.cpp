@@ -1,0 +1,81 @@
+#include "pyflame_vision/graph/axis_map.h"
+
+#include <algorithm>
+#include <climits>
+#include <ostream>
+
+namespace pyflame_vision::graph {
+namespace {
+
+bool moves_by(const std::vector<int>& positions, int step) {
+  for (size_t i = 0; i < positions.size(); ++i)
+    if (positions[i] < 0 || positions[i] != positions[0] + step * static_cast<int>(i)) return false;
+  return !positions.empty();
+}
+
+}  // namespace
+
+AxisMap::AxisMap(std::vector<int> positions) : size_(static_cast<int>(positions.size())) {
+  for (const int step : {1, -1}) {
+    if (moves_by(positions, step)) {
+      start_ = positions[0];
+      step_ = step;
+      return;
+    }
+  }
+  table_ = std::make_shared<const std::vector<int>>(std::move(positions));
+}
+
+bool AxisMap::has_fill() const {
+  return table_ && std::find(table_->begin(), table_->end(), kFill) != table_->end();
+}
+
+bool AxisMap::keeps_direction(int direction) const {
+  if (!table_) return step_ == direction || size_ == 1;
+  int previous = kFill;
+  for (const int position : *table_) {
+    if (position == kFill) continue;
+    if (previous != kFill && (position - previous) * direction < 0) return false;
+    previous = position;
+  }
+  return true;
+}
+
+bool AxisMap::ascends() const { return keeps_direction(1); }
+
+bool AxisMap::descends() const { return keeps_direction(-1); }
+
+Interval AxisMap::required(Interval outputs) const {
+  Interval needed{INT_MAX, 0};
+  const int stride = table_ ? 1 : std::max(outputs.size() - 1, 1);
+  for (int i = outputs.begin; i < outputs.end; i += stride) {
+    const int position = (*this)[i];
+    if (position == kFill) continue;
+    needed = {std::min(needed.begin, position), std::max(needed.end, position + 1)};
+  }
+  return needed.end == 0 ? Interval{0, 1} : needed;
+}
+
+AxisMap AxisMap::narrowed(Interval outputs, int input_begin) const {
+  if (!table_) return {(*this)[outputs.begin] - input_begin, step_, outputs.size()};
+  if (outputs.size() == size_ && input_begin == 0) return *this;
+  std::vector<int> positions(table_->begin() + outputs.begin, table_->begin() + outputs.end);
+  for (int& position : positions)
+    if (position != kFill) position -= input_begin;
+  return AxisMap(std::move(positions));
+}
+
+AxisMap AxisMap::then(const AxisMap& next) const {
+  if (!table_ && !next.table_) return {(*this)[next.start_], step_ * next.step_, next.size_};
+  std::vector<int> positions(next.size_);
+  for (int i = 0; i < next.size_; ++i) positions[i] = next[i] == kFill ? kFill : (*this)[next[i]];
+  return AxisMap(std::move(positions));
+}
+
+std::ostream& operator<<(std::ostream& out, const AxisMap& map) {
+  if (!map.is_range() && !map.is_mirror()) return out << "by a table of " << map.size();
+  const Interval span = map.required({0, map.size()});
+  return out << span.begin << ':' << span.end << (map.is_mirror() ? " mirrored" : "");
+}
+
+}  // namespace pyflame_vision::graph

@@ -1,0 +1,24 @@
+#include "io/codec.h"
+
+#include "pyflame_vision/core/limits.h"
+
+namespace pyflame_vision::io {
+
+void check_header_size(const EncodedBytes& encoded, int64_t height, int64_t width) {
+  try {
+    check_image_size("header", height, width);
+  } catch (const ValidationError& error) {
+    fail_decoding(encoded, error.what());
+  }
+}
+
+int channels_in(ImageReadMode mode, int stored) {
+  return mode == ImageReadMode::unchanged ? stored : static_cast<int>(mode);
+}
+
+const char* pillow_mode_for(int channels) {
+  constexpr const char* kModes[] = {"L", "LA", "RGB", "RGBA"};
+  return kModes[channels - 1];
+}
+
+}  // namespace pyflame_vision::io

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "pyflame_vision/core/error.h"
+#include "pyflame_vision/io/decode.h"
+
+namespace pyflame_vision::io {
+
+using ByteSpan = std::span<const uint8_t>;
+
+inline ByteSpan bytes_of(const EncodedBytes& encoded) {
+  return {encoded.bytes.data<const uint8_t>(), static_cast<size_t>(encoded.bytes.numel())};
+}
+
+/// What a codec learns from a header.
+struct OpenedImage {
+  std::shared_ptr<const graph::EncodedImage> pixels;
+  /// Pillow's name for the channels.
+  std::string mode;
+  /// The EXIF value, 1 to 8. Looked for only on request.
+  int orientation = 1;
+};
+
+/// A file that `Decoder` reads, from the start for each region that is asked for.
+template <class Decoder>
+class CodecImage final : public graph::EncodedImage {
+ public:
+  CodecImage(const char* format, EncodedBytes encoded, ImageReadMode mode, const graph::ImageSpec& spec)
+      : format_(format), encoded_(std::move(encoded)), mode_(mode), spec_(spec) {}
+
+  graph::ImageSpec spec() const override { return spec_; }
+  std::string describe() const override { return concat(format_, ' ', encoded_.name); }
+  std::unique_ptr<graph::RowDecoder> decode(Rect region) const override {
+    return std::make_unique<Decoder>(encoded_, mode_, region);
+  }
+
+ private:
+  const char* format_;
+  EncodedBytes encoded_;
+  ImageReadMode mode_;
+  graph::ImageSpec spec_;
+};
+
+OpenedImage open_jpeg(const EncodedBytes& encoded, const ReadOptions& options);
+OpenedImage open_png(const EncodedBytes& encoded, const ReadOptions& options);
+
+template <class... Parts>
+[[noreturn]] void fail_decoding(const EncodedBytes& encoded, const Parts&... cause) {
+  fail<DecodeError>("decode_image", encoded.name, ": ", cause...);
+}
+
+/// Refuses a header whose size is over the limits, naming the file.
+void check_header_size(const EncodedBytes& encoded, int64_t height, int64_t width);
+
+/// The channels that a mode gives for a file that holds `stored`.
+int channels_in(ImageReadMode mode, int stored);
+/// "L", "LA", "RGB" or "RGBA".
+const char* pillow_mode_for(int channels);
+
+}  // namespace pyflame_vision::io

@@ -1,0 +1,108 @@
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "io/exif.h"
+#include "io/jpeg_session.h"
+
+namespace pyflame_vision::io {
+namespace {
+
+bool is_ink(J_COLOR_SPACE space) { return space == JCS_CMYK || space == JCS_YCCK; }
+
+// Files store ink inverted, so each colour is its value times black's, rounded as Pillow rounds it.
+void ink_to_light(uint8_t* pixels, int width, int channels) {
+  const uint8_t* in = pixels;
+  for (int x = 0; x < width; ++x, in += 4) {
+    int rgb[3];
+    for (int c = 0; c < 3; ++c) rgb[c] = in[3] - ((255 - in[c]) * in[3] + 127) / 255;
+    if (channels >= 3)
+      for (const int value : rgb) *pixels++ = static_cast<uint8_t>(value);
+    else
+      *pixels++ = static_cast<uint8_t>((19595 * rgb[0] + 38470 * rgb[1] + 7471 * rgb[2] + 32768) >> 16);
+    if (channels % 2 == 0) *pixels++ = 255;
+  }
+}
+
+void add_opaque_alpha(uint8_t* gray, ptrdiff_t width) {
+  for (ptrdiff_t x = width - 1; x >= 0; --x) {
+    gray[2 * x] = gray[x];
+    gray[2 * x + 1] = 255;
+  }
+}
+
+class JpegRows final : public graph::RowDecoder {
+ public:
+  JpegRows(const EncodedBytes& encoded, ImageReadMode mode, Rect region)
+      : session_(encoded, /*keep_exif=*/false),
+        channels_(channels_in(mode, session_->num_components)),
+        converts_ink_(is_ink(session_->jpeg_color_space) && mode != ImageReadMode::unchanged),
+        region_(region) {
+    constexpr J_COLOR_SPACE kByChannels[] = {JCS_GRAYSCALE, JCS_GRAYSCALE, JCS_RGB, JCS_EXT_RGBA};
+    session_->out_color_space = is_ink(session_->jpeg_color_space) ? JCS_CMYK : kByChannels[channels_ - 1];
+    session_.run([&](j_decompress_ptr info) {
+      jpeg_start_decompress(info);
+      crop_columns(info);
+      if (region.top > 0) jpeg_skip_scanlines(info, region.top);
+    });
+    row_.resize(size_t{4} * session_->output_width + graph::kRowSlack);
+  }
+
+  const std::byte* row(int y) override {
+    uint8_t* wanted = row_.data() + ptrdiff_t{margin_} * session_->output_components;
+    const auto next = static_cast<JDIMENSION>(region_.top + y + 1);
+    if (session_->output_scanline < next) {
+      session_.run([this, next](j_decompress_ptr info) {
+        uint8_t* line = row_.data();
+        while (info->output_scanline < next) jpeg_read_scanlines(info, &line, 1);
+      });
+      if (converts_ink_)
+        ink_to_light(wanted, region_.width, channels_);
+      else if (channels_ == 2)
+        add_opaque_alpha(wanted, region_.width);
+    }
+    return reinterpret_cast<const std::byte*>(wanted);
+  }
+
+ private:
+  // libjpeg treats the edges of a crop as the image's when it interpolates chroma, and changes its
+  // method for a very narrow one. Spare chroma samples on each side keep a full decode's pixels.
+  void crop_columns(j_decompress_ptr info) {
+    const int spare = info->max_h_samp_factor == 1 ? 0 : 2 * info->max_h_samp_factor;
+    auto left = static_cast<JDIMENSION>(std::max(region_.left - spare, 0));
+    JDIMENSION width = std::min<JDIMENSION>(region_.right() + spare, info->output_width) - left;
+    jpeg_crop_scanline(info, &left, &width);
+    margin_ = region_.left - static_cast<int>(left);
+  }
+
+  JpegSession session_;
+  int channels_;
+  bool converts_ink_;
+  Rect region_;
+  int margin_ = 0;
+  std::vector<uint8_t> row_;
+};
+
+int orientation_of(JpegSession& session) {
+  for (auto* marker = session->marker_list; marker != nullptr; marker = marker->next)
+    if (marker->data_length >= 6 && std::memcmp(marker->data, "Exif\0", 5) == 0)
+      return exif_orientation({marker->data, marker->data_length});
+  return 1;
+}
+
+}  // namespace
+
+OpenedImage open_jpeg(const EncodedBytes& encoded, const ReadOptions& options) {
+  JpegSession session(encoded, options.apply_exif_orientation);
+  check_header_size(encoded, session->image_height, session->image_width);
+  if (session->jpeg_color_space == JCS_UNKNOWN)
+    fail_decoding(encoded, "a JPEG with ", session->num_components, " components is not supported");
+  const int channels = channels_in(options.mode, session->num_components);
+  const Size size{static_cast<int>(session->image_height), static_cast<int>(session->image_width)};
+  const bool keeps_ink = is_ink(session->jpeg_color_space) && options.mode == ImageReadMode::unchanged;
+  return {std::make_shared<CodecImage<JpegRows>>("JPEG", encoded, options.mode,
+                                                 graph::ImageSpec{channels, size, DType::uint8}),
+          keeps_ink ? "CMYK" : pillow_mode_for(channels), orientation_of(session)};
+}
+
+}  // namespace pyflame_vision::io

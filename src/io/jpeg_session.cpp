@@ -1,0 +1,51 @@
+#include "io/jpeg_session.h"
+
+#include <jerror.h>
+
+namespace pyflame_vision::io {
+namespace {
+
+// Each scan is a pass over the whole image, so a small file with thousands would take hours.
+constexpr int kMostScans = 500;
+
+bool loses_pixels(int warning) {
+  return warning == JWRN_JPEG_EOF || warning == JWRN_HIT_MARKER || warning == JWRN_HUFF_BAD_CODE ||
+         warning == JWRN_ARITH_BAD_CODE || warning == JWRN_MUST_RESYNC;
+}
+
+}  // namespace
+
+JpegSession::JpegSession(const EncodedBytes& encoded, bool keep_exif) : encoded_(encoded) {
+  state_.info.err = jpeg_std_error(&state_.errors);
+  state_.info.client_data = &state_;
+  state_.errors.error_exit = on_error;
+  state_.errors.emit_message = on_message;
+  state_.progress.progress_monitor = on_progress;
+  const ByteSpan bytes = bytes_of(encoded);
+  run([&](j_decompress_ptr info) {
+    jpeg_create_decompress(info);
+    info->progress = &state_.progress;
+    jpeg_mem_src(info, bytes.data(), bytes.size());
+    if (keep_exif) jpeg_save_markers(info, JPEG_APP0 + 1, 0xFFFF);
+    jpeg_read_header(info, TRUE);
+  });
+}
+
+void JpegSession::on_error(j_common_ptr info) {
+  auto& state = *static_cast<State*>(info->client_data);
+  info->err->format_message(info, state.message);
+  std::longjmp(state.escape, 1);
+}
+
+void JpegSession::on_message(j_common_ptr info, int level) {
+  if (level < 0 && loses_pixels(info->err->msg_code)) on_error(info);
+}
+
+void JpegSession::on_progress(j_common_ptr info) {
+  auto& state = *static_cast<State*>(info->client_data);
+  if (state.info.input_scan_number <= kMostScans) return;
+  std::snprintf(state.message, sizeof(state.message), "it has more than %d scans", kMostScans);
+  std::longjmp(state.escape, 1);
+}
+
+}  // namespace pyflame_vision::io

@@ -1,0 +1,33 @@
+#include "passes/plan.h"
+
+namespace pyflame_vision::passes {
+namespace {
+
+RowOrder reversed(RowOrder order) {
+  if (order == RowOrder::any) return order;
+  return order == RowOrder::down ? RowOrder::up : RowOrder::down;
+}
+
+}  // namespace
+
+void lay_out_rows(Plan& plan) {
+  bool in_memory = std::holds_alternative<Tensor>(*plan.source);
+  RowOrder order = in_memory ? RowOrder::any : RowOrder::down;
+  for (Stage& stage : plan.stages) {
+    if (stage.read) {
+      const graph::AxisMap& rows = stage.read->rows;
+      const bool jumps = !rows.ascends() && !rows.descends();
+      stage.buffers_input = stage.read->transpose ? !in_memory : jumps && order != RowOrder::any;
+      if (stage.buffers_input) order = RowOrder::any;
+      if (!rows.ascends()) order = reversed(order);
+    }
+    stage.filter_order = order;
+    for (const graph::Filter& filter : stage.filters)
+      if (filter.axis == graph::Axis::y && filter.entries.is_mirror()) order = reversed(order);
+    stage.output_order = order;
+    in_memory = false;
+  }
+  plan.order = order;
+}
+
+}  // namespace pyflame_vision::passes

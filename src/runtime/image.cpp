@@ -1,0 +1,35 @@
+#include "pyflame_vision/runtime/image.h"
+
+namespace pyflame_vision {
+namespace {
+
+Tensor channels_first(const Tensor& pixels, Kind kind) {
+  // Instance masks may number zero, which a batch may be and channels may not.
+  if (kind == Kind::mask && pixels.ndim() > 2) return pixels.unsqueeze(-3);
+  const bool channels_last = kind == Kind::array || kind == Kind::picture;
+  return channels_last && pixels.ndim() >= 3 ? pixels.move_axis(-1, -3) : pixels;
+}
+
+}  // namespace
+
+std::string_view name_of(Kind kind) {
+  constexpr std::string_view kNames[] = {"tensor", "NumPy array", "PIL image", "opened file",
+                                         "Image",  "Video",       "Mask"};
+  return kNames[static_cast<int>(kind)];
+}
+
+Image::Image(const Tensor& pixels, Kind as, std::string pillow_mode)
+    : Image(graph::Graph(channels_first(pixels, as)), as, std::move(pillow_mode)) {
+  has_channel_axis = pixels.ndim() > 2 && as != Kind::mask;
+}
+
+Image::Image(graph::Graph pending, Kind as, std::string pillow_mode)
+    : graph(std::move(pending)), kind(as), mode(std::move(pillow_mode)) {}
+
+Dims Image::shape() const {
+  const auto [height, width] = size();
+  if (!has_channel_axis && channels() == 1) return graph.batch_shape() + Dims{height, width};
+  return channels_last() ? graph.batch_shape() + Dims{height, width, channels()} : graph.shape();
+}
+
+}  // namespace pyflame_vision

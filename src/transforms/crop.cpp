@@ -1,0 +1,87 @@
+#include "pyflame_vision/transforms/crop.h"
+
+#include <cmath>
+
+#include "transforms/checks.h"
+
+namespace pyflame_vision::transforms {
+namespace {
+
+// An image that is too small is padded evenly, with the odd pixel after it. Otherwise ties go to
+// the even offset, as Python's round() sends them.
+int centred_offset(int side, int crop) {
+  return crop > side ? -((crop - side) / 2) : static_cast<int>(std::nearbyint((side - crop) / 2.0));
+}
+
+Size grown(Size size, const Padding& by) {
+  return {size.height + by.top + by.bottom, size.width + by.left + by.right};
+}
+
+}  // namespace
+
+void Crop::check() const {
+  check_image_size("crop", rect.height, rect.width);
+  check_offset("crop", "top", rect.top);
+  check_offset("crop", "left", rect.left);
+}
+
+void Crop::apply_to(Image& image) const {
+  const auto [height, width] = image.size();
+  Pad{{-rect.left, -rect.top, rect.right() - width, rect.bottom() - height}}.apply_to(image);
+}
+
+void Crop::apply(Sample& sample, const Call& /*call*/) const {
+  sample.for_each_target([&](Image& image) { apply_to(image); });
+}
+
+void CenterCrop::check() const { check_image_size(kName, size.height, size.width); }
+
+Rect CenterCrop::locate(Size input) const {
+  return {centred_offset(input.height, size.height), centred_offset(input.width, size.width),
+          size.height, size.width};
+}
+
+void CenterCrop::apply(Sample& sample, const Call& /*call*/) const {
+  sample.for_each_target([&](Image& image) { Crop{locate(image.size())}.apply_to(image); });
+}
+
+void RandomCrop::check() const {
+  check_image_size(kName, size.height, size.width);
+  Pad{padding}.check();
+}
+
+Padding RandomCrop::shortfall(Size padded) const {
+  if (!pad_if_needed) return {};
+  const int across = std::max(size.width - padded.width, 0);
+  const int down = std::max(size.height - padded.height, 0);
+  return {across, down, across, down};
+}
+
+Rect RandomCrop::draw(Size padded, const Call& call) const {
+  if (padded.height < size.height || padded.width < size.width)
+    fail(kName, "the crop ", size, " is larger than the image ", padded, "; pad_if_needed would pad it");
+  // v1 draws both offsets unless neither can vary. v2 draws only those that can.
+  const auto offset = [&](int room) {
+    const bool draws = call.api == Api::v1 ? padded != size : room > 0;
+    return draws ? static_cast<int>(call.random.integer(0, room + 1)) : 0;
+  };
+  const int top = offset(padded.height - size.height);
+  return {top, offset(padded.width - size.width), size.height, size.width};
+}
+
+void RandomCrop::apply(Sample& sample, const Call& call) const {
+  const auto pad = [&](const Padding& by) {
+    if (by != Padding{}) Pad{by, fill, padding_mode}.apply(sample, call);
+  };
+  const Padding extra = shortfall(grown(sample.size(kName), padding));
+  // v1 pads twice and v2 once, which differs where the padding reflects.
+  if (call.api == Api::v1) {
+    pad(padding);
+    pad(extra);
+  } else {
+    pad(padding + extra);
+  }
+  Crop{draw(sample.size(kName), call)}.apply(sample, call);
+}
+
+}  // namespace pyflame_vision::transforms

@@ -1,0 +1,81 @@
+#include "transforms/resample.h"
+
+#include <cmath>
+
+#include "pyflame_vision/core/limits.h"
+#include "transforms/resize_taps.h"
+
+namespace pyflame_vision::transforms {
+namespace {
+
+using graph::Axis;
+using graph::AxisMap;
+
+enum class NearestRule : uint8_t { legacy, exact, exact_for_small_outputs, pillow };
+
+// Each rule rounds differently, and an integer formula misses some indices of each.
+AxisMap nearest_axis(int input, int output, NearestRule rule) {
+  if (input == output) return AxisMap::identity(input);
+  const float scale = static_cast<float>(input) / static_cast<float>(output);
+  const double pillow_step = static_cast<double>(input) / output;
+  double pillow_position = pillow_step / 2;
+  std::vector<int> positions(output);
+  for (int i = 0; i < output; ++i, pillow_position += pillow_step) {
+    const auto index = static_cast<float>(i);
+    double position = pillow_position;
+    if (rule == NearestRule::legacy) position = index * scale;
+    if (rule == NearestRule::exact_for_small_outputs) position = (index + 0.5F) * scale;
+    if (rule == NearestRule::exact) position = std::max(std::fma(scale, index + 0.5F, -0.5F), 0.0F) + 0.5F;
+    positions[i] = std::min(static_cast<int>(position), input - 1);
+  }
+  return AxisMap(std::move(positions));
+}
+
+NearestRule nearest_rule(InterpolationMode mode, Size size, bool pillow) {
+  if (pillow) return NearestRule::pillow;
+  if (mode != InterpolationMode::nearest_exact) return NearestRule::legacy;
+  return size.height + size.width <= 128 ? NearestRule::exact_for_small_outputs : NearestRule::exact;
+}
+
+void append_filters(Image& image, Size size, InterpolationMode mode, bool antialias, bool rows_first) {
+  const auto taps_for = image.dtype() == DType::uint8 ? fixed_resize_taps : float_resize_taps;
+  const auto filter = [&](Axis axis) {
+    const int input = axis == Axis::x ? image.size().width : image.size().height;
+    const int output = axis == Axis::x ? size.width : size.height;
+    if (input != output) image.graph.append(graph::Filter(axis, taps_for({input, output, mode, antialias})));
+  };
+  filter(rows_first ? Axis::y : Axis::x);
+  filter(rows_first ? Axis::x : Axis::y);
+}
+
+}  // namespace
+
+void resample(Image& image, Size size, InterpolationMode mode, bool antialias, const Call& call) {
+  check_image_size("resize", size.height, size.width);
+  const Size input = image.size();
+  if (input == size) return;
+
+  const bool pillow = call.follows_pillow(image);
+  const bool holds_labels = image.kind == Kind::mask || (pillow && (image.mode == "P" || image.mode == "1"));
+  if (holds_labels || mode == InterpolationMode::nearest || mode == InterpolationMode::nearest_exact) {
+    const NearestRule rule = nearest_rule(mode, size, pillow);
+    return image.graph.append(graph::Remap{nearest_axis(input.height, size.height, rule),
+                                           nearest_axis(input.width, size.width, rule)});
+  }
+
+  antialias = antialias || pillow;
+  if (!antialias && mode != InterpolationMode::bilinear && mode != InterpolationMode::bicubic)
+    fail("resize", "interpolation '", name_of(mode), "' needs antialias=True");
+
+  const DType dtype = image.dtype();
+  const bool in_float = dtype != DType::uint8 || call.follows_v1_tensors(image);
+  const bool weighs_by_alpha = pillow && !in_float && (image.mode == "RGBA" || image.mode == "LA");
+  const bool rows_first = pillow && input.height > int64_t{100} * input.width && size.height < input.height;
+  if (weighs_by_alpha) image.graph.append_point(graph::Premultiply{});
+  if (in_float) image.graph.cast(DType::float32);
+  append_filters(image, size, mode, antialias, rows_first);
+  if (in_float) image.graph.cast(dtype, /*saturate=*/true);
+  if (weighs_by_alpha) image.graph.append_point(graph::Premultiply{.undo = true});
+}
+
+}  // namespace pyflame_vision::transforms

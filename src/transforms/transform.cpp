@@ -1,0 +1,21 @@
+#include "pyflame_vision/transforms/transform.h"
+
+namespace pyflame_vision::transforms {
+
+void Transform::apply(Sample& sample, Random& random) const {
+  if (api_ == Api::v1) {
+    // v1 knows no tv_tensors: it sees plain tensors and returns them.
+    for (Image& image : sample.images)
+      if (image.kind >= Kind::image) image.kind = Kind::tensor;
+  }
+  step_->apply(sample, {random, api_});
+}
+
+Image Transform::operator()(Image image, Random& random) const {
+  Sample sample;
+  sample.images.push_back(std::move(image));
+  apply(sample, random);
+  return std::move(sample.images.front());
+}
+
+}  // namespace pyflame_vision::transforms

@@ -1,0 +1,40 @@
+#include "conformance_cases.h"
+#include "fixtures.h"
+#include "pyflame_vision/core/threads.h"
+
+namespace pyflame_vision::testing {
+namespace {
+
+TEST(Conformance, EveryVectorTargetGivesTheReferencesBits) {
+  for (int number = 0; number < kConformanceCases; ++number) {
+    const Image image = conformance_case(number);
+    const Tensor want = evaluate(image, Backend::reference);
+    for (const std::string& target : vector_targets()) {
+      use_vector_target(target);
+      const Tensor got = guarded(image.shape(), image.dtype());
+      evaluate_into(image, got);
+      ASSERT_TRUE(same_bits(got, want)) << "case " << number << " on " << target << '\n' << explain(image);
+    }
+  }
+  use_vector_target("");
+}
+
+TEST(Conformance, TheThreadCountChangesNothing) {
+  using namespace transforms;
+  Generator random(0);
+  const Transform chain = Compose{{Resize{{301, 777}, InterpolationMode::bicubic}, VerticalFlip{},
+                                   Pad{{5, 5, 5, 5}, {}, PaddingMode::reflect}, ToDtype{DType::float32, true}}};
+  const int threads = get_num_threads();
+  for (const Dims& shape : {Dims{3, 900, 1100}, Dims{3, 3, 400, 500}}) {
+    const Image image = chain(Image(noise(shape, DType::uint8, random)));
+    const Tensor want = evaluate(image, Backend::reference);
+    for (const int count : {1, 2, 3, 7}) {
+      set_num_threads(count);
+      EXPECT_TRUE(same_bits(evaluate(image), want)) << count << " threads";
+    }
+  }
+  set_num_threads(threads);
+}
+
+}  // namespace
+}  // namespace pyflame_vision::testing

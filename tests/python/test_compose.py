@@ -1,0 +1,174 @@
+"""Fusion, laziness, and how users' own code mixes with ours."""
+
+import copy
+import pickle
+import threading
+
+import numpy as np
+import pytest
+import torch
+import torchvision
+from PIL import Image
+from support import APIS, MEAN, STD, assert_close, both_apis, encoded, noise, photo, picture, seeded
+
+import pyflame_vision
+import pyflame_vision.transforms as T
+from pyflame_vision import LazyImage, ValidationError, lazy, tv_tensors
+from pyflame_vision.io import decode_image, open_image
+from pyflame_vision.transforms import v2
+
+
+def evaluation(M=T):
+    return M.Compose([M.Resize(256), M.CenterCrop(224), M.ToTensor(), M.Normalize(MEAN, STD)])
+
+
+def test_explain_shows_one_stage_over_the_needed_region(capsys):
+    text = evaluation().explain(open_image(encoded(photo().resize((500, 375)))))
+    assert capsys.readouterr().out == text + "\n"
+    assert "decode rows 23:352, columns 84:414" in text
+    assert "look up (cast to float32, divide by 255" in text
+    assert "stage 1" in text
+    assert "stage 2" not in text
+
+
+def test_explain_names_the_cut_and_draws_nothing():
+    chain = T.Compose([T.RandomResizedCrop(8), T.Lambda(abs), T.ToTensor()])
+    text, after = seeded(0, chain.explain, picture(20, 20))
+    assert "Lambda() runs alone" in text
+    assert torch.equal(after, seeded(0, int)[1])
+
+
+def test_tables_come_from_the_plan_cache():
+    pyflame_vision.clear_plan_cache()
+    evaluation()(photo("coffee"))
+    first = pyflame_vision.plan_cache_info()
+    evaluation()(photo("coffee"))
+    second = pyflame_vision.plan_cache_info()
+    assert (first.hits, first.misses) == (0, 3)
+    assert (second.hits, second.misses) == (3, 3)
+
+
+@pytest.mark.parametrize("source", [noise(3, 30, 40), noise(30, 40, 3).numpy(), picture(30, 40)])
+def test_lazy_copies_its_source_and_gives_the_eager_result(source):
+    source = copy.deepcopy(source)
+    chain = T.Compose([T.Resize(20), T.CenterCrop(12)])
+    want = chain(source)
+    pending = chain(lazy(source))
+    if isinstance(source, Image.Image):
+        source.paste(0, (0, 0, 40, 30))
+    else:
+        source[...] = 0
+    assert isinstance(pending, LazyImage)
+    assert pending.shape == np.asarray(want).shape
+    assert_close(pending.eval(), want)
+    assert np.array_equal(pending.numpy(), want)
+
+
+def test_printing_evaluates():
+    assert str(T.CenterCrop(1)(lazy(torch.full((1, 3, 3), 7)))) == "tensor([[[7]]])"
+
+
+def test_an_opened_file_follows_pillow_in_v1_and_tensors_in_v2():
+    data = encoded(photo("chelsea"))
+    tensor = decode_image(data)
+    as_picture = T.ToPILImage()(tensor)
+    assert isinstance(T.Resize(77)(open_image(data)), LazyImage)
+    want = T.PILToTensor()(T.Resize(77, "nearest")(as_picture))
+    assert_close(T.Compose([T.Resize(77, "nearest")])(open_image(data)), want)
+    assert_close(v2.Compose([v2.Resize(77, "nearest")])(open_image(data)), v2.Resize(77, 0)(tensor))
+
+
+@pytest.mark.parametrize(("module", "handed"), [(T, Image.Image), (v2, torch.Tensor)])
+def test_a_callable_runs_once_on_real_pixels(module, handed):
+    seen = []
+    inner = module.Compose([module.Resize(9), lambda x: seen.append(x) or x])
+    module.Compose([inner, module.CenterCrop(4)])(open_image(encoded(picture(18, 18))))
+    assert len(seen) == 1
+    assert isinstance(seen[0], handed)
+
+
+@both_apis
+def test_their_transforms_mix_with_ours(api):
+    ours, theirs = APIS[api]
+    image = noise(3, 50, 60)
+    mixed = ours.Compose([ours.RandomCrop(40), theirs.RandomCrop(30), ours.RandomCrop(20)])
+    plain = theirs.Compose([theirs.RandomCrop(40), theirs.RandomCrop(30), theirs.RandomCrop(20)])
+    assert_close(seeded(3, mixed, image)[0], seeded(3, plain, image)[0])
+
+
+def test_overrides_are_honoured():
+    class Corner(T.RandomResizedCrop):
+        @staticmethod
+        def get_params(img, scale, ratio):
+            return 0, 0, 4, 4
+
+    class Corner2(v2.RandomResizedCrop):
+        def make_params(self, flat_inputs):
+            return {"top": 0, "left": 0, "height": 4, "width": 4}
+
+    class Forward(T.CenterCrop):
+        def forward(self, img):
+            return super().forward(img[:, :4, :4])
+
+    class Call(T.CenterCrop):
+        def __call__(self, img):
+            return super().__call__(img[:, :4, :4])
+
+    image = noise(3, 20, 20)
+    patched = T.RandomCrop(4)
+    patched.get_params = lambda img, size: (0, 0, 4, 4)
+    hooked = T.CenterCrop(4)
+    hooked.register_forward_pre_hook(lambda module, inputs: inputs[0][:, :4, :4])
+    for transform in (Corner(4), Corner2(4), Forward(4), Call(4), patched, hooked):
+        assert_close(T.Compose([transform])(image), image[:, :4, :4])
+
+
+def test_edits_to_a_transform_count():
+    chain = T.Compose([T.Resize(8)])
+    chain(noise(3, 20, 20))
+    chain.transforms[0].size = 10
+    chain.transforms.append(T.CenterCrop((3, 12)))
+    assert chain(noise(3, 20, 20)).shape == (3, 3, 12)
+
+
+def test_v2_takes_nested_samples():
+    def sample(tv):
+        mask = tv.Mask(noise(2, 30, 40) % 5)
+        return {"image": tv.Image(noise(3, 30, 40)), "target": (mask, torch.tensor([3]), "cat")}
+
+    def chain(M):
+        return M.Compose([M.RandomResizedCrop(16), M.ToDtype(torch.float32, scale=True)])
+
+    want = seeded(1, chain(APIS["v2"][1]), sample(torchvision.tv_tensors))[0]
+    for tv in (tv_tensors, torchvision.tv_tensors):
+        given = sample(tv)
+        got = seeded(1, chain(v2), given)[0]
+        assert type(got["image"]) is type(given["image"])
+        assert_close(got["image"], want["image"])
+        assert_close(got["target"][0], want["target"][0])
+        assert got["target"][1] is given["target"][1]
+
+
+def test_only_the_first_bare_array_is_an_image():
+    boxes = np.ones((5, 4), np.float32)
+    label, image, same = v2.Resize(4)(torch.tensor(1), noise(8, 8, 3).numpy(), boxes)
+    assert (label, image.shape) == (1, (4, 4, 3))
+    assert same is boxes
+
+
+def test_a_pickle_from_the_future_is_refused():
+    state = {**T.Resize(3).__getstate__(), "_pickle_version": 99}
+    with pytest.raises(ValidationError, match="version 99"):
+        T.Resize(3).__setstate__(state)
+    assert b"pyflame_vision.transforms._" not in pickle.dumps(evaluation())
+
+
+def test_threads_share_a_pipeline():
+    chain, image, results = evaluation(), photo(), []
+    threads = [threading.Thread(target=lambda: results.append(chain(image))) for _ in range(8)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert len(results) == 8
+    assert all(torch.equal(result, chain(image)) for result in results)

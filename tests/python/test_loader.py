@@ -1,0 +1,186 @@
+import collections
+import shutil
+import subprocess
+import threading
+import time
+
+import numpy as np
+import pytest
+import torch
+from support import MEAN, ROOT, STD, assert_close, run_python, seeded
+
+import pyflame_vision.transforms as T
+from pyflame_vision import DecodeError, ValidationError, _core, datasets
+from pyflame_vision.datasets import DataLoader, ImageFolder
+
+
+def training(size=32):
+    return T.Compose(
+        [T.RandomResizedCrop(size), T.RandomHorizontalFlip(), T.ToTensor(), T.Normalize(MEAN, STD)]
+    )
+
+
+def images_of(loader):
+    return torch.cat([batch[0] for batch in list(loader)])  # Kept whole: none may be overwritten.
+
+
+def test_batches_do_not_depend_on_workers_batch_size_or_path(image_folder):
+    native = ImageFolder(image_folder, training())
+    in_python = ImageFolder(image_folder, T.Compose([T.Lambda(lambda x: x), training()]))
+    want = images_of(DataLoader(native, 5, shuffle=True, seed=1))
+    for dataset, size, workers in ((native, 5, 3), (native, 7, 1), (in_python, 5, 0), (in_python, 4, 2)):
+        loader = DataLoader(dataset, size, shuffle=True, num_workers=workers, seed=1)
+        assert_close(images_of(loader), want)
+
+
+@pytest.mark.parametrize("seed", [None, 3])
+def test_draws_differ_by_sample_and_epoch(image_folder, seed):
+    loader = DataLoader(ImageFolder(image_folder, training()), 4, sampler=[0] * 8, seed=seed)
+    images = torch.cat([images_of(loader), images_of(loader)])
+    assert len(images.flatten(1).unique(dim=0)) == 16
+
+
+def test_one_native_call_per_batch(image_folder, monkeypatch):
+    calls, load = [], _core.load_keyed_batch
+    monkeypatch.setattr(_core, "load_keyed_batch", lambda *a: calls.append(len(a[0])) or load(*a))
+    images_of(DataLoader(ImageFolder(image_folder, training()), 10))
+    assert calls == [10, 10, 4]
+
+
+def test_cpp_gives_the_same_pixels(image_folder, tmp_path):
+    program = ROOT / "build" / "dev" / "examples" / "load_batches"
+    if not program.exists():
+        pytest.skip("the C++ example is not built")
+    root = shutil.copytree(image_folder, tmp_path / "in", ignore=shutil.ignore_patterns("*.bmp", "*.webp"))
+    subprocess.run([program, root, "11", tmp_path / "out"], check=True, capture_output=True)
+    want = images_of(DataLoader(ImageFolder(root, training(224)), 64, shuffle=True, seed=11))
+    assert np.array_equal(np.fromfile(tmp_path / "out", np.float32), want.flatten())
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"batch_size": 4, "shuffle": True},
+        {"batch_size": 4, "drop_last": True, "num_workers": 2},
+        {"batch_size": None},
+        {"batch_sampler": [[3, 1], [0]]},
+    ],
+)
+def test_order_and_collation_are_torchs(options):
+    Pair = collections.namedtuple("Pair", "a b")
+    data = [
+        {"x": (np.full(2, i, np.float32), torch.tensor([i])), "y": Pair(i / 2, i > 2), "z": f"{i}"}
+        for i in range(10)
+    ]
+    ours = DataLoader(data, **options)
+    theirs = torch.utils.data.DataLoader(data, **{**options, "num_workers": 0})
+    assert len(ours) == len(theirs)
+    (got, our_state), (want, their_state) = (seeded(6, list, loader) for loader in (ours, theirs))
+    assert repr(got) == repr(want)
+    assert torch.equal(our_state, their_state)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda M: M.RandomSampler(range(50), num_samples=120),
+        lambda M: M.RandomSampler(range(50), replacement=True, num_samples=70),
+        lambda M: M.RandomSampler(range(50), generator=torch.Generator().manual_seed(3)),
+        lambda M: M.DistributedSampler(range(10), 4, 3, seed=2),
+        lambda M: M.DistributedSampler(range(10), 4, 1, drop_last=True),
+        lambda M: M.DistributedSampler(range(2), 7, 6, shuffle=False),
+    ],
+)
+def test_samplers_are_torchs(make):
+    assert seeded(1, list, make(datasets))[0] == seeded(1, list, make(torch.utils.data))[0]
+
+
+@pytest.mark.parametrize("workers", [0, 3])
+def test_a_stream_gives_each_sample_once(workers):
+    class Counter(torch.utils.data.IterableDataset):
+        def __iter__(self):
+            return iter(range(5))
+
+    loader = DataLoader(Counter(), 2, num_workers=workers)
+    assert [batch.tolist() for batch in loader] == [[0, 1], [2, 3], [4]]
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_errors_name_the_sample_the_file_and_the_cause(image_folder, tmp_path, workers):
+    root = shutil.copytree(image_folder, tmp_path / "copy")
+    dataset = ImageFolder(root, training())
+    (root / "chelsea" / "0RGB.jpg").write_bytes(b"\xff\xd8\xff\xe0")
+    with pytest.raises(DecodeError, match=r"sample 8: .*chelsea/0RGB\.jpg: bad JPEG"):
+        list(DataLoader(dataset, 6, num_workers=workers))
+    (root / "chelsea" / "0RGB.jpg").unlink()
+    with pytest.raises(FileNotFoundError, match=r"sample 8: .*chelsea/0RGB\.jpg"):
+        list(DataLoader(dataset, 6, num_workers=workers))
+    dataset.transform = T.Compose([T.RandomCrop(999), T.ToTensor()])
+    with pytest.raises(ValidationError, match=r"sample 0: .*0RGB\.jpg: \[RandomCrop\]"):
+        list(DataLoader(dataset, 6, num_workers=workers))
+
+
+def test_images_of_different_sizes(image_folder):
+    dataset = ImageFolder(image_folder, T.ToTensor())
+    with pytest.raises(RuntimeError, match="resize or crop to one size"):
+        next(iter(DataLoader(dataset, 3)))
+    for index, (image, _) in enumerate(next(iter(DataLoader(dataset, 3, collate_fn=list)))):
+        assert_close(image, dataset[index][0])
+
+
+class Calls:
+    def __init__(self, function):
+        self.function = function
+
+    def __len__(self):
+        return 10
+
+    def __getitem__(self, index):
+        return self.function(index)
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_stop_iteration_does_not_end_the_epoch(workers):
+    with pytest.raises(RuntimeError, match="sample 0"):
+        list(DataLoader(Calls(lambda index: next(iter(()))), num_workers=workers))
+
+
+def test_a_stalled_sample_times_out_and_holds_nothing_up():
+    release, before = threading.Event(), set(threading.enumerate())
+    batches = iter(DataLoader(Calls(lambda index: release.wait()), num_workers=2, timeout=0.05))
+    with pytest.raises(RuntimeError, match="timeout"):
+        next(batches)
+    workers = set(threading.enumerate()) - before
+    del batches  # This would never return if it waited for the sample.
+    release.set()
+    deadline = time.monotonic() + 30
+    while any(worker.is_alive() for worker in workers) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert [worker.is_alive() for worker in workers] == [False, False]
+
+
+def test_exiting_in_mid_epoch_is_clean(image_folder):
+    code = """
+        import sys, pyflame_vision.transforms as T
+        from pyflame_vision.datasets import DataLoader, ImageFolder
+        dataset = ImageFolder(sys.argv[1], T.Compose([T.Resize((99, 99)), T.ToTensor()]))
+        batches = iter(DataLoader(dataset, 8, sampler=list(range(24)) * 99, num_workers=2))
+        print(next(batches)[0].shape)
+    """
+    assert run_python(code, image_folder) == "(8, 3, 99, 99)\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"batch_size": 0}, "batch_size must be a positive integer, got 0"),
+        ({"batch_size": 10**6}, "max_batch_size"),
+        ({"num_workers": -1}, "got -1"),
+        ({"num_workers": 65}, "max_num_workers"),
+        ({"num_workers": 1, "prefetch_factor": 101}, "max_prefetch_factor"),
+        ({"sampler": [0], "shuffle": True}, "shuffle cannot be combined with sampler"),
+    ],
+)
+def test_bad_arguments(options, message):
+    with pytest.raises(ValidationError, match=message):
+        DataLoader([1, 2], **options)
