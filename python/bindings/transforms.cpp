@@ -89,6 +89,7 @@ void bind_transforms(nb::module_& module) {
   nb::class_<Transform>(module, "Transform").def_prop_ro("name", &Transform::name).def_prop_ro("api", &Transform::api);
   bind_steps(module, static_cast<const AllSteps*>(nullptr));
   bind_draws(module);
+  module.def("match_pillow_version", match_pillow_version);
   module.def("apply_steps", apply_steps);
 }
 

@@ -6,6 +6,8 @@ import PIL.Image
 from . import _core
 from ._tensor import share_numpy
 
+_core.match_pillow_version(int(PIL.__version__.partition(".")[0]))
+
 _BYTE_BANDS = {
     **dict.fromkeys(("1", "L", "P"), 1),
     **dict.fromkeys(("LA", "La", "PA"), 2),

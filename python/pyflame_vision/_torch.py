@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 module: Any = None
 """torch, once its import has finished."""
@@ -63,7 +63,11 @@ class Module(_Slot):
         self._ensure_module_state()
 
 
-class Dataset(_Slot):
+class _GenericSlot(Generic[TypeVar("_T")]):  # type: ignore[misc]
+    """The same, with the memory layout of a class that derives from Generic."""
+
+
+class Dataset(_GenericSlot):
     """A `torch.utils.data.Dataset` whenever torch is imported."""
 
 

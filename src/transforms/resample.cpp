@@ -1,8 +1,10 @@
 #include "transforms/resample.h"
 
+#include <atomic>
 #include <cmath>
 
 #include "pyflame_vision/core/limits.h"
+#include "pyflame_vision/transforms/resize.h"
 #include "transforms/resize_taps.h"
 
 namespace pyflame_vision::transforms {
@@ -37,6 +39,15 @@ NearestRule nearest_rule(InterpolationMode mode, Size size, bool pillow) {
   return size.height + size.width <= 128 ? NearestRule::exact_for_small_outputs : NearestRule::exact;
 }
 
+std::atomic<int> pillow_version = 13;
+
+// The order matters, because the image is rounded and clamped between the passes.
+bool pillow_resizes_rows_first(Size input, Size output) {
+  const int rows_lost = input.height - output.height;
+  if (pillow_version >= 13) return rows_lost > 0 && rows_lost > 2 * (input.width - output.width);
+  return rows_lost > 0 && input.height > int64_t{100} * input.width;
+}
+
 void append_filters(Image& image, Size size, InterpolationMode mode, bool antialias, bool rows_first) {
   const auto taps_for = image.dtype() == DType::uint8 ? fixed_resize_taps : float_resize_taps;
   const auto filter = [&](Axis axis) {
@@ -49,6 +60,8 @@ void append_filters(Image& image, Size size, InterpolationMode mode, bool antial
 }
 
 }  // namespace
+
+void match_pillow_version(int major) { pillow_version = major; }
 
 void resample(Image& image, Size size, InterpolationMode mode, bool antialias, const Call& call) {
   check_image_size("resize", size.height, size.width);
@@ -70,7 +83,7 @@ void resample(Image& image, Size size, InterpolationMode mode, bool antialias, c
   const DType dtype = image.dtype();
   const bool in_float = dtype != DType::uint8 || call.follows_v1_tensors(image);
   const bool weighs_by_alpha = pillow && !in_float && (image.mode == "RGBA" || image.mode == "LA");
-  const bool rows_first = pillow && input.height > int64_t{100} * input.width && size.height < input.height;
+  const bool rows_first = pillow && pillow_resizes_rows_first(input, size);
   if (weighs_by_alpha) image.graph.append_point(graph::Premultiply{});
   if (in_float) image.graph.cast(DType::float32);
   append_filters(image, size, mode, antialias, rows_first);

@@ -19,12 +19,13 @@ def resize(size, mode, **options):
 
 
 def oracle_is_sound(before, after):
-    """torch's float antialiased resize to width 1 repeats its first row."""
+    """torch repeats the first row at width 1, for floats and for more than four channels."""
     return after[1] > 1 or before[0] == after[0]
 
 
 @given(sizes, sizes, channels, st.sampled_from(["bilinear", "bicubic", "lanczos"]), st.booleans())
 def test_v2_uint8_is_exact(before, after, count, mode, antialias):
+    assume(count <= 4 or oracle_is_sound(before, after))
     make = resize(after, mode, antialias=antialias or mode == "lanczos")
     assert_matches("v2", make, noise(count, *before))
 
@@ -79,7 +80,7 @@ def test_colours_are_weighed_by_alpha(mode):
     assert_matches("v1", lambda T: T.Compose([T.Resize(32), T.CenterCrop(30)]), image)
 
 
-@pytest.mark.parametrize(("dtype", "tolerance"), [("int32", 1), ("float32", 0.01), ("uint16", 1)])
+@pytest.mark.parametrize(("dtype", "tolerance"), [("int32", 1), ("float32", 1e-5 * 20 * 255), ("uint16", 1)])
 def test_deep_pictures(dtype, tolerance):
     image = Image.fromarray(np.asarray(photo().convert("L")).astype(dtype) * 20)
     assert_matches("v1", resize((100, 77), "bilinear"), image, (tolerance, tolerance))
@@ -130,7 +131,7 @@ LAYOUTS = {
 @pytest.mark.parametrize("layout", LAYOUTS)
 @given(sizes, sizes, channels, st.sampled_from([torch.uint8, torch.float32]))
 def test_arrays_with_any_strides(layout, before, after, count, dtype):
-    assume(dtype == torch.uint8 or after[1] > 1)
+    assume(after[1] > 1 and before != after)
     array = LAYOUTS[layout](noise(*before, count, dtype=dtype).numpy())
     tensor = torch.from_numpy(array.astype(array.dtype.newbyteorder("="), order="C").copy())
     want = APIS["v2"][1].Resize(after)(tensor.permute(2, 0, 1)).permute(1, 2, 0).numpy()

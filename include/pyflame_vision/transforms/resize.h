@@ -8,6 +8,10 @@
 
 namespace pyflame_vision::transforms {
 
+/// Pillow 13 changed which axis it resizes first, and so its pixels. Pictures follow Pillow 13
+/// unless this names an older one. The Python package names the installed one.
+void match_pillow_version(int major);
+
 struct Resize {
   /// {height, width}; {shorter edge}; or {} to bring the longer edge to `max_size`.
   std::vector<int> size;

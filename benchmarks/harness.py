@@ -1,0 +1,77 @@
+"""Timing contenders against each other, and printing the result."""
+
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+OURS = "ours"
+FLOOR = "floor"
+
+
+@dataclass
+class Contender:
+    name: str
+    function: Callable[[Any], Any]
+    inputs: Sequence[Any]
+    is_peer: bool = True
+    """False for what is only shown: other pixels, or another input of ours."""
+
+
+@dataclass
+class Row:
+    work: str
+    costs: dict[str, float]
+    peers: list[str]
+    goal: float | None = None
+    unit: str = "ms"
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def best_peer(self) -> str:
+        return min(self.peers, key=self.costs.__getitem__)
+
+    @property
+    def ratio(self) -> float:
+        return self.costs[self.best_peer] / self.costs[OURS]
+
+
+def _seconds_per_call(contender: Contender, passes: int) -> float:
+    start = time.perf_counter()
+    for _ in range(passes):
+        for item in contender.inputs:
+            contender.function(item)
+    return (time.perf_counter() - start) / (passes * len(contender.inputs))
+
+
+def race(
+    work: str,
+    contenders: Sequence[Contender],
+    goal: float | None = None,
+    rounds: int = 7,
+    seconds_per_turn: float = 0.12,
+) -> Row:
+    """Contenders take turns, so that a slow spell of the machine hits all; the median counts."""
+    passes = [max(round(seconds_per_turn / len(c.inputs) / _seconds_per_call(c, 1)), 1) for c in contenders]
+    times: dict[str, list[float]] = {contender.name: [] for contender in contenders}
+    for _ in range(rounds):
+        for contender, count in zip(contenders, passes, strict=True):
+            times[contender.name].append(_seconds_per_call(contender, count))
+    costs = {name: statistics.median(values) * 1e3 for name, values in times.items()}
+    peers = [c.name for c in contenders if c.is_peer and c.name not in (OURS, FLOOR)]
+    return Row(work, costs, peers, goal)
+
+
+def print_table(title: str, rows: Sequence[Row]) -> None:
+    names = list(dict.fromkeys(name for row in rows for name in row.costs))
+    table = [["work", "ratio", "goal", *names]]
+    for row in rows:
+        costs = [f"{row.costs[name]:.3g}" if name in row.costs else "" for name in names]
+        goal = "" if row.goal is None else f"{row.goal:g}x"
+        table.append([f"{row.work} ({row.unit})", f"{row.ratio:.1f}x", goal, *costs])
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    table.insert(1, ["-" * width for width in widths])
+    print(f"\n## {title}\n")
+    for cells in table:
+        print("| " + " | ".join(c.ljust(w) for c, w in zip(cells, widths, strict=True)) + " |", flush=True)

@@ -1,0 +1,133 @@
+"""Whole chains on one image, on one thread, ending in normalised float32 3x224x224."""
+
+import io
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import albumentations
+import cv2
+import numpy as np
+import torch
+import torchvision
+import torchvision.transforms.v2
+from albumentations.pytorch import ToTensorV2
+from harness import FLOOR, OURS, Contender, Row, race
+from inputs import MEAN, STD, photographs
+from PIL import Image
+
+import pyflame_vision
+from pyflame_vision.io import open_image
+
+_GAIN = (1 / (255 * np.array(STD))).tolist()
+_OFFSET = (-np.array(MEAN) / np.array(STD)).tolist()
+
+
+@dataclass
+class Job:
+    steps: Callable[[Any], list[Any]]
+    """Given a transforms module."""
+    albumentations: Callable[[Any], list[Any]] | None = None
+    opencv: Callable[[Any], Any] | None = None
+
+    def v1(self, T: Any) -> Any:
+        return T.Compose([*self.steps(T), T.ToTensor(), T.Normalize(MEAN, STD)])
+
+    def v2(self, T: Any) -> Any:
+        return T.Compose([*self.steps(T), T.ToDtype(torch.float32, True), T.Normalize(MEAN, STD)])
+
+    def with_albumentations(self) -> Callable[[Any], Any]:
+        assert self.albumentations is not None
+        steps = [*self.albumentations(albumentations), albumentations.Normalize(MEAN, STD), ToTensorV2()]
+        chain = albumentations.Compose(steps)
+        return lambda array: chain(image=array)["image"].contiguous()
+
+    def with_opencv(self, array: Any) -> Any:
+        assert self.opencv is not None
+        out = np.empty((3, 224, 224), np.float32)
+        for plane, to, gain, offset in zip(cv2.split(self.opencv(array)), out, _GAIN, _OFFSET, strict=True):
+            cv2.addWeighted(plane, gain, plane, 0, offset, to, cv2.CV_32F)
+        return out
+
+
+def _opencv_centre(array: Any) -> Any:
+    height, width = array.shape[:2]
+    side = min(height, width) * 224 // 256
+    top, left = (height - side) // 2, (width - side) // 2
+    return cv2.resize(array[top : top + side, left : left + side], (224, 224))
+
+
+def _opencv_random(array: Any) -> Any:
+    draw = pyflame_vision.transforms.RandomResizedCrop.get_params
+    top, left, height, width = draw(array, (0.08, 1), (3 / 4, 4 / 3))
+    resized = cv2.resize(array[top : top + height, left : left + width], (224, 224))
+    return cv2.flip(resized, 1) if top % 2 else resized
+
+
+EVALUATION = Job(
+    lambda T: [T.Resize(256), T.CenterCrop(224)],
+    lambda A: [A.SmallestMaxSize(256), A.CenterCrop(224, 224)],
+    _opencv_centre,
+)
+TRAINING = Job(
+    lambda T: [T.RandomResizedCrop(224), T.RandomHorizontalFlip()],
+    lambda A: [A.RandomResizedCrop((224, 224)), A.HorizontalFlip()],
+    _opencv_random,
+)
+
+
+def _floor() -> Callable[[Any], None]:
+    """Read the whole input once, and write the output once."""
+    out = np.empty(3 * 224 * 224 * 4, np.uint8)
+
+    def move(array: Any) -> None:
+        array.max()
+        out.fill(1)
+
+    return move
+
+
+def from_memory(work: str, job: Job, size: tuple[int, int], goal: float) -> Row:
+    inputs = photographs(*size)
+    ours, theirs = pyflame_vision.transforms, torchvision.transforms
+    contenders = [
+        Contender(OURS, job.v2(ours.v2), inputs.tensors()),
+        Contender("ours, PIL", job.v1(ours), inputs.pictures, is_peer=False),
+        Contender("ours, planar", job.v2(ours.v2), inputs.tensors(planar=True), is_peer=False),
+        Contender("tv1 PIL", job.v1(theirs), inputs.pictures),
+        Contender("tv2", job.v2(theirs.v2), inputs.tensors()),
+        Contender("tv2 planar", job.v2(theirs.v2), inputs.tensors(planar=True)),
+    ]
+    if job.opencv is not None:
+        contenders.append(Contender("OpenCV*", job.with_opencv, inputs.arrays, is_peer=False))
+    if job.albumentations is not None:
+        contenders.append(Contender("Albumentations*", job.with_albumentations(), inputs.arrays, False))
+    return race(work, [*contenders, Contender(FLOOR, _floor(), inputs.arrays)], goal)
+
+
+def from_jpeg(work: str, job: Job, size: tuple[int, int], goal: float) -> Row:
+    inputs = photographs(*size)
+    ours = job.v2(pyflame_vision.transforms.v2)
+    v1, v2 = job.v1(torchvision.transforms), job.v2(torchvision.transforms.v2)
+    decode, augment = torchvision.io.decode_jpeg, job.with_albumentations()
+
+    def imdecode(data: bytes) -> Any:
+        return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB)
+
+    contenders = [
+        Contender(OURS, lambda data: ours(open_image(data)), inputs.jpegs),
+        Contender("tv1 PIL", lambda data: v1(Image.open(io.BytesIO(data))), inputs.jpegs),
+        Contender("tv2", lambda data: v2(decode(data)), inputs.jpeg_tensors()),
+        Contender("OpenCV*", lambda data: job.with_opencv(imdecode(data)), inputs.jpegs, False),
+        Contender("Albumentations*", lambda data: augment(imdecode(data)), inputs.jpegs, False),
+        Contender(FLOOR, decode, inputs.jpeg_tensors()),
+    ]
+    return race(work, contenders, goal)
+
+
+def rows() -> Iterator[Row]:
+    yield from_memory("Resize, CenterCrop, 500x375", EVALUATION, (500, 375), 5)
+    yield from_memory("Resize, CenterCrop, 1920x1080", EVALUATION, (1920, 1080), 4)
+    yield from_memory("RandomResizedCrop, flip, 500x375", TRAINING, (500, 375), 4)
+    yield from_jpeg("JPEG, Resize, CenterCrop", EVALUATION, (500, 375), 1.8)
+    yield from_jpeg("JPEG, RandomResizedCrop, flip", TRAINING, (500, 375), 1.8)

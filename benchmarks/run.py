@@ -1,0 +1,47 @@
+"""Every benchmark, beside its peers, as Markdown tables. Name tables to run only those."""
+
+import importlib
+import os
+import platform
+import re
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from harness import print_table
+
+TABLES = {
+    "pipelines": "Whole chains, one thread (* = other pixels: no antialiasing)",
+    "loader": "The loader, 2 workers, from JPEG files",
+    "startup": "Start-up and memory",
+}
+
+
+def _machine() -> str:
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return model[1] if model else platform.machine()
+
+
+def main() -> None:
+    chosen = sys.argv[1:] or list(TABLES)
+    if unknown := set(chosen) - set(TABLES):
+        sys.exit(f"no table is named {', '.join(unknown)}; choose from {', '.join(TABLES)}")
+    os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # It would ask the network at import.
+    import cv2
+    import torch
+
+    import pyflame_vision
+
+    for set_threads in (torch.set_num_threads, cv2.setNumThreads, pyflame_vision.set_num_threads):
+        set_threads(1)
+    peers = ("torch", "torchvision", "pillow", "opencv-python-headless", "albumentations")
+    print(f"{_machine()}, {os.cpu_count()} cores, {pyflame_vision.vector_target()}")
+    print(", ".join(f"{name} {version(name)}" for name in peers))
+    print("The ratio is the best peer with the same pixels, over ours.")
+    for name in chosen:
+        print_table(TABLES[name], list(importlib.import_module(name).rows()))
+
+
+if __name__ == "__main__":
+    main()
