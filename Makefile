@@ -4,6 +4,8 @@ BUILD := build/dev
 BIN := $(CURDIR)/.venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 export PATH := $(BIN):$(PATH)
+# Without cached bytecode, each test that starts Python would compile torch again.
+unexport PYTHONDONTWRITEBYTECODE
 
 LIBRARIES := g++ libhwy-dev libjpeg62-turbo-dev libpng-dev
 CHECKERS := libgtest-dev clang-format clang-tidy

@@ -53,7 +53,10 @@ def race(
     seconds_per_turn: float = 0.12,
 ) -> Row:
     """Contenders take turns, so that a slow spell of the machine hits all; the median counts."""
-    passes = [max(round(seconds_per_turn / len(c.inputs) / _seconds_per_call(c, 1)), 1) for c in contenders]
+    passes = [
+        max(round(seconds_per_turn / len(c.inputs) / _seconds_per_call(c, 1)), 1)
+        for c in contenders
+    ]
     times: dict[str, list[float]] = {contender.name: [] for contender in contenders}
     for _ in range(rounds):
         for contender, count in zip(contenders, passes, strict=True):
@@ -74,4 +77,7 @@ def print_table(title: str, rows: Sequence[Row]) -> None:
     table.insert(1, ["-" * width for width in widths])
     print(f"\n## {title}\n")
     for cells in table:
-        print("| " + " | ".join(c.ljust(w) for c, w in zip(cells, widths, strict=True)) + " |", flush=True)
+        print(
+            "| " + " | ".join(c.ljust(w) for c, w in zip(cells, widths, strict=True)) + " |",
+            flush=True,
+        )

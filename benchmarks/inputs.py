@@ -11,7 +11,14 @@ import skimage
 from PIL import Image
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-_PHOTOS = ("astronaut.png", "chelsea.png", "coffee.png", "rocket.jpg", "motorcycle_left.png", "ihc.png")
+_PHOTOS = (
+    "astronaut.png",
+    "chelsea.png",
+    "coffee.png",
+    "rocket.jpg",
+    "motorcycle_left.png",
+    "ihc.png",
+)
 
 
 @dataclass
@@ -44,7 +51,9 @@ def photographs(width: int, height: int, count: int = 24) -> Inputs:
         left, top, right, bottom = rng.uniform(0, 0.1, 4) * (photo.size * 2)
         box = (left, top, photo.width - right, photo.height - bottom)
         buffer = io.BytesIO()
-        photo.resize((width, height), Image.Resampling.BICUBIC, box).save(buffer, "JPEG", quality=90)
+        photo.resize((width, height), Image.Resampling.BICUBIC, box).save(
+            buffer, "JPEG", quality=90
+        )
         inputs.jpegs.append(buffer.getvalue())
         inputs.pictures.append(Image.open(buffer).convert("RGB"))
         inputs.arrays.append(np.array(inputs.pictures[-1]))

@@ -26,7 +26,10 @@ def _loader(name: str, root: str) -> Any:
     data = library.datasets if name.startswith(OURS) else sys.modules["torch"].utils.data
     if name == "tv2":
         T = importlib.import_module("torchvision.transforms.v2")
-        to_float, options = T.ToDtype(sys.modules["torch"].float32, True), {"loader": library.io.decode_image}
+        to_float, options = (
+            T.ToDtype(sys.modules["torch"].float32, True),
+            {"loader": library.io.decode_image},
+        )
     else:
         T = library.transforms
         to_float, options = T.ToTensor(), {}
@@ -54,7 +57,9 @@ def _tree_megabytes(process: psutil.Process) -> float:
 
 def _run(name: str, root: str, watch_memory: bool) -> float:
     """Milliseconds per image or, since watching slows the run, peak megabytes."""
-    with subprocess.Popen([sys.executable, __file__, name, root], stdout=subprocess.PIPE, text=True) as child:
+    with subprocess.Popen(
+        [sys.executable, __file__, name, root], stdout=subprocess.PIPE, text=True
+    ) as child:
         assert child.stdout is not None
         child.stdout.readline()
         peak, process = 0.0, psutil.Process(child.pid)

@@ -38,14 +38,20 @@ class Job:
 
     def with_albumentations(self) -> Callable[[Any], Any]:
         assert self.albumentations is not None
-        steps = [*self.albumentations(albumentations), albumentations.Normalize(MEAN, STD), ToTensorV2()]
+        steps = [
+            *self.albumentations(albumentations),
+            albumentations.Normalize(MEAN, STD),
+            ToTensorV2(),
+        ]
         chain = albumentations.Compose(steps)
         return lambda array: chain(image=array)["image"].contiguous()
 
     def with_opencv(self, array: Any) -> Any:
         assert self.opencv is not None
         out = np.empty((3, 224, 224), np.float32)
-        for plane, to, gain, offset in zip(cv2.split(self.opencv(array)), out, _GAIN, _OFFSET, strict=True):
+        for plane, to, gain, offset in zip(
+            cv2.split(self.opencv(array)), out, _GAIN, _OFFSET, strict=True
+        ):
             cv2.addWeighted(plane, gain, plane, 0, offset, to, cv2.CV_32F)
         return out
 
@@ -101,7 +107,9 @@ def from_memory(work: str, job: Job, size: tuple[int, int], goal: float) -> Row:
     if job.opencv is not None:
         contenders.append(Contender("OpenCV*", job.with_opencv, inputs.arrays, is_peer=False))
     if job.albumentations is not None:
-        contenders.append(Contender("Albumentations*", job.with_albumentations(), inputs.arrays, False))
+        contenders.append(
+            Contender("Albumentations*", job.with_albumentations(), inputs.arrays, False)
+        )
     return race(work, [*contenders, Contender(FLOOR, _floor(), inputs.arrays)], goal)
 
 

@@ -45,7 +45,9 @@ def save_contact_sheet(batch: Any, path: Path, columns: int = 8) -> None:
 
 
 def open_dataset(root: Path, scratch: Path, transform: T.Compose) -> ImageFolder:
-    if root.is_dir() and not any(entry.is_dir() and entry.name[0] != "." for entry in root.iterdir()):
+    if root.is_dir() and not any(
+        entry.is_dir() and entry.name[0] != "." for entry in root.iterdir()
+    ):
         (scratch / "images").symlink_to(root.resolve())  # A flat folder is one class.
         root = scratch
     return ImageFolder(root, transform)

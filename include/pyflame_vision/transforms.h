@@ -10,8 +10,9 @@
 namespace pyflame_vision::transforms {
 
 /// Every step. The Python bindings are generated from this list.
-using AllSteps = std::tuple<CenterCrop, Compose, Crop, HorizontalFlip, Normalize, Pad, PILToTensor,
-                            RandomCrop, RandomHorizontalFlip, RandomResizedCrop, RandomVerticalFlip,
-                            Resize, ResizedCrop, ToDtype, ToImage, ToPILImage, ToTensor, VerticalFlip>;
+using AllSteps =
+    std::tuple<CenterCrop, Compose, Crop, HorizontalFlip, Normalize, Pad, PILToTensor, RandomCrop,
+               RandomHorizontalFlip, RandomResizedCrop, RandomVerticalFlip, Resize, ResizedCrop,
+               ToDtype, ToImage, ToPILImage, ToTensor, VerticalFlip>;
 
 }  // namespace pyflame_vision::transforms

@@ -23,8 +23,8 @@ void TorchRandom::borrow() {
   state_tensor_ = generator_.attr("get_state")();
   const auto bytes = nb::cast<size_t>(state_tensor_.attr("numel")());
   if (bytes != sizeof(TorchState))
-    fail("generator", "this torch generator's state has ", bytes, " bytes, not the ", sizeof(TorchState),
-         " of a CPU generator");
+    fail("generator", "this torch generator's state has ", bytes, " bytes, not the ",
+         sizeof(TorchState), " of a CPU generator");
   state_bytes_ = static_cast<std::byte*>(PyLong_AsVoidPtr(state_tensor_.attr("data_ptr")().ptr()));
   const auto& theirs = *reinterpret_cast<const TorchState*>(state_bytes_);
   TwisterState& ours = state_.emplace();

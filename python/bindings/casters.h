@@ -56,11 +56,13 @@ namespace nanobind::detail {
 namespace pfv = pyflame_vision;
 
 template <>
-struct type_caster<pfv::Size> : pfv::python::TupleCaster<pfv::Size, &pfv::Size::height, &pfv::Size::width> {};
+struct type_caster<pfv::Size>
+    : pfv::python::TupleCaster<pfv::Size, &pfv::Size::height, &pfv::Size::width> {};
 
 template <>
-struct type_caster<pfv::Rect> : pfv::python::TupleCaster<pfv::Rect, &pfv::Rect::top, &pfv::Rect::left,
-                                                         &pfv::Rect::height, &pfv::Rect::width> {};
+struct type_caster<pfv::Rect>
+    : pfv::python::TupleCaster<pfv::Rect, &pfv::Rect::top, &pfv::Rect::left, &pfv::Rect::height,
+                               &pfv::Rect::width> {};
 
 template <>
 struct type_caster<pfv::Dims> {
@@ -68,12 +70,14 @@ struct type_caster<pfv::Dims> {
 
   bool from_python(handle source, uint32_t flags, cleanup_list* cleanup) noexcept {
     make_caster<std::vector<int64_t>> values;
-    if (!values.from_python(source, flags, cleanup) || values.value.size() > pfv::Dims::kMaxRank) return false;
+    if (!values.from_python(source, flags, cleanup) || values.value.size() > pfv::Dims::kMaxRank)
+      return false;
     for (const int64_t side : values.value) value.push_back(side);
     return true;
   }
 
-  static handle from_cpp(const pfv::Dims& dims, rv_policy /*policy*/, cleanup_list* /*cleanup*/) noexcept {
+  static handle from_cpp(const pfv::Dims& dims, rv_policy /*policy*/,
+                         cleanup_list* /*cleanup*/) noexcept {
     PyObject* result = PyTuple_New(dims.size());
     for (int axis = 0; result != nullptr && axis < dims.size(); ++axis)
       PyTuple_SetItem(result, axis, PyLong_FromLongLong(dims[axis]));
@@ -86,7 +90,8 @@ struct type_caster<pfv::python::Path> {
   NB_TYPE_CASTER(pfv::python::Path, const_name("str"))
 
   bool from_python(handle source, uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
-    const object encoded = steal(PyUnicode_Check(source.ptr()) ? PyUnicode_EncodeFSDefault(source.ptr()) : nullptr);
+    const object encoded =
+        steal(PyUnicode_Check(source.ptr()) ? PyUnicode_EncodeFSDefault(source.ptr()) : nullptr);
     if (!encoded.is_valid()) {
       PyErr_Clear();
       return false;
@@ -95,7 +100,8 @@ struct type_caster<pfv::python::Path> {
     return true;
   }
 
-  static handle from_cpp(const pfv::python::Path& path, rv_policy /*policy*/, cleanup_list* /*cleanup*/) noexcept {
+  static handle from_cpp(const pfv::python::Path& path, rv_policy /*policy*/,
+                         cleanup_list* /*cleanup*/) noexcept {
     return pfv::python::decode_path(path.bytes).release();
   }
 };

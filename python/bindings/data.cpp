@@ -30,7 +30,9 @@ void bind_data(nb::module_& module) {
   const auto without_gil = nb::call_guard<nb::gil_scoped_release>();
   module.attr("ORDER_POSITION") = data::kOrderPosition;
   module.def("image_extensions", data::image_extensions);
-  module.def("list_classes", [](const Path& root) { return as_paths(data::list_classes(root.bytes)); }, without_gil);
+  module.def(
+      "list_classes", [](const Path& root) { return as_paths(data::list_classes(root.bytes)); },
+      without_gil);
   module.def(
       "list_files",
       [](const Path& folder, const std::optional<std::vector<std::string>>& extensions) {
@@ -48,15 +50,16 @@ void bind_data(nb::module_& module) {
 
   module.def(
       "load_keyed_batch",
-      [](const std::vector<Path>& paths, const transforms::Transform& transform, const Fallback& fallback,
-         uint64_t seed, uint64_t epoch, uint64_t position) {
-        return job_for(transform, fallback).run(as_strings(paths), data::BatchKey{seed, epoch, position});
+      [](const std::vector<Path>& paths, const transforms::Transform& transform,
+         const Fallback& fallback, uint64_t seed, uint64_t epoch, uint64_t position) {
+        return job_for(transform, fallback)
+            .run(as_strings(paths), data::BatchKey{seed, epoch, position});
       },
       without_gil);
   module.def(
       "load_batch",
-      [](const std::vector<Path>& paths, const transforms::Transform& transform, const Fallback& fallback,
-         nb::handle source) {
+      [](const std::vector<Path>& paths, const transforms::Transform& transform,
+         const Fallback& fallback, nb::handle source) {
         return job_for(transform, fallback).run(as_strings(paths), [&](const auto& draw) {
           const nb::gil_scoped_acquire gil;
           with_random(source, draw);

@@ -31,9 +31,14 @@ void bind_image(nb::module_& module) {
            })
       .def("view", view_of)
       .def("explain", [](const Image& self) { return decode_path(explain(self)); })
-      .def("evaluate", [](const Image& self) { return evaluate(self); }, without_gil)
-      .def("evaluate_by_reference", [](const Image& self) { return evaluate(self, Backend::reference); }, without_gil)
-      .def("evaluate_into", [](const Image& self, const Tensor& out) { evaluate_into(self, out); }, without_gil);
+      .def(
+          "evaluate", [](const Image& self) { return evaluate(self); }, without_gil)
+      .def(
+          "evaluate_by_reference",
+          [](const Image& self) { return evaluate(self, Backend::reference); }, without_gil)
+      .def(
+          "evaluate_into", [](const Image& self, const Tensor& out) { evaluate_into(self, out); },
+          without_gil);
 }
 
 }  // namespace pyflame_vision::python

@@ -24,15 +24,17 @@ std::optional<Tensor> share_bands(nb::handle capsule, Size size, int bands) {
   if (array == nullptr) throw nb::python_error();
   if (array->n_children == 1) array = array->children[0];
   const int64_t pixel = bands == 1 ? 1 : 4;
-  if (array->n_buffers != 2 || array->offset != 0 || array->length != pixel * size.height * size.width)
+  if (array->n_buffers != 2 || array->offset != 0 ||
+      array->length != pixel * size.height * size.width)
     return std::nullopt;
   const std::shared_ptr<void> owner(capsule.inc_ref().ptr(), [](PyObject* held) {
     if (!nb::is_alive()) return;
     const nb::gil_scoped_acquire gil;
     Py_DECREF(held);
   });
-  return Tensor(const_cast<void*>(array->buffers[1]), DType::uint8, {size.height, size.width, bands},
-                {pixel * size.width, pixel, bands == 2 ? 3 : 1}, owner, /*read_only=*/true);
+  return Tensor(const_cast<void*>(array->buffers[1]), DType::uint8,
+                {size.height, size.width, bands}, {pixel * size.width, pixel, bands == 2 ? 3 : 1},
+                owner, /*read_only=*/true);
 }
 
 }  // namespace

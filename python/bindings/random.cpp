@@ -5,7 +5,8 @@ namespace pyflame_vision::python {
 
 void bind_random(nb::module_& module) {
   const nb::class_<Random> base(module, "Random");
-  nb::class_<SampleStream, Random>(module, "SampleStream").def(nb::init<uint64_t, uint64_t, uint64_t>());
+  nb::class_<SampleStream, Random>(module, "SampleStream")
+      .def(nb::init<uint64_t, uint64_t, uint64_t>());
   nb::class_<Generator, Random>(module, "Generator")
       .def(nb::init<>())
       .def("seed_with", &Generator::manual_seed)
@@ -15,9 +16,10 @@ void bind_random(nb::module_& module) {
              const TwisterState state = self.state();
              return std::pair{state.words, state.position};
            })
-      .def("set_words", [](Generator& self, const decltype(TwisterState::words)& words, int position) {
-        self.set_state({words, position});
-      });
+      .def("set_words",
+           [](Generator& self, const decltype(TwisterState::words)& words, int position) {
+             self.set_state({words, position});
+           });
 
   module.def("draw_chance", [](nb::handle source, double p) {
     return drawn_from(source, [&](Random& random) { return random.chance(p); });

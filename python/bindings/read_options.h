@@ -9,6 +9,7 @@ namespace pyflame_vision::python {
 using Fallback = nb::typed<nb::callable, Image(Tensor, Path, io::ImageReadMode, bool)>;
 
 /// The options may be used without the GIL, for as long as `fallback` lives.
-io::ReadOptions read_options(io::ImageReadMode mode, bool apply_exif_orientation, nb::handle fallback);
+io::ReadOptions read_options(io::ImageReadMode mode, bool apply_exif_orientation,
+                             nb::handle fallback);
 
 }  // namespace pyflame_vision::python

@@ -11,22 +11,25 @@ constexpr int kDTypeCount = static_cast<int>(DType::float64) + 1;
 
 nb::dlpack::dtype to_dlpack(DType dtype) {
   using Code = nb::dlpack::dtype_code;
-  constexpr Code kCodes[kDTypeCount] = {Code::Bool,  Code::UInt,   Code::Int,   Code::UInt,
-                                        Code::Int,   Code::Int,    Code::Int,   Code::Float,
+  constexpr Code kCodes[kDTypeCount] = {Code::Bool,   Code::UInt,  Code::Int,  Code::UInt,
+                                        Code::Int,    Code::Int,   Code::Int,  Code::Float,
                                         Code::Bfloat, Code::Float, Code::Float};
-  return {static_cast<uint8_t>(kCodes[static_cast<int>(dtype)]), static_cast<uint8_t>(8 * size_of(dtype)), 1};
+  return {static_cast<uint8_t>(kCodes[static_cast<int>(dtype)]),
+          static_cast<uint8_t>(8 * size_of(dtype)), 1};
 }
 
 DType from_dlpack(nb::dlpack::dtype theirs) {
   for (int i = 0; i < kDTypeCount; ++i)
     if (to_dlpack(static_cast<DType>(i)) == theirs) return static_cast<DType>(i);
-  fail<TypeError>("Tensor", "this ", int{theirs.bits}, "-bit dtype is not supported; use bool, uint8, ",
+  fail<TypeError>("Tensor", "this ", int{theirs.bits},
+                  "-bit dtype is not supported; use bool, uint8, ",
                   "uint16, a signed integer or a real float");
 }
 
 template <class Array>
 Tensor share(const Array& array, bool read_only) {
-  if (array.device_type() != nb::device::cpu::value && array.device_type() != nb::device::cuda_host::value)
+  if (array.device_type() != nb::device::cpu::value &&
+      array.device_type() != nb::device::cuda_host::value)
     fail("Tensor", "the array is on device type ", array.device_type(), "; move it to the CPU");
   Dims shape;
   Dims strides;
@@ -34,23 +37,29 @@ Tensor share(const Array& array, bool read_only) {
     shape.push_back(static_cast<int64_t>(array.shape(axis)));
     strides.push_back(array.stride(axis));
   }
-  return {const_cast<void*>(static_cast<const void*>(array.data())), from_dlpack(array.dtype()), shape,
-          strides, std::make_shared<Array>(array), read_only};
+  return {const_cast<void*>(static_cast<const void*>(array.data())),
+          from_dlpack(array.dtype()),
+          shape,
+          strides,
+          std::make_shared<Array>(array),
+          read_only};
 }
 
 Tensor import_array(nb::handle source) {
   if (nb::ndarray<> array; nb::try_cast(source, array, false)) return share(array, false);
   if (nb::ndarray<nb::ro> array; nb::try_cast(source, array, false)) return share(array, true);
-  fail<TypeError>("Tensor", "cannot share memory with this ", nb::inst_name(source).c_str(),
-                  "; it needs a numeric dtype in native byte order, and DLPack or the buffer protocol");
+  fail<TypeError>(
+      "Tensor", "cannot share memory with this ", nb::inst_name(source).c_str(),
+      "; it needs a numeric dtype in native byte order, and DLPack or the buffer protocol");
 }
 
 template <class... Traits>
 nb::object export_as(const Tensor& tensor) {
   size_t shape[Dims::kMaxRank];
   std::copy(tensor.shape().begin(), tensor.shape().end(), shape);
-  const nb::capsule owner(new std::shared_ptr<void>(tensor.owner()),
-                          [](void* held) noexcept { delete static_cast<std::shared_ptr<void>*>(held); });
+  const nb::capsule owner(new std::shared_ptr<void>(tensor.owner()), [](void* held) noexcept {
+    delete static_cast<std::shared_ptr<void>*>(held);
+  });
   return nb::cast(nb::ndarray<Traits...>(tensor.bytes(), tensor.ndim(), shape, owner,
                                          tensor.strides().begin(), to_dlpack(tensor.dtype()),
                                          nb::device::cpu::value));
@@ -68,7 +77,8 @@ nb::object buffer_base() {
     view->obj = nullptr;
     return array.is_valid() ? PyObject_GetBuffer(array.ptr(), view, flags) : -1;
   };
-  static PyType_Slot slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(kGetBuffer)}, {0, nullptr}};
+  static PyType_Slot slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(kGetBuffer)},
+                                {0, nullptr}};
   static PyType_Spec spec{"pyflame_vision._core.BufferBase", sizeof(PyObject), 0,
                           Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
   return nb::steal(PyType_FromSpec(&spec));
@@ -97,19 +107,18 @@ void bind_tensor(nb::module_& module) {
       .def("reinterpret",
            [](const Tensor& self, DType dtype) {
              PYFLAME_VISION_ASSERT(size_of(dtype) == size_of(self.dtype()));
-             return Tensor(self.bytes(), dtype, self.shape(), self.strides(), self.owner(), self.read_only());
+             return Tensor(self.bytes(), dtype, self.shape(), self.strides(), self.owner(),
+                           self.read_only());
            })
       .def("numpy", export_array<nb::numpy>, nb::sig("def numpy(self) -> typing.Any"))
       .def("exporter", export_array<nb::array_api>, nb::sig("def exporter(self) -> typing.Any"))
-      .def(
-          "torch_capsule",
-          [](const Tensor& self) {
-            // torch has neither read-only tensors nor negative strides.
-            const bool shareable =
-                !self.read_only() && std::all_of(self.strides().begin(), self.strides().end(),
-                                                 [](int64_t stride) { return stride >= 0; });
-            return export_as<>(shareable ? self : self.clone());
-          });
+      .def("torch_capsule", [](const Tensor& self) {
+        // torch has neither read-only tensors nor negative strides.
+        const bool shareable =
+            !self.read_only() && std::all_of(self.strides().begin(), self.strides().end(),
+                                             [](int64_t stride) { return stride >= 0; });
+        return export_as<>(shareable ? self : self.clone());
+      });
 }
 
 }  // namespace pyflame_vision::python

@@ -36,7 +36,9 @@ void bind_steps(nb::module_& module, const std::tuple<Steps...>* /*list*/) {
 // None stands for an image that no step touched, which the caller hands back as it came.
 std::vector<std::optional<Image>> apply_steps(const std::vector<Transform>& steps,
                                               std::vector<Image> images, nb::handle source) {
-  const auto state_of = [](const Image& image) { return std::pair{image.kind, image.graph.nodes().size()}; };
+  const auto state_of = [](const Image& image) {
+    return std::pair{image.kind, image.graph.nodes().size()};
+  };
   std::vector<std::pair<Kind, size_t>> before(images.size());
   std::transform(images.begin(), images.end(), before.begin(), state_of);
   Sample sample{std::move(images)};
@@ -75,7 +77,9 @@ void bind_draws(nb::module_& module) {
     return drawn_from(source, [&](Random& random) { return step.draw(input, random); });
   });
   module.def("draw_crop", [](nb::handle source, Api api, Size padded, Size size) {
-    return drawn_from(source, [&](Random& random) { return RandomCrop{size}.draw(padded, {random, api}); });
+    return drawn_from(source, [&](Random& random) {
+      return RandomCrop{size}.draw(padded, {random, api});
+    });
   });
   module.def("crop_shortfall", [](Size padded, Size size) {
     return RandomCrop{.size = size, .pad_if_needed = true}.shortfall(padded);
@@ -86,7 +90,9 @@ void bind_draws(nb::module_& module) {
 
 void bind_transforms(nb::module_& module) {
   bind_enums(module);
-  nb::class_<Transform>(module, "Transform").def_prop_ro("name", &Transform::name).def_prop_ro("api", &Transform::api);
+  nb::class_<Transform>(module, "Transform")
+      .def_prop_ro("name", &Transform::name)
+      .def_prop_ro("api", &Transform::api);
   bind_steps(module, static_cast<const AllSteps*>(nullptr));
   bind_draws(module);
   module.def("match_pillow_version", match_pillow_version);

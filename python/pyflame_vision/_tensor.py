@@ -41,7 +41,9 @@ def share(data: Any) -> _core.Tensor:
         return data
     if _torch.is_tensor(data):
         return share_torch(data)
-    if isinstance(data, bytes) or (hasattr(data, "__dlpack__") and not isinstance(data, np.ndarray)):
+    if isinstance(data, bytes) or (
+        hasattr(data, "__dlpack__") and not isinstance(data, np.ndarray)
+    ):
         return _core.share_array(data)
     return share_numpy(np.asarray(data))
 
@@ -217,7 +219,12 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
         return f"{name}({text}, dtype={self.dtype})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        state = (_PICKLE_VERSION, self._bits(), self._native.dtype.name, getattr(self, "__dict__", {}))
+        state = (
+            _PICKLE_VERSION,
+            self._bits(),
+            self._native.dtype.name,
+            getattr(self, "__dict__", {}),
+        )
         return _blank, (type(self),), state
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:

@@ -36,7 +36,8 @@ uint16_t to_float16(float value) {
   const float magnitude = std::abs(value);
   if (std::isnan(value)) return sign | 0x7E00;
   if (magnitude >= 65520.0F) return sign | 0x7C00;
-  if (magnitude < 0x1p-14F) return sign | static_cast<uint16_t>(std::nearbyint(magnitude * 0x1p24F));
+  if (magnitude < 0x1p-14F)
+    return sign | static_cast<uint16_t>(std::nearbyint(magnitude * 0x1p24F));
   const uint32_t rebiased = std::bit_cast<uint32_t>(magnitude) - (112U << 23);
   return sign | static_cast<uint16_t>((rebiased + 0xFFF + ((rebiased >> 13) & 1)) >> 13);
 }
@@ -52,8 +53,9 @@ double from_float16(uint16_t bits) {
 }  // namespace
 
 std::string_view name_of(DType dtype) {
-  constexpr std::string_view kNames[] = {"bool",  "uint8",   "int8",     "uint16",  "int16",  "int32",
-                                         "int64", "float16", "bfloat16", "float32", "float64"};
+  constexpr std::string_view kNames[] = {"bool",     "uint8",   "int8",   "uint16",
+                                         "int16",    "int32",   "int64",  "float16",
+                                         "bfloat16", "float32", "float64"};
   return kNames[static_cast<int>(dtype)];
 }
 

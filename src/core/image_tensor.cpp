@@ -11,7 +11,8 @@ std::string_view name_of(InterpolationMode mode) {
 }
 
 void ImageTensor::validate(const Dims& shape, std::string_view op) {
-  if (shape.size() < 2) fail(op, "shape ", shape, " is not an image; it needs a height and a width");
+  if (shape.size() < 2)
+    fail(op, "shape ", shape, " is not an image; it needs a height and a width");
   check_image_size(op, shape[-2], shape[-1]);
   if (shape.size() == 2) return;
   if (shape[-3] < 1) fail(op, "an image needs at least one channel, got ", shape[-3]);

@@ -18,7 +18,8 @@ void for_sample(const Paths& paths, int64_t index, Work work) {
   } catch (const Error& error) {
     const std::string text = error.what();
     const bool names_file = text.find(paths[index]) != std::string::npos;
-    throw SampleError(names_file ? text : paths[index] + ": " + text, index, std::current_exception());
+    throw SampleError(names_file ? text : paths[index] + ": " + text, index,
+                      std::current_exception());
   }
 }
 
@@ -51,7 +52,8 @@ class BatchBuilder {
  private:
   Tensor place_for(int64_t index, const Image& image) {
     const std::lock_guard lock(mutex_);
-    if (!stacked_) stacked_ = Tensor::empty(Dims{std::ssize(entries_)} + image.shape(), image.dtype());
+    if (!stacked_)
+      stacked_ = Tensor::empty(Dims{std::ssize(entries_)} + image.shape(), image.dtype());
     Tensor place = stacked_->select(0, index);
     if (place.shape() == image.shape() && place.dtype() == image.dtype()) return place;
     uniform_ = false;

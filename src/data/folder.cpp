@@ -40,7 +40,8 @@ Listing list_directory(const std::string& path) {
     bool is_folder = entry->d_type == DT_DIR;
     if (entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN) {
       struct stat status {};
-      is_folder = fstatat(dirfd(directory.get()), entry->d_name, &status, 0) == 0 && S_ISDIR(status.st_mode);
+      is_folder = fstatat(dirfd(directory.get()), entry->d_name, &status, 0) == 0 &&
+                  S_ISDIR(status.st_mode);
     }
     (is_folder ? listing.folders : listing.files).emplace_back(entry->d_name);
   }
@@ -60,7 +61,8 @@ class Walker {
  public:
   explicit Walker(const std::string& start) {
     // A link to any folder above the start would bring in other classes, and the start again.
-    for (auto above = std::filesystem::absolute(start).lexically_normal(); above.has_relative_path();) {
+    for (auto above = std::filesystem::absolute(start).lexically_normal();
+         above.has_relative_path();) {
       above = above.parent_path();
       ancestors_.push_back(identity_of(above));
     }
@@ -81,7 +83,8 @@ class Walker {
 
   void walk(const std::string& path, int depth) {
     const Identity identity = identity_of(path);
-    if (depth > 0 && std::find(ancestors_.begin(), ancestors_.end(), identity) != ancestors_.end()) return;
+    if (depth > 0 && std::find(ancestors_.begin(), ancestors_.end(), identity) != ancestors_.end())
+      return;
     limits().max_directory_depth.check("ImageFolder", "the depth of " + path, depth);
     Listing listing = list_directory(path);
     found.emplace_back(path, std::move(listing.files));
@@ -96,7 +99,8 @@ class Walker {
 }  // namespace
 
 const Names& image_extensions() {
-  static const Names extensions{".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp"};
+  static const Names extensions{".jpg", ".jpeg", ".png",  ".ppm", ".bmp",
+                                ".pgm", ".tif",  ".tiff", ".webp"};
   return extensions;
 }
 
@@ -107,7 +111,8 @@ Names list_files(const std::string& folder, const Names* extensions) {
   const Walker walker(folder);
   for (const auto& [path, names] : walker.found) {
     for (const std::string& name : names)
-      if (extensions == nullptr || has_extension(name, *extensions)) paths.push_back(join_path(path, name));
+      if (extensions == nullptr || has_extension(name, *extensions))
+        paths.push_back(join_path(path, name));
     limits().max_dataset_size.check("ImageFolder", "the number of files", std::ssize(paths));
   }
   return paths;

@@ -30,7 +30,8 @@ Graph::Graph(Source source) : source_(std::move(source)) {
 }
 
 void Graph::append(Node node) {
-  if (const auto* remap = std::get_if<Remap>(&node); remap && remap->is_identity(spec_.size)) return;
+  if (const auto* remap = std::get_if<Remap>(&node); remap && remap->is_identity(spec_.size))
+    return;
   limits().max_graph_nodes.check("graph", "the number of pending steps", std::ssize(nodes_) + 1);
   const ImageSpec next = output_of(node, spec_);
   check_image_size("graph", next.size.height, next.size.width);

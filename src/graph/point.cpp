@@ -12,7 +12,8 @@ void Point::evaluate(std::span<const double> in, DType input, std::span<double> 
   std::visit(
       [&]<class Op>(const Op& each) {
         if constexpr (PerChannel<Op>) {
-          for (size_t c = 0; c < in.size(); ++c) out[c] = each.map(in[c], static_cast<int>(c), input);
+          for (size_t c = 0; c < in.size(); ++c)
+            out[c] = each.map(in[c], static_cast<int>(c), input);
         } else {
           each.mix(in, out);
         }

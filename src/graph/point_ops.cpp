@@ -9,7 +9,8 @@ namespace pyflame_vision::graph {
 
 double Cast::map(double value, int /*channel*/, DType /*input*/) const {
   if (saturate && !is_floating(dtype)) {
-    const bool is_signed = dtype != DType::boolean && dtype != DType::uint8 && dtype != DType::uint16;
+    const bool is_signed =
+        dtype != DType::boolean && dtype != DType::uint8 && dtype != DType::uint16;
     const double highest = std::min(white_level(dtype), std::nextafter(0x1p63, 0.0));
     const double lowest = is_signed ? -white_level(dtype) - 1 : 0;
     value = std::isnan(value) ? 0 : std::nearbyint(std::clamp(value, lowest, highest));
@@ -25,7 +26,8 @@ ImageSpec Arithmetic::output(const ImageSpec& input) const {
 
 double Arithmetic::map(double value, int channel, DType input) const {
   const bool in_float32 = is_floating(input) && input != DType::float64;
-  const double other = in_float32 ? represent(constant(channel), DType::float32) : constant(channel);
+  const double other =
+      in_float32 ? represent(constant(channel), DType::float32) : constant(channel);
   switch (op) {
     case Operator::add: return represent(value + other, input);
     case Operator::subtract: return represent(value - other, input);

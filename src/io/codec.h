@@ -29,7 +29,8 @@ struct OpenedImage {
 template <class Decoder>
 class CodecImage final : public graph::EncodedImage {
  public:
-  CodecImage(const char* format, EncodedBytes encoded, ImageReadMode mode, const graph::ImageSpec& spec)
+  CodecImage(const char* format, EncodedBytes encoded, ImageReadMode mode,
+             const graph::ImageSpec& spec)
       : format_(format), encoded_(std::move(encoded)), mode_(mode), spec_(spec) {}
 
   graph::ImageSpec spec() const override { return spec_; }

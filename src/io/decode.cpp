@@ -25,14 +25,15 @@ Opener sniff(ByteSpan bytes) {
 Image open_image(const EncodedBytes& encoded, const ReadOptions& options) {
   const Tensor& bytes = encoded.bytes;
   if (bytes.dtype() != DType::uint8 || bytes.ndim() != 1)
-    fail<TypeError>("decode_image", "an encoded image is a 1-D uint8 tensor, got ", bytes.shape(), ' ',
-                    bytes.dtype());
+    fail<TypeError>("decode_image", "an encoded image is a 1-D uint8 tensor, got ", bytes.shape(),
+                    ' ', bytes.dtype());
   if (bytes.numel() == 0) fail_decoding(encoded, "it is empty");
   limits().max_file_size.check("decode_image", "the size of " + encoded.name, bytes.numel());
   if (!bytes.is_contiguous()) return open_image({bytes.clone(), encoded.name}, options);
 
   const Opener open = sniff(bytes_of(encoded));
-  if (open == nullptr && !options.fallback) fail_decoding(encoded, "it is neither a JPEG nor a PNG");
+  if (open == nullptr && !options.fallback)
+    fail_decoding(encoded, "it is neither a JPEG nor a PNG");
   if (open == nullptr) return options.fallback(encoded, options);
   OpenedImage opened = open(encoded, options);
   Image image(graph::Graph(std::move(opened.pixels)), Kind::file, std::move(opened.mode));

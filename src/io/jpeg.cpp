@@ -19,7 +19,8 @@ void ink_to_light(uint8_t* pixels, int width, int channels) {
     if (channels >= 3)
       for (const int value : rgb) *pixels++ = static_cast<uint8_t>(value);
     else
-      *pixels++ = static_cast<uint8_t>((19595 * rgb[0] + 38470 * rgb[1] + 7471 * rgb[2] + 32768) >> 16);
+      *pixels++ =
+          static_cast<uint8_t>((19595 * rgb[0] + 38470 * rgb[1] + 7471 * rgb[2] + 32768) >> 16);
     if (channels % 2 == 0) *pixels++ = 255;
   }
 }
@@ -39,22 +40,23 @@ class JpegRows final : public graph::RowDecoder {
         converts_ink_(is_ink(session_->jpeg_color_space) && mode != ImageReadMode::unchanged),
         region_(region) {
     constexpr J_COLOR_SPACE kByChannels[] = {JCS_GRAYSCALE, JCS_GRAYSCALE, JCS_RGB, JCS_EXT_RGBA};
-    session_->out_color_space = is_ink(session_->jpeg_color_space) ? JCS_CMYK : kByChannels[channels_ - 1];
+    session_->out_color_space =
+        is_ink(session_->jpeg_color_space) ? JCS_CMYK : kByChannels[channels_ - 1];
     session_.run([&](j_decompress_ptr info) {
       jpeg_start_decompress(info);
       crop_columns(info);
       if (region.top > 0) jpeg_skip_scanlines(info, region.top);
     });
-    row_.resize(size_t{4} * session_->output_width + graph::kRowSlack);
+    row_.resize(size_t{4} * (session_->output_width + 1) + graph::kRowSlack);
   }
 
   const std::byte* row(int y) override {
-    uint8_t* wanted = row_.data() + ptrdiff_t{margin_} * session_->output_components;
+    uint8_t* wanted = line() + ptrdiff_t{margin_} * session_->output_components;
     const auto next = static_cast<JDIMENSION>(region_.top + y + 1);
     if (session_->output_scanline < next) {
       session_.run([this, next](j_decompress_ptr info) {
-        uint8_t* line = row_.data();
-        while (info->output_scanline < next) jpeg_read_scanlines(info, &line, 1);
+        uint8_t* to = line();
+        while (info->output_scanline < next) jpeg_read_scanlines(info, &to, 1);
       });
       if (converts_ink_)
         ink_to_light(wanted, region_.width, channels_);
@@ -65,6 +67,9 @@ class JpegRows final : public graph::RowDecoder {
   }
 
  private:
+  // Misaligned on purpose: libjpeg-turbo writes aligned rows past the cache, and we read them next.
+  uint8_t* line() { return row_.data() + 4; }
+
   // libjpeg treats the edges of a crop as the image's when it interpolates chroma, and changes its
   // method for a very narrow one. Spare chroma samples on each side keep a full decode's pixels.
   void crop_columns(j_decompress_ptr info) {
@@ -99,7 +104,8 @@ OpenedImage open_jpeg(const EncodedBytes& encoded, const ReadOptions& options) {
     fail_decoding(encoded, "a JPEG with ", session->num_components, " components is not supported");
   const int channels = channels_in(options.mode, session->num_components);
   const Size size{static_cast<int>(session->image_height), static_cast<int>(session->image_width)};
-  const bool keeps_ink = is_ink(session->jpeg_color_space) && options.mode == ImageReadMode::unchanged;
+  const bool keeps_ink =
+      is_ink(session->jpeg_color_space) && options.mode == ImageReadMode::unchanged;
   return {std::make_shared<CodecImage<JpegRows>>("JPEG", encoded, options.mode,
                                                  graph::ImageSpec{channels, size, DType::uint8}),
           keeps_ink ? "CMYK" : pillow_mode_for(channels), orientation_of(session)};

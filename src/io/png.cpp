@@ -11,7 +11,8 @@
 namespace pyflame_vision::io {
 namespace {
 
-/// A libpng reader, set up to give one read mode, whose errors become exceptions that name the file.
+/// A libpng reader, set up to give one read mode, whose errors become exceptions that name the
+/// file.
 class PngSession {
  public:
   PngSession(const EncodedBytes& encoded, ImageReadMode mode)
@@ -26,7 +27,8 @@ class PngSession {
       png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
       png_read_info(png, handles_.info);
     });
-    check_header_size(encoded, png_get_image_height(png(), info()), png_get_image_width(png(), info()));
+    check_header_size(encoded, png_get_image_height(png(), info()),
+                      png_get_image_width(png(), info()));
     run([this, mode](png_structp png) {
       request(mode);
       passes_ = png_set_interlace_handling(png);
@@ -78,7 +80,8 @@ class PngSession {
     png_set_expand(png());
     png_set_strip_16(png());
     if (channels >= 3 && !has_colour) png_set_gray_to_rgb(png());
-    if (channels < 3 && has_colour) png_set_rgb_to_gray(png(), PNG_ERROR_ACTION_NONE, 0.2989, 0.587);
+    if (channels < 3 && has_colour)
+      png_set_rgb_to_gray(png(), PNG_ERROR_ACTION_NONE, 0.2989, 0.587);
     if (channels % 2 == 0)
       png_set_add_alpha(png(), 0xFFFF, PNG_FILLER_AFTER);
     else
@@ -116,14 +119,18 @@ class PngRows final : public graph::RowDecoder {
         region_(region),
         pixel_bytes_(ptrdiff_t{spec_.channels} * size_of(spec_.dtype)),
         row_bytes_(pixel_bytes_ * spec_.size.width),
-        // An interlaced image revisits every row, so the region is kept, after one row for the rest.
-        rows_(Tensor::empty({row_bytes_ * (interlaced() ? region.height + 1 : 1) + ptrdiff_t{graph::kRowSlack}},
-                            DType::uint8)) {
+        // An interlaced image revisits every row, so the region is kept, after one row for the
+        // rest.
+        rows_(Tensor::empty(
+            {row_bytes_ * (interlaced() ? region.height + 1 : 1) + ptrdiff_t{graph::kRowSlack}},
+            DType::uint8)) {
     if (!interlaced()) return;
     session_.run([this](png_structp png) {
       for (int pass = 0; pass < session_.passes(); ++pass)
         for (int y = 0; y < spec_.size.height; ++y)
-          png_read_row(png, slot(y >= region_.top && y < region_.bottom() ? y - region_.top + 1 : 0), nullptr);
+          png_read_row(png,
+                       slot(y >= region_.top && y < region_.bottom() ? y - region_.top + 1 : 0),
+                       nullptr);
     });
   }
 
@@ -133,7 +140,8 @@ class PngRows final : public graph::RowDecoder {
         for (; rows_read_ <= region_.top + y; ++rows_read_) png_read_row(png, slot(0), nullptr);
       });
     }
-    return reinterpret_cast<const std::byte*>(slot(interlaced() ? y + 1 : 0)) + region_.left * pixel_bytes_;
+    return reinterpret_cast<const std::byte*>(slot(interlaced() ? y + 1 : 0)) +
+           region_.left * pixel_bytes_;
   }
 
  private:
@@ -156,7 +164,8 @@ int orientation_of(ByteSpan file) {
   for (size_t at = kSignature; at + kChunkFrame <= file.size();) {
     const size_t length = png_get_uint_32(&file[at]);
     if (length > file.size() - at - kChunkFrame) break;
-    if (std::memcmp(&file[at + 4], "eXIf", 4) == 0) return exif_orientation(file.subspan(at + 8, length));
+    if (std::memcmp(&file[at + 4], "eXIf", 4) == 0)
+      return exif_orientation(file.subspan(at + 8, length));
     at += kChunkFrame + length;
   }
   return 1;

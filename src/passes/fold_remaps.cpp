@@ -19,10 +19,10 @@ bool mirror_upstream(std::vector<Node>& nodes, Axis axis) {
       filter->entries = filter->entries.then(AxisMap::mirror(filter->entries.size()));
       return true;
     }
-    const bool commutes = std::visit(Overloaded{[](const Remap&) { return false; },
-                                                [](const Filter&) { return true; },
-                                                [](const Point&) { return true; }},
-                                     *node);
+    const bool commutes = std::visit(
+        Overloaded{[](const Remap&) { return false; }, [](const Filter&) { return true; },
+                   [](const Point&) { return true; }},
+        *node);
     if (!commutes) break;
   }
   return false;

@@ -40,8 +40,8 @@ Tensor evaluate(const Image& image, Backend backend) {
 
 void evaluate_into(const Image& image, const Tensor& out, Backend backend) {
   if (out.shape() != image.shape() || out.dtype() != image.dtype())
-    fail("out", "the result is ", image.shape(), ' ', image.dtype(), ", but out is ", out.shape(), ' ',
-         out.dtype());
+    fail("out", "the result is ", image.shape(), ' ', image.dtype(), ", but out is ", out.shape(),
+         ' ', out.dtype());
   if (out.read_only()) fail("out", "out is read-only");
   for (int axis = 0; axis < out.ndim(); ++axis)
     if (out.strides()[axis] == 0 && out.shape()[axis] > 1 && out.numel() > 0)
@@ -60,7 +60,8 @@ std::optional<Tensor> view_of(const Image& image) {
     const auto* crop = std::get_if<graph::Remap>(&node);
     if (crop == nullptr || crop->transpose || !crop->rows.is_range() || !crop->columns.is_range())
       return std::nullopt;
-    view = view.narrow(-2, crop->rows[0], crop->rows.size()).narrow(-1, crop->columns[0], crop->columns.size());
+    view = view.narrow(-2, crop->rows[0], crop->rows.size())
+               .narrow(-1, crop->columns[0], crop->columns.size());
   }
   return as_user_axes(image, view);
 }

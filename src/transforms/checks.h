@@ -15,7 +15,8 @@ inline void check_probability(std::string_view op, double p) {
 /// Keeps sums of a few offsets and sizes inside an int.
 inline void check_offset(std::string_view op, std::string_view what, int64_t offset) {
   if (std::abs(offset) > Limits::kLargestSide)
-    fail(op, what, " is ", offset, ", further than ", Limits::kLargestSide, " pixels from the image");
+    fail(op, what, " is ", offset, ", further than ", Limits::kLargestSide,
+         " pixels from the image");
 }
 
 }  // namespace pyflame_vision::transforms

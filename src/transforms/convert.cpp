@@ -19,7 +19,8 @@ bool is_picture_or_file(const Image& image) {
 
 // v1 refuses what v2 passes through.
 void refuse_in_v1(const Call& call, const char* op, const char* wanted, const Image& image) {
-  if (call.api == Api::v1) fail<TypeError>(op, "it takes ", wanted, ", got a ", name_of(image.kind));
+  if (call.api == Api::v1)
+    fail<TypeError>(op, "it takes ", wanted, ", got a ", name_of(image.kind));
 }
 
 void keep_values_as(Image& image, Kind kind) {
@@ -35,7 +36,8 @@ std::vector<std::string_view> modes_for(const Image& image) {
     if (dtype == DType::float32) return {"F"};
   }
   if (dtype != DType::uint8)
-    fail<TypeError>(ToPILImage::kName, "no PIL mode holds ", image.channels(), " channels of ", dtype);
+    fail<TypeError>(ToPILImage::kName, "no PIL mode holds ", image.channels(), " channels of ",
+                    dtype);
   if (image.channels() == 1) return {"L"};
   if (image.channels() == 2) return {"LA"};
   if (image.channels() == 3) return {"RGB", "YCbCr", "HSV"};
@@ -46,15 +48,16 @@ void to_picture(Image& image, const std::optional<std::string>& mode) {
   if (!image.graph.batch_shape().empty())
     fail(ToPILImage::kName, "it takes one image, got shape ", image.shape());
   if (image.channels() > 4)
-    fail(ToPILImage::kName, "a PIL image has at most 4 channels, but shape ", image.shape(), " has ",
-         image.channels());
+    fail(ToPILImage::kName, "a PIL image has at most 4 channels, but shape ", image.shape(),
+         " has ", image.channels());
   if (is_floating(image.dtype()) && mode != "F") {
     image.graph.append_point(Arithmetic{Operator::multiply, {255}});
     image.graph.cast(DType::uint8);
   }
   const auto modes = modes_for(image);
   if (mode && std::find(modes.begin(), modes.end(), *mode) == modes.end())
-    fail(ToPILImage::kName, "mode '", *mode, "' does not fit ", image.spec(), "; '", modes[0], "' would");
+    fail(ToPILImage::kName, "mode '", *mode, "' does not fit ", image.spec(), "; '", modes[0],
+         "' would");
   if (image.dtype() == DType::int16) image.graph.cast(DType::uint16);
   image.mode = mode ? *mode : modes[0];
   become(image, Kind::picture);
@@ -69,7 +72,8 @@ void ToTensor::apply(Sample& sample, const Call& call) const {
       continue;
     }
     if (image.dtype() == DType::uint8) rescale(image, DType::float32, Api::v1);
-    if (image.kind == Kind::picture && image.dtype() == DType::uint16) image.graph.cast(DType::int16);
+    if (image.kind == Kind::picture && image.dtype() == DType::uint16)
+      image.graph.cast(DType::int16);
     become(image, Kind::tensor);
   }
 }
@@ -93,7 +97,8 @@ void ToImage::apply(Sample& sample, const Call& /*call*/) const {
 
 void ToPILImage::apply(Sample& sample, const Call& call) const {
   sample.for_each_image([&](Image& image) {
-    if (image.kind == Kind::picture) return refuse_in_v1(call, kName, "a tensor or a NumPy array", image);
+    if (image.kind == Kind::picture)
+      return refuse_in_v1(call, kName, "a tensor or a NumPy array", image);
     if (image.kind != Kind::video) to_picture(image, mode);
   });
 }
@@ -105,7 +110,8 @@ void ToDtype::apply(Sample& sample, const Call& call) const {
     if (!dtype) {
       const auto entry = by_kind.find(image.kind);
       if (entry == by_kind.end())
-        fail(kName, "no dtype is given for a ", name_of(image.kind), "; add \"others\": None to leave it alone");
+        fail(kName, "no dtype is given for a ", name_of(image.kind),
+             "; add \"others\": None to leave it alone");
       target = entry->second;
     }
     if (!target) return;

@@ -59,7 +59,8 @@ Padding RandomCrop::shortfall(Size padded) const {
 
 Rect RandomCrop::draw(Size padded, const Call& call) const {
   if (padded.height < size.height || padded.width < size.width)
-    fail(kName, "the crop ", size, " is larger than the image ", padded, "; pad_if_needed would pad it");
+    fail(kName, "the crop ", size, " is larger than the image ", padded,
+         "; pad_if_needed would pad it");
   // v1 draws both offsets unless neither can vary. v2 draws only those that can.
   const auto offset = [&](int room) {
     const bool draws = call.api == Api::v1 ? padded != size : room > 0;

@@ -9,7 +9,8 @@ namespace {
 
 using graph::Arithmetic;
 
-std::vector<double> constants_for(const Image& image, const char* what, std::vector<double> values) {
+std::vector<double> constants_for(const Image& image, const char* what,
+                                  std::vector<double> values) {
   if (values.size() != 1 && std::ssize(values) != image.channels())
     fail(Normalize::kName, what, " has ", values.size(), " values, but the image, of shape ",
          image.shape(), ", has ", image.channels(), " channels");
@@ -36,7 +37,8 @@ void Normalize::apply(Sample& sample, const Call& /*call*/) const {
     std::vector<double> divisors = constants_for(image, "std", std);
     if (std::find(divisors.begin(), divisors.end(), 0.0) != divisors.end())
       fail(kName, "a value of std becomes zero in ", image.dtype());
-    image.graph.append_point(Arithmetic{Arithmetic::Operator::subtract, constants_for(image, "mean", mean)});
+    image.graph.append_point(
+        Arithmetic{Arithmetic::Operator::subtract, constants_for(image, "mean", mean)});
     image.graph.append_point(Arithmetic{Arithmetic::Operator::divide, std::move(divisors)});
   });
 }

@@ -41,7 +41,8 @@ void Pad::check() const {
 
 void Pad::apply_to(Image& image) const {
   const auto [height, width] = image.size();
-  check_image_size("pad", height + padding.top + padding.bottom, width + padding.left + padding.right);
+  check_image_size("pad", height + padding.top + padding.bottom,
+                   width + padding.left + padding.right);
   graph::Remap remap{padded_axis(height, padding.top, padding.bottom, padding_mode),
                      padded_axis(width, padding.left, padding.right, padding_mode)};
   if (remap.has_fill()) remap.fill = fill.resolve("pad", image);
@@ -55,8 +56,11 @@ void Pad::apply(Sample& sample, const Call& call) const {
                              (padding_mode == PaddingMode::symmetric || call.follows_pillow(image));
     if (!crops_first) return apply_to(image);
     const auto [left, top, right, bottom] = padding;
-    Pad{{std::min(left, 0), std::min(top, 0), std::min(right, 0), std::min(bottom, 0)}}.apply_to(image);
-    Pad{{std::max(left, 0), std::max(top, 0), std::max(right, 0), std::max(bottom, 0)}, fill, padding_mode}
+    Pad{{std::min(left, 0), std::min(top, 0), std::min(right, 0), std::min(bottom, 0)}}.apply_to(
+        image);
+    Pad{{std::max(left, 0), std::max(top, 0), std::max(right, 0), std::max(bottom, 0)},
+        fill,
+        padding_mode}
         .apply_to(image);
   });
 }

@@ -27,7 +27,8 @@ AxisMap nearest_axis(int input, int output, NearestRule rule) {
     double position = pillow_position;
     if (rule == NearestRule::legacy) position = index * scale;
     if (rule == NearestRule::exact_for_small_outputs) position = (index + 0.5F) * scale;
-    if (rule == NearestRule::exact) position = std::max(std::fma(scale, index + 0.5F, -0.5F), 0.0F) + 0.5F;
+    if (rule == NearestRule::exact)
+      position = std::max(std::fma(scale, index + 0.5F, -0.5F), 0.0F) + 0.5F;
     positions[i] = std::min(static_cast<int>(position), input - 1);
   }
   return AxisMap(std::move(positions));
@@ -36,7 +37,8 @@ AxisMap nearest_axis(int input, int output, NearestRule rule) {
 NearestRule nearest_rule(InterpolationMode mode, Size size, bool pillow) {
   if (pillow) return NearestRule::pillow;
   if (mode != InterpolationMode::nearest_exact) return NearestRule::legacy;
-  return size.height + size.width <= 128 ? NearestRule::exact_for_small_outputs : NearestRule::exact;
+  return size.height + size.width <= 128 ? NearestRule::exact_for_small_outputs
+                                         : NearestRule::exact;
 }
 
 std::atomic<int> pillow_version = 13;
@@ -48,12 +50,14 @@ bool pillow_resizes_rows_first(Size input, Size output) {
   return rows_lost > 0 && input.height > int64_t{100} * input.width;
 }
 
-void append_filters(Image& image, Size size, InterpolationMode mode, bool antialias, bool rows_first) {
+void append_filters(Image& image, Size size, InterpolationMode mode, bool antialias,
+                    bool rows_first) {
   const auto taps_for = image.dtype() == DType::uint8 ? fixed_resize_taps : float_resize_taps;
   const auto filter = [&](Axis axis) {
     const int input = axis == Axis::x ? image.size().width : image.size().height;
     const int output = axis == Axis::x ? size.width : size.height;
-    if (input != output) image.graph.append(graph::Filter(axis, taps_for({input, output, mode, antialias})));
+    if (input != output)
+      image.graph.append(graph::Filter(axis, taps_for({input, output, mode, antialias})));
   };
   filter(rows_first ? Axis::y : Axis::x);
   filter(rows_first ? Axis::x : Axis::y);
@@ -69,8 +73,10 @@ void resample(Image& image, Size size, InterpolationMode mode, bool antialias, c
   if (input == size) return;
 
   const bool pillow = call.follows_pillow(image);
-  const bool holds_labels = image.kind == Kind::mask || (pillow && (image.mode == "P" || image.mode == "1"));
-  if (holds_labels || mode == InterpolationMode::nearest || mode == InterpolationMode::nearest_exact) {
+  const bool holds_labels =
+      image.kind == Kind::mask || (pillow && (image.mode == "P" || image.mode == "1"));
+  if (holds_labels || mode == InterpolationMode::nearest ||
+      mode == InterpolationMode::nearest_exact) {
     const NearestRule rule = nearest_rule(mode, size, pillow);
     return image.graph.append(graph::Remap{nearest_axis(input.height, size.height, rule),
                                            nearest_axis(input.width, size.width, rule)});

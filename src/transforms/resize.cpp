@@ -17,11 +17,14 @@ int64_t scaled_side(int64_t side, int64_t numerator, int64_t denominator) {
 Rect central_fallback(Size input, const std::array<double, 2>& ratio) {
   const double aspect = static_cast<double>(input.width) / input.height;
   const auto [narrowest, widest] = std::minmax(ratio[0], ratio[1]);
-  const auto side = [](double length) { return std::max(static_cast<int>(std::nearbyint(length)), 1); };
+  const auto side = [](double length) {
+    return std::max(static_cast<int>(std::nearbyint(length)), 1);
+  };
   Size size = input;
   if (aspect < narrowest) size.height = side(input.width / narrowest);
   if (aspect > widest) size.width = side(input.height * widest);
-  return {(input.height - size.height) / 2, (input.width - size.width) / 2, size.height, size.width};
+  return {(input.height - size.height) / 2, (input.width - size.width) / 2, size.height,
+          size.width};
 }
 
 }  // namespace
@@ -32,10 +35,11 @@ void Resize::check() const {
     if (side < 1) fail(kName, "size must be positive, got ", side);
   if (size.empty() && !max_size) fail(kName, "size is None, so max_size must be given");
   if (!max_size) return;
-  if (size.size() == 2) fail(kName, "max_size goes with a single size, not with ", Size{size[0], size[1]});
+  if (size.size() == 2)
+    fail(kName, "max_size goes with a single size, not with ", Size{size[0], size[1]});
   if (*max_size <= (size.empty() ? 0 : size[0]))
-    fail(kName, "max_size = ", *max_size, " must be greater than ", size.empty() ? "" : "size = ",
-         size.empty() ? 0 : size[0]);
+    fail(kName, "max_size = ", *max_size, " must be greater than ",
+         size.empty() ? "" : "size = ", size.empty() ? 0 : size[0]);
 }
 
 Size Resize::output_size(Size input) const {
@@ -54,8 +58,9 @@ Size Resize::output_size(Size input) const {
 }
 
 void Resize::apply(Sample& sample, const Call& call) const {
-  sample.for_each_target(
-      [&](Image& image) { resample(image, output_size(image.size()), interpolation, antialias, call); });
+  sample.for_each_target([&](Image& image) {
+    resample(image, output_size(image.size()), interpolation, antialias, call);
+  });
 }
 
 void ResizedCrop::check() const {
@@ -94,7 +99,8 @@ Rect RandomResizedCrop::draw(Size input, Random& random) const {
 }
 
 void RandomResizedCrop::apply(Sample& sample, const Call& call) const {
-  ResizedCrop{draw(sample.size(kName), call.random), {size.height, size.width}, interpolation, antialias}
+  ResizedCrop{
+      draw(sample.size(kName), call.random), {size.height, size.width}, interpolation, antialias}
       .apply(sample, call);
 }
 

@@ -23,11 +23,16 @@ struct Weights {
   std::vector<Real> values;
 
   Weights(int outputs, int most_taps)
-      : stride(most_taps), first(outputs), count(outputs), values(size_t{1} * outputs * most_taps) {}
+      : stride(most_taps),
+        first(outputs),
+        count(outputs),
+        values(size_t{1} * outputs * most_taps) {}
   Real* row(int i) { return &values[size_t{1} * i * stride]; }
 };
 
-double sinc(double x) { return x == 0 ? 1 : std::sin(x * std::numbers::pi) / (x * std::numbers::pi); }
+double sinc(double x) {
+  return x == 0 ? 1 : std::sin(x * std::numbers::pi) / (x * std::numbers::pi);
+}
 
 double radius_of(InterpolationMode mode) {
   if (mode == InterpolationMode::box) return 0.5;
@@ -61,7 +66,8 @@ Real kernel(InterpolationMode mode, Real offset) {
     case InterpolationMode::box: return offset > -0.5 && offset <= 0.5 ? 1 : 0;
     case InterpolationMode::bicubic: return smooth_cubic(x);
     case InterpolationMode::hamming:
-      return x < 1 ? static_cast<Real>(sinc(x) * (0.54 + 0.46 * std::cos(x * std::numbers::pi))) : 0;
+      return x < 1 ? static_cast<Real>(sinc(x) * (0.54 + 0.46 * std::cos(x * std::numbers::pi)))
+                   : 0;
     case InterpolationMode::lanczos: return x < 3 ? static_cast<Real>(sinc(x) * sinc(x / 3.0)) : 0;
     default: return x < 1 ? 1 - x : 0;
   }
@@ -73,7 +79,8 @@ Weights<Real> antialiased(const AxisResize& axis) {
   const Real stretch = std::max<Real>(scale, 1);
   const auto support = static_cast<Real>(radius_of(axis.mode) * stretch);
   const auto shrink = static_cast<Real>(1.0 / stretch);
-  Weights<Real> taps(axis.output, std::min(2 * static_cast<int>(std::ceil(support)) + 1, axis.input));
+  Weights<Real> taps(axis.output,
+                     std::min(2 * static_cast<int>(std::ceil(support)) + 1, axis.input));
   for (int i = 0; i < axis.output; ++i) {
     const auto centre = static_cast<Real>(scale * (i + 0.5));
     const int first = std::clamp(static_cast<int>((centre - support) + 0.5), 0, axis.input - 1);
@@ -108,7 +115,9 @@ Weights<Real> plain(const AxisResize& axis) {
                                             sharp_cubic_near(u), sharp_cubic_far(u + 1)}
                                : std::array<Real, 4>{u, t};
     // A tap outside the image adds its weight to the edge pixel.
-    const auto position = [&](int j) { return std::clamp(left - (cubic ? 1 : 0) + j, 0, axis.input - 1); };
+    const auto position = [&](int j) {
+      return std::clamp(left - (cubic ? 1 : 0) + j, 0, axis.input - 1);
+    };
     taps.first[i] = position(0);
     taps.count[i] = position(width - 1) - position(0) + 1;
     for (int j = 0; j < width; ++j) taps.row(i)[position(j) - position(0)] += weights[j];
@@ -118,8 +127,8 @@ Weights<Real> plain(const AxisResize& axis) {
 
 // Copies the windows into a table whose stride is the widest of them.
 template <class Real, class Stored, class Convert>
-TapTable tabulate(const AxisResize& axis, Weights<Real> taps, std::vector<Stored> TapTable::*weights,
-                  Convert convert) {
+TapTable tabulate(const AxisResize& axis, Weights<Real> taps,
+                  std::vector<Stored> TapTable::*weights, Convert convert) {
   TapTable table;
   table.name = std::string(name_of(axis.mode)) + (axis.antialias ? " antialiased" : "");
   table.stride = *std::max_element(taps.count.begin(), taps.count.end());
@@ -151,8 +160,8 @@ TapTable build_fixed(const AxisResize& axis) {
 }
 
 TapTable build_float(const AxisResize& axis) {
-  TapTable table =
-      tabulate(axis, weights_for<float>(axis), &TapTable::weights, [](float weight) { return weight; });
+  TapTable table = tabulate(axis, weights_for<float>(axis), &TapTable::weights,
+                            [](float weight) { return weight; });
   table.summation = axis.antialias ? Summation::float_in_fours : Summation::float_second_first;
   return table;
 }

@@ -22,7 +22,8 @@ std::vector<double> Fill::resolve(std::string_view op, const Image& image) const
   std::vector<double> chosen = special == by_kind.end() ? values : special->second;
   if (chosen.size() == 1) chosen.resize(image.channels(), chosen[0]);
   if (std::ssize(chosen) != image.channels())
-    fail(op, "the fill has ", chosen.size(), " values, but the image has ", image.channels(), " channels");
+    fail(op, "the fill has ", chosen.size(), " values, but the image has ", image.channels(),
+         " channels");
   if (!is_floating(image.dtype()) && image.dtype() != DType::boolean) {
     // torch lets -1 stand for the largest unsigned value, and users write ignore labels that way.
     const double largest = white_level(image.dtype());

@@ -27,38 +27,45 @@ class CaseMaker {
   }
 
   // Sides of 1, primes, and one either side of each vector width.
-  int side() { return below(2) == 0 ? one_of({1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65}) : between(1, 80); }
+  int side() {
+    return below(2) == 0 ? one_of({1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65})
+                         : between(1, 80);
+  }
   Size size() { return {side(), side()}; }
 
   Image source() {
     const auto [height, width] = size();
     const int channels = one_of({1, 2, 3, 3, 3, 4, 5, 17});
-    const DType dtype = one_of({DType::uint8, DType::uint8, DType::uint8, DType::float32, DType::float32,
-                                DType::uint16, DType::float16, DType::float64});
+    const DType dtype = one_of({DType::uint8, DType::uint8, DType::uint8, DType::float32,
+                                DType::float32, DType::uint16, DType::float16, DType::float64});
     const auto pixels = [&](const Dims& shape) { return noise(shape, dtype, random_); };
     switch (below(7)) {
       case 0: return Image(pixels({channels, height, width}));
       case 1: return Image(pixels({2, channels, height, width}));
       case 2: return Image(pixels({height, width, channels}), Kind::array);
-      case 3: return Image(pixels({height, width, channels + 1}).narrow(2, 0, channels), Kind::array);
+      case 3:
+        return Image(pixels({height, width, channels + 1}).narrow(2, 0, channels), Kind::array);
       case 4: return Image(reversed(pixels({height, width, channels}), below(3)), Kind::array);
-      case 5:
-        return Image(noise({height, width, 4}, DType::uint8, random_), Kind::picture, "RGBA");
+      case 5: return Image(noise({height, width, 4}, DType::uint8, random_), Kind::picture, "RGBA");
       default:
-        return {graph::Graph(std::make_shared<StreamedImage>(pixels({height, width, channels}))), Kind::file, "RGB"};
+        return {graph::Graph(std::make_shared<StreamedImage>(pixels({height, width, channels}))),
+                Kind::file, "RGB"};
     }
   }
 
   static Tensor reversed(const Tensor& tensor, int axis) {
     Dims strides = tensor.strides();
     strides[axis] *= -1;
-    return {tensor.select(axis, tensor.shape()[axis] - 1).bytes(), tensor.dtype(), tensor.shape(), strides, tensor.owner()};
+    return {tensor.select(axis, tensor.shape()[axis] - 1).bytes(), tensor.dtype(), tensor.shape(),
+            strides, tensor.owner()};
   }
 
   Transform resize() {
     const auto mode = static_cast<InterpolationMode>(below(7));
-    const bool may_be_plain = mode == InterpolationMode::bilinear || mode == InterpolationMode::bicubic;
-    return {Resize{{side(), side()}, mode, {}, !may_be_plain || below(2) == 0}, one_of({Api::v1, Api::v2, Api::v2})};
+    const bool may_be_plain =
+        mode == InterpolationMode::bilinear || mode == InterpolationMode::bicubic;
+    return {Resize{{side(), side()}, mode, {}, !may_be_plain || below(2) == 0},
+            one_of({Api::v1, Api::v2, Api::v2})};
   }
 
   void extend(Image& image) {
@@ -72,9 +79,12 @@ class CaseMaker {
       case 4: return apply(RandomCrop{{between(1, height), between(1, width)}});
       case 5: return below(2) == 0 ? apply(HorizontalFlip{}) : apply(VerticalFlip{});
       case 6:
-        return apply(Pad{{below(9), below(9), below(9), below(9)}, {{1.0 * below(2)}}, static_cast<PaddingMode>(below(4))});
+        return apply(Pad{{below(9), below(9), below(9), below(9)},
+                         {{1.0 * below(2)}},
+                         static_cast<PaddingMode>(below(4))});
       case 7:
-        return image.graph.append(graph::Remap{graph::AxisMap::identity(width), graph::AxisMap::mirror(height), true});
+        return image.graph.append(
+            graph::Remap{graph::AxisMap::identity(width), graph::AxisMap::mirror(height), true});
       default: return colour(image);
     }
   }
@@ -85,7 +95,8 @@ class CaseMaker {
       image = Transform(Normalize{{random_.unit()}, {0.5 + random_.unit()}})(std::move(image));
       return;
     }
-    rescale(image, one_of({DType::uint8, DType::float32, DType::float32, DType::bfloat16}), one_of({Api::v1, Api::v2}));
+    rescale(image, one_of({DType::uint8, DType::float32, DType::float32, DType::bfloat16}),
+            one_of({Api::v1, Api::v2}));
   }
 
   SampleStream random_;

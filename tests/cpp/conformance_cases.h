@@ -1,6 +1,7 @@
 #pragma once
 
-// The conformance list: seeded random chains that every back end must compute as the reference does.
+// The conformance list: seeded random chains that every back end must compute as the reference
+// does.
 
 #include "pyflame_vision/runtime/image.h"
 

@@ -13,7 +13,8 @@ TEST(Conformance, EveryVectorTargetGivesTheReferencesBits) {
       use_vector_target(target);
       const Tensor got = guarded(image.shape(), image.dtype());
       evaluate_into(image, got);
-      ASSERT_TRUE(same_bits(got, want)) << "case " << number << " on " << target << '\n' << explain(image);
+      ASSERT_TRUE(same_bits(got, want)) << "case " << number << " on " << target << '\n'
+                                        << explain(image);
     }
   }
   use_vector_target("");
@@ -22,8 +23,9 @@ TEST(Conformance, EveryVectorTargetGivesTheReferencesBits) {
 TEST(Conformance, TheThreadCountChangesNothing) {
   using namespace transforms;
   Generator random(0);
-  const Transform chain = Compose{{Resize{{301, 777}, InterpolationMode::bicubic}, VerticalFlip{},
-                                   Pad{{5, 5, 5, 5}, {}, PaddingMode::reflect}, ToDtype{DType::float32, true}}};
+  const Transform chain =
+      Compose{{Resize{{301, 777}, InterpolationMode::bicubic}, VerticalFlip{},
+               Pad{{5, 5, 5, 5}, {}, PaddingMode::reflect}, ToDtype{DType::float32, true}}};
   const int threads = get_num_threads();
   for (const Dims& shape : {Dims{3, 900, 1100}, Dims{3, 3, 400, 500}}) {
     const Image image = chain(Image(noise(shape, DType::uint8, random)));

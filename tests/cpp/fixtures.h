@@ -34,7 +34,8 @@ inline Tensor noise(const Dims& shape, DType dtype, Random& random) {
 
 inline ::testing::AssertionResult same_bits(const Tensor& got, const Tensor& want) {
   if (got.shape() != want.shape() || got.dtype() != want.dtype())
-    return ::testing::AssertionFailure() << concat(got.shape(), ' ', got.dtype(), " is not ", want.shape(), ' ', want.dtype());
+    return ::testing::AssertionFailure()
+           << concat(got.shape(), ' ', got.dtype(), " is not ", want.shape(), ' ', want.dtype());
   const Tensor a = got.clone();
   const Tensor b = want.clone();
   const int element = size_of(a.dtype());
@@ -42,7 +43,9 @@ inline ::testing::AssertionResult same_bits(const Tensor& got, const Tensor& wan
     const std::byte* x = a.bytes() + i * element;
     const std::byte* y = b.bytes() + i * element;
     if (std::memcmp(x, y, element) != 0)
-      return ::testing::AssertionFailure() << concat("element ", i, " of ", a.shape(), " is ", load_value(x, a.dtype()), ", not ", load_value(y, a.dtype()));
+      return ::testing::AssertionFailure()
+             << concat("element ", i, " of ", a.shape(), " is ", load_value(x, a.dtype()), ", not ",
+                       load_value(y, a.dtype()));
   }
   return ::testing::AssertionSuccess();
 }
@@ -56,7 +59,8 @@ class StreamedImage final : public graph::EncodedImage {
   graph::ImageSpec spec() const override { return Image(pixels_, Kind::array).spec(); }
   std::string describe() const override { return "stream"; }
   std::unique_ptr<graph::RowDecoder> decode(Rect region) const override {
-    return std::make_unique<Decoder>(pixels_.narrow(0, region.top, region.height).narrow(1, region.left, region.width));
+    return std::make_unique<Decoder>(
+        pixels_.narrow(0, region.top, region.height).narrow(1, region.left, region.width));
   }
 
  private:

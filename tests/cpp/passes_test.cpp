@@ -12,8 +12,9 @@ Image streamed(const Transform& chain) {
 }
 
 TEST(Passes, TheEvaluationChainIsOneStageOverTheNeededRegion) {
-  const Image image = streamed(Compose{{Resize{{256}}, CenterCrop{{224, 224}}, HorizontalFlip{}, ToTensor{},
-                                        Normalize{{0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}}}});
+  const Image image =
+      streamed(Compose{{Resize{{256}}, CenterCrop{{224, 224}}, HorizontalFlip{}, ToTensor{},
+                        Normalize{{0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}}}});
   const passes::Plan plan = passes::make_plan(image.graph);
   EXPECT_EQ(plan.region, (Rect{23, 84, 329, 330}));
   ASSERT_EQ(plan.stages.size(), 1U);
@@ -32,14 +33,16 @@ TEST(Passes, AVerticalFlipOfAStreamNeedsNoBuffer) {
 }
 
 TEST(Passes, ReflectingAStreamBuffersOnlyWhatIsReflected) {
-  const Image image = streamed(Compose{{Resize{{10, 20}}, Pad{{2, 2, 2, 2}, {}, PaddingMode::reflect}}});
+  const Image image =
+      streamed(Compose{{Resize{{10, 20}}, Pad{{2, 2, 2, 2}, {}, PaddingMode::reflect}}});
   const passes::Plan plan = passes::make_plan(image.graph);
   EXPECT_TRUE(plan.stages.at(1).buffers_input);
   EXPECT_EQ(plan.stages.at(1).input.size, (Size{10, 20}));
 }
 
 TEST(Passes, RemapsThatCancelLeaveNothing) {
-  const Image image = streamed(Compose{{HorizontalFlip{}, Pad{{4, 4, 4, 4}}, CenterCrop{{375, 500}}, HorizontalFlip{}}});
+  const Image image = streamed(
+      Compose{{HorizontalFlip{}, Pad{{4, 4, 4, 4}}, CenterCrop{{375, 500}}, HorizontalFlip{}}});
   EXPECT_TRUE(passes::make_plan(image.graph).stages.empty());
 }
 

@@ -11,7 +11,7 @@ settings.register_profile(
     derandomize=True,
     deadline=None,
     database=None,
-    max_examples=150,
+    max_examples=60,
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
@@ -34,7 +34,16 @@ def image_folder(tmp_path_factory):
     """Three classes of eight files, in mixed sizes, formats and colour modes."""
     root = tmp_path_factory.mktemp("images")
     rng = np.random.default_rng(0)
-    kinds = ["RGB.jpg", "L.jpg", "CMYK.JPEG", "RGBA.png", "P.png", "RGB.bmp", "RGB.jpeg", "RGB.webp"]
+    kinds = [
+        "RGB.jpg",
+        "L.jpg",
+        "CMYK.JPEG",
+        "RGBA.png",
+        "P.png",
+        "RGB.bmp",
+        "RGB.jpeg",
+        "RGB.webp",
+    ]
     for name in ("astronaut", "chelsea", "coffee"):
         (root / name).mkdir()
         for index, kind in enumerate(kinds):

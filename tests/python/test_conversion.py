@@ -59,7 +59,12 @@ def test_to_pil_image(api, channels, dtype):
 
 @pytest.mark.parametrize(
     ("mode", "channels", "dtype"),
-    [("F", 1, torch.float32), ("I", 1, torch.int32), (None, 1, torch.int16), ("HSV", 3, torch.uint8)],
+    [
+        ("F", 1, torch.float32),
+        ("I", 1, torch.int32),
+        (None, 1, torch.int16),
+        ("HSV", 3, torch.uint8),
+    ],
 )
 def test_to_pil_image_modes(mode, channels, dtype):
     assert_matches("v1", lambda T: T.ToPILImage(mode), noise(channels, 5, 6, dtype=dtype))

@@ -31,7 +31,9 @@ def test_center_crop(api, make_input, before, after):
 @given(inputs, sizes, st.integers(-9, 29), st.integers(-9, 29))
 def test_crop_may_leave_the_image(api, make_input, size, top, left):
     size = (size[0] + 10, size[1] + 10)
-    assert_matches(api, lambda T: lambda x: T.functional.crop(x, top, left, *size), make_input(30, 30))
+    assert_matches(
+        api, lambda T: lambda x: T.functional.crop(x, top, left, *size), make_input(30, 30)
+    )
 
 
 @both_apis
@@ -79,7 +81,9 @@ def test_a_long_run_of_draws_follows_torch():
     image = noise(1, 375, 500)
 
     def draw(T):
-        return [T.RandomResizedCrop.get_params(image, (0.08, 1), (0.75, 4 / 3)) for _ in range(3000)]
+        return [
+            T.RandomResizedCrop.get_params(image, (0.08, 1), (0.75, 4 / 3)) for _ in range(3000)
+        ]
 
     (got, our_state), (want, their_state) = (seeded(5, draw, T) for T in APIS["v1"])
     assert got == want

@@ -23,7 +23,9 @@ def test_the_listing_is_torchvisions(tmp_path):
 
 
 def test_samples_are_torchvisions(image_folder):
-    pairs = zip(ImageFolder(image_folder), torchvision.datasets.ImageFolder(image_folder), strict=True)
+    pairs = zip(
+        ImageFolder(image_folder), torchvision.datasets.ImageFolder(image_folder), strict=True
+    )
     for (got, label), (want, want_label) in pairs:
         assert_close(got, want)
         assert label == want_label

@@ -28,7 +28,12 @@ def test_batches_do_not_depend_on_workers_batch_size_or_path(image_folder):
     native = ImageFolder(image_folder, training())
     in_python = ImageFolder(image_folder, T.Compose([T.Lambda(lambda x: x), training()]))
     want = images_of(DataLoader(native, 5, shuffle=True, seed=1))
-    for dataset, size, workers in ((native, 5, 3), (native, 7, 1), (in_python, 5, 0), (in_python, 4, 2)):
+    for dataset, size, workers in (
+        (native, 5, 3),
+        (native, 7, 1),
+        (in_python, 5, 0),
+        (in_python, 4, 2),
+    ):
         loader = DataLoader(dataset, size, shuffle=True, num_workers=workers, seed=1)
         assert_close(images_of(loader), want)
 
@@ -51,7 +56,9 @@ def test_cpp_gives_the_same_pixels(image_folder, tmp_path):
     program = ROOT / "build" / "dev" / "examples" / "load_batches"
     if not program.exists():
         pytest.skip("the C++ example is not built")
-    root = shutil.copytree(image_folder, tmp_path / "in", ignore=shutil.ignore_patterns("*.bmp", "*.webp"))
+    root = shutil.copytree(
+        image_folder, tmp_path / "in", ignore=shutil.ignore_patterns("*.bmp", "*.webp")
+    )
     subprocess.run([program, root, "11", tmp_path / "out"], check=True, capture_output=True)
     want = images_of(DataLoader(ImageFolder(root, training(224)), 64, shuffle=True, seed=11))
     assert np.array_equal(np.fromfile(tmp_path / "out", np.float32), want.flatten())

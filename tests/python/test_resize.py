@@ -80,7 +80,9 @@ def test_colours_are_weighed_by_alpha(mode):
     assert_matches("v1", lambda T: T.Compose([T.Resize(32), T.CenterCrop(30)]), image)
 
 
-@pytest.mark.parametrize(("dtype", "tolerance"), [("int32", 1), ("float32", 1e-5 * 20 * 255), ("uint16", 1)])
+@pytest.mark.parametrize(
+    ("dtype", "tolerance"), [("int32", 1), ("float32", 1e-5 * 20 * 255), ("uint16", 1)]
+)
 def test_deep_pictures(dtype, tolerance):
     image = Image.fromarray(np.asarray(photo().convert("L")).astype(dtype) * 20)
     assert_matches("v1", resize((100, 77), "bilinear"), image, (tolerance, tolerance))

@@ -82,7 +82,9 @@ def test_pickles_cross_between_processes_with_and_without_torch():
 
 def test_torchs_loader_with_spawned_workers(image_folder):
     dataset = ImageFolder(image_folder, T.Compose([T.Resize((8, 8)), T.ToTensor()]))
-    loader = torch.utils.data.DataLoader(dataset, 24, num_workers=1, multiprocessing_context="spawn")
+    loader = torch.utils.data.DataLoader(
+        dataset, 24, num_workers=1, multiprocessing_context="spawn"
+    )
     ((images, _),) = loader
     assert images.equal(torch.stack([image for image, _ in dataset]))
 

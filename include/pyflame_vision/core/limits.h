@@ -48,11 +48,10 @@ struct Limits {
 
   template <class Visit>
   void for_each(Visit&& visit) {
-    for (Limit* limit :
-         {&max_image_width, &max_image_height, &max_image_pixels, &max_image_channels,
-          &max_tensor_bytes, &max_graph_nodes, &max_file_size, &max_path_length,
-          &max_directory_depth, &max_dataset_size, &max_batch_size, &max_num_workers,
-          &max_prefetch_factor})
+    for (Limit* limit : {&max_image_width, &max_image_height, &max_image_pixels,
+                         &max_image_channels, &max_tensor_bytes, &max_graph_nodes, &max_file_size,
+                         &max_path_length, &max_directory_depth, &max_dataset_size, &max_batch_size,
+                         &max_num_workers, &max_prefetch_factor})
       visit(*limit);
   }
 };

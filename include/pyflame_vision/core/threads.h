@@ -13,9 +13,9 @@ int get_num_threads();
 /// How many threads a `parallel_for` from this thread would use.
 int available_threads();
 
-/// Calls `body(i)` for each i in [0, count), on the pool and on the calling thread. Nested calls run
-/// serially. If calls throw, later ones are dropped and the error of the lowest index is rethrown.
-/// The pool survives fork(): a child starts its own threads.
+/// Calls `body(i)` for each i in [0, count), on the pool and on the calling thread. Nested calls
+/// run serially. If calls throw, later ones are dropped and the error of the lowest index is
+/// rethrown. The pool survives fork(): a child starts its own threads.
 void parallel_for(int64_t count, const std::function<void(int64_t)>& body);
 
 /// Keeps this thread's work on this thread, for callers that are already one of many workers.

@@ -17,7 +17,8 @@ std::vector<std::string> list_classes(const std::string& root);
 /// The files below `folder`, in torchvision's order: folders sorted by path, then files by name.
 /// Links are followed, unless they lead back to a folder above. With `extensions`, only names that
 /// end in one of them, in any case.
-std::vector<std::string> list_files(const std::string& folder, const std::vector<std::string>* extensions);
+std::vector<std::string> list_files(const std::string& folder,
+                                    const std::vector<std::string>* extensions);
 
 /// The images of root/class/..., with each class's index as the label.
 struct ImageFolder {

@@ -31,7 +31,9 @@ class AxisMap {
 
   bool is_range() const { return !table_ && step_ == 1; }
   bool is_mirror() const { return !table_ && step_ == -1; }
-  bool is_identity(int input_size) const { return is_range() && start_ == 0 && size_ == input_size; }
+  bool is_identity(int input_size) const {
+    return is_range() && start_ == 0 && size_ == input_size;
+  }
   bool has_fill() const;
   /// Whether the positions never fall, or never rise. Fill does not count.
   bool ascends() const;
@@ -45,7 +47,8 @@ class AxisMap {
   AxisMap then(const AxisMap& next) const;
 
  private:
-  AxisMap(int start, int step, int size) : start_(start), step_(size == 1 ? 1 : step), size_(size) {}
+  AxisMap(int start, int step, int size)
+      : start_(start), step_(size == 1 ? 1 : step), size_(size) {}
   bool keeps_direction(int direction) const;
 
   int start_ = 0;

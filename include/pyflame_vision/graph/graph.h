@@ -11,8 +11,8 @@
 
 namespace pyflame_vision::graph {
 
-/// Every kind has `output(input)`, which checks it and infers the shape; `required(rect)`, the input
-/// under a piece of output; and `narrowed(rect)`, the node that makes only that piece.
+/// Every kind has `output(input)`, which checks it and infers the shape; `required(rect)`, the
+/// input under a piece of output; and `narrowed(rect)`, the node that makes only that piece.
 using Node = std::variant<Remap, Filter, Point>;
 
 ImageSpec output_of(const Node& node, const ImageSpec& input);
@@ -43,7 +43,9 @@ class Graph {
   const ImageSpec& spec() const { return spec_; }
   const Dims& batch_shape() const { return batch_shape_; }
   /// [batch..., C, H, W]
-  Dims shape() const { return batch_shape_ + Dims{spec_.channels, spec_.size.height, spec_.size.width}; }
+  Dims shape() const {
+    return batch_shape_ + Dims{spec_.channels, spec_.size.height, spec_.size.width};
+  }
 
  private:
   Source source_;

@@ -77,7 +77,9 @@ def default_collate(batch: Sequence[Any]) -> Any:
 def default_convert(data: Any) -> Any:
     """Turn the NumPy arrays within one sample into tensors."""
     if isinstance(data, np.ndarray | np.number | np.bool_):
-        return data if data.dtype.kind in "SUO" else _from_numpy(np.array(data, copy=None, order="C"))
+        return (
+            data if data.dtype.kind in "SUO" else _from_numpy(np.array(data, copy=None, order="C"))
+        )
     if isinstance(data, Mapping):
         return _mapping_like(data, {key: default_convert(value) for key, value in data.items()})
     if isinstance(data, list | tuple):

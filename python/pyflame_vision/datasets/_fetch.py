@@ -42,7 +42,9 @@ class Fetcher:
         batch = load_natively(self.dataset, indices, key) if load_natively else None
         if batch is None:
             return self.collate([self._sample(index, key, i) for i, index in enumerate(indices)])
-        return batch.collated() if self.collate is default_collate else self.collate(batch.samples())
+        return (
+            batch.collated() if self.collate is default_collate else self.collate(batch.samples())
+        )
 
     def _sample(self, index: Any, key: BatchKey, offset: int) -> Any:
         try:
@@ -78,5 +80,7 @@ class Fetcher:
     def _finish(self, batch: Any) -> Any:
         if not (self.pin_memory and _torch.module and _torch.module.cuda.is_available()):
             return batch
-        leaves = (leaf.pin_memory() if _torch.is_tensor(leaf) else leaf for leaf in leaves_of(batch))
+        leaves = (
+            leaf.pin_memory() if _torch.is_tensor(leaf) else leaf for leaf in leaves_of(batch)
+        )
         return with_leaves(batch, leaves)

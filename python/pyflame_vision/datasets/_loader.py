@@ -60,7 +60,9 @@ class DataLoader(Generic[T_co]):
         _check_workers(num_workers, prefetch_factor, timeout)
         checked_source(generator)
         if is_stream(dataset):
-            _refuse_with("an iterable dataset", shuffle=shuffle, sampler=sampler, batch_sampler=batch_sampler)
+            _refuse_with(
+                "an iterable dataset", shuffle=shuffle, sampler=sampler, batch_sampler=batch_sampler
+            )
             if batch_size is not None:
                 BatchSampler((), batch_size, drop_last)
         elif batch_sampler is not None:

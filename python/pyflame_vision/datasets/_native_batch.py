@@ -78,7 +78,9 @@ def name_sample(error: Exception, index: object) -> None:
     where = f"sample {index}"
     if isinstance(error, OSError) and error.strerror:
         error.strerror = f"{where}: {error.strerror}"
-    elif len(error.args) == 1 and isinstance(error.args[0], str) and not isinstance(error, KeyError):
+    elif (
+        len(error.args) == 1 and isinstance(error.args[0], str) and not isinstance(error, KeyError)
+    ):
         error.args = (f"{where}: {error.args[0]}",)
     else:
         error.add_note(f"while loading {where}")

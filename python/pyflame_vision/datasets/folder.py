@@ -149,7 +149,11 @@ class DatasetFolder(VisionDataset):
     def __getitem__(self, index: int) -> Any:
         path, target = self.samples[index]
         transform = self.transform
-        if self._reads_pictures() and isinstance(transform, ComposeBase) and transform._is_unchanged():
+        if (
+            self._reads_pictures()
+            and isinstance(transform, ComposeBase)
+            and transform._is_unchanged()
+        ):
             sample = transform(_open_picture(path))  # Its first steps decode only what they need.
         else:
             sample = self.loader(path)

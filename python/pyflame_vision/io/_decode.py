@@ -37,7 +37,9 @@ def _is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def open_native(source: Any, mode: ImageReadMode | str, apply_exif_orientation: bool) -> _core.Image:
+def open_native(
+    source: Any, mode: ImageReadMode | str, apply_exif_orientation: bool
+) -> _core.Image:
     native_mode = _native_mode(mode)
     if _is_path(source):
         name = os.fsdecode(source)

@@ -18,7 +18,8 @@ class AcrossRows : public ComputedRows {
  protected:
   Quad planes_from(const Row& out, int first) const {
     Quad planes{};
-    for (int c = first; c < std::min(first + 4, spec().channels); ++c) planes[c - first] = out.channel(c);
+    for (int c = first; c < std::min(first + 4, spec().channels); ++c)
+      planes[c - first] = out.channel(c);
     return planes;
   }
 
@@ -49,7 +50,8 @@ class FixedAcrossRows final : public AcrossRows {
     Row in = input_->read(y);
     if (!offsets_) pack_taps(in);
     if (reads_in_place_)
-      return kernels_.across_fixed(in.lowest(spec()), taps_, planes_from(out, 0), spec().size.width);
+      return kernels_.across_fixed(in.lowest(spec()), taps_, planes_from(out, 0),
+                                   spec().size.width);
     in = planar_(in, input_->spec());
     for (int c = 0; c < spec().channels; c += 4)
       kernels_.across_fixed(interleave_from(in, c), taps_, planes_from(out, c), spec().size.width);
@@ -59,10 +61,16 @@ class FixedAcrossRows final : public AcrossRows {
   void pack_taps(const Row& in) {
     reads_in_place_ = in.is_packed(spec());
     taps_.pixel_bytes = reads_in_place_ ? static_cast<int>(in.pixel_stride) : 4;
-    taps_.channel_offsets = {0, 1, 2, 3};
-    if (reads_in_place_)
-      for (int c = 0; c < spec().channels; ++c)
-        taps_.channel_offsets[c] = static_cast<uint8_t>(in.channel(c) - in.lowest(spec()));
+    taps_.upcoming_row = reads_in_place_ ? 2 * in.row_stride : 0;
+    for (int c = 0; c < 4; ++c) {
+      const bool in_place = reads_in_place_ && c < spec().channels;
+      const ptrdiff_t offset = in_place ? in.channel(c) - in.lowest(spec()) : c;
+      for (int tap = 0; tap < 4; ++tap) {
+        uint8_t* lane = &taps_.selectors[tap / 2][4 * c + 2 * (tap % 2)];
+        lane[0] = static_cast<uint8_t>(offset + tap * taps_.pixel_bytes);
+        lane[1] = 0x80;  // Selects zero.
+      }
+    }
 
     const int input_width = input_->spec().size.width;
     const int window = std::min(filter_.table->stride, input_width);
@@ -85,8 +93,8 @@ class FixedAcrossRows final : public AcrossRows {
       const ptrdiff_t turn = (x & -group) / blocks + x % PackedTaps::kPixelsPerBlock;
       offsets_.data<int32_t>()[turn * blocks + block] = start * taps_.pixel_bytes;
       for (int pair = 0; pair < taps_.pairs; ++pair)
-        std::fill_n(weights_.data<int32_t>() + ((turn * taps_.pairs + pair) * blocks + block) * 4, 4,
-                    weight_pair(filter_, i, start - filter_.first(i) + 2 * pair));
+        std::fill_n(weights_.data<int32_t>() + ((turn * taps_.pairs + pair) * blocks + block) * 4,
+                    4, weight_pair(filter_, i, start - filter_.first(i) + 2 * pair));
     }
   }
 
@@ -106,7 +114,8 @@ class FloatAcrossRows final : public AcrossRows {
     for (int c = 0; c < spec().channels; c += 4) {
       kernels_.across_float(reinterpret_cast<const float*>(interleave_from(in, c)), filter_,
                             sums_.data<float>());
-      layout_kernels()->split(sums_.data(), sizeof(float), 4, planes_from(out, c), spec().size.width);
+      layout_kernels()->split(sums_.data(), sizeof(float), 4, planes_from(out, c),
+                              spec().size.width);
     }
   }
 

@@ -25,8 +25,9 @@ constexpr int kBlocks = hn::MaxLanes(Bytes()) / 16;
 // sum + a0 b0 + a1 b1, for each pair of 16-bit lanes.
 HWY_INLINE IntVec add_pair_products(IntVec sum, ByteVec pixels, IntVec weights) {
   IntVec other = hn::Zero(Ints());
-  const IntVec some = hn::ReorderWidenMulAccumulate(
-      Ints(), hn::BitCast(Shorts(), pixels), hn::BitCast(Shorts(), weights), hn::Zero(Ints()), other);
+  const IntVec some =
+      hn::ReorderWidenMulAccumulate(Ints(), hn::BitCast(Shorts(), pixels),
+                                    hn::BitCast(Shorts(), weights), hn::Zero(Ints()), other);
   return hn::Add(sum, hn::RearrangeToOddPlusEven(some, other));
 }
 
@@ -52,30 +53,21 @@ HWY_INLINE hn::Vec<D> load_blocks(const std::byte* row, const int32_t* offsets) 
   }
 }
 
-// Picks taps `tap` and `tap + 1` of each channel from a load, widened to 16 bits.
-HWY_INLINE ByteVec pair_selector(const PackedTaps& taps, int tap) {
-  constexpr uint8_t kZero = 0x80;
-  alignas(16) uint8_t selector[16];
-  for (int i = 0; i < 16; ++i) {
-    const int from = taps.channel_offsets[i / 4] + (tap + i / 2 % 2) * taps.pixel_bytes;
-    selector[i] = i % 2 == 0 ? static_cast<uint8_t>(from) : kZero;
-  }
-  return hn::LoadDup128(Bytes(), selector);
-}
-
 // `Pairs` is taps.pairs where that is small enough to unroll, else 0.
 template <int Pairs>
-void across_fixed_pairs(const std::byte* in, const PackedTaps& taps, const Quad& planes, int width) {
+void across_fixed_pairs(const std::byte* in, const PackedTaps& taps, const Quad& planes,
+                        int width) {
   const int pairs = Pairs != 0 ? Pairs : taps.pairs;
   const int shift = taps.shift;
   const ptrdiff_t load_bytes = ptrdiff_t{4} * taps.pixel_bytes;
   const IntVec half = hn::Set(Ints(), 1 << (shift - 1));
-  const ByteVec first_pair = pair_selector(taps, 0);
-  const ByteVec second_pair = pair_selector(taps, 2);
+  const ByteVec first_pair = hn::LoadDup128(Bytes(), taps.selectors[0]);
+  const ByteVec second_pair = hn::LoadDup128(Bytes(), taps.selectors[1]);
   alignas(16) static constexpr uint8_t kByChannel[] = {0, 4, 8,  12, 1, 5, 9,  13,
                                                        2, 6, 10, 14, 3, 7, 11, 15};
   const ByteVec by_channel = hn::LoadDup128(Bytes(), kByChannel);
   const Quad out = planes;
+  const std::byte* upcoming = in + taps.upcoming_row;
   const int32_t* offsets = taps.offsets;
   const int32_t* weights = taps.weights;
 
@@ -100,6 +92,7 @@ void across_fixed_pairs(const std::byte* in, const PackedTaps& taps, const Quad&
     IntVec fours[4];  // Each 32-bit lane: one channel of four pixels.
 #pragma GCC unroll 4
     for (IntVec& four : fours) {
+      for (int block = 0; block < kBlocks; ++block) __builtin_prefetch(upcoming + offsets[block]);
       const IntVec a = next_pixel();
       const IntVec b = next_pixel();
       const IntVec c = next_pixel();
@@ -136,32 +129,36 @@ void down_fixed_pairs(const std::byte* const* HWY_RESTRICT rows, ptrdiff_t offse
   const Bytes d;
   const IntVec half = hn::Set(Ints(), 1 << (shift - 1));
   const ByteVec zero = hn::Zero(d);
-  fill_row(d, out, width, [&](int x) HWY_ATTR __attribute__((always_inline)) {
-    IntVec sums[4] = {half, half, half, half};
-    for (ptrdiff_t pair = 0; pair < pairs; ++pair) {
-      const ByteVec upper = load(d, rows[2 * pair] + offset + x);
-      const ByteVec lower = load(d, rows[2 * pair + 1] + offset + x);
-      const ByteVec left = hn::InterleaveLower(d, upper, lower);
-      const ByteVec right = hn::InterleaveUpper(d, upper, lower);
-      const IntVec both = hn::Set(Ints(), weights[pair]);
-      sums[0] = add_pair_products(sums[0], hn::InterleaveLower(d, left, zero), both);
-      sums[1] = add_pair_products(sums[1], hn::InterleaveUpper(d, left, zero), both);
-      sums[2] = add_pair_products(sums[2], hn::InterleaveLower(d, right, zero), both);
-      sums[3] = add_pair_products(sums[3], hn::InterleaveUpper(d, right, zero), both);
-    }
-    return pack_bytes(hn::ShiftRightSame(sums[0], shift), hn::ShiftRightSame(sums[1], shift),
-                      hn::ShiftRightSame(sums[2], shift), hn::ShiftRightSame(sums[3], shift));
-  });
+  fill_row(
+      d, out, width, [&](int x) HWY_ATTR __attribute__((always_inline)) {
+        IntVec sums[4] = {half, half, half, half};
+        for (ptrdiff_t pair = 0; pair < pairs; ++pair) {
+          const ByteVec upper = load(d, rows[2 * pair] + offset + x);
+          const ByteVec lower = load(d, rows[2 * pair + 1] + offset + x);
+          const ByteVec left = hn::InterleaveLower(d, upper, lower);
+          const ByteVec right = hn::InterleaveUpper(d, upper, lower);
+          const IntVec both = hn::Set(Ints(), weights[pair]);
+          sums[0] = add_pair_products(sums[0], hn::InterleaveLower(d, left, zero), both);
+          sums[1] = add_pair_products(sums[1], hn::InterleaveUpper(d, left, zero), both);
+          sums[2] = add_pair_products(sums[2], hn::InterleaveLower(d, right, zero), both);
+          sums[3] = add_pair_products(sums[3], hn::InterleaveUpper(d, right, zero), both);
+        }
+        return pack_bytes(hn::ShiftRightSame(sums[0], shift), hn::ShiftRightSame(sums[1], shift),
+                          hn::ShiftRightSame(sums[2], shift), hn::ShiftRightSame(sums[3], shift));
+      });
 }
 
 void down_fixed(const std::byte* const* rows, ptrdiff_t offset, const int32_t* weights, int pairs,
                 int shift, std::byte* out, int width) {
-  static constexpr std::array kByPairs{down_fixed_pairs<0>, down_fixed_pairs<1>, down_fixed_pairs<2>};
-  kByPairs[pairs < std::ssize(kByPairs) ? pairs : 0](rows, offset, weights, pairs, shift, out, width);
+  static constexpr std::array kByPairs{down_fixed_pairs<0>, down_fixed_pairs<1>,
+                                       down_fixed_pairs<2>};
+  kByPairs[pairs < std::ssize(kByPairs) ? pairs : 0](rows, offset, weights, pairs, shift, out,
+                                                     width);
 }
 
 template <class D, class Tap>
-HWY_INLINE hn::Vec<D> float_sum(D d, Tap tap, const float* weights, int count, graph::SumOrder order) {
+HWY_INLINE hn::Vec<D> float_sum(D d, Tap tap, const float* weights, int count,
+                                graph::SumOrder order) {
   auto sum = hn::Mul(tap(order.start), hn::Set(d, weights[order.start]));
   if (order.start == 1) sum = fused(tap(0), hn::Set(d, weights[0]), sum);
   int j = order.start + 1;
@@ -197,7 +194,8 @@ void down_float(const std::byte* const* HWY_RESTRICT rows, ptrdiff_t offset,
 }
 
 const FilterKernels* filter_table() {
-  static constexpr FilterKernels kKernels{kBlocks, across_fixed, down_fixed, across_float, down_float};
+  static constexpr FilterKernels kKernels{kBlocks, across_fixed, down_fixed, across_float,
+                                          down_float};
   return &kKernels;
 }
 

@@ -35,9 +35,12 @@ struct PackedTaps {
   const int32_t* weights;
   int pairs;
   int shift;
-  /// Bytes from one pixel to the next, at most 4, and where each channel lies among them.
+  /// Bytes from one pixel to the next, at most 4.
   int pixel_bytes;
-  std::array<uint8_t, 4> channel_offsets;
+  /// Byte shuffles that pick the first and the second pair of taps from a load, as 16-bit lanes.
+  alignas(16) uint8_t selectors[2][16];
+  /// Bytes to a row that is worth prefetching.
+  ptrdiff_t upcoming_row;
 };
 
 struct FilterKernels {
@@ -49,8 +52,8 @@ struct FilterKernels {
                      int pairs, int shift, std::byte* out, int width);
   /// Pixels of four interleaved floats, in and out.
   void (*across_float)(const float* in, const graph::Filter& filter, float* out);
-  void (*down_float)(const std::byte* const* rows, ptrdiff_t offset, const float* weights, int count,
-                     graph::SumOrder order, float* out, int width);
+  void (*down_float)(const std::byte* const* rows, ptrdiff_t offset, const float* weights,
+                     int count, graph::SumOrder order, float* out, int width);
 };
 
 struct PointKernels {

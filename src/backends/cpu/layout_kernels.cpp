@@ -41,7 +41,8 @@ void join_row(const ConstQuad& planes, std::byte* out, int width) {
     T* to = x + lanes(d) <= width ? place : spill;
     if constexpr (PerPixel == 2) hn::StoreInterleaved2(plane(0), plane(1), d, to);
     if constexpr (PerPixel == 3) hn::StoreInterleaved3(plane(0), plane(1), plane(2), d, to);
-    if constexpr (PerPixel == 4) hn::StoreInterleaved4(plane(0), plane(1), plane(2), plane(3), d, to);
+    if constexpr (PerPixel == 4)
+      hn::StoreInterleaved4(plane(0), plane(1), plane(2), plane(3), d, to);
     if (to == spill) std::memcpy(place, spill, sizeof(T) * PerPixel * (width - x));
   }
 }
@@ -82,7 +83,8 @@ template <class T>
 constexpr std::array kJoiners{join_row<T, 2>, join_row<T, 3>, join_row<T, 4>};
 
 void split(const std::byte* in, int element, int per_pixel, const Quad& out, int width) {
-  static constexpr std::array kTable{kSplitters<uint8_t>, kSplitters<uint16_t>, kSplitters<uint32_t>};
+  static constexpr std::array kTable{kSplitters<uint8_t>, kSplitters<uint16_t>,
+                                     kSplitters<uint32_t>};
   kTable[element / 2][per_pixel - 2](in, out, width);
 }
 
@@ -92,7 +94,8 @@ void join(const ConstQuad& in, int element, int per_pixel, std::byte* out, int w
 }
 
 void reverse(const std::byte* in, int element, std::byte* out, int width) {
-  static constexpr std::array kTable{reverse_row<uint8_t>, reverse_row<uint16_t>, reverse_row<uint32_t>};
+  static constexpr std::array kTable{reverse_row<uint8_t>, reverse_row<uint16_t>,
+                                     reverse_row<uint32_t>};
   kTable[element / 2](in, out, width);
 }
 

@@ -51,7 +51,8 @@ void look_up_bytes(const uint8_t* in, const uint8_t* table, uint8_t* out, int wi
     const auto low = hn::And(value, hn::Set(d, 15));
     hn::Vec<decltype(d)> found[16];
 #pragma GCC unroll 16
-    for (ptrdiff_t i = 0; i < 16; ++i) found[i] = hn::TableLookupBytes(hn::LoadDup128(d, table + 16 * i), low);
+    for (ptrdiff_t i = 0; i < 16; ++i)
+      found[i] = hn::TableLookupBytes(hn::LoadDup128(d, table + 16 * i), low);
     auto bits = hn::BitCast(signed_bytes, value);
 #pragma GCC unroll 4
     for (int half = 8; half > 0; half /= 2, bits = hn::Add(bits, bits)) {
@@ -63,18 +64,23 @@ void look_up_bytes(const uint8_t* in, const uint8_t* table, uint8_t* out, int wi
   });
 }
 
-void arithmetic(const float* in, graph::Arithmetic::Operator op, float constant, float* out, int width) {
+void arithmetic(const float* in, graph::Arithmetic::Operator op, float constant, float* out,
+                int width) {
   const Floats d;
   const auto other = hn::Set(d, constant);
   switch (op) {
     case graph::Arithmetic::Operator::add:
-      return fill_row(d, out, width, [&](int x) HWY_ATTR { return hn::Add(load(d, in + x), other); });
+      return fill_row(d, out, width,
+                      [&](int x) HWY_ATTR { return hn::Add(load(d, in + x), other); });
     case graph::Arithmetic::Operator::subtract:
-      return fill_row(d, out, width, [&](int x) HWY_ATTR { return hn::Sub(load(d, in + x), other); });
+      return fill_row(d, out, width,
+                      [&](int x) HWY_ATTR { return hn::Sub(load(d, in + x), other); });
     case graph::Arithmetic::Operator::multiply:
-      return fill_row(d, out, width, [&](int x) HWY_ATTR { return hn::Mul(load(d, in + x), other); });
+      return fill_row(d, out, width,
+                      [&](int x) HWY_ATTR { return hn::Mul(load(d, in + x), other); });
     case graph::Arithmetic::Operator::divide:
-      return fill_row(d, out, width, [&](int x) HWY_ATTR { return hn::Div(load(d, in + x), other); });
+      return fill_row(d, out, width,
+                      [&](int x) HWY_ATTR { return hn::Div(load(d, in + x), other); });
   }
 }
 
@@ -110,13 +116,15 @@ PointKernels::Convert find_cast(DType from, const graph::Cast& cast) {
   if (cast.dtype == DType::float32 && from == DType::uint8) return widen<uint8_t>;
   if (cast.dtype == DType::float32 && from == DType::uint16) return widen<uint16_t>;
   if (from != DType::float32) return nullptr;
-  if (cast.dtype == DType::uint8) return cast.saturate ? round_saturating<uint8_t> : truncate_to_bytes;
+  if (cast.dtype == DType::uint8)
+    return cast.saturate ? round_saturating<uint8_t> : truncate_to_bytes;
   if (cast.dtype == DType::uint16 && cast.saturate) return round_saturating<uint16_t>;
   return nullptr;
 }
 
 const PointKernels* point_table() {
-  static constexpr PointKernels kKernels{affine, look_up_floats, look_up_bytes, arithmetic, find_cast};
+  static constexpr PointKernels kKernels{affine, look_up_floats, look_up_bytes, arithmetic,
+                                         find_cast};
   return &kKernels;
 }
 

@@ -12,9 +12,10 @@ using RowFunction = std::function<void(const Row& in, const Row& out)>;
 
 template <class Kernel>
 RowFunction for_each_channel(const ImageSpec& input, Kernel kernel) {
-  return [kernel, channels = input.channels, width = input.size.width](const Row& in, const Row& out) {
-    for (int c = 0; c < channels; ++c) kernel(in, out, c, width);
-  };
+  return
+      [kernel, channels = input.channels, width = input.size.width](const Row& in, const Row& out) {
+        for (int c = 0; c < channels; ++c) kernel(in, out, c, width);
+      };
 }
 
 RowFunction vectorise(const graph::Cast& cast, const ImageSpec& input) {
@@ -29,7 +30,8 @@ RowFunction vectorise(const graph::Arithmetic& op, const ImageSpec& input) {
   if (input.dtype != DType::float32) return {};
   const auto kernel = point_kernels()->arithmetic;
   return for_each_channel(input, [&op, kernel](const Row& in, const Row& out, int c, int width) {
-    kernel(in.channel<float>(c), op.op, static_cast<float>(op.constant(c)), out.channel<float>(c), width);
+    kernel(in.channel<float>(c), op.op, static_cast<float>(op.constant(c)), out.channel<float>(c),
+           width);
   });
 }
 
@@ -39,7 +41,8 @@ RowFunction vectorise(const graph::Lookup& op, const ImageSpec& input) {
   if (table.dtype == DType::float32) {
     return for_each_channel(input, [&](const Row& in, const Row& out, int c, int width) {
       if (table.forms.empty())
-        kernels.look_up_floats(in.channel<uint8_t>(c), table.channels[c].data(), out.channel<float>(c), width);
+        kernels.look_up_floats(in.channel<uint8_t>(c), table.channels[c].data(),
+                               out.channel<float>(c), width);
       else
         kernels.affine(in.channel<uint8_t>(c), table.forms[c], out.channel<float>(c), width);
     });
@@ -47,7 +50,8 @@ RowFunction vectorise(const graph::Lookup& op, const ImageSpec& input) {
   std::vector<std::array<uint8_t, graph::LookupTable::kEntries>> bytes(input.channels);
   for (int c = 0; c < input.channels; ++c)
     std::copy(table.channels[c].begin(), table.channels[c].end(), bytes[c].begin());
-  return for_each_channel(input, [&kernels, bytes](const Row& in, const Row& out, int c, int width) {
+  return for_each_channel(input, [&kernels, bytes](const Row& in, const Row& out, int c,
+                                                   int width) {
     kernels.look_up_bytes(in.channel<uint8_t>(c), bytes[c].data(), out.channel<uint8_t>(c), width);
   });
 }
@@ -67,9 +71,11 @@ RowFunction interpret(const graph::Point& point, const ImageSpec& input, const I
   return [&point, input, output, pixel = std::vector<double>(input.channels),
           result = std::vector<double>(output.channels)](const Row& in, const Row& out) mutable {
     for (int x = 0; x < input.size.width; ++x) {
-      for (int c = 0; c < input.channels; ++c) pixel[c] = load_value(in.from_column(x).channel(c), input.dtype);
+      for (int c = 0; c < input.channels; ++c)
+        pixel[c] = load_value(in.from_column(x).channel(c), input.dtype);
       point.evaluate(pixel, input.dtype, result);
-      for (int c = 0; c < output.channels; ++c) store_value(result[c], output.dtype, out.from_column(x).channel(c));
+      for (int c = 0; c < output.channels; ++c)
+        store_value(result[c], output.dtype, out.from_column(x).channel(c));
     }
   };
 }
@@ -79,7 +85,8 @@ class PointRows final : public ComputedRows {
   PointRows(RowsPtr input, const graph::Point& point)
       : ComputedRows(point.output(input->spec())),
         input_(std::move(input)),
-        compute_(std::visit([&](const auto& op) { return vectorise(op, input_->spec()); }, point.op)) {
+        compute_(
+            std::visit([&](const auto& op) { return vectorise(op, input_->spec()); }, point.op)) {
     if (!compute_) compute_ = interpret(point, input_->spec(), spec());
   }
 

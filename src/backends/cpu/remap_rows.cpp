@@ -101,7 +101,8 @@ class GatheredRows final : public ComputedRows {
         const T fill = fill_value<T>(c);
         for (int x = span.begin, end = span.end; x < end; ++x) {
           T value = fill;
-          if (columns[x] != AxisMap::kFill) std::memcpy(&value, from + columns[x] * stride, sizeof(T));
+          if (columns[x] != AxisMap::kFill)
+            std::memcpy(&value, from + columns[x] * stride, sizeof(T));
           to[x] = value;
         }
       }

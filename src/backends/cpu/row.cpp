@@ -58,8 +58,10 @@ void copy_row(const Row& from, const Row& to, const ImageSpec& spec) {
   } else if (from.is_packed(spec) && to.is_planar(spec)) {
     const std::byte* lowest = from.lowest(spec);
     Quad planes{};
-    for (int c = 0; c < spec.channels; ++c) planes[(from.channel(c) - lowest) / element] = to.channel(c);
-    layout_kernels()->split(lowest, element, static_cast<int>(from.pixel_stride / element), planes, width);
+    for (int c = 0; c < spec.channels; ++c)
+      planes[(from.channel(c) - lowest) / element] = to.channel(c);
+    layout_kernels()->split(lowest, element, static_cast<int>(from.pixel_stride / element), planes,
+                            width);
   } else if (from.is_planar(spec) && is_interleaved(to, spec) && to.is_packed(spec)) {
     ConstQuad planes{};
     for (int c = 0; c < spec.channels; ++c) planes[c] = from.channel(c);

@@ -15,12 +15,16 @@ struct Row {
   std::byte* data = nullptr;
   ptrdiff_t channel_stride = 0;
   ptrdiff_t pixel_stride = 0;
+  /// Where the rows lie in main memory, the way to the next one, for prefetching.
+  ptrdiff_t row_stride = 0;
 
   template <class T = std::byte>
   T* channel(int c) const {
     return reinterpret_cast<T*>(data + c * channel_stride);
   }
-  Row from_column(int x) const { return {data + x * pixel_stride, channel_stride, pixel_stride}; }
+  Row from_column(int x) const {
+    return {data + x * pixel_stride, channel_stride, pixel_stride, row_stride};
+  }
 
   /// Each channel is a dense run.
   bool is_planar(const ImageSpec& spec) const { return pixel_stride == size_of(spec.dtype); }
@@ -54,7 +58,9 @@ class RowBuffer {
  public:
   explicit RowBuffer(const ImageSpec& spec, int rows = 1);
 
-  Row operator[](int row) const { return {memory_.data() + row * row_bytes_, plane_bytes_, element_}; }
+  Row operator[](int row) const {
+    return {memory_.data() + row * row_bytes_, plane_bytes_, element_};
+  }
 
  private:
   ptrdiff_t element_;

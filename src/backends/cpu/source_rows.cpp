@@ -28,7 +28,8 @@ class TensorRows final : public Rows {
 
  private:
   Row locate(int y) const {
-    return {image_.bytes() + y * image_.byte_stride(1), image_.byte_stride(0), image_.byte_stride(2)};
+    return {image_.bytes() + y * image_.byte_stride(1), image_.byte_stride(0),
+            image_.byte_stride(2), image_.byte_stride(1)};
   }
 
   // Keeps the pixel stride, which consumers prepare for once.

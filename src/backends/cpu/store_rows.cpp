@@ -14,7 +14,8 @@ void store_rows(Rows& rows, passes::RowOrder order, graph::Interval wanted, cons
     }
     // Between two different packed layouts, two vector passes beat one scalar pass.
     const Row from = rows.read(y);
-    const bool alike = from.channel_stride == to.channel_stride && from.pixel_stride == to.pixel_stride;
+    const bool alike =
+        from.channel_stride == to.channel_stride && from.pixel_stride == to.pixel_stride;
     copy_row(alike ? from : planar(from, spec), to, spec);
   }
 }

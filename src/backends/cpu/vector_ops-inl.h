@@ -57,7 +57,8 @@ HWY_INLINE V fused(V a, V b, V c) {
   hn::Store(a, d, values[0]);
   hn::Store(b, d, values[1]);
   hn::Store(c, d, values[2]);
-  for (int i = 0; i < lanes(d); ++i) values[0][i] = std::fma(values[0][i], values[1][i], values[2][i]);
+  for (int i = 0; i < lanes(d); ++i)
+    values[0][i] = std::fma(values[0][i], values[1][i], values[2][i]);
   return hn::Load(d, values[0]);
 #endif
 }

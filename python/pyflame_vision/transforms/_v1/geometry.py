@@ -34,7 +34,9 @@ class Resize(TransformBase):
         self._check()
 
     def _step(self) -> _core.Transform:
-        return _steps.resize(self._api, self.size, self.interpolation, self.max_size, self.antialias)
+        return _steps.resize(
+            self._api, self.size, self.interpolation, self.max_size, self.antialias
+        )
 
     def __repr__(self) -> str:
         return (
@@ -61,7 +63,9 @@ class CenterCrop(TransformBase):
 class Pad(TransformBase):
     """Pad all sides, (left and right, top and bottom), or (left, top, right, bottom)."""
 
-    def __init__(self, padding: SizeLike, fill: FillLike = 0, padding_mode: str = "constant") -> None:
+    def __init__(
+        self, padding: SizeLike, fill: FillLike = 0, padding_mode: str = "constant"
+    ) -> None:
         super().__init__()
         self.padding = padding
         self.fill = fill

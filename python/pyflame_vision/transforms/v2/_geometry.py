@@ -40,7 +40,9 @@ class Resize(Transform):
         self._check()
 
     def _step(self) -> _core.Transform:
-        return _steps.resize(self._api, self.size, self.interpolation, self.max_size, self.antialias)
+        return _steps.resize(
+            self._api, self.size, self.interpolation, self.max_size, self.antialias
+        )
 
 
 class CenterCrop(Transform):
@@ -61,7 +63,9 @@ class Pad(Transform):
     `fill` may be a dict by type, such as `{tv_tensors.Mask: 255, "others": 0}`.
     """
 
-    def __init__(self, padding: SizeLike, fill: FillByType = 0, padding_mode: str = "constant") -> None:
+    def __init__(
+        self, padding: SizeLike, fill: FillByType = 0, padding_mode: str = "constant"
+    ) -> None:
         super().__init__()
         self.padding = list(padding) if isinstance(padding, Sequence) else padding
         self.fill = fill
@@ -110,7 +114,9 @@ class RandomCrop(Transform):
             return height + sides[1] + sides[3], width + sides[0] + sides[2]
 
         if self.pad_if_needed:
-            sides = [a + b for a, b in zip(sides, _core.crop_shortfall(padded(), size), strict=True)]
+            sides = [
+                a + b for a, b in zip(sides, _core.crop_shortfall(padded(), size), strict=True)
+            ]
         rect = _core.draw_crop(current_source(), self._api, padded(), size)
         return {
             "needs_crop": padded() != size,

@@ -38,7 +38,9 @@ def _only(op: str, what: str, found: set[_T]) -> _T:
 
 def _leaves_of_kinds(flat_inputs: list[Any], kinds: Sequence[Kind]) -> list[Any]:
     return [
-        leaf for leaf in flat_inputs if (kind := kind_of(leaf)) in kinds and may_be_image(leaf, kind)
+        leaf
+        for leaf in flat_inputs
+        if (kind := kind_of(leaf)) in kinds and may_be_image(leaf, kind)
     ]
 
 

@@ -71,7 +71,9 @@ class Transform(TransformBase):
             sample, (self.transform(leaf, params) if needed else leaf for leaf, needed in pairs)
         )
 
-    def _call_kernel(self, functional: Callable[..., Any], inpt: Any, *args: Any, **named: Any) -> Any:
+    def _call_kernel(
+        self, functional: Callable[..., Any], inpt: Any, *args: Any, **named: Any
+    ) -> Any:
         """Private in torchvision too, but users' subclasses call it."""
         return inpt if kind_of(inpt) is None else functional(inpt, *args, **named)
 
