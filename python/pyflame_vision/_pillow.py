@@ -23,7 +23,7 @@ def _share_bands(picture: PIL.Image.Image) -> _core.Tensor | None:
     # Pillow crashes when it exports an empty image, or one that maps a foreign buffer.
     if bands is None or picture.readonly or not width * height:
         return None
-    if PIL.Image.core.get_alignment() != 1:
+    if PIL.Image.core.get_alignment() != 1:  # type: ignore[attr-defined]
         return None
     try:
         _, array = picture.__arrow_c_array__()

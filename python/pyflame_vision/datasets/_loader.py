@@ -31,7 +31,7 @@ class DataLoader(Generic[T_co]):
 
     Workers are threads, since our transforms release the GIL. Each sample draws from its own
     stream, keyed on the seed, the epoch and its position, so the number of workers changes nothing.
-    The seed is drawn anew for each epoch from `generator` or the global one, unless `seed` fixes it.
+    Unless `seed` fixes it, the seed is drawn for each epoch from `generator` or the global one.
     An iterable dataset is read by one thread, however many are asked for.
     """
 

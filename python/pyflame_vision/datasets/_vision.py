@@ -35,7 +35,7 @@ class StandardTransform:
 
 
 class VisionDataset(Dataset[Any]):
-    """A dataset under `root`, with a joint `transforms`, or a `transform` and `target_transform`."""
+    """A dataset under `root`, with joint `transforms`, or `transform` and `target_transform`."""
 
     def __init__(
         self,

@@ -25,7 +25,7 @@ class ImageReadMode(MatchingEnum):
 
 
 def _native_mode(mode: ImageReadMode | str) -> _core.ReadMode:
-    name = mode.upper() if isinstance(mode, str) else getattr(mode, "name", None)
+    name = mode.upper() if isinstance(mode, str) else getattr(mode, "name", "")
     if name not in ImageReadMode.__members__:
         raise ValidationError(
             f"[decode_image] mode {mode!r} is not one of {', '.join(ImageReadMode.__members__)}"

@@ -1,6 +1,5 @@
 """torchvision's many ways to spell an argument, brought to the one that the native steps take."""
 
-import numbers
 import operator
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
@@ -85,7 +84,7 @@ def bounds(op: str, name: str, value: Any) -> list[float]:
 
 def size_pair(op: str, size: Any) -> tuple[int, int]:
     """(height, width), from one number or two."""
-    sides = integers(op, "size", int(size) if isinstance(size, numbers.Real) else size)
+    sides = integers(op, "size", int(size) if isinstance(size, float) else size)
     if len(sides) not in (1, 2):
         raise ValidationError(f"[{op}] size must be one number or (height, width), got {size!r}")
     return sides[0], sides[-1]

@@ -79,7 +79,7 @@ def kind_of(value: Any) -> Kind | None:
     return value._image.kind if isinstance(value, LazyImage) else _values.kind_of_type(type(value))
 
 
-def may_be_image(value: Any, kind: Kind) -> bool:
+def may_be_image(value: Any, kind: Kind | None) -> bool:
     """False for a bare tensor or array that can only be labels or other data."""
     if kind is Kind.ARRAY and not isinstance(value, LazyImage):
         return bool(value.ndim >= 2 and value.size and value.dtype.kind in "buif")

@@ -49,7 +49,7 @@ class TVTensor(Tensor, metaclass=_StandsForTwins):
             result = cls._over(share(tensor))
         else:
             result = tensor.as_subclass(getattr(importlib.import_module(_TWINS), cls.__name__))
-        vars(result).update(metadata)
+        result.__dict__.update(metadata)
         return result
 
     def clone(self) -> Self:
@@ -84,7 +84,7 @@ def wrap(wrappee: Any, *, like: Any, **kwargs: Any) -> Any:
     else:
         tensor = wrappee if _torch.is_tensor(wrappee) else to_torch(share(wrappee))
         result = tensor.as_subclass(type(like))
-    vars(result).update(metadata)
+    result.__dict__.update(metadata)
     return result
 
 
