@@ -17,7 +17,7 @@ else()
 endif()
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 nanobind_add_stub(core_stub MODULE _core OUTPUT ${package}/_core.pyi PYTHON_PATH ${package}
-                  PATTERN_FILE stub_patterns.txt DEPENDS _core stub_patterns.txt)
+                  PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt DEPENDS _core stub_patterns.txt)
 
 install(TARGETS _core LIBRARY DESTINATION pyflame_vision)
 install(FILES ${package}/_core.pyi DESTINATION pyflame_vision)

@@ -1,5 +1,22 @@
 #include "bindings.h"
 
+namespace pyflame_vision::python {
+
+void bind_errors(nb::module_& module);
+void bind_settings(nb::module_& module);
+void bind_tensor(nb::module_& module);
+void bind_random(nb::module_& module);
+void bind_image(nb::module_& module);
+void bind_pillow(nb::module_& module);
+void bind_transforms(nb::module_& module);
+void bind_sample(nb::module_& module);
+void bind_detection(nb::module_& module);
+void bind_pipe(nb::module_& module);
+void bind_io(nb::module_& module);
+void bind_data(nb::module_& module);
+
+}  // namespace pyflame_vision::python
+
 NB_MODULE(_core, module) {
   using namespace pyflame_vision::python;
   module.doc() = "The native library. Private: use the pyflame_vision package.";
@@ -11,6 +28,9 @@ NB_MODULE(_core, module) {
   bind_image(module);
   bind_pillow(module);
   bind_transforms(module);
+  bind_sample(module);
+  bind_detection(module);
+  bind_pipe(module);
   bind_io(module);
   bind_data(module);
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "casters.h"
-#include "pyflame_vision/transforms.h"
+#include "pyflame_vision/transforms/pad.h"
 
 namespace nanobind::detail {
 

@@ -79,7 +79,7 @@ Batch BatchJob::run(const Paths& paths, const BatchKey& key) const {
   return std::move(builder).finish();
 }
 
-Batch BatchJob::run(const Paths& paths, const Lender& lend) const {
+Batch BatchJob::run(const Paths& paths, const RandomLender& lend) const {
   const int64_t count = std::ssize(paths);
   BatchBuilder builder(count);
   std::vector<std::optional<Image>> images(count);

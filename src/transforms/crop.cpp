@@ -82,7 +82,9 @@ void RandomCrop::apply(Sample& sample, const Call& call) const {
   } else {
     pad(padding + extra);
   }
-  Crop{draw(sample.size(kName), call)}.apply(sample, call);
+  const Rect rect = draw(sample.size(kName), call);
+  call.note("crop", rect.top, rect.left, rect.height, rect.width);
+  Crop{rect}.apply(sample, call);
 }
 
 }  // namespace pyflame_vision::transforms

@@ -99,9 +99,9 @@ Rect RandomResizedCrop::draw(Size input, Random& random) const {
 }
 
 void RandomResizedCrop::apply(Sample& sample, const Call& call) const {
-  ResizedCrop{
-      draw(sample.size(kName), call.random), {size.height, size.width}, interpolation, antialias}
-      .apply(sample, call);
+  const Rect rect = draw(sample.size(kName), call.random);
+  call.note("crop", rect.top, rect.left, rect.height, rect.width);
+  ResizedCrop{rect, {size.height, size.width}, interpolation, antialias}.apply(sample, call);
 }
 
 }  // namespace pyflame_vision::transforms

@@ -34,6 +34,8 @@ double sinc(double x) {
   return x == 0 ? 1 : std::sin(x * std::numbers::pi) / (x * std::numbers::pi);
 }
 
+int round_half_up(double x) { return static_cast<int>(std::floor(x + 0.5)); }
+
 double radius_of(InterpolationMode mode) {
   if (mode == InterpolationMode::box) return 0.5;
   if (mode == InterpolationMode::bicubic) return 2;
@@ -83,8 +85,8 @@ Weights<Real> antialiased(const AxisResize& axis) {
                      std::min(2 * static_cast<int>(std::ceil(support)) + 1, axis.input));
   for (int i = 0; i < axis.output; ++i) {
     const auto centre = static_cast<Real>(scale * (i + 0.5));
-    const int first = std::clamp(static_cast<int>((centre - support) + 0.5), 0, axis.input - 1);
-    const int end = std::min(static_cast<int>((centre + support) + 0.5), axis.input);
+    const int first = std::clamp(round_half_up(centre - support), 0, axis.input - 1);
+    const int end = std::min(round_half_up(centre + support), axis.input);
     taps.first[i] = first;
     taps.count[i] = std::clamp(end - first, 1, taps.stride);
     Real* row = taps.row(i);

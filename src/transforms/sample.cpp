@@ -17,6 +17,8 @@ Size Sample::size(std::string_view op) {
   return *shared;
 }
 
+void Sample::move(const Motion& /*motion*/, const Call& /*call*/) {}
+
 std::vector<double> Fill::resolve(std::string_view op, const Image& image) const {
   const auto special = by_kind.find(image.kind);
   std::vector<double> chosen = special == by_kind.end() ? values : special->second;

@@ -8,7 +8,13 @@ void Transform::apply(Sample& sample, Random& random) const {
     for (Image& image : sample.images)
       if (image.kind >= Kind::image) image.kind = Kind::tensor;
   }
-  step_->apply(sample, {random, api_});
+  const auto apply_with = [&](Random& source) {
+    DrawLog::Draws draws;
+    step_->apply(sample, {source, api_, log_ ? &draws : nullptr});
+    if (log_) log_->write(std::move(draws));
+  };
+  if (!lender_) return apply_with(random);
+  lender_([&](Random& own) { random.yield_to(own, apply_with); });
 }
 
 Image Transform::operator()(Image image, Random& random) const {

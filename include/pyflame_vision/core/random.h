@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 namespace pyflame_vision {
@@ -12,6 +13,9 @@ class Random {
  public:
   virtual ~Random() = default;
   virtual uint32_t next_word() = 0;
+  /// Called for a step that has its `own` generator. A source that must see every draw stays in
+  /// the path by overriding this.
+  virtual void yield_to(Random& own, const std::function<void(Random&)>& draw) { draw(own); }
 
   /// In [0, 1), as `torch.rand`.
   float unit();
@@ -28,6 +32,9 @@ class Random {
   /// A seed for another generator, as torch's loader and samplers draw theirs.
   uint64_t next_seed() { return next_pair() & INT64_MAX; }
 };
+
+/// Passes a generator to its argument, for one that can only be borrowed.
+using RandomLender = std::function<void(const std::function<void(Random&)>&)>;
 
 /// The state of an MT19937, open so that it can be exchanged with torch's.
 struct TwisterState {

@@ -53,9 +53,8 @@ struct BatchJob {
   Batch run(const std::vector<std::string>& paths, const BatchKey& key) const;
 
   /// Samples draw in turn from one generator, as they would in a loop. `lend` is called once, after
-  /// the headers are read and before any decoding, and passes the generator to its argument.
-  using Lender = std::function<void(const std::function<void(Random&)>&)>;
-  Batch run(const std::vector<std::string>& paths, const Lender& lend) const;
+  /// the headers are read and before any decoding.
+  Batch run(const std::vector<std::string>& paths, const RandomLender& lend) const;
 };
 
 /// The stream that a loader's sampler draws from has this position, which no sample reaches.

@@ -6,8 +6,11 @@
 #include <vector>
 
 #include "pyflame_vision/runtime/image.h"
+#include "pyflame_vision/transforms/motion.h"
 
 namespace pyflame_vision::transforms {
+
+struct Call;
 
 /// The values that one call transforms together, with one set of draws.
 struct Sample {
@@ -36,6 +39,9 @@ struct Sample {
 
   /// The size that the targets share. Throws if they differ, or if there are none.
   Size size(std::string_view op);
+
+  /// Moves the boxes and key points. A step calls it once, before it changes the images.
+  void move(const Motion& motion, const Call& call);
 
   static bool is_bare(Kind kind) { return kind == Kind::tensor || kind == Kind::array; }
 };

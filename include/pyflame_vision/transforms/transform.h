@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "pyflame_vision/core/random.h"
+#include "pyflame_vision/transforms/draw_log.h"
 #include "pyflame_vision/transforms/sample.h"
 
 namespace pyflame_vision::transforms {
@@ -16,6 +17,19 @@ enum class Api : uint8_t { v1, v2 };
 struct Call {
   Random& random;
   Api api = Api::v2;
+  /// Where the step names what it drew, if anyone listens.
+  DrawLog::Draws* draws = nullptr;
+
+  template <class... Values>
+  void note(const char* name, Values... values) const {
+    if (draws != nullptr) (*draws)[name] = {static_cast<double>(values)...};
+  }
+  /// Draws whether a step with probability `p` applies, and notes that.
+  bool applies(double p) const {
+    const bool applied = random.chance(p);
+    note("applied", applied);
+    return applied;
+  }
 
   bool follows_pillow(const Image& image) const {
     return image.kind == Kind::picture || (image.kind == Kind::file && api == Api::v1);
@@ -59,6 +73,20 @@ class Transform {
 
   const char* name() const { return name_; }
   Api api() const { return api_; }
+  /// The step, if it is a T.
+  template <Step T>
+  const T* as() const {
+    const auto* model = dynamic_cast<const Model<T>*>(step_.get());
+    return model != nullptr ? &model->step : nullptr;
+  }
+
+  /// Makes it draw from a generator of its own, whatever it is applied with.
+  void set_generator(RandomLender lender) { lender_ = std::move(lender); }
+  void set_generator(const std::shared_ptr<Random>& generator) {
+    lender_ = [generator](const auto& draw) { draw(*generator); };
+  }
+  /// Makes it write its draws to `log` each time it runs.
+  void set_log(std::shared_ptr<DrawLog> log) { log_ = std::move(log); }
 
   void apply(Sample& sample, Random& random) const;
   Image operator()(Image image, Random& random = default_generator()) const;
@@ -79,6 +107,8 @@ class Transform {
   std::shared_ptr<const Interface> step_;
   const char* name_;
   Api api_;
+  RandomLender lender_;
+  std::shared_ptr<DrawLog> log_;
 };
 
 /// Steps in order. Their nodes join one graph, which then runs as one pass.

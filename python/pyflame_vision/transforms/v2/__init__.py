@@ -2,7 +2,7 @@
 
 from ..._enums import InterpolationMode
 from .._base import publish
-from . import functional
+from . import _detection, functional
 from ._containers import Compose, Lambda
 from ._conversion import (
     ConvertImageDtype,
@@ -13,6 +13,7 @@ from ._conversion import (
     ToPILImage,
     ToTensor,
 )
+from ._detection import *  # noqa: F403
 from ._geometry import (
     CenterCrop,
     Pad,
@@ -51,4 +52,5 @@ __all__ = [
     "query_chw",
     "query_size",
 ]
+__all__ += _detection.__all__
 publish(globals())

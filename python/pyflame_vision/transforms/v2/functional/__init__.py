@@ -3,6 +3,7 @@
 from ...._enums import InterpolationMode
 from ..._base import publish
 from ...functional import get_image_size, pil_to_tensor, to_pil_image
+from . import _detection
 from ._conversion import (
     convert_image_dtype,
     get_dimensions,
@@ -15,6 +16,7 @@ from ._conversion import (
     to_image,
     to_tensor,
 )
+from ._detection import *  # noqa: F403
 from ._geometry import (
     center_crop,
     crop,
@@ -52,4 +54,5 @@ __all__ = [
     "vertical_flip",
     "vflip",
 ]
+__all__ += _detection.__all__
 publish(globals())

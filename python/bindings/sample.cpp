@@ -1,0 +1,32 @@
+#include "borrowed_random.h"
+#include "casters.h"
+#include "pyflame_vision/transforms/transform.h"
+
+namespace pyflame_vision::python {
+namespace {
+
+using namespace transforms;
+
+// None stands for an image that no step touched, which the caller hands back as it came.
+std::vector<std::optional<Image>> apply_steps(const std::vector<Transform>& steps,
+                                              std::vector<Image> images, nb::handle source) {
+  const auto state_of = [](const Image& image) {
+    return std::pair{image.kind, image.graph.nodes().size()};
+  };
+  std::vector<std::pair<Kind, size_t>> before(images.size());
+  std::transform(images.begin(), images.end(), before.begin(), state_of);
+  Sample sample{std::move(images)};
+  with_random(source, [&](Random& random) {
+    for (const Transform& step : steps) step.apply(sample, random);
+  });
+  std::vector<std::optional<Image>> results(before.size());
+  for (size_t i = 0; i < results.size(); ++i)
+    if (state_of(sample.images[i]) != before[i]) results[i] = std::move(sample.images[i]);
+  return results;
+}
+
+}  // namespace
+
+void bind_sample(nb::module_& module) { module.def("apply_steps", apply_steps); }
+
+}  // namespace pyflame_vision::python

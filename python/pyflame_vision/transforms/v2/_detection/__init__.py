@@ -1,0 +1,3 @@
+"""Transforms for detection."""
+
+__all__: list[str] = []

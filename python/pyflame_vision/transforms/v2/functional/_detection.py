@@ -1,0 +1,3 @@
+"""Functions of boxes and key points."""
+
+__all__: list[str] = []
