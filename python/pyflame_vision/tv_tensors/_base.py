@@ -32,7 +32,7 @@ class _StandsForTwins(type):
         return cls.__subclasscheck__(type(instance))
 
 
-class TVTensor(Tensor, metaclass=_StandsForTwins):
+class TVTensor(Tensor, metaclass=_StandsForTwins):  # type: ignore[metaclass]
     """The base of the typed tensors. Most operations on one give a plain tensor."""
 
     __module__ = _PACKAGE
