@@ -1,5 +1,6 @@
 #pragma once
 
+#include "pyflame_vision/core/error.h"
 #include "transform_casters.h"
 
 namespace pyflame_vision::python {
@@ -11,6 +12,13 @@ auto argument_for(const char* name) {
     return nb::arg(name).none();
   else
     return nb::arg(name);
+}
+
+template <class T>
+const T& step_in(const transforms::Transform& transform) {
+  const T* step = transform.as<T>();
+  PYFLAME_VISION_ASSERT(step != nullptr);
+  return *step;
 }
 
 // Defines `Name(api, field...)`, which gives a checked Transform.

@@ -14,7 +14,11 @@ struct TorchState {
   int32_t seeded;
   uint64_t next;
   uint64_t words[TwisterState::kWords];
-  std::byte cached_normals[40];
+  double unused_normal;
+  double spare_normal;
+  double unused_radius;
+  int32_t has_spare_normal;
+  std::byte spare_float_normal[12];
 };
 
 }  // namespace
@@ -30,11 +34,22 @@ void TorchRandom::borrow() {
   TwisterState& ours = state_.emplace();
   std::copy(std::begin(theirs.words), std::end(theirs.words), ours.words.begin());
   ours.position = std::clamp(TwisterState::kWords + 1 - theirs.left, 0, TwisterState::kWords);
+  if (theirs.has_spare_normal != 0) ours.spare_normal = theirs.spare_normal;
 }
 
 uint32_t TorchRandom::next_word() {
   if (!state_) borrow();
   return state_->next();
+}
+
+void TorchRandom::fill_words(std::span<uint32_t> words) {
+  if (!state_) borrow();
+  state_->fill(words);
+}
+
+std::optional<double> TorchRandom::exchange_spare_normal(std::optional<double> spare) {
+  if (!state_) borrow();
+  return std::exchange(state_->spare_normal, spare);
 }
 
 void TorchRandom::give_back() {
@@ -43,6 +58,8 @@ void TorchRandom::give_back() {
   std::copy(state_->words.begin(), state_->words.end(), std::begin(theirs.words));
   theirs.next = state_->position;
   theirs.left = TwisterState::kWords + 1 - state_->position;
+  theirs.has_spare_normal = state_->spare_normal.has_value() ? 1 : 0;
+  theirs.spare_normal = state_->spare_normal.value_or(0);
   generator_.attr("set_state")(state_tensor_);
   state_.reset();
 }

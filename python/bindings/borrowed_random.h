@@ -14,6 +14,8 @@ class TorchRandom final : public Random {
   explicit TorchRandom(nb::handle generator) : generator_(generator) {}
 
   uint32_t next_word() override;
+  void fill_words(std::span<uint32_t> words) override;
+  std::optional<double> exchange_spare_normal(std::optional<double> spare) override;
   void give_back();
 
  private:

@@ -1,5 +1,7 @@
 #include "casters.h"
+#include "gil.h"
 #include "pyflame_vision/core/error.h"
+#include "pyflame_vision/runtime/image.h"
 
 namespace pyflame_vision::python {
 namespace {
@@ -27,11 +29,7 @@ std::optional<Tensor> share_bands(nb::handle capsule, Size size, int bands) {
   if (array->n_buffers != 2 || array->offset != 0 ||
       array->length != pixel * size.height * size.width)
     return std::nullopt;
-  const std::shared_ptr<void> owner(capsule.inc_ref().ptr(), [](PyObject* held) {
-    if (!nb::is_alive()) return;
-    const nb::gil_scoped_acquire gil;
-    Py_DECREF(held);
-  });
+  const std::shared_ptr<void> owner = shared_reference(capsule);
   return Tensor(const_cast<void*>(array->buffers[1]), DType::uint8,
                 {size.height, size.width, bands}, {pixel * size.width, pixel, bands == 2 ? 3 : 1},
                 owner, /*read_only=*/true);
@@ -39,6 +37,9 @@ std::optional<Tensor> share_bands(nb::handle capsule, Size size, int bands) {
 
 }  // namespace
 
-void bind_pillow(nb::module_& module) { module.def("share_pillow_bands", share_bands); }
+void bind_pillow(nb::module_& module) {
+  module.def("share_pillow_bands", share_bands);
+  module.def("set_palette", [](Image& image, std::vector<uint8_t> colours) { image.palette = std::move(colours); });
+}
 
 }  // namespace pyflame_vision::python

@@ -1,5 +1,6 @@
 #include "borrowed_random.h"
 #include "casters.h"
+#include "pyflame_vision/core/distributions.h"
 
 namespace pyflame_vision::python {
 
@@ -14,15 +15,21 @@ void bind_random(nb::module_& module) {
       .def("words",
            [](const Generator& self) {
              const TwisterState state = self.state();
-             return std::pair{state.words, state.position};
+             return std::tuple{state.words, state.position, state.spare_normal};
            })
       .def("set_words",
-           [](Generator& self, const decltype(TwisterState::words)& words, int position) {
-             self.set_state({words, position});
-           });
+           [](Generator& self, const decltype(TwisterState::words)& words, int position, std::optional<double> spare_normal) {
+        self.set_state({words, position, spare_normal});
+      }, nb::arg("words"), nb::arg("position"), nb::arg("spare_normal").none());
 
   module.def("draw_chance", [](nb::handle source, double p) {
     return drawn_from(source, [&](Random& random) { return random.chance(p); });
+  });
+  module.def("draw_uniform", [](nb::handle source, double low, double high) {
+    return drawn_from(source, [&](Random& random) { return random.uniform(low, high); });
+  });
+  module.def("draw_weighted_index", [](nb::handle source, const std::vector<double>& weights) {
+    return drawn_from(source, [&](Random& random) { return weighted_index(random, weights); });
   });
   module.def("draw_seed", [](nb::handle source) {
     return drawn_from(source, [](Random& random) { return random.next_seed(); });

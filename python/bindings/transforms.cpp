@@ -1,6 +1,7 @@
 #include "pyflame_vision/transforms.h"
 #include "bind_step.h"
 #include "borrowed_random.h"
+#include "gil.h"
 
 namespace pyflame_vision::python {
 namespace {
@@ -46,9 +47,17 @@ void bind_draws(nb::module_& module) {
 
 void bind_transforms(nb::module_& module) {
   bind_enums(module);
+  nb::class_<DrawLog>(module, "DrawLog").def(nb::new_([] { return std::make_shared<DrawLog>(); })).def("read", &DrawLog::read);
   nb::class_<Transform>(module, "Transform")
       .def_prop_ro("name", &Transform::name)
-      .def_prop_ro("api", &Transform::api);
+      .def_prop_ro("api", &Transform::api)
+      .def("set_log", &Transform::set_log)
+      .def("set_generator", [](Transform& self, nb::handle source) {
+        self.set_generator([held = shared_reference(source)](const auto& draw) {
+          const AcquireGil gil;
+          with_random(held.get(), draw);
+        });
+      });
   bind_steps(module, std::type_identity<BasicSteps>());
   bind_draws(module);
   module.def("match_pillow_version", match_pillow_version);

@@ -39,7 +39,10 @@ def from_picture(picture: PIL.Image.Image) -> _core.Image:
     if pixels is None:
         array = np.asarray(picture.convert("L") if mode == "1" else picture)
         pixels = share_numpy(array if array.ndim == 3 else array[..., None])
-    return _core.Image(pixels, _core.Kind.PICTURE, "I;16" if mode.startswith("I;16") else mode)
+    image = _core.Image(pixels, _core.Kind.PICTURE, "I;16" if mode.startswith("I;16") else mode)
+    if mode in ("P", "PA"):
+        _core.set_palette(image, picture.getpalette() or [])
+    return image
 
 
 def to_picture(pixels: _core.Tensor, mode: str, like: object = None) -> PIL.Image.Image:

@@ -32,9 +32,9 @@ class Generator(_core.Generator):
 
     def get_state(self) -> dict[str, Any]:
         """The state as plain data, for `set_state`."""
-        words, position = self.words()
-        seed = self.initial_seed()
-        return {"version": _STATE_VERSION, "seed": seed, "words": words, "position": position}
+        words, position, spare_normal = self.words()
+        twister = {"words": words, "position": position, "spare_normal": spare_normal}
+        return {"version": _STATE_VERSION, "seed": self.initial_seed(), **twister}
 
     def set_state(self, state: dict[str, Any]) -> None:
         """Go back to a state from `get_state`."""
@@ -44,7 +44,7 @@ class Generator(_core.Generator):
                 f"this release reads version {_STATE_VERSION}"
             )
         self.seed_with(state["seed"])
-        self.set_words(state["words"], state["position"])
+        self.set_words(state["words"], state["position"], state["spare_normal"])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (), self.get_state()

@@ -68,6 +68,7 @@ double white_level(DType dtype) {
 
 double represent(double value, DType dtype) {
   if (dtype == DType::float32) return static_cast<float>(value);
+  if (dtype == DType::uint8) return static_cast<uint8_t>(truncate(value));
   std::byte element[8];
   store_value(value, dtype, element);
   return load_value(element, dtype);

@@ -1,5 +1,6 @@
 #include "pyflame_vision/core/random.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <random>
@@ -25,9 +26,37 @@ uint64_t entropy() {
   return (uint64_t{device()} << 32) | device();
 }
 
+// In three stretches with no wrapping inside, so that the loops vectorise.
+void twist(std::array<uint32_t, TwisterState::kWords>& words) {
+  constexpr int kWords = TwisterState::kWords;
+  constexpr int kLag = 397;
+  const auto renew = [&](int i, int following, int lagged) {
+    const uint32_t joined = (words[i] & 0x80000000U) | (words[following] & 0x7FFFFFFFU);
+    words[i] = words[lagged] ^ (joined >> 1) ^ (-(joined & 1) & 0x9908B0DFU);
+  };
+  for (int i = 0; i < kWords - kLag; ++i) renew(i, i + 1, i + kLag);
+  for (int i = kWords - kLag; i < kWords - 1; ++i) renew(i, i + 1, i + kLag - kWords);
+  renew(kWords - 1, 0, kLag - 1);
+}
+
+constexpr auto temper = [](uint32_t word) {
+  word ^= word >> 11;
+  word ^= (word << 7) & 0x9D2C5680U;
+  word ^= (word << 15) & 0xEFC60000U;
+  return word ^ (word >> 18);
+};
+
 Generator* const shared_generator = new Generator;
 
 }  // namespace
+
+void Random::fill_words(std::span<uint32_t> words) {
+  for (uint32_t& word : words) word = next_word();
+}
+
+float Random::log_uniform(double low, double high) {
+  return std::exp(uniform(std::log(static_cast<float>(low)), std::log(static_cast<float>(high))));
+}
 
 uint64_t Random::next_pair() {
   const uint64_t high = next_word();
@@ -67,18 +96,22 @@ TwisterState TwisterState::seeded(uint64_t seed) {
 }
 
 uint32_t TwisterState::next() {
-  if (position >= kWords) {
-    for (int i = 0; i < kWords; ++i) {
-      const uint32_t joined = (words[i] & 0x80000000U) | (words[(i + 1) % kWords] & 0x7FFFFFFFU);
-      words[i] = words[(i + 397) % kWords] ^ (joined >> 1) ^ ((joined & 1) * 0x9908B0DFU);
+  uint32_t word = 0;
+  fill({&word, 1});
+  return word;
+}
+
+void TwisterState::fill(std::span<uint32_t> out) {
+  while (!out.empty()) {
+    if (position >= kWords) {
+      twist(words);
+      position = 0;
     }
-    position = 0;
+    const auto count = static_cast<int>(std::min<size_t>(out.size(), kWords - position));
+    std::transform(&words[position], words.data() + position + count, out.begin(), temper);
+    position += count;
+    out = out.subspan(count);
   }
-  uint32_t word = words[position++];
-  word ^= word >> 11;
-  word ^= (word << 7) & 0x9D2C5680U;
-  word ^= (word << 15) & 0xEFC60000U;
-  return word ^ (word >> 18);
 }
 
 Generator::Generator() : Generator(entropy()) {}
@@ -109,6 +142,16 @@ void Generator::set_state(const TwisterState& state) {
 uint32_t Generator::next_word() {
   const auto lock = ForkSafeMutex<Generator>::lock();
   return state_.next();
+}
+
+void Generator::fill_words(std::span<uint32_t> words) {
+  const auto lock = ForkSafeMutex<Generator>::lock();
+  state_.fill(words);
+}
+
+std::optional<double> Generator::exchange_spare_normal(std::optional<double> spare) {
+  const auto lock = ForkSafeMutex<Generator>::lock();
+  return std::exchange(state_.spare_normal, spare);
 }
 
 Generator& default_generator() { return *shared_generator; }

@@ -1,10 +1,24 @@
 #include "pyflame_vision/graph/filter.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "pyflame_vision/core/error.h"
 
 namespace pyflame_vision::graph {
+
+std::shared_ptr<const TapTable> TapTable::convolution(std::string name, std::vector<float> kernel, int outputs) {
+  auto table = std::make_shared<TapTable>();
+  table->name = std::move(name);
+  table->summation = Summation::float_fused;
+  table->stride = static_cast<int>(kernel.size());
+  table->first.resize(outputs);
+  std::iota(table->first.begin(), table->first.end(), 0);
+  table->count.assign(outputs, table->stride);
+  table->weights = std::move(kernel);
+  table->uniform = true;
+  return table;
+}
 
 Interval Filter::along(Rect rect) const {
   return axis == Axis::x ? Interval{rect.left, rect.right()} : Interval{rect.top, rect.bottom()};

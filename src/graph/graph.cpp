@@ -1,5 +1,7 @@
 #include "pyflame_vision/graph/graph.h"
 
+#include <algorithm>
+
 #include "pyflame_vision/core/image_tensor.h"
 #include "pyflame_vision/core/limits.h"
 
@@ -23,8 +25,14 @@ Graph::Graph(Source source) : source_(std::move(source)) {
     source_spec_ = {ImageTensor::num_channels(shape),
                     {ImageTensor::height(shape), ImageTensor::width(shape)},
                     tensor->dtype()};
+  } else if (is_encoded(source_)) {
+    source_spec_ = std::get<std::shared_ptr<const EncodedImage>>(source_)->spec();
   } else {
-    source_spec_ = std::get<1>(source_)->spec();
+    const Graph& input = std::get<std::shared_ptr<const Derived>>(source_)->input;
+    batch_shape_ = input.batch_shape_;
+    source_spec_ = input.spec_;
+    node_count_ = input.node_count_ + 1;
+    limits().max_graph_nodes.check("graph", "the number of pending steps", node_count_);
   }
   spec_ = source_spec_;
 }
@@ -32,13 +40,32 @@ Graph::Graph(Source source) : source_(std::move(source)) {
 void Graph::append(Node node) {
   if (const auto* remap = std::get_if<Remap>(&node); remap && remap->is_identity(spec_.size))
     return;
-  limits().max_graph_nodes.check("graph", "the number of pending steps", std::ssize(nodes_) + 1);
+  limits().max_graph_nodes.check("graph", "the number of pending steps", node_count_ + 1);
+  if (!nodes_.empty() && std::holds_alternative<Reduce>(nodes_.back())) share();
+  if (const auto* point = std::get_if<Point>(&node); point && point->operand.graph) {
+    const Dims& theirs = point->operand.graph->batch_shape();
+    if (theirs.product() != 1 && theirs.product() != batch_shape_.product())
+      fail("graph", "an operand's batch ", theirs, " does not fit the batch ", batch_shape_);
+  }
   const ImageSpec next = output_of(node, spec_);
   check_image_size("graph", next.size.height, next.size.width);
   constexpr size_t kUsualNodes = 8;
   nodes_.reserve(kUsualNodes);
   nodes_.push_back(std::move(node));
   spec_ = next;
+  ++node_count_;
+}
+
+void Graph::share() {
+  const bool costs_nothing = !is_encoded(source_) && std::all_of(nodes_.begin(), nodes_.end(), [](const Node& node) {
+    const auto* remap = std::get_if<Remap>(&node);
+    return remap != nullptr && remap->is_crop();
+  });
+  if (!costs_nothing) append_barrier(nullptr);
+}
+
+void Graph::append_barrier(std::shared_ptr<const Barrier> barrier) {
+  *this = Graph(std::make_shared<const Derived>(Derived{*this, std::move(barrier)}));
 }
 
 }  // namespace pyflame_vision::graph

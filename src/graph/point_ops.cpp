@@ -38,6 +38,20 @@ double Arithmetic::map(double value, int channel, DType input) const {
   return value;
 }
 
+double Curve::map(double value, int /*channel*/, DType input) const {
+  const auto constant = [&](double c) { return input == DType::float32 ? static_cast<float>(c) : c; };
+  switch (function) {
+    case Function::clamp: return represent(std::clamp(value, constant(a), constant(b)), input);
+    case Function::floor: return std::floor(value);
+    case Function::truncate: return std::trunc(value);
+    case Function::power:
+      if (input == DType::float32) return std::pow(static_cast<float>(value), static_cast<float>(a));
+      return represent(std::pow(value, a), input);
+    case Function::invert_from: break;
+  }
+  return value < constant(a) ? value : represent(constant(b) - value, input);
+}
+
 float AffineForm::operator()(float value) const {
   const float centred = std::fma(value, scale_high, value * scale_low) + offset;
   return std::fma(centred, gain_high, centred * gain_low);
@@ -67,12 +81,6 @@ ImageSpec Premultiply::output(const ImageSpec& input) const {
   return input;
 }
 
-void Premultiply::mix(std::span<const double> in, std::span<double> out) const {
-  const auto alpha = static_cast<int>(in.back());
-  for (size_t c = 0; c + 1 < in.size(); ++c) out[c] = apply(static_cast<int>(in[c]), alpha);
-  out.back() = alpha;
-}
-
 std::ostream& operator<<(std::ostream& out, const Cast& op) {
   return out << (op.saturate ? "round to " : "cast to ") << op.dtype;
 }
@@ -84,8 +92,19 @@ std::ostream& operator<<(std::ostream& out, const Arithmetic& op) {
   return out;
 }
 
+std::ostream& operator<<(std::ostream& out, const Curve& op) {
+  switch (op.function) {
+    case Curve::Function::clamp: return out << "clamp to " << op.a << ".." << op.b;
+    case Curve::Function::floor: return out << "floor";
+    case Curve::Function::truncate: return out << "truncate";
+    case Curve::Function::power: return out << "raise to " << op.a;
+    case Curve::Function::invert_from: break;
+  }
+  return out << "invert from " << op.a;
+}
+
 std::ostream& operator<<(std::ostream& out, const Lookup& op) {
-  return out << "look up (" << op.table->name << ')';
+  return out << "look up (" << op.table->name() << ')';
 }
 
 std::ostream& operator<<(std::ostream& out, const Premultiply& op) {

@@ -1,4 +1,5 @@
 #include <bit>
+#include <numeric>
 #include <span>
 #include <sstream>
 
@@ -71,28 +72,38 @@ std::vector<AffineForm> exact_forms(Run run, const LookupTable& table) {
   return forms;
 }
 
-LookupTable build_table(Run run, ImageSpec spec) {
-  std::vector<std::array<double, LookupTable::kEntries>> values(spec.channels);
-  for (auto& entries : values)
-    for (int level = 0; level < LookupTable::kEntries; ++level) entries[level] = level;
+bool treats_channels_alike(const Node& node) {
+  const auto* arithmetic = op_of<Arithmetic>(node);
+  return arithmetic != nullptr ? arithmetic->constants.size() == 1 : op_of<graph::Lookup>(node) == nullptr;
+}
 
+std::string name_of_run(Run run) {
   std::ostringstream name;
+  for (const Node& node : run) name << (&node == run.data() ? "" : ", ") << node;
+  return std::move(name).str();
+}
+
+LookupTable build_table(Run run, ImageSpec spec) {
+  // One channel stands for all, until an op tells them apart.
+  std::vector<std::array<double, LookupTable::kEntries>> values(1);
+  std::iota(values[0].begin(), values[0].end(), 0);
   for (const Node& node : run) {
     const auto& point = std::get<Point>(node);
+    if (!treats_channels_alike(node)) values.resize(spec.channels, values[0]);
     std::visit(
         [&]<class Op>(const Op& op) {
           if constexpr (graph::PerChannel<Op>)
-            for (int c = 0; c < spec.channels; ++c)
+            for (int c = 0; c < std::ssize(values); ++c)
               for (double& value : values[c]) value = op.map(value, c, spec.dtype);
         },
         point.op);
     spec = point.output(spec);
-    name << (&node == run.data() ? "" : ", ") << point;
   }
 
-  LookupTable table{spec.dtype, {}, {}, std::move(name).str()};
-  for (const auto& entries : values)
-    std::copy(entries.begin(), entries.end(), table.channels.emplace_back().begin());
+  LookupTable table{spec.dtype, {}, {}, [nodes = std::vector(run.begin(), run.end())] { return name_of_run(nodes); }};
+  table.channels.reserve(spec.channels);
+  for (const auto& entries : values) std::copy(entries.begin(), entries.end(), table.channels.emplace_back().begin());
+  table.channels.resize(spec.channels, table.channels[0]);
   if (spec.dtype == DType::float32) table.forms = exact_forms(run, table);
   return table;
 }
@@ -121,7 +132,7 @@ void fold_points(std::vector<Node>& nodes, const ImageSpec& input) {
   ImageSpec spec = input;
   for (size_t i = 0; i < nodes.size();) {
     const Run run = foldable_prefix(Run(nodes).subspan(i), spec);
-    const bool worth_folding = run.size() > 1 || (run.size() == 1 && !op_of<graph::Lookup>(run[0]));
+    const bool worth_folding = run.size() > 1 || (run.size() == 1 && !op_of<graph::Lookup>(run[0]) && !op_of<graph::Cast>(run[0]));
     folded.push_back(worth_folding ? fold(run, spec) : std::move(nodes[i]));
     spec = graph::output_of(folded.back(), spec);
     i += worth_folding ? run.size() : 1;

@@ -11,20 +11,22 @@ RowOrder reversed(RowOrder order) {
 }  // namespace
 
 void lay_out_rows(Plan& plan) {
-  bool in_memory = std::holds_alternative<Tensor>(*plan.source);
+  bool in_memory = !graph::is_encoded(*plan.source);
   RowOrder order = in_memory ? RowOrder::any : RowOrder::down;
   for (Stage& stage : plan.stages) {
     if (stage.read) {
       const graph::AxisMap& rows = stage.read->rows;
       const bool jumps = !rows.ascends() && !rows.descends();
-      stage.buffers_input = stage.read->transpose ? !in_memory : jumps && order != RowOrder::any;
+      stage.buffers_input = (stage.read->transpose || jumps) && !in_memory;
       if (stage.buffers_input) order = RowOrder::any;
       if (!rows.ascends()) order = reversed(order);
     }
-    stage.filter_order = order;
+    stage.read_order = order;
     for (const graph::Filter& filter : stage.filters)
       if (filter.axis == graph::Axis::y && filter.entries.is_mirror()) order = reversed(order);
-    stage.output_order = order;
+    if (stage.warp) order = RowOrder::any;
+    stage.point_order = order;
+    if (stage.reduce) order = RowOrder::any;
     in_memory = false;
   }
   plan.order = order;

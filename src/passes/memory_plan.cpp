@@ -16,6 +16,7 @@ void plan_memory(Plan& plan) {
     graph::ImageSpec spec = stage.input;
     if (stage.buffers_input) plan.held_bytes += row_bytes(spec) * spec.size.height;
     if (stage.read) spec = stage.read->output(spec);
+    if (stage.warp) plan.held_bytes += row_bytes(spec) * spec.size.height;
     for (const graph::Filter& filter : stage.filters) {
       if (filter.axis == graph::Axis::y) {
         stage.ring_rows = std::min(filter.table->stride, spec.size.height);

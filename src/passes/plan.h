@@ -12,18 +12,20 @@ namespace pyflame_vision::passes {
 /// The order in which rows can be had without holding the image.
 enum class RowOrder : uint8_t { any, down, up };
 
-/// A remapped read, at most one filter per axis, then a chain of points.
+/// A remapped read; a warp, or at most one filter per axis; a chain of points; a store or a reduce.
 struct Stage {
   graph::ImageSpec input;
   std::optional<graph::Remap> read = {};
   std::vector<graph::Filter> filters = {};
+  std::optional<graph::Warp> warp = {};
   std::vector<graph::Point> points = {};
+  std::optional<graph::Reduce> reduce = {};
 
-  /// Whether the whole input is stored first, because it cannot come in the order that is needed.
+  /// Whether the whole input is stored first, because it is needed out of order.
   bool buffers_input = false;
-  /// The order of the rows that reach the filters.
-  RowOrder filter_order = RowOrder::any;
-  RowOrder output_order = RowOrder::any;
+  /// The order of the rows after the read, and of those that reach the points.
+  RowOrder read_order = RowOrder::any;
+  RowOrder point_order = RowOrder::any;
   /// Rows kept for the vertical filter.
   int ring_rows = 0;
 };

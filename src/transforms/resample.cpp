@@ -5,6 +5,7 @@
 
 #include "pyflame_vision/core/limits.h"
 #include "pyflame_vision/transforms/resize.h"
+#include "transforms/color_support.h"
 #include "transforms/resize_taps.h"
 
 namespace pyflame_vision::transforms {
@@ -50,17 +51,12 @@ bool pillow_resizes_rows_first(Size input, Size output) {
   return rows_lost > 0 && input.height > int64_t{100} * input.width;
 }
 
-void append_filters(Image& image, Size size, InterpolationMode mode, bool antialias,
-                    bool rows_first) {
-  const auto taps_for = image.dtype() == DType::uint8 ? fixed_resize_taps : float_resize_taps;
-  const auto filter = [&](Axis axis) {
-    const int input = axis == Axis::x ? image.size().width : image.size().height;
-    const int output = axis == Axis::x ? size.width : size.height;
-    if (input != output)
-      image.graph.append(graph::Filter(axis, taps_for({input, output, mode, antialias})));
-  };
-  filter(rows_first ? Axis::y : Axis::x);
-  filter(rows_first ? Axis::x : Axis::y);
+void append_filters(Image& image, Size size, AxisResize how, TapFormat format, bool rows_first) {
+  for (const Axis axis : {rows_first ? Axis::y : Axis::x, rows_first ? Axis::x : Axis::y}) {
+    how.input = axis == Axis::x ? image.size().width : image.size().height;
+    how.output = axis == Axis::x ? size.width : size.height;
+    if (how.input != how.output) image.graph.append(graph::Filter(axis, resize_taps(how, format)));
+  }
 }
 
 }  // namespace
@@ -72,7 +68,7 @@ void resample(Image& image, Size size, InterpolationMode mode, bool antialias, c
   const Size input = image.size();
   if (input == size) return;
 
-  const bool pillow = call.follows_pillow(image);
+  const bool pillow = call.follows_pillow(image) || (call.options.pillow_exact && image.kind != Kind::mask);
   const bool holds_labels =
       image.kind == Kind::mask || (pillow && (image.mode == "P" || image.mode == "1"));
   if (holds_labels || mode == InterpolationMode::nearest ||
@@ -87,12 +83,14 @@ void resample(Image& image, Size size, InterpolationMode mode, bool antialias, c
     fail("resize", "interpolation '", name_of(mode), "' needs antialias=True");
 
   const DType dtype = image.dtype();
-  const bool in_float = dtype != DType::uint8 || call.follows_v1_tensors(image);
-  const bool weighs_by_alpha = pillow && !in_float && (image.mode == "RGBA" || image.mode == "LA");
+  const bool in_float = dtype != DType::uint8 || (call.follows_v1_tensors(image) && !pillow);
+  const bool weighs_by_alpha = pillow && !in_float && has_alpha(image);
   const bool rows_first = pillow && pillow_resizes_rows_first(input, size);
   if (weighs_by_alpha) image.graph.append_point(graph::Premultiply{});
   if (in_float) image.graph.cast(DType::float32);
-  append_filters(image, size, mode, antialias, rows_first);
+  // Dividing by alpha would magnify a difference of one level.
+  const TapFormat fixed = call.options.pillow_exact || weighs_by_alpha ? TapFormat::pillow_fixed : TapFormat::torch_fixed;
+  append_filters(image, size, {0, 0, mode, antialias, call.options.kernel}, in_float ? TapFormat::floats : fixed, rows_first);
   if (in_float) image.graph.cast(dtype, /*saturate=*/true);
   if (weighs_by_alpha) image.graph.append_point(graph::Premultiply{.undo = true});
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "pyflame_vision/core/error.h"
 #include "pyflame_vision/graph/plan_cache.h"
 
 // `Real` is the type in which torch computes a table: double for uint8 images, float for floats.
@@ -61,14 +62,24 @@ Real sharp_cubic_far(Real x) {
   return std::fma(Real(-0.75) * x + Real(3.75), x, Real(-6)) * x + 3;
 }
 
+double sampled(const SampledKernel& kernel, double distance) {
+  if (distance > kernel.radius) return 0;
+  const size_t steps = kernel.values.size() - 1;
+  const double position = distance / kernel.radius * static_cast<double>(steps);
+  const size_t below = std::min(static_cast<size_t>(position), steps - 1);
+  return std::lerp(kernel.values[below], kernel.values[below + 1], position - static_cast<double>(below));
+}
+
 template <class Real>
-Real kernel(InterpolationMode mode, Real offset) {
+Real kernel(const AxisResize& axis, Real offset) {
   const Real x = std::abs(offset);
-  switch (mode) {
+  if (!axis.kernel.values.empty()) return static_cast<Real>(sampled(axis.kernel, x));
+  switch (axis.mode) {
     case InterpolationMode::box: return offset > -0.5 && offset <= 0.5 ? 1 : 0;
     case InterpolationMode::bicubic: return smooth_cubic(x);
     case InterpolationMode::hamming:
-      return x < 1 ? static_cast<Real>(sinc(x) * (0.54 + 0.46 * std::cos(x * std::numbers::pi)))
+      // Pillow writes these two constants as floats.
+      return x < 1 ? static_cast<Real>(sinc(x) * (0.54F + 0.46F * std::cos(x * std::numbers::pi)))
                    : 0;
     case InterpolationMode::lanczos: return x < 3 ? static_cast<Real>(sinc(x) * sinc(x / 3.0)) : 0;
     default: return x < 1 ? 1 - x : 0;
@@ -78,8 +89,9 @@ Real kernel(InterpolationMode mode, Real offset) {
 template <class Real>
 Weights<Real> antialiased(const AxisResize& axis) {
   const Real scale = static_cast<Real>(axis.input) / static_cast<Real>(axis.output);
-  const Real stretch = std::max<Real>(scale, 1);
-  const auto support = static_cast<Real>(radius_of(axis.mode) * stretch);
+  const Real stretch = axis.antialias ? std::max<Real>(scale, 1) : 1;
+  const double radius = axis.kernel.values.empty() ? radius_of(axis.mode) : axis.kernel.radius;
+  const auto support = static_cast<Real>(radius * stretch);
   const auto shrink = static_cast<Real>(1.0 / stretch);
   Weights<Real> taps(axis.output,
                      std::min(2 * static_cast<int>(std::ceil(support)) + 1, axis.input));
@@ -93,7 +105,7 @@ Weights<Real> antialiased(const AxisResize& axis) {
     Real total = 0;
     for (int j = 0; j < taps.count[i]; ++j) {
       const double distance = (static_cast<Real>(first + j) - centre) + 0.5;
-      row[j] = kernel(axis.mode, static_cast<Real>(distance * shrink));
+      row[j] = kernel(axis, static_cast<Real>(distance * shrink));
       total += row[j];
     }
     for (int j = 0; j < taps.count[i] && total != 0; ++j) row[j] /= total;
@@ -129,13 +141,11 @@ Weights<Real> plain(const AxisResize& axis) {
 
 // Copies the windows into a table whose stride is the widest of them.
 template <class Real, class Stored, class Convert>
-TapTable tabulate(const AxisResize& axis, Weights<Real> taps,
-                  std::vector<Stored> TapTable::*weights, Convert convert) {
+TapTable tabulate(Weights<Real> taps, std::vector<Stored> TapTable::*weights, Convert convert) {
   TapTable table;
-  table.name = std::string(name_of(axis.mode)) + (axis.antialias ? " antialiased" : "");
   table.stride = *std::max_element(taps.count.begin(), taps.count.end());
-  (table.*weights).reserve(size_t{1} * axis.output * table.stride);
-  for (int i = 0; i < axis.output; ++i)
+  (table.*weights).reserve(taps.count.size() * table.stride);
+  for (int i = 0; i < std::ssize(taps.count); ++i)
     for (int j = 0; j < table.stride; ++j) (table.*weights).push_back(convert(taps.row(i)[j]));
   table.first = std::move(taps.first);
   table.count = std::move(taps.count);
@@ -143,43 +153,59 @@ TapTable tabulate(const AxisResize& axis, Weights<Real> taps,
 }
 
 template <class Real>
-Weights<Real> weights_for(const AxisResize& axis) {
-  return axis.antialias ? antialiased<Real>(axis) : plain<Real>(axis);
-}
-
-TapTable build_fixed(const AxisResize& axis) {
-  Weights<double> taps = weights_for<double>(axis);
-  const double largest = *std::max_element(taps.values.begin(), taps.values.end());
+TapTable quantise(std::string name, Weights<Real> taps, Summation summation) {
+  // Beyond this gain a 32-bit sum could overflow. Only a kernel of the user's can come near it.
+  constexpr double kMostGain = 2;
+  for (int i = 0; i < std::ssize(taps.count); ++i) {
+    double gain = 0;
+    for (int j = 0; j < taps.count[i]; ++j) gain += std::max<double>(taps.row(i)[j], 0);
+    if (!(gain > 0 && gain <= kMostGain))
+      fail("resize", "the positive weights of '", name, "' sum to ", gain, " for an output pixel; they must sum to between 0 and ", kMostGain);
+  }
   int shift = 22;
-  while (0.5 + std::ldexp(largest, shift) >= 1 << 15) --shift;
+  const double largest = *std::max_element(taps.values.begin(), taps.values.end());
+  while (summation == Summation::fixed16 && 0.5 + std::ldexp(largest, shift) >= 1 << 15) --shift;
   const double unit = std::ldexp(1.0, shift);
-  TapTable table = tabulate(axis, std::move(taps), &TapTable::fixed_weights, [&](double weight) {
-    return static_cast<int32_t>(weight * unit + std::copysign(0.5, weight));
-  });
-  table.summation = Summation::fixed16;
+  const bool fixed = summation == Summation::fixed16 || summation == Summation::fixed32;
+  TapTable table = fixed ? tabulate(std::move(taps), &TapTable::fixed_weights,
+                                    [&](double weight) { return static_cast<int32_t>(weight * unit + std::copysign(0.5, weight)); })
+                         : tabulate(std::move(taps), &TapTable::weights, [](Real weight) { return static_cast<float>(weight); });
+  table.name = std::move(name);
+  table.summation = summation;
   table.shift = shift;
   return table;
 }
 
-TapTable build_float(const AxisResize& axis) {
-  TapTable table = tabulate(axis, weights_for<float>(axis), &TapTable::weights,
-                            [](float weight) { return weight; });
-  table.summation = axis.antialias ? Summation::float_in_fours : Summation::float_second_first;
-  return table;
-}
-
-graph::CacheKey key_of(const char* kind, const AxisResize& axis) {
-  return graph::CacheKey(kind).add(axis.input, axis.output, axis.mode, axis.antialias);
+template <class Real>
+TapTable build_table(const AxisResize& axis, Summation summation) {
+  const std::string name(axis.kernel.values.empty() ? name_of(axis.mode) : "custom kernel");
+  if (axis.antialias) return quantise(name + " antialiased", antialiased<Real>(axis), summation);
+  return quantise(name, axis.kernel.values.empty() ? plain<Real>(axis) : antialiased<Real>(axis), summation);
 }
 
 }  // namespace
 
-std::shared_ptr<const TapTable> fixed_resize_taps(const AxisResize& axis) {
-  return graph::PlanCache::get<TapTable>(key_of("i16", axis), [&] { return build_fixed(axis); });
+std::shared_ptr<const TapTable> resize_taps(const AxisResize& axis, TapFormat format) {
+  graph::CacheKey key("t");
+  key.add(axis.input, axis.output, axis.mode, axis.antialias, format);
+  if (!axis.kernel.values.empty()) key.add(axis.kernel.radius, std::vector(axis.kernel.values.begin(), axis.kernel.values.end()));
+  return graph::PlanCache::get<TapTable>(key, [&] {
+    if (format == TapFormat::floats)
+      return build_table<float>(axis, axis.antialias ? Summation::float_in_fours : Summation::float_second_first);
+    return build_table<double>(axis, format == TapFormat::torch_fixed ? Summation::fixed16 : Summation::fixed32);
+  });
 }
 
-std::shared_ptr<const TapTable> float_resize_taps(const AxisResize& axis) {
-  return graph::PlanCache::get<TapTable>(key_of("f32", axis), [&] { return build_float(axis); });
+std::shared_ptr<const TapTable> taps_from_windows(std::string name, const std::vector<TapWindow>& windows, Summation summation) {
+  size_t widest = 0;
+  for (const TapWindow& window : windows) widest = std::max(widest, window.weights.size());
+  Weights<double> taps(static_cast<int>(windows.size()), static_cast<int>(widest));
+  for (int i = 0; i < std::ssize(windows); ++i) {
+    taps.first[i] = windows[i].first;
+    taps.count[i] = static_cast<int>(windows[i].weights.size());
+    std::copy(windows[i].weights.begin(), windows[i].weights.end(), taps.row(i));
+  }
+  return std::make_shared<const TapTable>(quantise(std::move(name), std::move(taps), summation));
 }
 
 }  // namespace pyflame_vision::transforms

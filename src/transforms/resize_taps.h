@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "pyflame_vision/core/image_tensor.h"
-#include "pyflame_vision/graph/filter.h"
+#include "pyflame_vision/transforms/transform.h"
 
 namespace pyflame_vision::transforms {
 
@@ -13,11 +13,27 @@ struct AxisResize {
   int output;
   InterpolationMode mode;
   bool antialias;
+  /// Replaces the mode's kernel, if it has values.
+  SampledKernel kernel = {};
 };
 
-/// Weights for uint8 pixels, as torchvision's v2 rounds them. Cached.
-std::shared_ptr<const graph::TapTable> fixed_resize_taps(const AxisResize& axis);
-/// Weights for float32 pixels, computed in float32 as torch does. Cached.
-std::shared_ptr<const graph::TapTable> float_resize_taps(const AxisResize& axis);
+enum class TapFormat : uint8_t {
+  /// For uint8 pixels, as torchvision's v2 rounds them, and as Pillow does.
+  torch_fixed,
+  pillow_fixed,
+  /// For float32 pixels, computed in float32 as torch does.
+  floats,
+};
+
+/// Cached.
+std::shared_ptr<const graph::TapTable> resize_taps(const AxisResize& axis, TapFormat format);
+
+struct TapWindow {
+  int first = 0;
+  std::vector<double> weights;
+};
+
+/// Any weights, one window per output.
+std::shared_ptr<const graph::TapTable> taps_from_windows(std::string name, const std::vector<TapWindow>& windows, graph::Summation summation);
 
 }  // namespace pyflame_vision::transforms

@@ -2,7 +2,8 @@
 
 namespace pyflame_vision::transforms {
 
-void Transform::apply(Sample& sample, Random& random) const {
+void Transform::apply(Sample& sample, const Call& outer) const {
+  Random& random = outer.random;
   if (api_ == Api::v1) {
     // v1 knows no tv_tensors: it sees plain tensors and returns them.
     for (Image& image : sample.images)
@@ -10,7 +11,7 @@ void Transform::apply(Sample& sample, Random& random) const {
   }
   const auto apply_with = [&](Random& source) {
     DrawLog::Draws draws;
-    step_->apply(sample, {source, api_, log_ ? &draws : nullptr});
+    step_->apply(sample, {source, api_, log_ ? &draws : nullptr, outer.options});
     if (log_) log_->write(std::move(draws));
   };
   if (!lender_) return apply_with(random);

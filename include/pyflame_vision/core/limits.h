@@ -29,8 +29,8 @@ class Limit {
 };
 
 struct Limits {
-  /// Keeps coordinates, and byte offsets within a row, inside an int.
-  static constexpr int64_t kLargestSide = 1 << 24;
+  /// Keeps coordinates exact in a float, and byte offsets within a row inside an int.
+  static constexpr int64_t kLargestSide = 1 << 23;
 
   Limit max_image_width{"max_image_width", 1 << 16, kLargestSide};
   Limit max_image_height{"max_image_height", 1 << 16, kLargestSide};

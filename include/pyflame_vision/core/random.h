@@ -3,6 +3,9 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <optional>
+#include <span>
+#include <utility>
 #include <vector>
 
 namespace pyflame_vision {
@@ -13,6 +16,11 @@ class Random {
  public:
   virtual ~Random() = default;
   virtual uint32_t next_word() = 0;
+  virtual void fill_words(std::span<uint32_t> words);
+  /// Normal values come in pairs, and torch keeps the second for the next draw.
+  virtual std::optional<double> exchange_spare_normal(std::optional<double> spare) {
+    return std::exchange(spare_normal_, spare);
+  }
   /// Called for a step that has its `own` generator. A source that must see every draw stays in
   /// the path by overriding this.
   virtual void yield_to(Random& own, const std::function<void(Random&)>& draw) { draw(own); }
@@ -23,6 +31,8 @@ class Random {
   bool chance(double p) { return unit() < static_cast<float>(p); }
   /// In [low, high), as `Tensor.uniform_`.
   float uniform(double low, double high);
+  /// The exponential of a uniform draw between the bounds' logarithms, in float32.
+  float log_uniform(double low, double high);
   /// In [low, high), as `torch.randint`.
   int64_t integer(int64_t low, int64_t high);
   /// As `torch.randperm`.
@@ -31,6 +41,9 @@ class Random {
   uint64_t next_pair();
   /// A seed for another generator, as torch's loader and samplers draw theirs.
   uint64_t next_seed() { return next_pair() & INT64_MAX; }
+
+ private:
+  std::optional<double> spare_normal_;
 };
 
 /// Passes a generator to its argument, for one that can only be borrowed.
@@ -41,9 +54,11 @@ struct TwisterState {
   static constexpr int kWords = 624;
   std::array<uint32_t, kWords> words{};
   int position = kWords;
+  std::optional<double> spare_normal = {};
 
   static TwisterState seeded(uint64_t seed);
   uint32_t next();
+  void fill(std::span<uint32_t> out);
 };
 
 /// MT19937, seeded as `torch.manual_seed` seeds it. Threads may share one.
@@ -58,6 +73,8 @@ class Generator final : public Random {
   TwisterState state() const;
   void set_state(const TwisterState& state);
   uint32_t next_word() override;
+  void fill_words(std::span<uint32_t> words) override;
+  std::optional<double> exchange_spare_normal(std::optional<double> spare) override;
 
  private:
   uint64_t seed_ = 0;

@@ -15,6 +15,10 @@ namespace pyflame_vision::graph {
 enum class Summation : uint8_t {
   /// uint8 pixels, 16-bit weights: clamp((half + sum) >> shift).
   fixed16,
+  /// The same with 32-bit weights, as Pillow has them.
+  fixed32,
+  /// float32, fused, in order.
+  float_fused,
   /// float32. Whole groups of four terms after the first are multiplied, rounded and added; the
   /// rest use a fused multiply-add. This is torch's antialiased resize on x86.
   float_in_fours,
@@ -46,8 +50,12 @@ struct TapTable {
   std::vector<float> weights;
   std::vector<int32_t> fixed_weights;
   int shift = 0;
+  /// A convolution: there is one row of weights, and each window starts one after the last.
+  bool uniform = false;
 
-  bool is_fixed() const { return summation == Summation::fixed16; }
+  static std::shared_ptr<const TapTable> convolution(std::string name, std::vector<float> kernel, int outputs);
+
+  bool is_fixed() const { return summation == Summation::fixed16 || summation == Summation::fixed32; }
   int size() const { return static_cast<int>(first.size()); }
   size_t bytes() const {
     return 4 * (first.size() + count.size() + weights.size() + fixed_weights.size());
@@ -79,7 +87,7 @@ struct Filter {
   Filter narrowed(Rect output) const;
 
  private:
-  ptrdiff_t offset(int i) const { return ptrdiff_t{entries[i]} * table->stride; }
+  ptrdiff_t offset(int i) const { return table->uniform ? 0 : ptrdiff_t{entries[i]} * table->stride; }
   Interval along(Rect rect) const;
   Interval window(Interval outputs) const;
 };

@@ -6,14 +6,16 @@
 
 #include "pyflame_vision/graph/filter.h"
 #include "pyflame_vision/graph/point.h"
+#include "pyflame_vision/graph/reduce.h"
 #include "pyflame_vision/graph/remap.h"
 #include "pyflame_vision/graph/source.h"
+#include "pyflame_vision/graph/warp.h"
 
 namespace pyflame_vision::graph {
 
 /// Every kind has `output(input)`, which checks it and infers the shape; `required(rect)`, the
 /// input under a piece of output; and `narrowed(rect)`, the node that makes only that piece.
-using Node = std::variant<Remap, Filter, Point>;
+using Node = std::variant<Remap, Filter, Warp, Point, Reduce>;
 
 ImageSpec output_of(const Node& node, const ImageSpec& input);
 std::ostream& operator<<(std::ostream& out, const Node& node);
@@ -30,6 +32,17 @@ class Graph {
   void append_point(Op op) {
     append(Point{std::move(op)});
   }
+
+  template <class Op>
+  void append_point(Op op, Graph operand, int64_t roll = 0) {
+    append(Point{std::move(op), {std::make_shared<const Graph>(std::move(operand)), roll}});
+  }
+
+  /// Makes the result so far a source that is computed once, so that copies of this graph can
+  /// branch from it.
+  void share();
+  /// The same, with a barrier run on the result.
+  void append_barrier(std::shared_ptr<const Barrier> barrier);
 
   /// Appends a Cast, unless the dtype is already that.
   void cast(DType dtype, bool saturate = false) {
@@ -53,6 +66,14 @@ class Graph {
   ImageSpec source_spec_;
   ImageSpec spec_;
   std::vector<Node> nodes_;
+  /// With those of the graphs that it is derived from.
+  int64_t node_count_ = 0;
+};
+
+/// A graph's result, after the barrier if there is one, as the source of other graphs.
+struct Derived {
+  Graph input;
+  std::shared_ptr<const Barrier> barrier;
 };
 
 }  // namespace pyflame_vision::graph

@@ -1,24 +1,40 @@
 #pragma once
 
 #include <iosfwd>
-#include <span>
+#include <memory>
 #include <variant>
 
+#include "pyflame_vision/graph/mixing_ops.h"
 #include "pyflame_vision/graph/point_ops.h"
 
 namespace pyflame_vision::graph {
 
-/// An output pixel is a function of the same input pixel.
+class Graph;
+
+/// A Point's second input: another image, or a statistic that a Reduce made.
+struct Operand {
+  /// It has one image, which serves the whole batch, or as many as the Point's input.
+  std::shared_ptr<const Graph> graph;
+  /// Image i of the batch meets the operand's image i - roll, wrapping around.
+  int64_t roll = 0;
+
+  int64_t index_for(int64_t index) const;
+};
+
+/// An output pixel is a function of the same pixel of the input, and of the operand if it has one.
 struct Point {
-  std::variant<Cast, Arithmetic, Lookup, Premultiply> op;
+  std::variant<Cast, Arithmetic, Curve, Lookup, Premultiply, SelectChannels, ColorFormula, ColorMatrix,
+               Combine, LookupInOperand, Paste>
+      op;
+  Operand operand = {};
 
   bool is_per_channel() const;
-  /// One pixel, by the op's scalar definition.
-  void evaluate(std::span<const double> in, DType input, std::span<double> out) const;
+  /// Whether it would give the same if the pixels were reordered first.
+  bool ignores_position() const;
 
   ImageSpec output(const ImageSpec& input) const;
   Rect required(Rect output) const { return output; }
-  Point narrowed(Rect /*output*/) const { return *this; }
+  Point narrowed(Rect output) const;
 };
 
 std::ostream& operator<<(std::ostream& out, const Point& point);

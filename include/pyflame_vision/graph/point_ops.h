@@ -1,15 +1,15 @@
 #pragma once
 
-// The functions of a pixel that a Point node can apply. The scalar definitions here are the
+// Point ops that treat each value alone, or with its alpha. The scalar definitions here are the
 // specification: the reference back end and the table builder run them, and vector kernels must
 // give the same bits. Values travel as doubles, which hold every dtype exactly (int64 up to 2^53).
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <iosfwd>
 #include <memory>
-#include <span>
 #include <vector>
 
 #include "pyflame_vision/graph/image_spec.h"
@@ -48,6 +48,28 @@ struct Arithmetic {
   void identify(CacheKey& key) const { key.add(op, constants); }
 };
 
+/// A fixed function of each value, rounded once to the image's dtype.
+struct Curve {
+  enum class Function : uint8_t {
+    /// To [a, b].
+    clamp,
+    floor,
+    truncate,
+    /// To the power a.
+    power,
+    /// Values from a up become b minus themselves.
+    invert_from,
+  };
+
+  Function function;
+  double a = 0;
+  double b = 0;
+
+  ImageSpec output(const ImageSpec& input) const { return input; }
+  double map(double value, int channel, DType input) const;
+  void identify(CacheKey& key) const { key.add(function, a, b); }
+};
+
 /// y = (x scale + offset) gain. Each factor is a high and a low float, applied as
 /// fma(v, high, v low), which can stand in for a division.
 struct AffineForm {
@@ -68,8 +90,8 @@ struct LookupTable {
   std::vector<std::array<float, kEntries>> channels;
   /// One per channel where it gives every entry to the bit (arithmetic beats a gather), else none.
   std::vector<AffineForm> forms;
-  /// What the table stands for, for `explain`.
-  std::string name;
+  /// What the table stands for. Only `explain` asks, so the text is made then.
+  std::function<std::string()> name;
 
   size_t bytes() const { return channels.size() * sizeof(channels[0]); }
 };
@@ -92,11 +114,11 @@ struct Premultiply {
     return static_cast<uint8_t>(alpha == 0 ? colour : std::min(255 * colour / alpha, 255));
   }
   ImageSpec output(const ImageSpec& input) const;
-  void mix(std::span<const double> in, std::span<double> out) const;
 };
 
 std::ostream& operator<<(std::ostream& out, const Cast& op);
 std::ostream& operator<<(std::ostream& out, const Arithmetic& op);
+std::ostream& operator<<(std::ostream& out, const Curve& op);
 std::ostream& operator<<(std::ostream& out, const Lookup& op);
 std::ostream& operator<<(std::ostream& out, const Premultiply& op);
 

@@ -20,6 +20,10 @@ struct Remap {
   static Remap identity(Size size) {
     return {AxisMap::identity(size.height), AxisMap::identity(size.width)};
   }
+  static Remap crop(Rect rect) {
+    return {AxisMap::range(rect.top, rect.height), AxisMap::range(rect.left, rect.width)};
+  }
+  bool is_crop() const { return !transpose && rows.is_range() && columns.is_range(); }
   bool is_identity(Size input) const {
     return !transpose && rows.is_identity(input.height) && columns.is_identity(input.width);
   }

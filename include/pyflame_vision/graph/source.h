@@ -33,7 +33,22 @@ class EncodedImage {
   virtual std::unique_ptr<RowDecoder> decode(Rect region) const = 0;
 };
 
-/// Where a graph's pixels come from: a [..., C, H, W] tensor, or one encoded image.
-using Source = std::variant<Tensor, std::shared_ptr<const EncodedImage>>;
+/// Work that fits no node kind, and so runs alone on a whole image.
+class Barrier {
+ public:
+  virtual ~Barrier() = default;
+  virtual std::string describe() const = 0;
+  /// `image` is contiguous [C, H, W].
+  virtual void run_in_place(const Tensor& image) const = 0;
+};
+
+struct Derived;
+
+/// Where a graph's pixels come from: a [..., C, H, W] tensor, one encoded image, or another graph.
+using Source = std::variant<Tensor, std::shared_ptr<const EncodedImage>, std::shared_ptr<const Derived>>;
+
+inline bool is_encoded(const Source& source) {
+  return std::holds_alternative<std::shared_ptr<const EncodedImage>>(source);
+}
 
 }  // namespace pyflame_vision::graph

@@ -45,6 +45,8 @@ struct Image {
   Kind kind;
   /// Pillow's name for the channels of a picture or a file: "RGB", "L", "P".
   std::string mode;
+  /// For mode "P": R, G and B of each index, if they are known.
+  std::vector<uint8_t> palette;
   /// False for an [H, W] input and for a mask, whose leading axes are all a batch.
   bool has_channel_axis = true;
 };

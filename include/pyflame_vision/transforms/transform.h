@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <tuple>
 #include <vector>
 
@@ -13,16 +14,38 @@ namespace pyflame_vision::transforms {
 /// Which of torchvision's two APIs to match, where they round or draw differently.
 enum class Api : uint8_t { v1, v2 };
 
+/// A symmetric interpolation kernel: its values at even steps from 0 to `radius`.
+struct SampledKernel {
+  double radius = 0;
+  std::span<const double> values;
+};
+
+/// Choices that a container makes for all the steps inside it.
+struct Options {
+  bool pillow_exact = false;
+  bool merge_resamples = false;
+  bool pictures_as_tensors = false;
+  SampledKernel kernel = {};
+};
+
 /// What a step is applied with.
 struct Call {
   Random& random;
   Api api = Api::v2;
   /// Where the step names what it drew, if anyone listens.
   DrawLog::Draws* draws = nullptr;
+  Options options = {};
 
   template <class... Values>
   void note(const char* name, Values... values) const {
     if (draws != nullptr) (*draws)[name] = {static_cast<double>(values)...};
+  }
+  template <class Values>
+  void note_all(const char* name, const Values& values) const {
+    if (draws != nullptr) (*draws)[name].assign(values.begin(), values.end());
+  }
+  void append_note(const char* name, double value) const {
+    if (draws != nullptr) (*draws)[name].push_back(value);
   }
   /// Draws whether a step with probability `p` applies, and notes that.
   bool applies(double p) const {
@@ -32,11 +55,14 @@ struct Call {
   }
 
   bool follows_pillow(const Image& image) const {
+    return is_picture(image) && !options.pictures_as_tensors;
+  }
+  bool is_picture(const Image& image) const {
     return image.kind == Kind::picture || (image.kind == Kind::file && api == Api::v1);
   }
   /// Whether v1's arithmetic for tensors applies. v1 takes no NumPy arrays, so they get v2's.
   bool follows_v1_tensors(const Image& image) const {
-    return api == Api::v1 && image.kind == Kind::tensor;
+    return api == Api::v1 && (image.kind == Kind::tensor || (is_picture(image) && options.pictures_as_tensors));
   }
 };
 
@@ -88,7 +114,9 @@ class Transform {
   /// Makes it write its draws to `log` each time it runs.
   void set_log(std::shared_ptr<DrawLog> log) { log_ = std::move(log); }
 
-  void apply(Sample& sample, Random& random) const;
+  void apply(Sample& sample, Random& random) const { apply(sample, Call{random}); }
+  /// From within a container, whose generator and options it takes over.
+  void apply(Sample& sample, const Call& outer) const;
   Image operator()(Image image, Random& random = default_generator()) const;
 
  private:
@@ -118,7 +146,7 @@ struct Compose {
   static constexpr const char* kName = "Compose";
   static constexpr auto fields() { return std::tuple{field("transforms", &Compose::transforms)}; }
   void apply(Sample& sample, const Call& call) const {
-    for (const Transform& transform : transforms) transform.apply(sample, call.random);
+    for (const Transform& transform : transforms) transform.apply(sample, call);
   }
 };
 

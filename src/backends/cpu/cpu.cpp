@@ -4,7 +4,7 @@
 
 #include "backends/backend.h"
 #include "backends/cpu/kernels.h"
-#include "backends/cpu/rows.h"
+#include "backends/cpu/pipeline.h"
 #include "pyflame_vision/core/threads.h"
 
 namespace pyflame_vision::backends {
@@ -12,74 +12,26 @@ namespace cpu {
 namespace {
 
 using passes::Plan;
-using passes::RowOrder;
 using passes::Stage;
 
 // Waking a thread costs about as much as this many values do.
 constexpr int64_t kValuesPerThread = 600'000;
 
-/// Builds the pipeline of one image, from the source down.
-class PipelineBuilder {
- public:
-  PipelineBuilder(const Plan& plan, int64_t index) {
-    if (const auto* batch = std::get_if<Tensor>(plan.source)) {
-      const Rect& region = plan.region;
-      image_ = batch->select_flat(batch->ndim() - 3, index)
-                   .narrow(1, region.top, region.height)
-                   .narrow(2, region.left, region.width);
-      readable_end_ = batch->end();
-    } else {
-      rows_ = decoded_rows(*std::get<1>(*plan.source), plan.region);
-      order_ = RowOrder::down;
-    }
-  }
-
-  void add(const Stage& stage) {
-    if (stage.buffers_input) buffer();
-    if (stage.read) {
-      if (stage.read->transpose) image_ = image_->move_axis(1, 2);
-      rows_ = remap_rows(take(), *stage.read);
-    }
-    for (const graph::Filter& filter : stage.filters)
-      rows_ = filter.axis == graph::Axis::x ? filter_across(take(), filter)
-                                            : filter_down(take(), filter, stage);
-    for (const graph::Point& point : stage.points) rows_ = point_rows(take(), point);
-    order_ = stage.output_order;
-  }
-
-  RowsPtr take() { return rows_ ? std::move(rows_) : tensor_rows(*image_, readable_end_); }
-
- private:
-  void buffer() {
-    const RowsPtr rows = take();
-    const ImageSpec& spec = rows->spec();
-    image_ = Tensor::empty({spec.channels, spec.size.height, spec.size.width}, spec.dtype);
-    readable_end_ = image_->end();
-    store_rows(*rows, order_, {0, spec.size.height}, *image_);
-  }
-
-  // The result so far is `rows_` or, while that is null, `image_`.
-  RowsPtr rows_;
-  std::optional<Tensor> image_;
-  const std::byte* readable_end_ = nullptr;
-  RowOrder order_ = RowOrder::any;
-};
-
 void run_strip(const Plan& plan, int64_t index, graph::Interval strip, const Tensor& out) {
-  PipelineBuilder builder(plan, index);
-  for (const Stage& stage : plan.stages) builder.add(stage);
-  store_rows(*builder.take(), plan.order, strip, out.select_flat(out.ndim() - 3, index));
+  PipelineBuilder builder;
+  store_rows(*builder.build(plan, index), plan.order, strip, out.select_flat(out.ndim() - 3, index));
 }
 
 int64_t value_count(const ImageSpec& spec) {
   return int64_t{spec.channels} * spec.size.height * spec.size.width;
 }
 
-// Strips share nothing, so each would repeat a decode or a buffered stage.
+// Strips share nothing, so each would repeat whatever needs a whole image.
 bool splits_into_strips(const Plan& plan) {
   return std::holds_alternative<Tensor>(*plan.source) &&
          std::none_of(plan.stages.begin(), plan.stages.end(),
-                      [](const Stage& stage) { return stage.buffers_input; });
+                      [](const Stage& stage) {
+ return stage.buffers_input || stage.warp || stage.reduce || std::any_of(stage.points.begin(), stage.points.end(), [](const graph::Point& point) { return point.operand.graph != nullptr; }); });
 }
 
 class CpuBackend final : public Backend {

@@ -16,21 +16,14 @@ class AcrossRows : public ComputedRows {
       : ComputedRows(filter.output(input->spec())), input_(std::move(input)), filter_(filter) {}
 
  protected:
-  Quad planes_from(const Row& out, int first) const {
-    Quad planes{};
-    for (int c = first; c < std::min(first + 4, spec().channels); ++c)
-      planes[c - first] = out.channel(c);
-    return planes;
-  }
+  Quad planes_from(const Row& out, int first) const { return out.up_to_four_from(first, spec()); }
 
   /// Interleaves four channels of a planar row, repeating the last where there are fewer.
   const std::byte* interleave_from(const Row& in, int first) {
     const int width = input_->spec().size.width;
     const int element = size_of(spec().dtype);
     if (!interleaved_) interleaved_ = Scratch(size_t{4} * element * width);
-    ConstQuad planes{};
-    for (int c = 0; c < 4; ++c) planes[c] = in.channel(std::min(first + c, spec().channels - 1));
-    layout_kernels()->join(planes, element, 4, interleaved_.data(), width);
+    layout_kernels()->join(in.four_from(first, spec()), element, 4, interleaved_.data(), width);
     return interleaved_.data();
   }
 
@@ -105,17 +98,20 @@ class FixedAcrossRows final : public AcrossRows {
   PlanarView planar_;
 };
 
-class FloatAcrossRows final : public AcrossRows {
+/// Floats, and bytes with 32-bit weights: a pixel at a time.
+class PixelwiseAcrossRows final : public AcrossRows {
  public:
   using AcrossRows::AcrossRows;
 
   void write(int y, const Row& out) override {
     const Row in = input_->read_planar(y);
     for (int c = 0; c < spec().channels; c += 4) {
-      kernels_.across_float(reinterpret_cast<const float*>(interleave_from(in, c)), filter_,
-                            sums_.data<float>());
-      layout_kernels()->split(sums_.data(), sizeof(float), 4, planes_from(out, c),
-                              spec().size.width);
+      const std::byte* pixels = interleave_from(in, c);
+      if (filter_.table->is_fixed())
+        kernels_.across_wide(reinterpret_cast<const uint8_t*>(pixels), filter_, sums_.data<uint8_t>());
+      else
+        kernels_.across_float(reinterpret_cast<const float*>(pixels), filter_, sums_.data<float>());
+      layout_kernels()->split(sums_.data(), size_of(spec().dtype), 4, planes_from(out, c), spec().size.width);
     }
   }
 
@@ -123,11 +119,35 @@ class FloatAcrossRows final : public AcrossRows {
   Scratch sums_{4 * sizeof(float) * spec().size.width};
 };
 
+/// A convolution along a row is a weighted sum of that row at several offsets.
+class ConvolvedRows final : public AcrossRows {
+ public:
+  using AcrossRows::AcrossRows;
+
+  void write(int y, const Row& out) override {
+    const Row in = input_->read_planar(y).from_column(std::min(filter_.first(0), filter_.first(spec().size.width - 1)));
+    const int count = filter_.table->stride;
+    for (int j = 0; j < count; ++j) shifted_[j] = in.from_column(j).data;
+    for (int c = 0; c < spec().channels; ++c) {
+      const bool mirrors = filter_.entries.is_mirror();
+      kernels_.down_float(shifted_.data(), c * in.channel_stride, filter_.weights(0), count,
+                          graph::SumOrder::of(filter_.table->summation, count),
+                          mirrors ? sums_.data<float>() : out.channel<float>(c), spec().size.width);
+      if (mirrors) layout_kernels()->reverse(sums_.data(), sizeof(float), out.channel(c), spec().size.width);
+    }
+  }
+
+ private:
+  std::vector<const std::byte*> shifted_{static_cast<size_t>(filter_.table->stride)};
+  Scratch sums_{sizeof(float) * spec().size.width};
+};
+
 }  // namespace
 
 RowsPtr filter_across(RowsPtr input, const Filter& filter) {
-  if (filter.table->is_fixed()) return std::make_unique<FixedAcrossRows>(std::move(input), filter);
-  return std::make_unique<FloatAcrossRows>(std::move(input), filter);
+  if (filter.table->summation == graph::Summation::fixed16) return std::make_unique<FixedAcrossRows>(std::move(input), filter);
+  if (filter.table->uniform) return std::make_unique<ConvolvedRows>(std::move(input), filter);
+  return std::make_unique<PixelwiseAcrossRows>(std::move(input), filter);
 }
 
 }  // namespace pyflame_vision::backends::cpu

@@ -14,7 +14,7 @@ class DownRows final : public ComputedRows {
       : ComputedRows(filter.output(input->spec())),
         input_(std::move(input)),
         filter_(filter),
-        upwards_(stage.filter_order == passes::RowOrder::up),
+        upwards_(stage.read_order == passes::RowOrder::up),
         ring_(input_->spec(), stage.ring_rows),
         row_in_slot_(stage.ring_rows, -1),
         window_(stage.ring_rows + 1),
@@ -25,7 +25,10 @@ class DownRows final : public ComputedRows {
     load_window(filter_.first(y), count);
     const int width = spec().size.width;
     const ptrdiff_t plane = ring_[0].channel_stride;
-    if (filter_.table->is_fixed()) {
+    if (filter_.table->summation == graph::Summation::fixed32) {
+      for (int c = 0; c < spec().channels; ++c)
+        kernels_.down_wide(window_.data(), c * plane, filter_.fixed_weights(y), count, filter_.table->shift, out.channel<uint8_t>(c), width);
+    } else if (filter_.table->is_fixed()) {
       const int pairs = (count + 1) / 2;
       window_[count] = window_[0];  // An odd count's last partner, which weighs nothing.
       for (int pair = 0; pair < pairs; ++pair) pairs_[pair] = weight_pair(filter_, y, 2 * pair);

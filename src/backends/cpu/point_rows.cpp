@@ -1,3 +1,5 @@
+#include <cmath>
+#include <cstring>
 #include <functional>
 #include <vector>
 
@@ -7,100 +9,150 @@
 namespace pyflame_vision::backends::cpu {
 namespace {
 
-/// Computes a planar row from a planar row. Empty where an op has no vector kernel for its input.
-using RowFunction = std::function<void(const Row& in, const Row& out)>;
+/// Computes planar row `y` from a planar row.
+using RowFunction = std::function<void(int y, const Row& in, const Row& out)>;
 
-template <class Kernel>
-RowFunction for_each_channel(const ImageSpec& input, Kernel kernel) {
-  return
-      [kernel, channels = input.channels, width = input.size.width](const Row& in, const Row& out) {
-        for (int c = 0; c < channels; ++c) kernel(in, out, c, width);
-      };
-}
+/// Makes the row function of each op, for one input.
+class RowFunctions {
+ public:
+  RowFunctions(const ImageSpec& input, Rows* operand) : input_(input), operand_(operand) {}
 
-RowFunction vectorise(const graph::Cast& cast, const ImageSpec& input) {
-  const PointKernels::Convert convert = point_kernels()->find_cast(input.dtype, cast);
-  if (convert == nullptr) return {};
-  return for_each_channel(input, [=](const Row& in, const Row& out, int c, int width) {
-    convert(in.channel(c), out.channel(c), width);
-  });
-}
+  RowFunction operator()(const graph::Cast& op) const {
+    if (op.dtype == input_.dtype) return [spec = input_](int, const Row& in, const Row& out) { copy_row(in, out, spec); };
+    const PointKernels::Convert convert = kernels_.find_cast(input_.dtype, op);
+    if (convert == nullptr) return by_value(op);
+    return by_channel([=](const Row& in, const Row& out, int c, int width) { convert(in.channel(c), out.channel(c), width); });
+  }
 
-RowFunction vectorise(const graph::Arithmetic& op, const ImageSpec& input) {
-  if (input.dtype != DType::float32) return {};
-  const auto kernel = point_kernels()->arithmetic;
-  return for_each_channel(input, [&op, kernel](const Row& in, const Row& out, int c, int width) {
-    kernel(in.channel<float>(c), op.op, static_cast<float>(op.constant(c)), out.channel<float>(c),
-           width);
-  });
-}
-
-RowFunction vectorise(const graph::Lookup& op, const ImageSpec& input) {
-  const graph::LookupTable& table = *op.table;
-  const PointKernels& kernels = *point_kernels();
-  if (table.dtype == DType::float32) {
-    return for_each_channel(input, [&](const Row& in, const Row& out, int c, int width) {
-      if (table.forms.empty())
-        kernels.look_up_floats(in.channel<uint8_t>(c), table.channels[c].data(),
-                               out.channel<float>(c), width);
-      else
-        kernels.affine(in.channel<uint8_t>(c), table.forms[c], out.channel<float>(c), width);
+  RowFunction operator()(const graph::Arithmetic& op) const {
+    if (input_.dtype != DType::float32) return by_value(op);
+    return by_channel([&op, kernel = kernels_.arithmetic](const Row& in, const Row& out, int c, int width) {
+      kernel(in.channel<float>(c), op.op, static_cast<float>(op.constant(c)), out.channel<float>(c), width);
     });
   }
-  std::vector<std::array<uint8_t, graph::LookupTable::kEntries>> bytes(input.channels);
-  for (int c = 0; c < input.channels; ++c)
-    std::copy(table.channels[c].begin(), table.channels[c].end(), bytes[c].begin());
-  return for_each_channel(input, [&kernels, bytes](const Row& in, const Row& out, int c,
-                                                   int width) {
-    kernels.look_up_bytes(in.channel<uint8_t>(c), bytes[c].data(), out.channel<uint8_t>(c), width);
-  });
-}
 
-RowFunction vectorise(const graph::Premultiply& op, const ImageSpec& input) {
-  const int last = input.channels - 1;
-  return for_each_channel(input, [&op, last](const Row& in, const Row& out, int c, int width) {
-    const auto* alpha = in.channel<uint8_t>(last);
-    const auto* colour = in.channel<uint8_t>(c);
-    for (int x = 0; x < width; ++x)
-      out.channel<uint8_t>(c)[x] = c == last ? alpha[x] : op.apply(colour[x], alpha[x]);
-  });
-}
+  RowFunction operator()(const graph::Curve& op) const {
+    if (input_.dtype != DType::float32) return by_value(op);
+    return by_channel([&op, kernel = mixing_.curve](const Row& in, const Row& out, int c, int width) {
+      kernel(in.channel<float>(c), op, out.channel<float>(c), width);
+    });
+  }
 
-// The op's scalar definition, a pixel at a time, for rare dtypes.
-RowFunction interpret(const graph::Point& point, const ImageSpec& input, const ImageSpec& output) {
-  return [&point, input, output, pixel = std::vector<double>(input.channels),
-          result = std::vector<double>(output.channels)](const Row& in, const Row& out) mutable {
-    for (int x = 0; x < input.size.width; ++x) {
-      for (int c = 0; c < input.channels; ++c)
-        pixel[c] = load_value(in.from_column(x).channel(c), input.dtype);
-      point.evaluate(pixel, input.dtype, result);
-      for (int c = 0; c < output.channels; ++c)
-        store_value(result[c], output.dtype, out.from_column(x).channel(c));
+  RowFunction operator()(const graph::Lookup& op) const {
+    const graph::LookupTable& table = *op.table;
+    if (table.dtype == DType::float32) {
+      return by_channel([&table, &kernels = kernels_](const Row& in, const Row& out, int c, int width) {
+        if (table.forms.empty())
+          kernels.look_up_floats(in.channel<uint8_t>(c), table.channels[c].data(), out.channel<float>(c), width);
+        else
+          kernels.affine(in.channel<uint8_t>(c), table.forms[c], out.channel<float>(c), width);
+      });
     }
-  };
-}
+    std::vector<std::array<uint8_t, graph::LookupTable::kEntries>> bytes(input_.channels);
+    for (int c = 0; c < input_.channels; ++c) std::copy(table.channels[c].begin(), table.channels[c].end(), bytes[c].begin());
+    return by_channel([kernel = kernels_.look_up_bytes, bytes = std::move(bytes)](const Row& in, const Row& out, int c, int width) {
+      kernel(in.channel<uint8_t>(c), bytes[c].data(), out.channel<uint8_t>(c), width);
+    });
+  }
+
+  RowFunction operator()(const graph::LookupInOperand& /*op*/) const {
+    return by_channel([kernel = kernels_.look_up_bytes, tables = operand_->read_planar(0)](const Row& in, const Row& out, int c, int width) {
+      kernel(in.channel<uint8_t>(c), tables.channel<uint8_t>(c), out.channel<uint8_t>(c), width);
+    });
+  }
+
+  RowFunction operator()(const graph::Premultiply& op) const {
+    return by_channel([&op, last = input_.channels - 1](const Row& in, const Row& out, int c, int width) {
+      const auto* alpha = in.channel<uint8_t>(last);
+      const auto* colour = in.channel<uint8_t>(c);
+      auto* to = out.channel<uint8_t>(c);
+      for (int x = 0; x < width; ++x) to[x] = c == last ? alpha[x] : op.apply(colour[x], alpha[x]);
+    });
+  }
+
+  RowFunction operator()(const graph::SelectChannels& op) const {
+    return [&op, bytes = plane_bytes()](int, const Row& in, const Row& out) {
+      for (int c = 0; c < std::ssize(op.sources); ++c) std::memcpy(out.channel(c), in.channel(op.sources[c]), bytes);
+    };
+  }
+
+  RowFunction operator()(const graph::ColorFormula& op) const {
+    return [&op, kernel = mixing_.formula, input = input_, output = op.output(input_), bytes = plane_bytes()](int, const Row& in, const Row& out) {
+      kernel(in.four_from(0, input), op, out.up_to_four_from(0, output), input.size.width);
+      for (int c = 3; c < output.channels; ++c) std::memcpy(out.channel(c), in.channel(c), bytes);
+    };
+  }
+
+  RowFunction operator()(const graph::ColorMatrix& op) const {
+    return [&op, kernel = mixing_.weighted_sum, input = input_](int, const Row& in, const Row& out) {
+      for (int c = 0; c < std::ssize(op.offsets); ++c)
+        kernel(in.data, in.channel_stride, &op.weights[size_t{1} * c * input.channels], input.channels, op.offsets[c],
+               out.channel<float>(c), input.size.width);
+    };
+  }
+
+  RowFunction operator()(const graph::Combine& op) const {
+    const bool broadcast = op.function == graph::Combine::Function::stretch || operand_->spec().size != input_.size;
+    return [&op, broadcast, kernel = mixing_.combine, operand = operand_, input = input_](int y, const Row& in, const Row& out) {
+      const Row other = operand->read_planar(broadcast ? 0 : y);
+      for (int c = 0; c < input.channels; ++c)
+        kernel(in.channel<float>(c), op, other.channel<float>(operand->spec().channels == 1 ? 0 : c), broadcast,
+               out.channel<float>(c), input.size.width);
+    };
+  }
+
+  RowFunction operator()(const graph::Paste& op) const {
+    return [rect = op.rect, operand = operand_, spec = input_](int y, const Row& in, const Row& out) {
+      copy_row(in, out, spec);
+      if (y >= rect.top && y < rect.bottom()) operand->write(y - rect.top, out.from_column(rect.left));
+    };
+  }
+
+ private:
+  size_t plane_bytes() const { return size_t{1} * input_.size.width * size_of(input_.dtype); }
+
+  template <class Kernel>
+  RowFunction by_channel(Kernel kernel) const {
+    return [kernel = std::move(kernel), channels = input_.channels, width = input_.size.width](int, const Row& in, const Row& out) {
+      for (int c = 0; c < channels; ++c) kernel(in, out, c, width);
+    };
+  }
+
+  // The op's scalar definition, for rare dtypes.
+  template <class Op>
+  RowFunction by_value(const Op& op) const {
+    return by_channel([&op, from = input_.dtype, to = op.output(input_).dtype](const Row& in, const Row& out, int c, int width) {
+      for (int x = 0; x < width; ++x)
+        store_value(op.map(load_value(in.channel(c) + x * size_of(from), from), c, from), to, out.channel(c) + x * size_of(to));
+    });
+  }
+
+  ImageSpec input_;
+  Rows* operand_;
+  const PointKernels& kernels_ = *point_kernels();
+  const MixingKernels& mixing_ = *mixing_kernels();
+};
 
 class PointRows final : public ComputedRows {
  public:
-  PointRows(RowsPtr input, const graph::Point& point)
+  PointRows(RowsPtr input, const graph::Point& point, RowsPtr operand)
       : ComputedRows(point.output(input->spec())),
         input_(std::move(input)),
-        compute_(
-            std::visit([&](const auto& op) { return vectorise(op, input_->spec()); }, point.op)) {
-    if (!compute_) compute_ = interpret(point, input_->spec(), spec());
-  }
+        operand_(std::move(operand)),
+        compute_(std::visit(RowFunctions(input_->spec(), operand_.get()), point.op)) {}
 
-  void write(int y, const Row& out) override { compute_(input_->read_planar(y), out); }
+  void write(int y, const Row& out) override { compute_(y, input_->read_planar(y), out); }
 
  private:
   RowsPtr input_;
+  RowsPtr operand_;
   RowFunction compute_;
 };
 
 }  // namespace
 
-RowsPtr point_rows(RowsPtr input, const graph::Point& point) {
-  return std::make_unique<PointRows>(std::move(input), point);
+RowsPtr point_rows(RowsPtr input, const graph::Point& point, RowsPtr operand) {
+  return std::make_unique<PointRows>(std::move(input), point, std::move(operand));
 }
 
 }  // namespace pyflame_vision::backends::cpu

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -9,6 +11,10 @@
 namespace pyflame_vision::backends::cpu {
 
 using graph::ImageSpec;
+
+/// Up to four channels, which kernels handle together. Writers skip null entries.
+using Quad = std::array<std::byte*, 4>;
+using ConstQuad = std::array<const std::byte*, 4>;
 
 /// Where the values of one row lie. Strides are in bytes.
 struct Row {
@@ -24,6 +30,18 @@ struct Row {
   }
   Row from_column(int x) const {
     return {data + x * pixel_stride, channel_stride, pixel_stride, row_stride};
+  }
+
+  /// Channels from `first` on: repeating the last to make four, or ending in nulls.
+  ConstQuad four_from(int first, const ImageSpec& spec) const {
+    ConstQuad planes;
+    for (int c = 0; c < 4; ++c) planes[c] = channel(std::min(first + c, spec.channels - 1));
+    return planes;
+  }
+  Quad up_to_four_from(int first, const ImageSpec& spec) const {
+    Quad planes;
+    for (int c = 0; c < 4; ++c) planes[c] = first + c < spec.channels ? channel(first + c) : nullptr;
+    return planes;
   }
 
   /// Each channel is a dense run.

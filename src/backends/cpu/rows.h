@@ -56,7 +56,15 @@ RowsPtr decoded_rows(const graph::EncodedImage& image, Rect region);
 RowsPtr remap_rows(RowsPtr input, const graph::Remap& remap);
 RowsPtr filter_across(RowsPtr input, const graph::Filter& filter);
 RowsPtr filter_down(RowsPtr input, const graph::Filter& filter, const passes::Stage& stage);
-RowsPtr point_rows(RowsPtr input, const graph::Point& point);
+RowsPtr point_rows(RowsPtr input, const graph::Point& point, RowsPtr operand);
+/// These two read all of their input at once, in `order`.
+RowsPtr warp_rows(RowsPtr input, const graph::Warp& warp, passes::RowOrder order);
+RowsPtr reduce_rows(RowsPtr input, const graph::Reduce& reduce, passes::RowOrder order);
+
+template <class Visit>
+void for_each_row(passes::RowOrder order, int height, Visit visit) {
+  for (int i = 0; i < height; ++i) visit(order == passes::RowOrder::up ? height - 1 - i : i);
+}
 
 /// Runs the pipeline for the rows `wanted` of a [C, H, W] tensor with any strides.
 void store_rows(Rows& rows, passes::RowOrder order, graph::Interval wanted, const Tensor& out);

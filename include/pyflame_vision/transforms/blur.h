@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+
+#include "pyflame_vision/transforms/transform.h"
+
+namespace pyflame_vision::transforms {
+
+/// A Gaussian blur with reflected edges. Pairs are (x, y).
+struct Blur {
+  std::array<int, 2> kernel_size;
+  std::array<double, 2> sigma;
+
+  static constexpr const char* kName = "Blur";
+  static constexpr auto fields() { return std::tuple{field("kernel_size", &Blur::kernel_size), field("sigma", &Blur::sigma)}; }
+  void check() const;
+  void apply(Sample& sample, const Call& call) const;
+  void apply_to(Image& image) const;
+};
+
+/// The same, with sigma drawn from (min, max): once in v1, and for each axis in v2.
+struct GaussianBlur {
+  std::array<int, 2> kernel_size;
+  std::array<double, 2> sigma = {0.1, 2.0};
+
+  static constexpr const char* kName = "GaussianBlur";
+  static constexpr auto fields() {
+    return std::tuple{field("kernel_size", &GaussianBlur::kernel_size), field("sigma", &GaussianBlur::sigma)};
+  }
+  void check() const;
+  void apply(Sample& sample, const Call& call) const;
+};
+
+}  // namespace pyflame_vision::transforms

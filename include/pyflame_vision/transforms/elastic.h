@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+
+#include "pyflame_vision/transforms/sampling.h"
+#include "pyflame_vision/transforms/transform.h"
+
+namespace pyflame_vision::transforms {
+
+struct Elastic {
+  /// [1, H, W, 2]: each pixel's (x, y) offset to its source, where 2 is the whole width or height.
+  std::optional<Tensor> displacement;
+  InterpolationMode interpolation = InterpolationMode::bilinear;
+  WarpFill fill = {};
+
+  static constexpr const char* kName = "Elastic";
+  static constexpr auto fields() {
+    return std::tuple{field("displacement", &Elastic::displacement), field("interpolation", &Elastic::interpolation),
+                      field("fill", &Elastic::fill)};
+  }
+  void check() const;
+  void apply(Sample& sample, const Call& call) const;
+};
+
+/// Displaces pixels by smoothed noise (Simard et al., 2003). Pairs are (x, y).
+struct ElasticTransform {
+  std::array<double, 2> alpha = {50, 50};
+  std::array<double, 2> sigma = {5, 5};
+  InterpolationMode interpolation = InterpolationMode::bilinear;
+  WarpFill fill = Fill{};
+
+  static constexpr const char* kName = "ElasticTransform";
+  static constexpr auto fields() {
+    using Self = ElasticTransform;
+    return std::tuple{field("alpha", &Self::alpha), field("sigma", &Self::sigma),
+                      field("interpolation", &Self::interpolation), field("fill", &Self::fill)};
+  }
+  void check() const;
+  void apply(Sample& sample, const Call& call) const;
+  Tensor draw(Size input, const Call& call) const;
+};
+
+}  // namespace pyflame_vision::transforms

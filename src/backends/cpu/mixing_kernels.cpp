@@ -1,0 +1,94 @@
+#include "backends/cpu/kernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/mixing_kernels.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/real-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace pyflame_vision::backends::cpu::HWY_NAMESPACE {
+
+// Fixing the function lets the compiler drop the others from the loop.
+template <graph::ColorFormula::Function Function>
+HWY_FLATTEN void formula_row(const ConstQuad& planes, graph::ColorFormula op, const Quad& results, int width) {
+  op.function = Function;
+  const ConstQuad in = planes;
+  const Quad out = results;
+  for (int x = 0; x < width; x += lanes(Floats())) {
+    const size_t at = x * sizeof(float);
+    const Rgb result = apply_formula(op, {load(Floats(), in[0] + at), load(Floats(), in[1] + at), load(Floats(), in[2] + at)});
+    store_up_to(result.r.v, Floats(), out[0] + at, width - x);
+    if constexpr (Function == graph::ColorFormula::Function::gray) continue;
+    store_up_to(result.g.v, Floats(), out[1] + at, width - x);
+    store_up_to(result.b.v, Floats(), out[2] + at, width - x);
+  }
+}
+
+void formula(const ConstQuad& in, const graph::ColorFormula& op, const Quad& out, int width) {
+  using enum graph::ColorFormula::Function;
+  static constexpr std::array kByFunction{formula_row<gray>, formula_row<saturation>, formula_row<hue>,
+                                          formula_row<rgb_to_hsv>, formula_row<hsv_to_rgb>};
+  kByFunction[static_cast<int>(op.function)](in, op, out, width);
+}
+
+template <graph::Combine::Function Function>
+HWY_FLATTEN void combine_row(const float* in, graph::Combine op, const float* operand, bool broadcast, float* out, int width) {
+  op.function = Function;
+  const Real first = operand[0];
+  const Real second = Function == graph::Combine::Function::stretch ? operand[1] : 0.0F;
+  fill_row(Floats(), out, width, [&](int x) HWY_ATTR {
+    return apply_combine(op, load(Floats(), in + x), broadcast ? first : load(Floats(), operand + x), second).v;
+  });
+}
+
+void combine(const float* in, const graph::Combine& op, const float* operand, bool broadcast, float* out, int width) {
+  using enum graph::Combine::Function;
+  static constexpr std::array kByFunction{combine_row<add>, combine_row<multiply>, combine_row<graph::Combine::Function::blend>,
+                                          combine_row<sharpen>, combine_row<stretch>};
+  kByFunction[static_cast<int>(op.function)](in, op, operand, broadcast, out, width);
+}
+
+void weighted_sum(const std::byte* in, ptrdiff_t plane, const float* weights, int count, float offset, float* out, int width) {
+  fill_row(Floats(), out, width, [&](int x) HWY_ATTR {
+    Real sum = offset;
+    for (int c = 0; c < count; ++c) sum = fused(load(Floats(), in + c * plane + x * sizeof(float)), weights[c], sum);
+    return sum.v;
+  });
+}
+
+void curve(const float* in, const graph::Curve& op, float* out, int width) {
+  const Real a = static_cast<float>(op.a);
+  const Real b = static_cast<float>(op.b);
+  const auto each = [&](auto function) HWY_ATTR {
+    fill_row(Floats(), out, width, [&](int x) HWY_ATTR { return function(Real(load(Floats(), in + x))).v; });
+  };
+  switch (op.function) {
+    case graph::Curve::Function::clamp:
+      return each([&](Real x) HWY_ATTR { return select(x < a, a, select(x > b, b, x)); });
+    case graph::Curve::Function::floor: return each([&](Real x) HWY_ATTR { return floor_of(x); });
+    case graph::Curve::Function::truncate: return each([&](Real x) HWY_ATTR { return Real(hn::Trunc(x.v)); });
+    case graph::Curve::Function::invert_from:
+      return each([&](Real x) HWY_ATTR { return select(x < a, x, b - x); });
+    case graph::Curve::Function::power: break;
+  }
+  for (int x = 0; x < width; ++x) out[x] = std::pow(in[x], static_cast<float>(op.a));
+}
+
+const MixingKernels* mixing_table() {
+  static constexpr MixingKernels kKernels{formula, combine, weighted_sum, curve};
+  return &kKernels;
+}
+
+}  // namespace pyflame_vision::backends::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pyflame_vision::backends::cpu {
+
+HWY_EXPORT(mixing_table);
+
+const MixingKernels* mixing_kernels() { return HWY_DYNAMIC_DISPATCH(mixing_table)(); }
+
+}  // namespace pyflame_vision::backends::cpu
+#endif

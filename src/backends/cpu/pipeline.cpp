@@ -1,0 +1,84 @@
+#include "backends/cpu/pipeline.h"
+
+#include "pyflame_vision/core/overloaded.h"
+
+namespace pyflame_vision::backends::cpu {
+namespace {
+
+using passes::RowOrder;
+
+Tensor store_whole(Rows& rows, RowOrder order) {
+  Tensor image = allocate_image(rows.spec());
+  store_rows(rows, order, {0, rows.spec().size.height}, image);
+  return image;
+}
+
+}  // namespace
+
+/// The result so far: `rows` or, while that is null, `image`.
+struct PipelineBuilder::Tail {
+  RowsPtr rows;
+  RowOrder order = RowOrder::any;
+  std::unique_ptr<Tensor> image = {};
+  const std::byte* readable_end = nullptr;
+
+  static Tail in_memory(const Tensor& whole, Rect region, const std::byte* end) {
+    return {nullptr, RowOrder::any, std::make_unique<Tensor>(whole.narrow(1, region.top, region.height).narrow(2, region.left, region.width)), end};
+  }
+
+  RowsPtr take() { return rows ? std::move(rows) : tensor_rows(*image, readable_end); }
+
+  void buffer() {
+    image = std::make_unique<Tensor>(store_whole(*take(), order));
+    readable_end = image->end();
+  }
+};
+
+PipelineBuilder::Tail PipelineBuilder::open_source(const passes::Plan& plan, int64_t index) {
+  const auto compute = [this](const graph::Graph& graph, int64_t which) {
+    const passes::Plan inner = passes::make_plan(graph);
+    return store_whole(*build(inner, which), inner.order);
+  };
+  return std::visit(
+      Overloaded{
+          [&](const Tensor& batch) {
+            return Tail::in_memory(batch.select_flat(batch.ndim() - 3, index), plan.region, batch.end());
+          },
+          [&](const std::shared_ptr<const graph::EncodedImage>& encoded) {
+            return Tail{decoded_rows(*encoded, plan.region), RowOrder::down};
+          },
+          [&](const std::shared_ptr<const graph::Derived>& derived) {
+            const Tensor& image = derived_.get(*derived, index, compute);
+            return Tail::in_memory(image, plan.region, image.end());
+          }},
+      *plan.source);
+}
+
+RowsPtr PipelineBuilder::build_operand(const graph::Operand& operand, int64_t index) {
+  if (!operand.graph) return nullptr;
+  const passes::Plan& plan = side_plans_.emplace_front(passes::make_plan(*operand.graph));
+  Tail tail{build(plan, operand.index_for(index)), plan.order};
+  if (plan.order != RowOrder::any) tail.buffer();
+  return tail.take();
+}
+
+RowsPtr PipelineBuilder::build(const passes::Plan& plan, int64_t index) {
+  Tail tail = open_source(plan, index);
+  for (const passes::Stage& stage : plan.stages) {
+    if (stage.buffers_input) tail.buffer();
+    if (stage.read) {
+      if (stage.read->transpose) *tail.image = tail.image->move_axis(1, 2);
+      tail.rows = remap_rows(tail.take(), *stage.read);
+    }
+    for (const graph::Filter& filter : stage.filters)
+      tail.rows = filter.axis == graph::Axis::x ? filter_across(tail.take(), filter) : filter_down(tail.take(), filter, stage);
+    if (stage.warp) tail.rows = warp_rows(tail.take(), *stage.warp, stage.read_order);
+    for (const graph::Point& point : stage.points)
+      tail.rows = point_rows(tail.take(), point, build_operand(point.operand, index));
+    if (stage.reduce) tail.rows = reduce_rows(tail.take(), *stage.reduce, stage.point_order);
+    tail.order = stage.reduce ? RowOrder::any : stage.point_order;
+  }
+  return tail.take();
+}
+
+}  // namespace pyflame_vision::backends::cpu

@@ -1,0 +1,142 @@
+// The arithmetic of the mixing ops, written once for scalars and vectors. The including file first
+// defines Real and: fused, floor_of, round_even and select.
+// Each line keeps its oracle's order of operations; regrouping one changes the last bit.
+
+inline Real min_of(Real a, Real b) { return select(a < b, a, b); }
+inline Real max_of(Real a, Real b) { return select(b < a, a, b); }
+inline Real clamped(Real x, Real low, Real high) { return min_of(max_of(x, low), high); }
+
+struct Rgb {
+  Real r;
+  Real g;
+  Real b;
+};
+
+struct Hsv {
+  Real h;
+  Real s;
+  Real v;
+};
+
+inline Real gray_of(const Rgb& p, graph::Rule rule, bool integral) {
+  if (rule == graph::Rule::pillow)  // Exact: the sum stays below 2^24.
+    return floor_of((p.r * 19595.0F + p.g * 38470.0F + p.b * 7471.0F + 32768.0F) * 0x1p-16F);
+  const Real gray = rule == graph::Rule::v1 ? (p.r * 0.2989F + p.g * 0.587F) + p.b * 0.114F
+                                            : fused(p.b, 0.114F, fused(p.g, 0.587F, p.r * 0.2989F));
+  return integral ? floor_of(gray) : gray;
+}
+
+inline Real blend(Real x, Real other, double amount, graph::Rule rule) {
+  const auto keep = static_cast<float>(amount);
+  const auto rest = static_cast<float>(1 - amount);
+  if (rule == graph::Rule::pillow) return other + (x - other) * keep;
+  return rule == graph::Rule::v1 ? x * keep + other * rest : fused(other, rest, x * keep);
+}
+
+inline Real fraction_of(Real x) { return x - floor_of(x); }
+
+inline Rgb by_sector(Real sector, Real v, Real p, Real q, Real t) {
+  const auto pick = [&](Real a, Real b, Real c, Real d, Real e, Real f) {
+    return select(sector < 3.0F, select(sector < 1.0F, a, select(sector < 2.0F, b, c)),
+                  select(sector < 4.0F, d, select(sector < 5.0F, e, select(sector < 6.0F, f, a))));
+  };
+  return {pick(v, q, p, p, t, v), pick(t, v, v, q, p, p), pick(p, p, t, v, v, q)};
+}
+
+inline Hsv to_hsv(const Rgb& p, graph::Rule rule) {
+  const Real v = max_of(p.r, max_of(p.g, p.b));
+  const Real chroma = v - min_of(p.r, min_of(p.g, p.b));
+  const Real divisor = select(chroma == 0.0F, 1.0F, chroma);
+  const Real r = (v - p.r) / divisor;
+  const Real g = (v - p.g) / divisor;
+  const Real b = (v - p.b) / divisor;
+  const Real sixths = select(v == p.r, b - g, select(v == p.g, (r + 2.0F) - b, (g + 4.0F) - r));
+  const Real turns = rule == graph::Rule::v1 ? sixths / 6.0F : sixths * static_cast<float>(1.0 / 6);
+  return {fraction_of(turns + 1.0F), chroma / select(chroma == 0.0F, 1.0F, v), v};
+}
+
+inline Rgb to_rgb(const Hsv& p, graph::Rule rule) {
+  const Real sector = floor_of(p.h * 6.0F);
+  const Real e = p.h * 6.0F - sector;
+  const Real rising = rule == graph::Rule::v1 ? 1.0F - p.s * (1.0F - e) : p.s * e + (1.0F - p.s);
+  const auto scaled = [&](Real share) { return clamped(p.v * share, 0.0F, 1.0F); };
+  return by_sector(sector, p.v, scaled(1.0F - p.s), scaled(1.0F - p.s * e), scaled(rising));
+}
+
+// Pillow's hue goes through 8-bit HSV and computes in double. One step of H moves a colour by up to
+// six levels, so these carry each rounding error along to land on its H exactly.
+inline Real floor_of_255ths(Real x) {
+  const Real level = floor_of(x * 255.0F);
+  return select(fused(x, 255.0F, 0.0F - level) < 0.0F, level - 1.0F, level);
+}
+
+inline Real sum_rounded_once(Real large, Real plus, Real minus) {
+  const Real first = large + plus;
+  const Real second = first - minus;
+  return second + (((large - first) + plus) + ((first - second) - minus));
+}
+
+inline Rgb shift_hue_as_pillow(const Rgb& p, double turns) {
+  const Real v = max_of(p.r, max_of(p.g, p.b));
+  const Real chroma = v - min_of(p.r, min_of(p.g, p.b));
+  const Real divisor = max_of(chroma, 1.0F);
+  const auto red = v == p.r;
+  const auto green = v == p.g;
+  const Real plus = (v - select(red, p.b, select(green, p.r, p.g))) / divisor;
+  const Real minus = (v - select(red, p.g, select(green, p.b, p.r))) / divisor;
+  const Real sixths = select(red, plus - minus, sum_rounded_once(select(green, 2.0F, 4.0F), plus, minus));
+  const Real share = sixths / 6.0F;
+  const Real wrapped = sum_rounded_once(1.0F, share, fused(share, 6.0F, 0.0F - sixths) * (1.0F / 6));
+  const Real saturation = floor_of_255ths(chroma / max_of(v, 1.0F)) * (1.0F / 255);
+
+  const Real shifted = floor_of_255ths(select(sixths < 0.0F, wrapped, share)) +
+                       static_cast<float>(static_cast<int>(turns * 255) & 255);
+  const Real position = select(shifted < 256.0F, shifted, shifted - 256.0F) * 6.0F / 255.0F;
+  const Real sector = floor_of(position);
+  const Real e = position - sector;
+  const auto scaled = [&](Real lost) { return floor_of(v * (1.0F - saturation * lost) + 0.5F); };
+  return by_sector(sector, v, scaled(1.0F), scaled(e), scaled(1.0F - e));
+}
+
+inline Rgb apply_formula(const graph::ColorFormula& op, const Rgb& p) {
+  switch (op.function) {
+    case graph::ColorFormula::Function::gray: return {gray_of(p, op.rule, op.integral), p.g, p.b};
+    case graph::ColorFormula::Function::saturation: {
+      const Real gray = gray_of(p, op.rule, op.integral);
+      return {blend(p.r, gray, op.amount, op.rule), blend(p.g, gray, op.amount, op.rule),
+              blend(p.b, gray, op.amount, op.rule)};
+    }
+    case graph::ColorFormula::Function::hue: {
+      if (op.rule == graph::Rule::pillow) return shift_hue_as_pillow(p, op.amount);
+      const Hsv hsv = to_hsv(p, op.rule);
+      return to_rgb({fraction_of(hsv.h + static_cast<float>(op.amount)), hsv.s, hsv.v}, op.rule);
+    }
+    case graph::ColorFormula::Function::rgb_to_hsv: {
+      const Hsv hsv = to_hsv(p, op.rule);
+      return {hsv.h, hsv.s, hsv.v};
+    }
+    case graph::ColorFormula::Function::hsv_to_rgb: break;
+  }
+  return to_rgb({fraction_of(p.r), p.g, p.b}, op.rule);
+}
+
+/// `second` is the operand's second column, which only `stretch` reads.
+inline Real apply_combine(const graph::Combine& op, Real x, Real other, Real second) {
+  switch (op.function) {
+    case graph::Combine::Function::add: return x + other;
+    case graph::Combine::Function::multiply: return x * other;
+    case graph::Combine::Function::blend: return blend(x, other, op.amount, op.rule);
+    case graph::Combine::Function::sharpen: {
+      const Real mean = fused(other, 4.0F, x) * (1.0F / 13);
+      const Real smooth = op.integral ? round_even(mean) : mean;
+      if (op.rule != graph::Rule::v2) return blend(other, smooth, op.amount, op.rule);
+      return fused(smooth - other, static_cast<float>(1 - op.amount), other);
+    }
+    case graph::Combine::Function::stretch: break;
+  }
+  const Real span = second - other;
+  const Real stretched = op.rule == graph::Rule::v1
+                             ? (x - other) * (1.0F / span * static_cast<float>(op.amount))
+                             : (x - other) / (span * static_cast<float>(1 / op.amount));
+  return select(span == 0.0F, x, stretched);
+}

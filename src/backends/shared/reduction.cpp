@@ -1,0 +1,125 @@
+#include "backends/shared/reduction.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+
+namespace pyflame_vision::backends {
+namespace {
+
+using Statistic = graph::Reduce::Statistic;
+using Table = std::array<uint8_t, 256>;
+
+constexpr int kTurns = 4;
+
+Table identity_table() {
+  Table table;
+  std::iota(table.begin(), table.end(), 0);
+  return table;
+}
+
+Table equalizing_table(const std::array<int64_t, 256>& counts) {
+  const int64_t brightest = *std::find_if(counts.rbegin(), counts.rend(), [](int64_t n) { return n > 0; });
+  const int64_t step = (std::accumulate(counts.begin(), counts.end(), int64_t{0}) - brightest) / 255;
+  if (step == 0) return identity_table();
+  Table table;
+  int64_t darker = step / 2;
+  for (int level = 0; level < 256; darker += counts[level++])
+    table[level] = static_cast<uint8_t>(std::min<int64_t>(darker / step, 255));
+  return table;
+}
+
+Table stretching_table(double least, double greatest) {
+  if (greatest <= least) return identity_table();
+  const double scale = 255 / (greatest - least);
+  Table table;
+  for (int level = 0; level < 256; ++level)
+    table[level] = static_cast<uint8_t>(std::clamp(level * scale - least * scale, 0.0, 255.0));
+  return table;
+}
+
+double sum_of(const uint8_t* values, int count) { return std::accumulate(values, values + count, 0U); }
+
+double sum_of(const float* values, int count) {
+  std::array<double, 8> lanes{};
+  int x = 0;
+  for (; x + 8 <= count; x += 8)
+    for (int i = 0; i < 8; ++i) lanes[i] += values[x + i];
+  return std::accumulate(values + x, values + count, std::accumulate(lanes.begin(), lanes.end(), 0.0));
+}
+
+// In lanes, so that the compiler may use vectors for floats too.
+template <class T>
+std::pair<T, T> range_of(const T* values, int count) {
+  constexpr int kLanes = 16;
+  std::array<T, kLanes> low;
+  low.fill(values[0]);
+  std::array<T, kLanes> high = low;
+  const auto take = [&](int lane, T value) {
+    low[lane] = value < low[lane] ? value : low[lane];
+    high[lane] = value > high[lane] ? value : high[lane];
+  };
+  int x = 0;
+  for (; x + kLanes <= count; x += kLanes) {
+#pragma GCC unroll 1
+    for (int i = 0; i < kLanes; ++i) take(i, values[x + i]);
+  }
+  for (; x < count; ++x) take(0, values[x]);
+  return {*std::min_element(low.begin(), low.end()), *std::max_element(high.begin(), high.end())};
+}
+
+}  // namespace
+
+Reduction::Reduction(const graph::Reduce& reduce, DType dtype)
+    : reduce_(reduce),
+      dtype_(dtype),
+      row_sums_(reduce.input.height),
+      least_(INFINITY),
+      greatest_(-INFINITY),
+      partial_counts_(reduce.statistic == Statistic::equalizing_table ? kTurns : 0) {}
+
+template <class T>
+void Reduction::add_values(int y, const T* values) {
+  const int width = reduce_.input.width;
+  if (reduce_.statistic == Statistic::mean || reduce_.statistic == Statistic::rounded_mean) {
+    row_sums_[y] = sum_of(values, width);
+  } else if (reduce_.statistic != Statistic::equalizing_table) {
+    const auto [low, high] = range_of(values, width);
+    least_ = std::min<float>(least_, low);
+    greatest_ = std::max<float>(greatest_, high);
+  } else if constexpr (sizeof(T) == 1) {
+    auto* counts = partial_counts_.data();
+    int x = 0;
+    for (; x + kTurns <= width; x += kTurns)
+      for (int turn = 0; turn < kTurns; ++turn) ++counts[turn][values[x + turn]];
+    for (; x < width; ++x) ++counts[0][values[x]];
+  }
+}
+
+void Reduction::add_row(int y, const std::byte* values) {
+  if (dtype_ == DType::uint8) return add_values(y, reinterpret_cast<const uint8_t*>(values));
+  add_values(y, reinterpret_cast<const float*>(values));
+}
+
+std::array<int64_t, 256> Reduction::histogram() const {
+  std::array<int64_t, 256> counts{};
+  for (const auto& partial : partial_counts_)
+    for (int level = 0; level < 256; ++level) counts[level] += partial[level];
+  return counts;
+}
+
+void Reduction::finish(std::byte* out) const {
+  const auto put = [&](const auto& values) { std::memcpy(out, &values, sizeof(values)); };
+  const double sum = std::accumulate(row_sums_.begin(), row_sums_.end(), 0.0);
+  const double count = 1.0 * reduce_.input.height * reduce_.input.width;
+  switch (reduce_.statistic) {
+    case Statistic::mean: return put(static_cast<float>(sum / count));
+    case Statistic::rounded_mean: return put(static_cast<float>(std::floor(sum / count + 0.5)));
+    case Statistic::range: return put(std::array{least_, greatest_});
+    case Statistic::equalizing_table: return put(equalizing_table(histogram()));
+    case Statistic::stretching_table: return put(stretching_table(least_, greatest_));
+  }
+}
+
+}  // namespace pyflame_vision::backends

@@ -1,0 +1,19 @@
+#include "pyflame_vision/transforms/per_sample.h"
+
+#include "pyflame_vision/core/error.h"
+#include "pyflame_vision/runtime/evaluate.h"
+
+namespace pyflame_vision::transforms {
+
+std::vector<Image> apply_per_sample(const Transform& transform, const Image& batch, Random& random) {
+  const Dims& axes = batch.graph.batch_shape();
+  if (axes.empty() || axes[0] == 0) fail("per_sample", "it takes a batch of one or more images, got shape ", batch.shape());
+  const std::optional<Tensor> view = view_of(batch);
+  const Tensor pixels = view ? *view : evaluate(batch);
+  std::vector<Image> samples;
+  samples.reserve(axes[0]);
+  for (int64_t i = 0; i < axes[0]; ++i) samples.push_back(transform(Image(pixels.select(0, i), batch.kind), random));
+  return samples;
+}
+
+}  // namespace pyflame_vision::transforms
