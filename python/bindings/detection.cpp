@@ -1,10 +1,107 @@
+#include <utility>
+
 #include "bind_step.h"
+#include "pyflame_vision/core/error.h"
 #include "pyflame_vision/transforms/detection_steps.h"
+#include "relayed_random.h"
 
 namespace pyflame_vision::python {
+namespace {
+
+using namespace transforms;
+
+class RecordingSource final : public RelayedRandom {
+ public:
+  RecordingSource(Record& record, nb::object source)
+      : record_(record), source_(std::move(source)) {}
+
+  void lend(const Draw& draw) override {
+    with_lent_random(source_, [&](Random& random) {
+      Recorder recorder(record_, random);
+      draw(recorder);
+    });
+  }
+
+ private:
+  Record& record_;
+  nb::object source_;
+};
+
+class ReplayingSource final : public RelayedRandom {
+ public:
+  ReplayingSource(const Record& record, nb::object follower)
+      : replayer_(record), follower_(std::move(follower)) {}
+
+  void lend(const Draw& draw) override {
+    if (follower_.is_none()) return draw(replayer_);
+    with_lent_random(follower_, [&](Random& random) { replayer_.in_step_with(&random, draw); });
+  }
+  void finish() const { replayer_.finish(); }
+
+ private:
+  Replayer replayer_;
+  nb::object follower_;
+};
+
+void bind_record(nb::module_& module) {
+  nb::class_<Move>(module, "Move")
+      .def_ro("input", &Move::input)
+      .def_prop_ro("output", &Move::output);
+  nb::class_<Record>(module, "Record")
+      .def(nb::init<>())
+      .def("swap_moves",
+           [](Record& self, std::vector<Move> moves) {
+             return std::exchange(self.moves, std::move(moves));
+           })
+      .def("boxes_to_source", nb::overload_cast<Boxes>(&Record::to_source, nb::const_))
+      .def("points_to_source", nb::overload_cast<KeyPoints>(&Record::to_source, nb::const_));
+  const nb::class_<RelayedRandom, Random> base(module, "RelayedRandom");
+  nb::class_<RecordingSource, RelayedRandom>(module, "RecordingSource")
+      .def(nb::init<Record&, nb::object>(), nb::keep_alive<1, 2>());
+  nb::class_<ReplayingSource, RelayedRandom>(module, "ReplayingSource")
+      .def(nb::init<const Record&, nb::object>(), nb::arg("record"), nb::arg("follower").none(),
+           nb::keep_alive<1, 2>())
+      .def("finish", &ReplayingSource::finish);
+}
+
+template <class T>
+const T& step_in(const Transform& transform) {
+  const T* step = transform.as<T>();
+  PYFLAME_VISION_ASSERT(step != nullptr);
+  return *step;
+}
+
+// A step's draws alone, for `make_params`.
+template <class T>
+void bind_draw_by_size(nb::module_& module, const char* name) {
+  module.def(name, [](nb::handle source, const Transform& step, Size input) {
+    return drawn_from(source, [&](Random& random) { return step_in<T>(step).draw(input, random); });
+  });
+}
+
+void bind_detection_draws(nb::module_& module) {
+  bind_draw_by_size<ScaleJitter>(module, "draw_scale_jitter");
+  bind_draw_by_size<RandomShortestSize>(module, "draw_shortest_size");
+  bind_draw_by_size<RandomZoomOut>(module, "draw_zoom_out");
+  module.def("draw_iou_crop", [](nb::handle source, const Transform& step, const Boxes& boxes) {
+    std::optional<std::pair<Rect, std::vector<int>>> result;
+    with_lent_random(source, [&](Random& random) {
+      if (const auto choice = step_in<RandomIoUCrop>(step).draw(boxes, random))
+        result.emplace(choice->rect, std::vector<int>(choice->kept.begin(), choice->kept.end()));
+    });
+    return result;
+  });
+  module.def("locate_letterbox", [](const Transform& step, Size input) {
+    return step_in<Letterbox>(step).locate(input);
+  });
+}
+
+}  // namespace
 
 void bind_detection(nb::module_& module) {
-  bind_steps(module, std::type_identity<transforms::DetectionSteps>());
+  bind_steps(module, std::type_identity<DetectionSteps>());
+  bind_detection_draws(module);
+  bind_record(module);
 }
 
 }  // namespace pyflame_vision::python

@@ -11,7 +11,9 @@ void bind_image(nb::module_& module) {
       .value("FILE", Kind::file)
       .value("IMAGE", Kind::image)
       .value("VIDEO", Kind::video)
-      .value("MASK", Kind::mask);
+      .value("MASK", Kind::mask)
+      .value("BOXES", Kind::boxes)
+      .value("POINTS", Kind::points);
 
   const auto without_gil = nb::call_guard<nb::gil_scoped_release>();
   nb::class_<Image>(module, "Image")

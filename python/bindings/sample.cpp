@@ -1,32 +1,91 @@
-#include "borrowed_random.h"
 #include "casters.h"
 #include "pyflame_vision/transforms/transform.h"
+#include "relayed_random.h"
 
 namespace pyflame_vision::python {
 namespace {
 
 using namespace transforms;
 
-// None stands for an image that no step touched, which the caller hands back as it came.
-std::vector<std::optional<Image>> apply_steps(const std::vector<Transform>& steps,
-                                              std::vector<Image> images, nb::handle source) {
+// None stands for a value that no step touched, which the caller hands back as it came.
+template <class Value>
+using Changed = std::vector<std::optional<Value>>;
+
+Changed<Image> apply_in_turn(const std::vector<Transform>& steps, Sample& sample,
+                             nb::handle source) {
   const auto state_of = [](const Image& image) {
     return std::pair{image.kind, image.graph.nodes().size()};
   };
-  std::vector<std::pair<Kind, size_t>> before(images.size());
-  std::transform(images.begin(), images.end(), before.begin(), state_of);
-  Sample sample{std::move(images)};
-  with_random(source, [&](Random& random) {
+  std::vector<std::pair<Kind, size_t>> before(sample.images.size());
+  std::transform(sample.images.begin(), sample.images.end(), before.begin(), state_of);
+  with_lent_random(source, [&](Random& random) {
     for (const Transform& step : steps) step.apply(sample, random);
   });
-  std::vector<std::optional<Image>> results(before.size());
+  Changed<Image> results(before.size());
   for (size_t i = 0; i < results.size(); ++i)
     if (state_of(sample.images[i]) != before[i]) results[i] = std::move(sample.images[i]);
   return results;
 }
 
+template <class Annotation>
+Changed<Annotation> take_edited(std::vector<Annotation>& all) {
+  Changed<Annotation> results(all.size());
+  for (size_t i = 0; i < all.size(); ++i)
+    if (all[i].coordinates.edited) results[i] = std::move(all[i]);
+  return results;
+}
+
+Tensor tensor_of_flags(const std::vector<bool>& flags) {
+  Tensor result = Tensor::empty({std::ssize(flags)}, DType::boolean);
+  std::copy(flags.begin(), flags.end(), result.data<uint8_t>());
+  return result;
+}
+
+void bind_annotations(nb::module_& module) {
+  nb::enum_<BoxFormat> formats(module, "BoxFormat");
+  for (int i = 0; i <= static_cast<int>(BoxFormat::xyxyxyxy); ++i)
+    formats.value(name_of(static_cast<BoxFormat>(i)).data(), static_cast<BoxFormat>(i));
+  nb::enum_<Clamping>(module, "Clamping")
+      .value("none", Clamping::none)
+      .value("soft", Clamping::soft)
+      .value("hard", Clamping::hard);
+
+  nb::class_<Boxes>(module, "Boxes")
+      .def(nb::init<const Tensor&, BoxFormat, Size, Clamping>())
+      .def_ro("format", &Boxes::format, nb::rv_policy::copy)
+      .def_ro("canvas", &Boxes::canvas)
+      .def_ro("clamping", &Boxes::clamping, nb::rv_policy::copy)
+      .def("tensor", [](const Boxes& self) { return self.coordinates.tensor(); })
+      .def("convert", &Boxes::convert)
+      .def("clamp", &Boxes::clamp)
+      .def("valid", [](const Boxes& self, double min_size, double min_area) {
+        return tensor_of_flags(self.valid(min_size, min_area));
+      });
+  nb::class_<KeyPoints>(module, "KeyPoints")
+      .def(nb::init<const Tensor&, Size>())
+      .def_ro("canvas", &KeyPoints::canvas)
+      .def("tensor", [](const KeyPoints& self) { return self.coordinates.tensor(); })
+      .def("clamp", &KeyPoints::clamp)
+      .def("valid", [](const KeyPoints& self) { return tensor_of_flags(self.valid()); });
+}
+
 }  // namespace
 
-void bind_sample(nb::module_& module) { module.def("apply_steps", apply_steps); }
+void bind_sample(nb::module_& module) {
+  bind_annotations(module);
+  module.def("apply_steps",
+             [](const std::vector<Transform>& steps, std::vector<Image> images, nb::handle source) {
+               Sample sample{std::move(images)};
+               return apply_in_turn(steps, sample, source);
+             });
+  module.def("apply_steps_to_sample",
+             [](const std::vector<Transform>& steps, std::vector<Image> images,
+                std::vector<Boxes> boxes, std::vector<KeyPoints> points, nb::handle source) {
+               Sample sample{std::move(images), std::move(boxes), std::move(points)};
+               Changed<Image> changed = apply_in_turn(steps, sample, source);
+               return std::tuple{std::move(changed), take_edited(sample.boxes),
+                                 take_edited(sample.points), sample.untyped};
+             });
+}
 
 }  // namespace pyflame_vision::python

@@ -13,7 +13,10 @@ _TV_CLASSES: dict[Kind, type[tv_tensors.TVTensor]] = {
     Kind.IMAGE: tv_tensors.Image,
     Kind.VIDEO: tv_tensors.Video,
     Kind.MASK: tv_tensors.Mask,
+    Kind.BOXES: tv_tensors.BoundingBoxes,
+    Kind.POINTS: tv_tensors.KeyPoints,
 }
+ANNOTATION_KINDS = (Kind.BOXES, Kind.POINTS)
 _kinds: dict[type, Kind | None] = {}
 
 
@@ -42,6 +45,8 @@ def to_native(value: Any, kind: Kind) -> _core.Image:
         return _pillow.from_picture(value)
     if kind is Kind.ARRAY:
         return _core.Image(share_numpy(value), kind)
+    if kind in ANNOTATION_KINDS:
+        raise TypeError(f"an image is needed here, got {type(value).__name__}")
     return _core.Image(value._native if isinstance(value, Tensor) else share_torch(value), kind)
 
 

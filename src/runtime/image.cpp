@@ -13,8 +13,9 @@ Tensor channels_first(const Tensor& pixels, Kind kind) {
 }  // namespace
 
 std::string_view name_of(Kind kind) {
-  constexpr std::string_view kNames[] = {"tensor", "NumPy array", "PIL image", "opened file",
-                                         "Image",  "Video",       "Mask"};
+  constexpr std::string_view kNames[] = {"tensor",      "NumPy array",   "PIL image",
+                                         "opened file", "Image",         "Video",
+                                         "Mask",        "BoundingBoxes", "KeyPoints"};
   return kNames[static_cast<int>(kind)];
 }
 

@@ -63,6 +63,16 @@ void to_picture(Image& image, const std::optional<std::string>& mode) {
   become(image, Kind::picture);
 }
 
+std::optional<DType> dtype_for(const ToDtype& step, Kind kind) {
+  const bool holds_colours = kind != Kind::mask && kind != Kind::boxes && kind != Kind::points;
+  if (step.dtype) return holds_colours ? step.dtype : std::nullopt;
+  const auto entry = step.by_kind.find(kind);
+  if (entry == step.by_kind.end())
+    fail(ToDtype::kName, "no dtype is given for a ", name_of(kind),
+         "; add \"others\": None to leave it alone");
+  return entry->second;
+}
+
 }  // namespace
 
 void ToTensor::apply(Sample& sample, const Call& call) const {
@@ -104,16 +114,14 @@ void ToPILImage::apply(Sample& sample, const Call& call) const {
 }
 
 void ToDtype::apply(Sample& sample, const Call& call) const {
+  const auto cast = [&](Coordinates& coordinates, Kind kind) {
+    if (const auto target = dtype_for(*this, kind)) coordinates.cast(*target);
+  };
+  sample.for_each_boxes([&](Boxes& boxes) { cast(boxes.coordinates, Kind::boxes); });
+  sample.for_each_points([&](KeyPoints& points) { cast(points.coordinates, Kind::points); });
   sample.for_each_target([&](Image& image) {
     if (image.kind == Kind::picture) return refuse_in_v1(call, kName, "a tensor", image);
-    std::optional<DType> target = image.kind == Kind::mask ? std::nullopt : dtype;
-    if (!dtype) {
-      const auto entry = by_kind.find(image.kind);
-      if (entry == by_kind.end())
-        fail(kName, "no dtype is given for a ", name_of(image.kind),
-             "; add \"others\": None to leave it alone");
-      target = entry->second;
-    }
+    const std::optional<DType> target = dtype_for(*this, image.kind);
     if (!target) return;
     if (scale && image.kind != Kind::mask) rescale(image, *target, call.api);
     image.graph.cast(*target);

@@ -7,10 +7,12 @@
 namespace pyflame_vision::transforms {
 namespace {
 
+int half_to_even(int length) { return static_cast<int>(std::nearbyint(length / 2.0)); }
+
 // An image that is too small is padded evenly, with the odd pixel after it. Otherwise ties go to
 // the even offset, as Python's round() sends them.
 int centred_offset(int side, int crop) {
-  return crop > side ? -((crop - side) / 2) : static_cast<int>(std::nearbyint((side - crop) / 2.0));
+  return crop > side ? -((crop - side) / 2) : half_to_even(side - crop);
 }
 
 Size grown(Size size, const Padding& by) {
@@ -30,7 +32,8 @@ void Crop::apply_to(Image& image) const {
   Pad{{-rect.left, -rect.top, rect.right() - width, rect.bottom() - height}}.apply_to(image);
 }
 
-void Crop::apply(Sample& sample, const Call& /*call*/) const {
+void Crop::apply(Sample& sample, const Call& call) const {
+  sample.move(WindowMotion{rect}, call);
   sample.for_each_target([&](Image& image) { apply_to(image); });
 }
 
@@ -41,7 +44,13 @@ Rect CenterCrop::locate(Size input) const {
           size.height, size.width};
 }
 
-void CenterCrop::apply(Sample& sample, const Call& /*call*/) const {
+void CenterCrop::apply(Sample& sample, const Call& call) const {
+  // For coordinates, torchvision rounds to even also where the image is padded.
+  const auto window = [&](Size canvas) {
+    return WindowMotion{{half_to_even(canvas.height - size.height),
+                         half_to_even(canvas.width - size.width), size.height, size.width}};
+  };
+  sample.move_by_size(window, call);
   sample.for_each_target([&](Image& image) { Crop{locate(image.size())}.apply_to(image); });
 }
 
@@ -82,9 +91,10 @@ void RandomCrop::apply(Sample& sample, const Call& call) const {
   } else {
     pad(padding + extra);
   }
-  const Rect rect = draw(sample.size(kName), call);
+  const Size padded = sample.size(kName);
+  const Rect rect = draw(padded, call);
   call.note("crop", rect.top, rect.left, rect.height, rect.width);
-  Crop{rect}.apply(sample, call);
+  if (padded != size) Crop{rect}.apply(sample, call);
 }
 
 }  // namespace pyflame_vision::transforms

@@ -6,14 +6,16 @@ namespace pyflame_vision::transforms {
 
 using graph::AxisMap;
 
-void HorizontalFlip::apply(Sample& sample, const Call& /*call*/) const {
+void HorizontalFlip::apply(Sample& sample, const Call& call) const {
+  sample.move(FlipMotion{.horizontal = true}, call);
   sample.for_each_target([](Image& image) {
     const auto [height, width] = image.size();
     image.graph.append(graph::Remap{AxisMap::identity(height), AxisMap::mirror(width)});
   });
 }
 
-void VerticalFlip::apply(Sample& sample, const Call& /*call*/) const {
+void VerticalFlip::apply(Sample& sample, const Call& call) const {
+  sample.move(FlipMotion{.horizontal = false}, call);
   sample.for_each_target([](Image& image) {
     const auto [height, width] = image.size();
     image.graph.append(graph::Remap{AxisMap::mirror(height), AxisMap::identity(width)});

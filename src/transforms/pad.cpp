@@ -50,6 +50,16 @@ void Pad::apply_to(Image& image) const {
 }
 
 void Pad::apply(Sample& sample, const Call& call) const {
+  if (padding_mode != PaddingMode::constant && sample.has_annotations())
+    fail("pad",
+         "boxes and key points need padding_mode 'constant'; the other modes repeat objects");
+  const auto window = [&](Size canvas) {
+    const Rect rect{-padding.top, -padding.left, canvas.height + padding.top + padding.bottom,
+                    canvas.width + padding.left + padding.right};
+    check_image_size("pad", rect.height, rect.width);
+    return WindowMotion{rect, /*is_crop=*/false};
+  };
+  sample.move_by_size(window, call);
   sample.for_each_target([&](Image& image) {
     // With mixed signs, torchvision crops first for PIL images and for symmetric padding.
     const bool crops_first = padding_mode != PaddingMode::constant &&

@@ -27,6 +27,15 @@ Rect central_fallback(Size input, const std::array<double, 2>& ratio) {
           size.width};
 }
 
+void resize_sample(Sample& sample, const Resize& step, InterpolationMode for_masks,
+                   const Call& call) {
+  sample.move_by_size([&](Size canvas) { return ResizeMotion{step.output_size(canvas)}; }, call);
+  sample.for_each_target([&](Image& image) {
+    const InterpolationMode mode = image.kind == Kind::mask ? for_masks : step.interpolation;
+    resample(image, step.output_size(image.size()), mode, step.antialias, call);
+  });
+}
+
 }  // namespace
 
 void Resize::check() const {
@@ -58,9 +67,7 @@ Size Resize::output_size(Size input) const {
 }
 
 void Resize::apply(Sample& sample, const Call& call) const {
-  sample.for_each_target([&](Image& image) {
-    resample(image, output_size(image.size()), interpolation, antialias, call);
-  });
+  resize_sample(sample, *this, interpolation, call);
 }
 
 void ResizedCrop::check() const {
@@ -70,7 +77,9 @@ void ResizedCrop::check() const {
 
 void ResizedCrop::apply(Sample& sample, const Call& call) const {
   Crop{rect}.apply(sample, call);
-  Resize{size, interpolation, std::nullopt, antialias}.apply(sample, call);
+  // Unlike its resize, torchvision's resized crop never gives masks the nearest-exact rule.
+  resize_sample(sample, {size, interpolation, std::nullopt, antialias}, InterpolationMode::nearest,
+                call);
 }
 
 void RandomResizedCrop::check() const {

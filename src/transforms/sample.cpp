@@ -3,21 +3,47 @@
 #include <optional>
 
 #include "pyflame_vision/core/error.h"
+#include "pyflame_vision/transforms/record.h"
+#include "pyflame_vision/transforms/transform.h"
 
 namespace pyflame_vision::transforms {
+namespace {
+
+template <class Visit>
+void for_each_size(Sample& sample, Visit visit) {
+  sample.for_each_target([&](const Image& image) { visit(image.size()); });
+  sample.for_each_boxes([&](const Boxes& boxes) { visit(boxes.canvas); });
+  sample.for_each_points([&](const KeyPoints& points) { visit(points.canvas); });
+}
+
+}  // namespace
 
 Size Sample::size(std::string_view op) {
   std::optional<Size> shared;
-  for_each_target([&](const Image& image) {
-    if (shared && *shared != image.size())
-      fail(op, "the sample holds images of different sizes, ", *shared, " and ", image.size());
-    shared = image.size();
+  for_each_size(*this, [&](Size size) {
+    if (shared && *shared != size)
+      fail(op, "the sample holds ", has_annotations() ? "images and canvases" : "images",
+           " of different sizes, ", *shared, " and ", size);
+    shared = size;
   });
   if (!shared) fail<TypeError>(op, "the sample holds no image");
   return *shared;
 }
 
-void Sample::move(const Motion& /*motion*/, const Call& /*call*/) {}
+void Sample::move(const Motion& motion, const Call& call) {
+  move_by_size([&](Size /*size*/) { return motion; }, call);
+}
+
+void Sample::move_by_size(const std::function<Motion(Size)>& motion_for, const Call& call) {
+  if (auto* recorder = dynamic_cast<Recorder*>(&call.random)) {
+    std::optional<Size> first;
+    for_each_size(*this, [&](Size size) { first = first.value_or(size); });
+    if (first) recorder->note({*first, motion_for(*first)});
+  }
+  const auto move_one = [&](auto& marks) { apply_motion(motion_for(marks.canvas), marks); };
+  for_each_boxes(move_one);
+  for_each_points(move_one);
+}
 
 std::vector<double> Fill::resolve(std::string_view op, const Image& image) const {
   const auto special = by_kind.find(image.kind);

@@ -22,6 +22,9 @@ enum class Kind : uint8_t {
   image,
   video,
   mask,
+  /// No `Image` has these kinds. They are keys, for arguments that are given by type.
+  boxes,
+  points,
 };
 
 std::string_view name_of(Kind kind);

@@ -5,8 +5,7 @@
 #include <array>
 #include <variant>
 
-#include "pyflame_vision/core/geometry.h"
-#include "pyflame_vision/core/tensor.h"
+#include "pyflame_vision/transforms/annotations.h"
 
 namespace pyflame_vision::transforms {
 
@@ -29,6 +28,28 @@ struct ElasticMotion {
   Tensor displacement;
 };
 
-using Motion = std::variant<AffineMotion, PerspectiveMotion, ElasticMotion>;
+/// The canvas becomes `rect`, which may reach outside it.
+struct WindowMotion {
+  Rect rect;
+  /// Whether `crop` made it, and not `pad`.
+  bool is_crop = true;
+};
+
+struct FlipMotion {
+  bool horizontal;
+};
+
+struct ResizeMotion {
+  Size canvas;
+};
+
+using Motion = std::variant<AffineMotion, PerspectiveMotion, ElasticMotion, WindowMotion,
+                            FlipMotion, ResizeMotion>;
+
+Size canvas_after(const Motion& motion, Size before);
+
+/// By torchvision's rules, rounding and clamping included.
+void apply_motion(const Motion& motion, Boxes& boxes);
+void apply_motion(const Motion& motion, KeyPoints& points);
 
 }  // namespace pyflame_vision::transforms

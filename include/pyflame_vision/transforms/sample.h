@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <utility>
 #include <vector>
@@ -15,6 +16,22 @@ struct Call;
 /// The values that one call transforms together, with one set of draws.
 struct Sample {
   std::vector<Image> images;
+  std::vector<Boxes> boxes = {};
+  std::vector<KeyPoints> points = {};
+  /// Set by `ToPureTensor`: the boxes and points are plain numbers now, which steps leave alone.
+  bool untyped = false;
+
+  bool has_annotations() const { return !untyped && !(boxes.empty() && points.empty()); }
+
+  template <class Visit>
+  void for_each_boxes(Visit&& visit) {
+    if (!untyped) std::for_each(boxes.begin(), boxes.end(), visit);
+  }
+
+  template <class Visit>
+  void for_each_points(Visit&& visit) {
+    if (!untyped) std::for_each(points.begin(), points.end(), visit);
+  }
 
   /// Bare tensors and arrays may be labels. As in torchvision, the first of them is taken for the
   /// image, and only if the sample has no other.
@@ -37,11 +54,14 @@ struct Sample {
     });
   }
 
-  /// The size that the targets share. Throws if they differ, or if there are none.
+  /// The size that the targets, boxes and points share. Throws if they differ, or if there are
+  /// none.
   Size size(std::string_view op);
 
   /// Moves the boxes and key points. A step calls it once, before it changes the images.
   void move(const Motion& motion, const Call& call);
+  /// The same, for a step whose motion depends on each value's own size.
+  void move_by_size(const std::function<Motion(Size)>& motion_for, const Call& call);
 
   static bool is_bare(Kind kind) { return kind == Kind::tensor || kind == Kind::array; }
 };

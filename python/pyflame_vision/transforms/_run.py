@@ -5,11 +5,15 @@ from typing import Any
 
 import PIL.Image
 
-from .. import _core, _values
+from .. import _annotations, _core, _values
 from .._core import Kind
 from .._lazy import LazyImage
 from .._random import current_source
 from .._tree import leaves_of, with_leaves
+from .._values import ANNOTATION_KINDS
+from ..tv_tensors._base import untyped
+from ._kernels import KERNELS, kernel_of_caller
+from ._trails import Sized, TracingSource
 
 
 class Laziness(enum.Enum):
@@ -23,11 +27,12 @@ class Laziness(enum.Enum):
 
 def run(steps: list[_core.Transform], sample: Any, laziness: Laziness = Laziness.KEEP) -> Any:
     kind = _values.kind_of_type(type(sample))
-    if kind is None:
-        return _run_nested(steps, sample, laziness)
+    source = current_source()
+    if kind is None or kind in ANNOTATION_KINDS or type(source) is TracingSource:
+        return _run_nested(steps, sample, laziness, source)
     if not steps:
         return sample
-    (result,) = _core.apply_steps(steps, [_values.to_native(sample, kind)], current_source())
+    (result,) = _core.apply_steps(steps, [_values.to_native(sample, kind)], source)
     return sample if result is None else _values.from_native(result, sample)
 
 
@@ -35,28 +40,62 @@ def run_step(step: _core.Transform, sample: Any) -> Any:
     return run([step], sample)
 
 
-def _run_nested(steps: list[_core.Transform], sample: Any, laziness: Laziness) -> Any:
-    if not isinstance(sample, LazyImage):
+def _run_nested(
+    steps: list[_core.Transform], sample: Any, laziness: Laziness, source: object
+) -> Any:
+    is_one_image = kind_of(sample) not in (None, *ANNOTATION_KINDS)
+    if not is_one_image:
         for step in steps:
             if step.api is _core.Api.V1:
                 raise TypeError(
                     f"[{step.name}] it takes a PIL image, a NumPy array or a tensor, got "
                     f"{type(sample).__name__}; transforms.v2 takes nested samples"
                 )
-    leaves = leaves_of(sample)
-    images = _native_leaves(leaves) if steps or laziness is not Laziness.KEEP else {}
-    results = _core.apply_steps(steps, list(images.values()), current_source())
-    for (index, image), result in zip(images.items(), results, strict=True):
+    given = leaves_of(sample)
+    leaves = list(given)
+    if is_one_image:
+        images = {0: native_image("transform", sample)}
+    else:
+        images = _native_leaves(leaves) if steps or laziness is not Laziness.KEEP else {}
+    _apply_to_leaves(steps, leaves, images, laziness, source)
+    if isinstance(source, TracingSource):
+        source.follow(sized_leaves(given), sized_leaves(leaves))
+    return with_leaves(sample, iter(leaves))
+
+
+def _apply_to_leaves(
+    steps: list[_core.Transform],
+    leaves: list[Any],
+    images: dict[int, _core.Image],
+    laziness: Laziness,
+    source: object,
+) -> None:
+    kinds = [kind_of(leaf) for leaf in leaves] if steps else []
+    boxes = [index for index, kind in enumerate(kinds) if kind is Kind.BOXES]
+    points = [index for index, kind in enumerate(kinds) if kind is Kind.POINTS]
+    new_images, new_boxes, new_points, drops_types = _core.apply_steps_to_sample(
+        steps,
+        list(images.values()),
+        [_annotations.native_boxes(leaves[index]) for index in boxes],
+        [_annotations.native_points(leaves[index]) for index in points],
+        source,
+    )
+    moved: list[_core.Boxes | _core.KeyPoints | None] = [*new_boxes, *new_points]
+    for index, marks in zip(boxes + points, moved, strict=True):
+        if marks is not None:
+            leaves[index] = _annotations.present(marks, leaves[index])
+    if drops_types:
+        leaves[:] = [leaf if i in images else untyped(leaf) for i, leaf in enumerate(leaves)]
+    for (index, image), result in zip(images.items(), new_images, strict=True):
         leaf = leaves[index]
         if isinstance(leaf, LazyImage):
             leaves[index] = _settle(leaf._extended(image if result is None else result), laziness)
         elif result is not None:
             leaves[index] = _values.from_native(result, leaf)
-    return with_leaves(sample, iter(leaves))
 
 
 def _native_leaves(leaves: list[Any]) -> dict[int, _core.Image]:
-    """The leaves that a step might change. Labels and the like stay on this side."""
+    """The images and masks that a step might change. Labels and the like stay on this side."""
     kinds = [kind_of(leaf) for leaf in leaves]
     image_found = any(kind in IMAGE_KINDS for kind in kinds)
     images = {}
@@ -80,10 +119,25 @@ def kind_of(value: Any) -> Kind | None:
 
 
 def may_be_image(value: Any, kind: Kind | None) -> bool:
-    """False for a bare tensor or array that can only be labels or other data."""
+    """False for coordinates, and for a bare tensor or array that can only be other data."""
+    if kind in ANNOTATION_KINDS:
+        return False
     if kind is Kind.ARRAY and not isinstance(value, LazyImage):
         return bool(value.ndim >= 2 and value.size and value.dtype.kind in "buif")
     return kind is not Kind.TENSOR or value.ndim >= 2
+
+
+def sized_leaves(leaves: list[Any]) -> list[Sized]:
+    """The images, masks, boxes and points among the leaves, each with its kind."""
+    kinds = [kind_of(leaf) for leaf in leaves]
+    image_found = any(kind in IMAGE_KINDS for kind in kinds)
+    sized = []
+    for leaf, kind in zip(leaves, kinds, strict=True):
+        if kind is None or (kind in BARE_KINDS and (image_found or not may_be_image(leaf, kind))):
+            continue
+        sized.append((leaf, kind))
+        image_found = image_found or kind in BARE_KINDS
+    return sized
 
 
 def _settle(value: LazyImage, laziness: Laziness) -> Any:
@@ -99,7 +153,7 @@ def native_image(op: str, value: Any) -> _core.Image:
     if isinstance(value, LazyImage):
         return value._image
     kind = kind_of(value)
-    if kind is None:
+    if kind is None or kind in ANNOTATION_KINDS:
         raise TypeError(
             f"[{op}] it takes a PIL image, a NumPy array or a tensor, got {type(value).__name__}"
         )
@@ -114,15 +168,26 @@ def dimensions_of(op: str, value: Any) -> tuple[int, int, int]:
     return image.channels, *image.size
 
 
+def size_of(op: str, value: Any) -> tuple[int, int]:
+    """(height, width) of an image, or of the canvas of boxes or points."""
+    if kind_of(value) in ANNOTATION_KINDS:
+        return _annotations.native_canvas(op, value.canvas_size)
+    return dimensions_of(op, value)[1:]
+
+
 def apply_function(step: _core.Transform, value: Any) -> Any:
     """A functional call: unlike a v2 class, it refuses what it cannot transform."""
+    if KERNELS and (kernel := kernel_of_caller(value)):
+        return kernel(value)
     if kind_of(value) is None:
         native_image(step.name, value)
     return run([step], value)
 
 
 def apply_in_place(step: _core.Transform, value: Any) -> Any:
-    if kind_of(value) is Kind.PICTURE or isinstance(value, LazyImage):
+    if KERNELS and (kernel := kernel_of_caller(value)):
+        return kernel(value)
+    if kind_of(value) in (Kind.PICTURE, *ANNOTATION_KINDS) or isinstance(value, LazyImage):
         return apply_function(step, value)
     (result,) = _core.apply_steps([step], [native_image(step.name, value)], current_source())
     if result is not None:

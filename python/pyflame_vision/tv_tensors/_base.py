@@ -2,7 +2,7 @@
 
 import importlib
 from types import TracebackType
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import PIL.Image
@@ -36,7 +36,6 @@ class TVTensor(Tensor, metaclass=_StandsForTwins):  # type: ignore[metaclass]
     """The base of the typed tensors. Most operations on one give a plain tensor."""
 
     __module__ = _PACKAGE
-    _metadata: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         if not hasattr(self, "_native"):
@@ -54,6 +53,28 @@ class TVTensor(Tensor, metaclass=_StandsForTwins):  # type: ignore[metaclass]
 
     def clone(self) -> Self:
         return self._holding(super().clone(), **vars(self))
+
+    @classmethod
+    def wrap(cls, tensor: Any, like: Any, **kwargs: Any) -> Any:
+        """What `tv_tensors.wrap` does for this class."""
+        return retyped(tensor, like, kwargs)
+
+    def __repr__(self) -> str:
+        return with_metadata(super().__repr__(), self)
+
+
+def with_metadata(text: str, tensor: Any) -> str:
+    extras = "".join(f", {name}={value}" for name, value in vars(tensor).items())
+    return f"{text[:-1]}{extras})"
+
+
+def untyped(value: Any) -> Any:
+    """A typed tensor as a plain one over the same memory; anything else as it is."""
+    if not isinstance(value, TVTensor):
+        return value
+    if _torch.is_tensor(value):
+        return value.as_subclass(_torch.module.Tensor)
+    return Tensor._over(value._native)
 
 
 def as_tensor(data: Any, dtype: DTypeLike, device: Any, requires_grad: bool | None) -> Any:
@@ -76,9 +97,9 @@ def as_tensor(data: Any, dtype: DTypeLike, device: Any, requires_grad: bool | No
     return Tensor(array)
 
 
-def wrap(wrappee: Any, *, like: Any, **kwargs: Any) -> Any:
-    """`wrappee` as the same kind of typed tensor as `like`; keywords replace its metadata."""
-    metadata = {name: kwargs.get(name, value) for name, value in vars(like).items()}
+def retyped(wrappee: Any, like: Any, changes: dict[str, Any]) -> Any:
+    """`wrappee` with the class and the metadata of `like`, unchecked."""
+    metadata = {name: changes.get(name, value) for name, value in vars(like).items()}
     if isinstance(like, Tensor):
         result = type(like)._over(share(wrappee))
     else:

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from ._base import _ReturnType, wrap
+from ._base import _ReturnType, retyped, with_metadata
 
 _KEEP_TYPE = {
     torch.Tensor.clone,
@@ -37,9 +37,7 @@ class TVTensor(torch.Tensor):
         return self.detach().clone().requires_grad_(self.requires_grad)
 
     def __repr__(self, *, tensor_contents: Any = None) -> str:
-        extras = "".join(f", {name}={value}" for name, value in vars(self).items())
-        plain = repr(self.as_subclass(torch.Tensor))
-        return f"{type(self).__name__}{plain.removeprefix('tensor')[:-1]}{extras})"
+        return with_metadata(super().__repr__(), self)
 
 
 def _first_of(cls: type, values: Sequence[Any]) -> Any:
@@ -53,7 +51,9 @@ def _first_of(cls: type, values: Sequence[Any]) -> Any:
 def _retyped(result: Any, like: Any) -> Any:
     if type(result) in (list, tuple):
         return type(result)(_retyped(item, like) for item in result)
-    return wrap(result, like=like) if like is not None and type(result) is torch.Tensor else result
+    return (
+        retyped(result, like, {}) if like is not None and type(result) is torch.Tensor else result
+    )
 
 
 class Image(TVTensor):
@@ -65,4 +65,12 @@ class Video(TVTensor):
 
 
 class Mask(TVTensor):
+    pass
+
+
+class BoundingBoxes(TVTensor):
+    pass
+
+
+class KeyPoints(TVTensor):
     pass

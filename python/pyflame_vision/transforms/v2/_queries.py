@@ -5,7 +5,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from ..._core import Kind
 from ..._errors import ValidationError
-from .._run import BARE_KINDS, IMAGE_KINDS, dimensions_of, kind_of, may_be_image
+from .._run import BARE_KINDS, IMAGE_KINDS, dimensions_of, kind_of, may_be_image, size_of
 
 TypeOrCheck: TypeAlias = type | Callable[[Any], bool]
 _T = TypeVar("_T")
@@ -40,7 +40,7 @@ def _leaves_of_kinds(flat_inputs: list[Any], kinds: Sequence[Kind]) -> list[Any]
     return [
         leaf
         for leaf in flat_inputs
-        if (kind := kind_of(leaf)) in kinds and may_be_image(leaf, kind)
+        if (kind := kind_of(leaf)) in kinds and (kind not in BARE_KINDS or may_be_image(leaf, kind))
     ]
 
 
@@ -53,4 +53,21 @@ def query_chw(flat_inputs: list[Any]) -> tuple[int, int, int]:
 def query_size(flat_inputs: list[Any]) -> tuple[int, int]:
     """The (height, width) that the images, masks, boxes and points share."""
     sized = _leaves_of_kinds(flat_inputs, list(Kind))
-    return _only("query_size", "sizes", {dimensions_of("query_size", leaf)[1:] for leaf in sized})
+    return _only("query_size", "sizes", {size_of("query_size", leaf) for leaf in sized})
+
+
+def _first_of_kind(op: str, flat_inputs: list[Any], kind: Kind, name: str) -> Any:
+    for leaf in flat_inputs:
+        if kind_of(leaf) is kind:
+            return leaf
+    raise ValidationError(f"[{op}] the sample holds no {name}")
+
+
+def get_bounding_boxes(flat_inputs: list[Any]) -> Any:
+    """The first `BoundingBoxes` among the leaves."""
+    return _first_of_kind("get_bounding_boxes", flat_inputs, Kind.BOXES, "BoundingBoxes")
+
+
+def get_keypoints(flat_inputs: list[Any]) -> Any:
+    """The first `KeyPoints` among the leaves."""
+    return _first_of_kind("get_keypoints", flat_inputs, Kind.POINTS, "KeyPoints")

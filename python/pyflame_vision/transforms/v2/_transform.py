@@ -1,6 +1,7 @@
 """The base classes of v2 transforms."""
 
 import enum
+import threading
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -9,8 +10,17 @@ from ..._random import current_source
 from ..._tree import leaves_of, with_leaves
 from ...tv_tensors import TVTensor
 from .._base import TransformBase, one_sample
+from .._kernels import KERNELS, has_kernels, kernels_for
 from .._run import BARE_KINDS, IMAGE_KINDS, kind_of, may_be_image, run_step
+from ._kernel_calls import calls_of
 from ._queries import TypeOrCheck, check_type
+
+
+class _ThreadState(threading.local):
+    meets_kernels = False
+
+
+_thread = _ThreadState()
 
 
 def _is_transformable(value: Any) -> bool:
@@ -35,6 +45,12 @@ class Transform(TransformBase):
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         """Transform one part of the sample."""
+        if KERNELS and (kernels := kernels_for(inpt)):
+            calls = list(calls_of(self, params, type(inpt)))
+            if any(functional in kernels for functional, _ in calls):
+                for functional, named in calls:
+                    inpt = self._call_kernel(functional, inpt, **named)
+                return inpt
         step = self._step_with(params)
         if step is None:
             raise NotImplementedError(f"{type(self).__name__} does not define transform()")
@@ -71,10 +87,30 @@ class Transform(TransformBase):
             sample, (self.transform(leaf, params) if needed else leaf for leaf, needed in pairs)
         )
 
+    # Native steps cannot call a user's kernel, so nothing fuses for a sample that needs one.
+
+    def __call__(self, *inputs: Any, **named: Any) -> Any:
+        if KERNELS and has_kernels(inputs):
+            return self._call_forward(*inputs, **named)
+        return TransformBase.__call__(self, *inputs, **named)
+
+    def _call_forward(self, *inputs: Any, **named: Any) -> Any:
+        previous = _thread.meets_kernels
+        _thread.meets_kernels = bool(KERNELS) and has_kernels(inputs)
+        try:
+            return super()._call_forward(*inputs, **named)
+        finally:
+            _thread.meets_kernels = previous
+
+    def _is_unchanged(self) -> bool:
+        return TransformBase._is_unchanged(self) and not (KERNELS and _thread.meets_kernels)
+
     def _call_kernel(
         self, functional: Callable[..., Any], inpt: Any, *args: Any, **named: Any
     ) -> Any:
         """Private in torchvision too, but users' subclasses call it."""
+        if KERNELS and (kernel := kernels_for(inpt).get(functional)):
+            return kernel(inpt, *args, **named)
         return inpt if kind_of(inpt) is None else functional(inpt, *args, **named)
 
     def extra_repr(self) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from .... import _core, _values
 from ...._dtypes import DTypeLike, float32
 from ... import _steps
-from ..._run import apply_function, apply_in_place, dimensions_of
+from ..._run import apply_function, apply_in_place, dimensions_of, size_of
 
 V2 = _core.Api.V2
 
@@ -23,9 +23,9 @@ def to_tensor(inpt: Any) -> Any:
 
 def to_dtype(inpt: Any, dtype: DTypeLike = float32, scale: bool = False) -> Any:
     """Change the dtype; with `scale`, bring an image's values to its range."""
-    if _values.kind_of_type(type(inpt)) is _core.Kind.MASK:
-        dtype = {"others": dtype}
-    return apply_function(_steps.to_dtype(V2, dtype, scale), inpt)
+    keeps_values = _values.kind_of_type(type(inpt)) in (_core.Kind.MASK, *_values.ANNOTATION_KINDS)
+    step = _steps.to_dtype(V2, {"others": dtype} if keeps_values else dtype, scale)
+    return apply_function(step, inpt)
 
 
 def convert_image_dtype(image: Any, dtype: DTypeLike = float32) -> Any:
@@ -45,7 +45,7 @@ def get_dimensions(inpt: Any) -> list[int]:
 
 def get_size(inpt: Any) -> list[int]:
     """[height, width]"""
-    return list(dimensions_of("get_size", inpt)[1:])
+    return list(size_of("get_size", inpt))
 
 
 def get_num_channels(inpt: Any) -> int:

@@ -1,0 +1,136 @@
+"""Recording a call, to replay its draws and to undo its geometry."""
+
+import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .... import _annotations, _core, _torch
+from ...._core import Kind
+from ...._errors import ValidationError
+from ...._random import current_source, drawing_from
+from ...._tree import leaves_of
+from ....tv_tensors._annotations import ClampingMode, FormatLike
+from ..._base import fused_step
+from ..._run import kind_of, size_of, sized_leaves
+from ..._trails import Sized, TracingSource, leader_of
+
+_States: TypeAlias = list[tuple[Callable[[Any], object], Any]]
+
+
+def _global_states() -> _States:
+    """The generators that foreign callables draw from: how to set each, and its state."""
+    states: _States = [
+        (random.setstate, random.getstate()),
+        (np.random.set_state, np.random.get_state()),
+    ]
+    if _torch.module is not None:
+        states.append((_torch.module.set_rng_state, _torch.module.get_rng_state()))
+    return states
+
+
+def _restore(states: _States) -> None:
+    for set_state, state in states:
+        set_state(state)
+
+
+@contextmanager
+def _rewound_to(states: _States) -> Iterator[None]:
+    now = _global_states() if states else []
+    _restore(states)
+    try:
+        yield
+    finally:
+        _restore(now)
+
+
+def _size_of_sample(values: list[Sized]) -> tuple[int, int] | None:
+    return size_of("record", leader_of(values)[0]) if values else None
+
+
+class Record:
+    """What one call drew, and how it moved the image. `record` makes it."""
+
+    def __init__(self, transform: Callable[..., Any]) -> None:
+        self._transform = transform
+        self._native = _core.Record()
+        self._states: _States = []
+        self._shared_source: object = None
+        self._sizes: list[tuple[int, int] | None] = []
+
+    def _take(self, inputs: tuple[Any, ...]) -> Any:
+        source = current_source()
+        if fused_step(self._transform) is None:
+            self._states = _global_states()
+            if _torch.module is not None and source is _torch.module.default_generator:
+                self._shared_source = source
+        tracer = TracingSource(self._native, source)
+        before = sized_leaves(leaves_of(inputs))
+        tracer.assign(before, [])
+        with drawing_from(tracer):
+            result = self._transform(*inputs)
+        after = sized_leaves(leaves_of(result))
+        moves = tracer.trail_of(*leader_of(after)) if after else []
+        self._native.swap_moves(moves)
+        sizes = (size for move in moves for size in (move.input, move.output))
+        self._sizes = [_size_of_sample(before), *sizes, _size_of_sample(after)]
+        return result
+
+    def replay(self, *inputs: Any) -> Any:
+        """Call the transform again with the same draws. No generator is advanced.
+
+        Callables of your own get the global generators of torch, NumPy and `random` as they were,
+        so no other thread may use those meanwhile.
+        """
+        source = _core.ReplayingSource(self._native, self._shared_source)
+        with _rewound_to(self._states), drawing_from(source):
+            result = self._transform(*inputs)
+        source.finish()
+        return result
+
+    def _result_size(self, op: str, typed: Any = None) -> tuple[int, int]:
+        # The sizes come in pairs: what one stage gave, and what the next one met.
+        for gave, met in zip(self._sizes[::2], self._sizes[1::2], strict=True):
+            if gave is None or met is None:
+                raise ValidationError(f"[{op}] the recorded call took or gave no image")
+            if gave != met:
+                raise ValidationError(
+                    f"[{op}] a callable that is not ours took the image from {gave} to {met}, "
+                    "and its geometry is not known"
+                )
+            size = met
+        if typed is not None and size_of(op, typed) != size:
+            raise ValidationError(
+                f"[{op}] canvas_size is {typed.canvas_size}, but the recorded call gave {size}"
+            )
+        return size
+
+    def boxes_to_source(
+        self, boxes: Any, format: FormatLike = "XYXY", clamping_mode: ClampingMode = "soft"
+    ) -> Any:
+        """Boxes on the call's result, as boxes on its input.
+
+        `format` and `clamping_mode` describe a plain array; `BoundingBoxes` carry their own.
+        """
+        op = "boxes_to_source"
+        if kind_of(boxes) is Kind.BOXES:
+            self._result_size(op, boxes)
+            native = _annotations.native_boxes(boxes)
+        else:
+            native = _annotations.boxes_of(op, boxes, format, self._result_size(op), clamping_mode)
+        return _annotations.present(self._native.boxes_to_source(native), boxes)
+
+    def points_to_source(self, points: Any) -> Any:
+        """Points (x, y) on the call's result, as points on its input."""
+        op = "points_to_source"
+        size = self._result_size(op, points if kind_of(points) is Kind.POINTS else None)
+        native = _annotations.points_of(op, points, size)
+        return _annotations.present(self._native.points_to_source(native), points)
+
+
+def record(transform: Callable[..., Any], *inputs: Any) -> tuple[Any, Record]:
+    """Call `transform(*inputs)`, and give its result with a `Record` of the call."""
+    taken = Record(transform)
+    return taken._take(inputs), taken

@@ -1,0 +1,127 @@
+"""Recording a call, replaying it, and mapping coordinates back through it."""
+
+import random
+
+import numpy as np
+import pytest
+import torch
+from detection_support import CANVAS, assert_same, make_boxes, make_points, make_sample, subclassed
+from support import assert_close, noise, picture, seeded
+
+from pyflame_vision import ValidationError, transforms, tv_tensors
+from pyflame_vision.transforms import v2
+
+
+def geometry():
+    return [
+        v2.RandomZoomOut(side_range=(1, 2), p=0.8),
+        v2.RandomHorizontalFlip(),
+        v2.RandomResizedCrop((40, 56), scale=(0.5, 1)),
+        v2.RandomVerticalFlip(),
+        v2.Letterbox(64),
+    ]
+
+
+def cloned(sample):
+    return tuple(value.clone() for value in sample)
+
+
+def flip_each(sample):
+    return tuple(v2.functional.hflip(value.clone()) for value in reversed(sample))[::-1]
+
+
+CHAINS = {
+    "fused": lambda: v2.Compose(geometry()),
+    "subclassed": lambda: v2.Compose([subclassed(step) for step in geometry()]),
+    "foreign": lambda: v2.Compose([*geometry()[:2], cloned, flip_each, *geometry()[2:]]),
+}
+every_chain = pytest.mark.parametrize("chain", CHAINS)
+
+
+def unclamped_sample(format="XYXY"):
+    mask = tv_tensors.Mask(noise(*CANVAS))
+    boxes = make_boxes(tv_tensors, format, mode=None)
+    return tv_tensors.Image(noise(3, *CANVAS)), mask, boxes, make_points(tv_tensors)
+
+
+@every_chain
+def test_recording_changes_nothing_and_replay_repeats_it(chain):
+    transform, sample = CHAINS[chain](), unclamped_sample()
+    for seed in range(4):
+        want, state = seeded(seed, transform, sample)
+        (got, record), recorded_state = seeded(seed, v2.record, transform, sample)
+        assert_same(got, want)
+        assert torch.equal(recorded_state, state)
+        (mask,), replayed_state = seeded(99, record.replay, sample[1:2])
+        assert_close(mask, want[1])
+        assert torch.equal(replayed_state, torch.manual_seed(99).get_state())
+
+
+@every_chain
+@pytest.mark.parametrize("format", ["XYXY", "CXCYWH"])
+def test_coordinates_come_back(chain, format):
+    sample = unclamped_sample(format)
+    for seed in range(4):
+        (_, _, boxes, points), record = seeded(seed, v2.record, CHAINS[chain](), sample)[0]
+        assert_same(record.boxes_to_source(boxes), sample[2], 1e-4)
+        assert_same(record.points_to_source(points), sample[3], 1e-4)
+
+
+def test_rotated_boxes_come_back_through_a_mirror():
+    boxes = make_boxes(tv_tensors, "CXCYWHR", mode=None)
+    steps = v2.Compose([v2.RandomHorizontalFlip(1), v2.Resize((94, 124)), v2.Pad(3)])
+    moved, record = v2.record(steps, boxes)
+    assert_same(record.boxes_to_source(moved), boxes, 1e-3)
+
+
+def test_a_detectors_boxes_land_on_the_photo():
+    _, record = v2.record(v2.Letterbox(200), picture(50, 100))
+    found = [[20.0, 60.0, 101.0, 190.0]]
+    assert record.boxes_to_source(np.array(found)).tolist() == [[10, 5, 50.5, 50]]
+    assert record.boxes_to_source(found, clamping_mode=None).tolist() == [[10, 5, 50.5, 70]]
+    whole = record.boxes_to_source(torch.tensor([[20, 60, 43, 8]]), "XYWH")
+    assert_close(whole, torch.tensor([[10, 5, 22, 4]]))
+    assert record.points_to_source(np.zeros((0, 2))).shape == (0, 2)
+
+
+def test_v1_transforms_are_recorded():
+    image = noise(3, 30, 40)
+    steps = transforms.Compose([transforms.RandomCrop(9), transforms.RandomHorizontalFlip(1)])
+    result, record = v2.record(steps, image)
+    x, y = record.points_to_source([2, 5])
+    assert torch.equal(result[:, 5, 2], image[:, y, x])
+    assert torch.equal(record.replay(image), result)
+
+
+def test_replay_covers_the_draws_of_foreign_callables():
+    def shake(image):
+        return image + torch.rand(1) + random.random() + np.random.rand()
+
+    steps = v2.Compose([v2.RandomCrop(9), shake, v2.RandomCrop(5), shake])
+    image = noise(3, 30, 40, dtype=torch.float32)
+    result, record = v2.record(steps, image)
+    state = random.getstate()
+    assert torch.equal(record.replay(image), result)
+    assert random.getstate() == state
+
+
+def test_replay_refuses_an_input_that_draws_differently():
+    _, record = v2.record(v2.RandomCrop(9), noise(3, 9, 20))
+    with pytest.raises(ValidationError, match="needs more draws than the 1"):
+        record.replay(noise(3, 20, 20))
+    with pytest.raises(ValidationError, match="needs fewer draws"):
+        record.replay(noise(3, 9, 9))
+
+
+def test_unknown_geometry_is_refused():
+    steps = v2.Compose([v2.Pad(1), lambda image: image.resize((8, 8)), v2.Pad(1)])
+    _, record = v2.record(steps, picture(20, 20))
+    with pytest.raises(ValidationError, match=r"from \(22, 22\) to \(8, 8\)"):
+        record.points_to_source([[1, 1]])
+
+
+def test_boxes_of_another_canvas_are_refused():
+    sample = make_sample(tv_tensors)
+    _, record = v2.record(v2.Letterbox(32), *sample)
+    with pytest.raises(ValidationError, match=r"canvas_size is \(47, 62\)"):
+        record.boxes_to_source(sample[1]["boxes"])
