@@ -10,19 +10,24 @@ from ._tensor import Tensor, new_tensor, share
 from .tv_tensors._annotations import FormatLike, box_format, checked_clamping_mode
 from .tv_tensors._base import untyped
 
+_FORMATS = {member: _core.BoxFormat[member.name] for member in tv_tensors.BoundingBoxFormat}
+_FORMAT_NAMES = {native: member.name for member, native in _FORMATS.items()}
+_CLAMPINGS = {None: _core.Clamping.none, "soft": _core.Clamping.soft, "hard": _core.Clamping.hard}
+_CLAMPING_NAMES = {native: name for name, native in _CLAMPINGS.items()}
+
 
 def native_format(op: str, format: FormatLike) -> _core.BoxFormat:
-    return _core.BoxFormat[box_format(op, format).name]
+    return _FORMATS[box_format(op, format)]
 
 
 def native_clamping(op: str, mode: str | None) -> _core.Clamping:
-    return _core.Clamping[checked_clamping_mode(op, mode) or "none"]
+    return _CLAMPINGS[checked_clamping_mode(op, mode)]
 
 
 def native_canvas(op: str, canvas_size: Any) -> tuple[int, int]:
     try:
         height, width = canvas_size
-        if all(side == int(side) and 0 < side < 2**31 for side in (height, width)):
+        if 0 < height == int(height) < 2**31 and 0 < width == int(width) < 2**31:
             return int(height), int(width)
     except (TypeError, ValueError, OverflowError):
         pass
@@ -68,10 +73,5 @@ def present(native: _core.Boxes | _core.KeyPoints, like: Any) -> Any:
         return values
     if isinstance(native, _core.KeyPoints):
         return tv_tensors.wrap(values, like=like, canvas_size=native.canvas)
-    return tv_tensors.wrap(
-        values,
-        like=like,
-        canvas_size=native.canvas,
-        format=native.format.name,
-        clamping_mode=None if native.clamping is _core.Clamping.none else native.clamping.name,
-    )
+    changes = {"canvas_size": native.canvas, "clamping_mode": _CLAMPING_NAMES[native.clamping]}
+    return tv_tensors.wrap(values, like=like, format=_FORMAT_NAMES[native.format], **changes)

@@ -28,10 +28,12 @@ class Laziness(enum.Enum):
 def run(steps: list[_core.Transform], sample: Any, laziness: Laziness = Laziness.KEEP) -> Any:
     kind = _values.kind_of_type(type(sample))
     source = current_source()
-    if kind is None or kind in ANNOTATION_KINDS or type(source) is TracingSource:
+    if kind is None or type(source) is TracingSource:
         return _run_nested(steps, sample, laziness, source)
     if not steps:
         return sample
+    if kind in ANNOTATION_KINDS:
+        return _run_on_coordinates(steps, sample, kind, source)
     (result,) = _core.apply_steps(steps, [_values.to_native(sample, kind)], source)
     return sample if result is None else _values.from_native(result, sample)
 
@@ -40,17 +42,35 @@ def run_step(step: _core.Transform, sample: Any) -> Any:
     return run([step], sample)
 
 
+def _refuse_v1(steps: list[_core.Transform], sample: Any) -> None:
+    for step in steps:
+        if step.api is _core.Api.V1:
+            raise TypeError(
+                f"[{step.name}] it takes a PIL image, a NumPy array or a tensor, got "
+                f"{type(sample).__name__}; transforms.v2 takes nested samples"
+            )
+
+
+def _run_on_coordinates(
+    steps: list[_core.Transform], value: Any, kind: Kind, source: object
+) -> Any:
+    _refuse_v1(steps, value)
+    boxes = [_annotations.native_boxes(value)] if kind is Kind.BOXES else []
+    points = [] if boxes else [_annotations.native_points(value)]
+    _, new_boxes, new_points, drops_types = _core.apply_steps_to_sample(
+        steps, [], boxes, points, source
+    )
+    moved = new_boxes[0] if boxes else new_points[0]
+    result = value if moved is None else _annotations.present(moved, value)
+    return untyped(result) if drops_types else result
+
+
 def _run_nested(
     steps: list[_core.Transform], sample: Any, laziness: Laziness, source: object
 ) -> Any:
     is_one_image = kind_of(sample) not in (None, *ANNOTATION_KINDS)
     if not is_one_image:
-        for step in steps:
-            if step.api is _core.Api.V1:
-                raise TypeError(
-                    f"[{step.name}] it takes a PIL image, a NumPy array or a tensor, got "
-                    f"{type(sample).__name__}; transforms.v2 takes nested samples"
-                )
+        _refuse_v1(steps, sample)
     given = leaves_of(sample)
     leaves = list(given)
     if is_one_image:

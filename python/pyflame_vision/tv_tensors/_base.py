@@ -1,5 +1,6 @@
 """The base class, and how one public class stands for two array types."""
 
+import functools
 import importlib
 from types import TracebackType
 from typing import Any, Self
@@ -20,16 +21,21 @@ class _StandsForTwins(type):
     """A torch subclass cannot be made before torch is imported, so each class has a twin there."""
 
     def __subclasscheck__(cls, other: type) -> bool:
-        if super().__subclasscheck__(other):
-            return True
-        return cls.__module__ == _PACKAGE and any(
-            base.__name__ == cls.__name__
-            and base.__module__.startswith((_TWINS, "torchvision.tv_tensors"))
-            for base in other.__mro__
-        )
+        return _stands_for(cls, other)
 
     def __instancecheck__(cls, instance: object) -> bool:
-        return cls.__subclasscheck__(type(instance))
+        return _stands_for(cls, type(instance))
+
+
+@functools.lru_cache(maxsize=1024)
+def _stands_for(cls: type, other: type) -> bool:
+    if type.__subclasscheck__(cls, other):
+        return True
+    return cls.__module__ == _PACKAGE and any(
+        base.__name__ == cls.__name__
+        and base.__module__.startswith((_TWINS, "torchvision.tv_tensors"))
+        for base in other.__mro__
+    )
 
 
 class TVTensor(Tensor, metaclass=_StandsForTwins):  # type: ignore[metaclass]

@@ -71,12 +71,12 @@ def calls_of(
     transform: Any, params: dict[str, Any], cls: type
 ) -> Iterator[tuple[Kernel, dict[str, Any]]]:
     """Each functional with its arguments: the draws and attributes that have the same names."""
-    name = next(base.__name__ for base in type(transform).__mro__ if base._is_ours)
+    name = next(base.__name__ for base in type(transform).__mro__ if vars(base).get("_is_ours"))
     known = {**vars(transform), **params}
     known.setdefault("output_size", known.get("size"))
     known.setdefault("num_output_channels", known.get("num_input_channels"))
     known.setdefault("permutation", known.get("channel_permutation"))
-    if name == "RandomShortestSize" or name == "RandomResize":
+    if name in ("RandomShortestSize", "RandomResize"):
         del known["max_size"]
     if name == "ConvertImageDtype":
         known["scale"] = True

@@ -1,7 +1,13 @@
 """Transforms that change boxes and key points, and leave the pixels alone."""
 
+from typing import Any
+
 from .... import _annotations, _core, tv_tensors
+from ...._lazy import LazyImage
+from ...._tree import leaves_of, with_leaves
 from ....tv_tensors._annotations import ClampingMode, FormatLike
+from ....tv_tensors._base import untyped
+from ..._base import one_sample
 from .._transform import Transform
 
 
@@ -68,3 +74,12 @@ class ToPureTensor(Transform):
 
     def _step(self) -> _core.Transform:
         return _core.ToPureTensor(self._api)
+
+    def __call__(self, *inputs: Any, **named: Any) -> Any:
+        if named or not self._is_unchanged():
+            return super().__call__(*inputs, **named)
+        sample = one_sample(self, inputs)
+        leaves = leaves_of(sample)
+        if any(isinstance(leaf, LazyImage) for leaf in leaves):
+            return super().__call__(*inputs)
+        return with_leaves(sample, map(untyped, leaves))  # With nothing to fuse, this is quicker.
