@@ -20,8 +20,9 @@ void bind_image(nb::module_& module) {
       .def_ro("kind", &Image::kind, nb::rv_policy::copy)
       .def_ro("mode", &Image::mode)
       .def_prop_ro("shape", &Image::shape)
-      .def_prop_ro("size", &Image::size)
-      .def_prop_ro("channels", &Image::channels)
+      .def_prop_ro("size", [](const Image& self) { return without_patch_store(self).size(); })
+      .def_prop_ro("channels",
+                   [](const Image& self) { return without_patch_store(self).channels(); })
       .def_prop_ro("dtype", &Image::dtype)
       .def("as_kind",
            [](Image self, Kind kind) {

@@ -12,6 +12,9 @@ void bind_transforms(nb::module_& module);
 void bind_sample(nb::module_& module);
 void bind_detection(nb::module_& module);
 void bind_pipe(nb::module_& module);
+void bind_json(nb::module_& module);
+void bind_ops(nb::module_& module);
+void bind_utils(nb::module_& module);
 void bind_io(nb::module_& module);
 void bind_data(nb::module_& module);
 
@@ -31,6 +34,9 @@ NB_MODULE(_core, module) {
   bind_sample(module);
   bind_detection(module);
   bind_pipe(module);
+  bind_json(module);
+  bind_ops(module);
+  bind_utils(module);
   bind_io(module);
   bind_data(module);
 }

@@ -11,9 +11,11 @@ using namespace transforms;
 std::vector<std::optional<Image>> apply_steps(const std::vector<Transform>& steps,
                                               std::vector<Image> images, nb::handle source) {
   const auto state_of = [](const Image& image) {
-    return std::pair{image.kind, image.graph.nodes().size()};
+    const auto* pixels = std::get_if<Tensor>(&image.graph.source());
+    return std::tuple{image.kind, image.graph.nodes().size(), image.patch_size,
+                      pixels != nullptr ? pixels->bytes() : nullptr};
   };
-  std::vector<std::pair<Kind, size_t>> before(images.size());
+  std::vector<decltype(state_of(images[0]))> before(images.size());
   std::transform(images.begin(), images.end(), before.begin(), state_of);
   Sample sample{std::move(images)};
   with_random(source, [&](Random& random) {

@@ -104,6 +104,8 @@ void bind_tensor(nb::module_& module) {
       .def("is_contiguous", &Tensor::is_contiguous)
       .def("clone", &Tensor::clone, nb::call_guard<nb::gil_scoped_release>())
       .def("move_axis", &Tensor::move_axis)
+      .def("select", &Tensor::select)
+      .def("unsqueeze", &Tensor::unsqueeze)
       .def("reinterpret",
            [](const Tensor& self, DType dtype) {
              PYFLAME_VISION_ASSERT(size_of(dtype) == size_of(self.dtype()));

@@ -1,7 +1,7 @@
 """torchvision's API and pixels, fused into one vectorised pass, with or without torch."""
 
 import importlib
-from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from ._dtypes import (
     bfloat16,
@@ -30,15 +30,22 @@ from ._settings import (
 )
 from ._tensor import Tensor, get_tensor_type, set_tensor_type
 
+if TYPE_CHECKING:
+    from ._pipe import F, Image, ImageBatch, Pipe, pipe
+
 __version__ = "0.1.0"
 
 __all__ = [
     "ColorSpace",
     "DecodeError",
+    "F",
     "Generator",
+    "Image",
+    "ImageBatch",
     "ImageTensor",
     "InterpolationMode",
     "LazyImage",
+    "Pipe",
     "Tensor",
     "ValidationError",
     "bfloat16",
@@ -55,6 +62,7 @@ __all__ = [
     "lazy",
     "limits",
     "manual_seed",
+    "pipe",
     "plan_cache_info",
     "set_num_threads",
     "set_tensor_type",
@@ -63,10 +71,15 @@ __all__ = [
     "vector_target",
 ]
 
-_SUBPACKAGES = ("datasets", "io", "transforms", "tv_tensors")
+_SUBPACKAGES = ("datasets", "io", "ops", "transforms", "tv_tensors", "utils")
+_FROM_PIPE = ("F", "Image", "ImageBatch", "Pipe", "pipe")
 
 
-def __getattr__(name: str) -> ModuleType:
+def __getattr__(name: str) -> Any:
     if name in _SUBPACKAGES:
         return importlib.import_module(f".{name}", __name__)
+    if name in _FROM_PIPE:
+        return globals().setdefault(
+            name, getattr(importlib.import_module("._pipe", __name__), name)
+        )
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -37,5 +37,16 @@ def native_dtype(dtype: DTypeLike) -> _core.DType:
     return _core.DType[name]
 
 
+def split_vector_dtype(dtype: DTypeLike) -> tuple[_core.DType, tuple[int, ...]]:
+    """A name such as "uint8x3" as (uint8, (3,)), and a scalar dtype as (dtype, ())."""
+    if isinstance(dtype, str):
+        scalar, _, count = dtype.rpartition("x")
+        if scalar in _core.DType.__members__:
+            if count not in ("1", "2", "3", "4"):
+                raise TypeError(f"dtype {dtype!r} must end in a channel count from 1 to 4")
+            return _core.DType[scalar], (int(count),)
+    return native_dtype(dtype), ()
+
+
 def public_dtype(dtype: _core.DType) -> DTypeLike:
     return bfloat16 if dtype is _core.DType.bfloat16 else np.dtype(dtype.name)

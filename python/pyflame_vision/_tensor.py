@@ -1,17 +1,18 @@
 """Our array type, and the exchange of memory with NumPy and torch."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
-from . import _core, _torch
-from ._dtypes import DTypeLike, native_dtype, public_dtype
+from . import _core, _layouts, _torch
+from ._dtypes import DTypeLike, public_dtype, split_vector_dtype
 from ._errors import ValidationError
 
 _PICKLE_VERSION = 1
+_Array = TypeVar("_Array")
 
 
 def share_torch(tensor: Any) -> _core.Tensor:
@@ -74,17 +75,20 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
     """
 
     __module__ = "pyflame_vision"
-    __slots__ = ("__weakref__", "_native")
+    __slots__ = ("__weakref__", "_layout", "_native", "_torch_view")
     __hash__ = None  # type: ignore[assignment]
 
     def __init__(self, data: Any) -> None:
         """Share the memory of anything with DLPack or the buffer protocol; copy anything else."""
         self._native = share(data)
+        self._layout = layout_of(data)
 
     @staticmethod
     def empty(shape: Sequence[int], dtype: DTypeLike = "float32") -> "Tensor":
-        """A new, uninitialised tensor."""
-        return Tensor(_core.Tensor.empty(tuple(shape), native_dtype(dtype)))
+        """A new, uninitialised tensor. A dtype such as "uint8x3" adds a last axis of channels."""
+        scalar, channels = split_vector_dtype(dtype)
+        tensor = Tensor._over(_core.Tensor.empty((*shape, *channels), scalar))
+        return labelled(tensor, "HWC") if channels else tensor
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -116,7 +120,7 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
 
     def clone(self) -> "Tensor":
         """A contiguous copy."""
-        return Tensor(self._native.clone())
+        return Tensor._over(self._native.clone(), self._layout)
 
     def permute(self, *axes: int) -> "Tensor":
         """A view with the axes in this order."""
@@ -127,18 +131,29 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
         return self._viewed(np.expand_dims(self._bits(), axis))
 
     def reshape(self, *shape: Any, **options: Any) -> "Tensor":
-        """The same values in another shape: a view where the strides allow."""
+        """The same values in another shape.
+
+        It changes only metadata where the strides allow, as those of a contiguous tensor always do.
+        """
         return self._viewed(self._bits().reshape(*shape, **options))
 
     def numpy(self) -> NDArray[Any]:
         """A NumPy array over the same memory."""
         if self._native.dtype is _core.DType.bfloat16:
             raise TypeError("NumPy has no bfloat16; use .torch(), or convert with ToDtype first")
-        return self._bits()
+        return labelled(self._bits(), self._layout)
 
     def torch(self) -> Any:
-        """A torch tensor over the same memory, or a copy if that is read-only or reversed."""
-        return to_torch(self._native)
+        """A torch tensor over the same memory: the same one each time.
+
+        torch cannot share memory that is read-only or reversed, so that is copied at each call.
+        """
+        view = getattr(self, "_torch_view", None)
+        if view is None:
+            view = labelled(to_torch(self._native), self._layout)
+            if not self._native.read_only and min(self.stride(), default=0) >= 0:
+                self._torch_view = view
+        return view
 
     def _bits(self) -> NDArray[Any]:
         """A NumPy view that moves bfloat16 values about as integers."""
@@ -149,7 +164,9 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
         return array
 
     def _viewed(self, bits: NDArray[Any]) -> "Tensor":
-        return Tensor(share(bits).reinterpret(self._native.dtype))
+        native = share(bits).reinterpret(self._native.dtype)
+        keeps_axes = self._layout is not None and native.strides[-3:] == self.stride()[-3:]
+        return Tensor._over(native, self._layout if keeps_axes else None)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.numpy(), dtype=dtype, copy=copy)
@@ -219,12 +236,8 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
         return f"{name}({text}, dtype={self.dtype})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        state = (
-            _PICKLE_VERSION,
-            self._bits(),
-            self._native.dtype.name,
-            getattr(self, "__dict__", {}),
-        )
+        attributes = {**getattr(self, "__dict__", {}), "_layout": self._layout}
+        state = (_PICKLE_VERSION, self._bits(), self._native.dtype.name, attributes)
         return _blank, (type(self),), state
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
@@ -235,19 +248,44 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
             )
         _, bits, dtype, attributes = state
         self._native = share(bits).reinterpret(_core.DType[dtype])
+        self._layout = None
         for name, value in attributes.items():
             setattr(self, name, value)
 
     @classmethod
-    def _over(cls, native: _core.Tensor) -> Self:
+    def _over(cls, native: _core.Tensor, layout: _layouts.Layout | None = None) -> Self:
         tensor = _core.BufferBase.__new__(cls)
         tensor._native = native
+        tensor._layout = layout
         return tensor
 
 
 def _blank(cls: type[Tensor]) -> Tensor:
     """Pickles name this function."""
     return _core.BufferBase.__new__(cls)
+
+
+def layout_of(value: Any) -> _layouts.Layout | None:
+    """Where the channels of an array are, if that is known."""
+    return value._layout if isinstance(value, Tensor) else _layouts.recall(value)
+
+
+def labelled(value: _Array, layout: _layouts.Layout | None) -> _Array:
+    """`value`, now known to have `layout`."""
+    array: Any = value
+    if layout is not None and array.ndim >= 3:
+        if isinstance(array, Tensor):
+            array._layout = layout
+        else:
+            _layouts.remember(array, layout)
+    return value
+
+
+def require_layout(op: str, value: Any, wanted: _layouts.Layout) -> None:
+    """Refuse an array that is known to have its channels elsewhere."""
+    known = layout_of(value)
+    if known is not None and known != wanted:
+        raise _layouts.mismatch(op, value, known)
 
 
 TensorType = Literal["auto", "torch", "pyflame_vision"]

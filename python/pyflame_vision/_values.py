@@ -7,7 +7,8 @@ import PIL.Image
 
 from . import _core, _pillow, _torch, tv_tensors
 from ._core import Kind
-from ._tensor import Tensor, new_tensor, share, share_numpy, share_torch
+from ._layouts import MOST_CHANNELS
+from ._tensor import Tensor, labelled, new_tensor, require_layout, share, share_numpy, share_torch
 
 _TV_CLASSES: dict[Kind, type[tv_tensors.TVTensor]] = {
     Kind.IMAGE: tv_tensors.Image,
@@ -40,6 +41,7 @@ def kind_of_type(cls: type) -> Kind | None:
 def to_native(value: Any, kind: Kind) -> _core.Image:
     if kind is Kind.PICTURE:
         return _pillow.from_picture(value)
+    require_layout("transforms", value, "HWC" if kind is Kind.ARRAY else "CHW")
     if kind is Kind.ARRAY:
         return _core.Image(share_numpy(value), kind)
     return _core.Image(value._native if isinstance(value, Tensor) else share_torch(value), kind)
@@ -53,7 +55,8 @@ def present(pixels: _core.Tensor, kind: Kind, mode: str, like: object = None) ->
         return Tensor._over(pixels).numpy()
     tensor = new_tensor(pixels, like)
     if kind is Kind.TENSOR or kind is Kind.FILE:
-        return tensor
+        # `pipe` refuses a wider image by its shape, so only a narrow one needs the label.
+        return labelled(tensor, "CHW") if pixels.shape[-1] <= MOST_CHANNELS else tensor
     if kind_of_type(type(like)) is kind:
         return tv_tensors.wrap(tensor, like=like)
     return _TV_CLASSES[kind]._holding(tensor)

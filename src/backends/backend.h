@@ -11,6 +11,8 @@ class Backend {
   virtual ~Backend() = default;
   /// Whether it can run on this machine.
   virtual bool available() const = 0;
+  /// Whether `out` may also be split into tiles: [batch..., C, H / P, P, W / P, P].
+  virtual bool stores_tiles() const { return false; }
   /// `out` has the graph's shape and dtype, and any strides.
   virtual void run(const graph::Graph& graph, const Tensor& out) const = 0;
 };

@@ -2,9 +2,14 @@
 
 #include <hwy/targets.h>
 
+#include <algorithm>
+#include <cstdlib>
+
 #include "backends/backend.h"
 #include "passes/plan.h"
 #include "pyflame_vision/core/error.h"
+#include "pyflame_vision/core/threads.h"
+#include "runtime/tiles.h"
 
 namespace pyflame_vision {
 namespace {
@@ -20,14 +25,55 @@ Tensor as_user_axes(const Image& image, const Tensor& tensor) {
   return image.channels_last() ? tensor.move_axis(-3, -1) : tensor;
 }
 
-bool share_memory(const Tensor& a, const Tensor& b) {
-  return a.begin() < b.end() && b.begin() < a.end();
+bool reads_from(const Image& image, const Tensor& memory) {
+  const auto* source = std::get_if<Tensor>(&image.graph.source());
+  return source != nullptr && source->begin() < memory.end() && memory.begin() < source->end();
+}
+
+// Each axis must step over all that the finer ones span.
+bool elements_may_coincide(const Tensor& tensor) {
+  if (tensor.is_contiguous()) return false;
+  std::vector<std::pair<int64_t, int64_t>> axes;
+  for (int axis = 0; axis < tensor.ndim(); ++axis)
+    if (tensor.shape()[axis] > 1)
+      axes.emplace_back(std::abs(tensor.strides()[axis]), tensor.shape()[axis]);
+  std::sort(axes.begin(), axes.end());
+  int64_t span = 0;
+  for (const auto& [stride, size] : axes) {
+    if (stride <= span) return true;
+    span += stride * (size - 1);
+  }
+  return false;
+}
+
+const backends::Backend& chosen(Backend backend) {
+  const bool vectorised = backend == Backend::cpu && backends::cpu_backend().available();
+  return vectorised ? backends::cpu_backend() : backends::reference_backend();
+}
+
+void run_to_patches(const Image& image, const Tensor& out, Backend backend) {
+  const int batch_axes = image.graph.batch_shape().size();
+  if (chosen(backend).stores_tiles() && batch_axes + kTileAxes <= Dims::kMaxRank)
+    return chosen(backend).run(image.graph, tiles_of_patches(out, image.size(), image.patch_size));
+  const Tensor whole = Tensor::empty(image.graph.shape(), image.dtype());
+  chosen(backend).run(image.graph, whole);
+  for (int64_t i = 0; i < image.graph.batch_shape().product(); ++i)
+    chosen(backend).run(
+        graph::Graph(tiles_of_image(whole.select_flat(batch_axes, i), image.patch_size)),
+        tiles_of_patches(out.select_flat(batch_axes, i), image.size(), image.patch_size));
 }
 
 void run(const Image& image, const Tensor& out, Backend backend) {
-  const bool vectorised = backend == Backend::cpu && backends::cpu_backend().available();
-  (vectorised ? backends::cpu_backend() : backends::reference_backend())
-      .run(image.graph, as_graph_axes(image, out));
+  if (image.patch_size != 0) return run_to_patches(image, out, backend);
+  chosen(backend).run(image.graph, as_graph_axes(image, out));
+}
+
+// Both tensors have the shape of `image`.
+void copy_result(const Image& image, const Tensor& from, const Tensor& to, Backend backend) {
+  const auto axes = [&](const Tensor& tensor) {
+    return image.patch_size != 0 ? tensor.unsqueeze(-3) : as_graph_axes(image, tensor);
+  };
+  chosen(backend).run(graph::Graph(axes(from)), axes(to));
 }
 
 }  // namespace
@@ -38,23 +84,49 @@ Tensor evaluate(const Image& image, Backend backend) {
   return out;
 }
 
-void evaluate_into(const Image& image, const Tensor& out, Backend backend) {
-  if (out.shape() != image.shape() || out.dtype() != image.dtype())
-    fail("out", "the result is ", image.shape(), ' ', image.dtype(), ", but out is ", out.shape(),
-         ' ', out.dtype());
+void check_output(const Tensor& out, const Dims& shape, DType dtype) {
+  if (out.shape() != shape || out.dtype() != dtype)
+    fail("out", "the result is ", shape, ' ', dtype, ", but out is ", out.shape(), ' ',
+         out.dtype());
   if (out.read_only()) fail("out", "out is read-only");
-  for (int axis = 0; axis < out.ndim(); ++axis)
-    if (out.strides()[axis] == 0 && out.shape()[axis] > 1 && out.numel() > 0)
-      fail("out", "axis ", axis, " of out is broadcast, so its elements share memory");
-  const auto* source = std::get_if<Tensor>(&image.graph.source());
-  if (source == nullptr || !share_memory(*source, out)) return run(image, out, backend);
-  Image copy(as_graph_axes(image, evaluate(image, backend)));
-  run(copy, as_graph_axes(image, out), backend);
+  if (elements_may_coincide(out))
+    fail("out", "out has strides ", out.strides(),
+         ": it is broadcast or overlaps itself, so its elements share memory");
+}
+
+void evaluate_into(const Image& image, const Tensor& out, Backend backend) {
+  check_output(out, image.shape(), image.dtype());
+  if (!reads_from(image, out)) return run(image, out, backend);
+  copy_result(image, evaluate(image, backend), out, backend);
+}
+
+void evaluate_each_into(std::span<const Image> images, const Tensor& out) {
+  if (images.empty()) fail("out", "there are no images to compute");
+  const int64_t count = std::ssize(images);
+  for (const Image& image : images) check_output(out, Dims{count} + image.shape(), image.dtype());
+  const auto for_each_image = [&](const std::function<void(int64_t)>& work) {
+    // A few images use the pool better by strips, one image at a time.
+    if (count >= available_threads()) return parallel_for(count, work);
+    for (int64_t i = 0; i < count; ++i) work(i);
+  };
+  const bool overwrites_a_source = std::any_of(
+      images.begin(), images.end(), [&](const Image& image) { return reads_from(image, out); });
+  const Tensor first = overwrites_a_source ? Tensor::empty(out.shape(), out.dtype()) : out;
+  for_each_image([&](int64_t i) { run(images[i], first.select(0, i), Backend::cpu); });
+  if (!overwrites_a_source) return;
+  for_each_image([&](int64_t i) {
+    copy_result(images[i], first.select(0, i), out.select(0, i), Backend::cpu);
+  });
+}
+
+Image without_patch_store(Image image) {
+  if (image.patch_size == 0) return image;
+  return Image(evaluate(image), image.kind);
 }
 
 std::optional<Tensor> view_of(const Image& image) {
   const auto* source = std::get_if<Tensor>(&image.graph.source());
-  if (source == nullptr) return std::nullopt;
+  if (source == nullptr || image.patch_size != 0) return std::nullopt;
   Tensor view = *source;
   for (const graph::Node& node : image.graph.nodes()) {
     const auto* crop = std::get_if<graph::Remap>(&node);
@@ -67,7 +139,11 @@ std::optional<Tensor> view_of(const Image& image) {
 }
 
 std::string explain(const Image& image) {
-  return passes::describe(image.graph, passes::make_plan(image.graph));
+  std::string plan = passes::describe(image.graph, passes::make_plan(image.graph));
+  if (image.patch_size != 0)
+    plan += concat("\n         stored as patches of ", Size{image.patch_size, image.patch_size},
+                   ", ", image.shape());
+  return plan;
 }
 
 std::vector<std::string> vector_targets() {

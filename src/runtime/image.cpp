@@ -28,6 +28,10 @@ Image::Image(graph::Graph pending, Kind as, std::string pillow_mode)
 
 Dims Image::shape() const {
   const auto [height, width] = size();
+  if (patch_size != 0) {
+    const int64_t area = int64_t{patch_size} * patch_size;
+    return graph.batch_shape() + Dims{int64_t{height} * width / area, channels() * area};
+  }
   if (!has_channel_axis && channels() == 1) return graph.batch_shape() + Dims{height, width};
   return channels_last() ? graph.batch_shape() + Dims{height, width, channels()} : graph.shape();
 }

@@ -1,8 +1,12 @@
 #include "pyflame_vision/transforms/transform.h"
 
+#include "pyflame_vision/runtime/evaluate.h"
+
 namespace pyflame_vision::transforms {
 
 void Transform::apply(Sample& sample, Random& random) const {
+  for (Image& image : sample.images)
+    if (image.patch_size != 0) image = without_patch_store(std::move(image));
   if (api_ == Api::v1) {
     // v1 knows no tv_tensors: it sees plain tensors and returns them.
     for (Image& image : sample.images)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,16 @@ Tensor evaluate(const Image& image, Backend backend = Backend::cpu);
 
 /// Computes it into `out`, which may have any strides. A wrong `out` is refused before it changes.
 void evaluate_into(const Image& image, const Tensor& out, Backend backend = Backend::cpu);
+
+/// Throws unless `out` has this shape and dtype, and each of its elements can be written.
+void check_output(const Tensor& out, const Dims& shape, DType dtype);
+
+/// Computes images of one shape and dtype, spread over the pool, into `out`: [N, ...]. A wrong
+/// `out` is refused before it changes.
+void evaluate_each_into(std::span<const Image> images, const Tensor& out);
+
+/// Patches are an image only once they are stored. This computes them, and returns any other image.
+Image without_patch_store(Image image);
 
 /// A view of the source, if all that is pending is cropping.
 std::optional<Tensor> view_of(const Image& image);

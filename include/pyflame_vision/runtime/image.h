@@ -47,6 +47,8 @@ struct Image {
   std::string mode;
   /// False for an [H, W] input and for a mask, whose leading axes are all a batch.
   bool has_channel_axis = true;
+  /// If not 0, the pixels are stored as flattened squares of this side: [..., patches, C * P * P].
+  int patch_size = 0;
 };
 
 }  // namespace pyflame_vision

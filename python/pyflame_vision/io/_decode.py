@@ -7,7 +7,7 @@ from .. import _core
 from .._enums import MatchingEnum
 from .._errors import ValidationError
 from .._lazy import LazyImage
-from .._tensor import new_tensor, share
+from .._tensor import labelled, new_tensor, share
 from ._pillow_fallback import open_with_pillow
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -79,7 +79,7 @@ def decode_image(
     The content decides the format. As in torchvision, the channels are interleaved in memory.
     """
     image = open_native(input, mode, apply_exif_orientation).as_kind(_core.Kind.ARRAY)
-    return new_tensor(image.evaluate().move_axis(2, 0), like=input)
+    return labelled(new_tensor(image.evaluate().move_axis(2, 0), like=input), "CHW")
 
 
 def read_image(

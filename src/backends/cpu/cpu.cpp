@@ -68,7 +68,9 @@ class PipelineBuilder {
 void run_strip(const Plan& plan, int64_t index, graph::Interval strip, const Tensor& out) {
   PipelineBuilder builder(plan, index);
   for (const Stage& stage : plan.stages) builder.add(stage);
-  store_rows(*builder.take(), plan.order, strip, out.select_flat(out.ndim() - 3, index));
+  const auto* batch = std::get_if<Tensor>(plan.source);
+  const int batch_axes = batch != nullptr ? batch->ndim() - 3 : 0;
+  store_rows(*builder.take(), plan.order, strip, out.select_flat(batch_axes, index));
 }
 
 int64_t value_count(const ImageSpec& spec) {
@@ -85,6 +87,7 @@ bool splits_into_strips(const Plan& plan) {
 class CpuBackend final : public Backend {
  public:
   bool available() const override { return layout_kernels() != nullptr; }
+  bool stores_tiles() const override { return true; }
 
   void run(const graph::Graph& graph, const Tensor& out) const override {
     const Plan plan = passes::make_plan(graph);

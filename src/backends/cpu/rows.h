@@ -58,7 +58,8 @@ RowsPtr filter_across(RowsPtr input, const graph::Filter& filter);
 RowsPtr filter_down(RowsPtr input, const graph::Filter& filter, const passes::Stage& stage);
 RowsPtr point_rows(RowsPtr input, const graph::Point& point);
 
-/// Runs the pipeline for the rows `wanted` of a [C, H, W] tensor with any strides.
+/// Runs the pipeline for the rows `wanted` of a [C, H, W] tensor with any strides, or of one that
+/// is split into tiles: [C, H / P, P, W / P, P].
 void store_rows(Rows& rows, passes::RowOrder order, graph::Interval wanted, const Tensor& out);
 
 }  // namespace pyflame_vision::backends::cpu

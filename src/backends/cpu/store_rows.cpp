@@ -1,12 +1,53 @@
+#include <cstring>
+
 #include "backends/cpu/rows.h"
 
 namespace pyflame_vision::backends::cpu {
+namespace {
+
+/// Deals each channel of a planar row out in dense pieces, `step` bytes apart. `Bytes` may be a
+/// constant, which turns each copy into a few moves.
+template <class Bytes>
+void deal_pieces(const Row& from, const Row& to, const ImageSpec& spec, Bytes piece,
+                 ptrdiff_t step) {
+  const ptrdiff_t count = ptrdiff_t{spec.size.width} * size_of(spec.dtype) / piece;
+  for (int c = 0; c < spec.channels; ++c) {
+    const std::byte* source = from.channel(c);
+    std::byte* target = to.channel(c);
+    for (ptrdiff_t i = 0; i < count; ++i) std::memcpy(target + i * step, source + i * piece, piece);
+  }
+}
+
+void scatter_to_tiles(const Row& from, int y, const ImageSpec& spec, const Tensor& out) {
+  const auto side = static_cast<int>(out.shape()[4]);
+  const ptrdiff_t step = out.byte_stride(3);
+  Row to{out.bytes() + y / side * out.byte_stride(1) + y % side * out.byte_stride(2),
+         out.byte_stride(0), out.byte_stride(4)};
+  if (!to.is_planar(spec)) {
+    for (int x = 0; x < spec.size.width; x += side, to.data += step)
+      copy_row(from.from_column(x), to, {spec.channels, {1, side}, spec.dtype});
+    return;
+  }
+  switch (const int piece = side * size_of(spec.dtype)) {
+    case 16: return deal_pieces(from, to, spec, std::integral_constant<int, 16>(), step);
+    case 32: return deal_pieces(from, to, spec, std::integral_constant<int, 32>(), step);
+    case 56: return deal_pieces(from, to, spec, std::integral_constant<int, 56>(), step);
+    case 64: return deal_pieces(from, to, spec, std::integral_constant<int, 64>(), step);
+    default: return deal_pieces(from, to, spec, piece, step);
+  }
+}
+
+}  // namespace
 
 void store_rows(Rows& rows, passes::RowOrder order, graph::Interval wanted, const Tensor& out) {
   const ImageSpec& spec = rows.spec();
   PlanarView planar;
   for (int i = 0; i < wanted.size(); ++i) {
     const int y = order == passes::RowOrder::up ? wanted.end - 1 - i : wanted.begin + i;
+    if (out.ndim() > 3) {
+      scatter_to_tiles(rows.read_planar(y), y, spec, out);
+      continue;
+    }
     const Row to{out.bytes() + y * out.byte_stride(1), out.byte_stride(0), out.byte_stride(2)};
     if (to.is_planar(spec)) {
       rows.write(y, to);

@@ -1,0 +1,23 @@
+#include "casters.h"
+#include "pyflame_vision/utils/grid.h"
+#include "pyflame_vision/utils/overlay.h"
+
+namespace pyflame_vision::python {
+
+void bind_utils(nb::module_& module) {
+  const auto without_gil = nb::call_guard<nb::gil_scoped_release>();
+  module.def(
+      "make_grid",
+      [](const std::vector<Tensor>& images, int nrow, int padding, bool normalize,
+         std::optional<std::array<double, 2>> value_range, bool scale_each, double pad_value) {
+        return utils::make_grid(images,
+                                {nrow, padding, normalize, value_range, scale_each, pad_value});
+      },
+      nb::arg("images"), nb::arg("nrow"), nb::arg("padding"), nb::arg("normalize"),
+      nb::arg("value_range").none(), nb::arg("scale_each"), nb::arg("pad_value"), without_gil);
+  module.def("to_levels", utils::to_levels, without_gil);
+  module.def("with_colour_channels", utils::with_colour_channels);
+  module.def("overlay_masks", utils::overlay_masks, without_gil);
+}
+
+}  // namespace pyflame_vision::python

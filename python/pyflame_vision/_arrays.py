@@ -1,0 +1,30 @@
+"""For functions that read any array as [..., C, H, W], and answer in its framework."""
+
+from typing import Any
+
+import numpy as np
+
+from . import _core, _torch
+from ._tensor import Tensor, new_tensor, require_layout, share
+
+
+def is_array(value: object) -> bool:
+    return isinstance(value, Tensor | np.ndarray) or _torch.is_tensor(value)
+
+
+def shared_array(op: str, value: Any) -> _core.Tensor:
+    if not is_array(value):
+        raise TypeError(f"[{op}] it takes a tensor or a NumPy array, got {type(value).__name__}")
+    return share(value)
+
+
+def shared_planes(op: str, value: Any) -> _core.Tensor:
+    pixels = shared_array(op, value)
+    require_layout(op, value, "CHW")
+    return pixels
+
+
+def in_framework_of(like: object, native: _core.Tensor) -> Any:
+    return (
+        Tensor._over(native).numpy() if isinstance(like, np.ndarray) else new_tensor(native, like)
+    )

@@ -1,0 +1,61 @@
+"""Pipes of one step, run at once. Each takes what `pipe` takes, then the method's arguments."""
+
+from typing import Any
+
+from .._dtypes import DTypeLike
+from .._enums import ColorSpace
+from ..transforms._arguments import FillLike, InterpolationLike, SizeLike
+from .builder import Values, pipe
+
+
+def crop(image: Any, *region: Any) -> Any:
+    return pipe(image).crop(*region).run()
+
+
+def resize(
+    image: Any,
+    size: SizeLike,
+    interpolation: InterpolationLike = "bilinear",
+    antialias: bool = True,
+) -> Any:
+    return pipe(image).resize(size, interpolation, antialias).run()
+
+
+def border(image: Any, padding: SizeLike, mode: str = "constant", fill: FillLike = 0) -> Any:
+    return pipe(image).border(padding, mode, fill).run()
+
+
+def cvt_color(image: Any, code: str | ColorSpace, to: str | ColorSpace | None = None) -> Any:
+    return pipe(image).cvt_color(code, to).run()
+
+
+def normalize(image: Any, mean: Values, std: Values) -> Any:
+    return pipe(image).normalize(mean, std).run()
+
+
+def mul(image: Any, value: Values) -> Any:
+    return pipe(image).mul(value).run()
+
+
+def add(image: Any, value: Values) -> Any:
+    return pipe(image).add(value).run()
+
+
+def sub(image: Any, value: Values) -> Any:
+    return pipe(image).sub(value).run()
+
+
+def div(image: Any, value: Values) -> Any:
+    return pipe(image).div(value).run()
+
+
+def cast(image: Any, dtype: DTypeLike) -> Any:
+    return pipe(image).cast(dtype).run()
+
+
+def saturate_cast(image: Any, dtype: DTypeLike) -> Any:
+    return pipe(image).saturate_cast(dtype).run()
+
+
+def to_planar(image: Any, layout: str = "CHW") -> Any:
+    return pipe(image).to_planar(layout).run()

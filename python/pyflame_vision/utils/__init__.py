@@ -1,0 +1,14 @@
+"""Looking at images: grids, files, and annotations drawn on top."""
+
+from ._boxes import draw_bounding_boxes
+from ._grid import make_grid, save_image
+from ._keypoints import draw_keypoints
+from ._masks import draw_segmentation_masks
+
+__all__ = [
+    "draw_bounding_boxes",
+    "draw_keypoints",
+    "draw_segmentation_masks",
+    "make_grid",
+    "save_image",
+]

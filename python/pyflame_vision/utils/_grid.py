@@ -1,0 +1,106 @@
+"""Many images as one."""
+
+import contextlib
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from typing import IO, Any
+
+import PIL.Image
+
+from .. import _core
+from .._errors import ValidationError
+from ..transforms import _arguments as parse
+from ._inputs import like_input, planes_of
+
+
+def _images_of(tensor: Any) -> list[_core.Tensor]:
+    if isinstance(tensor, list | tuple):
+        return [_with_channel_axis(planes_of("make_grid", image)) for image in tensor]
+    planes = planes_of("make_grid", tensor)
+    if len(planes.shape) == 4:
+        return [planes.select(0, index) for index in range(planes.shape[0])]
+    return [_with_channel_axis(planes)]
+
+
+def _with_channel_axis(planes: _core.Tensor) -> _core.Tensor:
+    return planes.unsqueeze(0) if len(planes.shape) == 2 else planes
+
+
+def make_grid(
+    tensor: Any,
+    nrow: int = 8,
+    padding: int = 2,
+    normalize: bool = False,
+    value_range: tuple[float, float] | None = None,
+    scale_each: bool = False,
+    pad_value: float = 0.0,
+) -> Any:
+    """Tile an [N, C, H, W] batch, or a list of images of one size, `nrow` to a row.
+
+    `normalize` maps `value_range` to 0..1. Without a range it takes that of the whole batch or,
+    with `scale_each`, of each image.
+    """
+    op = "make_grid"
+    limits = parse.bounds(op, "value_range", value_range) if normalize and value_range else None
+    grid = _core.make_grid(
+        _images_of(tensor),
+        parse.integer(op, "nrow", nrow),
+        parse.integer(op, "padding", padding),
+        bool(normalize),
+        limits,
+        bool(scale_each),
+        float(pad_value),
+    )
+    return like_input(tensor[0] if isinstance(tensor, list | tuple) else tensor, grid)
+
+
+def save_image(
+    tensor: Any, fp: str | os.PathLike[str] | IO[bytes], format: str | None = None, **kwargs: Any
+) -> None:
+    """Write an image, or the `make_grid(tensor, **kwargs)` of a batch. Floats are read as 0..1.
+
+    A path gets the whole new file or keeps what it had.
+    """
+    levels = _core.to_levels(planes_of("save_image", make_grid(tensor, **kwargs)))
+    if levels.shape[-1] > 4:
+        raise ValidationError(f"[save_image] no file format holds {levels.shape[-1]} channels")
+    picture = PIL.Image.fromarray(levels.numpy())
+    if not isinstance(fp, str | bytes | os.PathLike):
+        picture.save(fp, format=format)
+        return
+    path = os.fsdecode(fp)
+    format = format or _format_of(path)
+    with _replacing(path) as file:
+        picture.save(file, format=format)
+
+
+def _format_of(path: str) -> str:
+    format = PIL.Image.registered_extensions().get(os.path.splitext(path)[1].lower())
+    if format not in PIL.Image.SAVE:
+        raise ValidationError(f"[save_image] the ending of {path!r} names no format to write")
+    return format
+
+
+@contextlib.contextmanager
+def _replacing(path: str) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` once it is complete."""
+    if os.path.exists(path) and not os.path.isfile(path):  # A pipe or a device is written through.
+        with open(path, "wb") as stream:
+            yield stream
+        return
+    target = os.path.realpath(path)
+    draft = os.path.join(os.path.dirname(target), f".{secrets.token_hex(8)}.part")
+    try:
+        with open(draft, "x+b") as file:
+            yield file
+        if os.path.exists(target):
+            shutil.copymode(target, draft)
+        os.replace(draft, target)
+    except BaseException as error:
+        with contextlib.suppress(OSError):
+            os.unlink(draft)
+        if isinstance(error, OSError) and error.filename == draft:
+            error.filename = path
+        raise
