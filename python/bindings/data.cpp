@@ -1,3 +1,4 @@
+#include "gil.h"
 #include "borrowed_random.h"
 #include "pyflame_vision/data/batch.h"
 #include "pyflame_vision/data/folder.h"
@@ -27,7 +28,7 @@ data::BatchJob job_for(const transforms::Transform& transform, nb::handle fallba
 }  // namespace
 
 void bind_data(nb::module_& module) {
-  const auto without_gil = nb::call_guard<nb::gil_scoped_release>();
+  const auto without_gil = nb::call_guard<ReleaseGil>();
   module.attr("ORDER_POSITION") = data::kOrderPosition;
   module.def("image_extensions", data::image_extensions);
   module.def(
@@ -61,7 +62,7 @@ void bind_data(nb::module_& module) {
       [](const std::vector<Path>& paths, const transforms::Transform& transform,
          const Fallback& fallback, nb::handle source) {
         return job_for(transform, fallback).run(as_strings(paths), [&](const auto& draw) {
-          const nb::gil_scoped_acquire gil;
+          const AcquireGil gil;
           with_random(source, draw);
         });
       },

@@ -1,3 +1,4 @@
+#include "gil.h"
 #include "casters.h"
 #include "pyflame_vision/runtime/evaluate.h"
 
@@ -15,15 +16,16 @@ void bind_image(nb::module_& module) {
       .value("BOXES", Kind::boxes)
       .value("POINTS", Kind::points);
 
-  const auto without_gil = nb::call_guard<nb::gil_scoped_release>();
+  const auto without_gil = nb::call_guard<ReleaseGil>();
   nb::class_<Image>(module, "Image")
       .def(nb::init<const Tensor&, Kind>())
       .def(nb::init<const Tensor&, Kind, std::string>())
       .def_ro("kind", &Image::kind, nb::rv_policy::copy)
       .def_ro("mode", &Image::mode)
       .def_prop_ro("shape", &Image::shape)
-      .def_prop_ro("size", &Image::size)
-      .def_prop_ro("channels", &Image::channels)
+      .def_prop_ro("size", [](const Image& self) { return without_patch_store(self).size(); })
+      .def_prop_ro("channels",
+                   [](const Image& self) { return without_patch_store(self).channels(); })
       .def_prop_ro("dtype", &Image::dtype)
       .def("as_kind",
            [](Image self, Kind kind) {

@@ -1,3 +1,4 @@
+#include "gil.h"
 #include "pyflame_vision/core/error.h"
 #include "pyflame_vision/io/file.h"
 #include "read_options.h"
@@ -8,7 +9,7 @@ io::ReadOptions read_options(io::ImageReadMode mode, bool apply_exif_orientation
                              nb::handle fallback) {
   return {mode, apply_exif_orientation,
           [fallback](const io::EncodedBytes& encoded, const io::ReadOptions& options) {
-            const nb::gil_scoped_acquire gil;
+            const AcquireGil gil;
             try {
               return nb::cast<Image>(fallback(Tensor(encoded.bytes), Path{encoded.name},
                                               options.mode, options.apply_exif_orientation));
@@ -30,7 +31,7 @@ void bind_io(nb::module_& module) {
 
   module.def(
       "read_file", [](const Path& path) { return io::read_file(path.bytes); },
-      nb::call_guard<nb::gil_scoped_release>());
+      nb::call_guard<ReleaseGil>());
   module.def("open_image", [](const Tensor& bytes, const Path& name, ImageReadMode mode,
                               bool apply_exif_orientation, const Fallback& fallback) {
     return io::open_image({bytes, name.bytes},

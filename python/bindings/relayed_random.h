@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gil.h"
 #include "borrowed_random.h"
 
 namespace pyflame_vision::python {
@@ -13,14 +14,14 @@ class RelayedRandom : public Random {
   virtual void lend(const Draw& draw) = 0;
 
   uint32_t next_word() final {
-    const nb::gil_scoped_acquire gil;
+    const AcquireGil gil;
     uint32_t word = 0;
     lend([&](Random& random) { word = random.next_word(); });
     return word;
   }
 
   void yield_to(Random& own, const Draw& draw) final {
-    const nb::gil_scoped_acquire gil;
+    const AcquireGil gil;
     lend([&](Random& random) { random.yield_to(own, draw); });
   }
 };

@@ -14,9 +14,11 @@ using Changed = std::vector<std::optional<Value>>;
 Changed<Image> apply_in_turn(const std::vector<Transform>& steps, Sample& sample,
                              nb::handle source) {
   const auto state_of = [](const Image& image) {
-    return std::pair{image.kind, image.graph.nodes().size()};
+    const auto* pixels = std::get_if<Tensor>(&image.graph.source());
+    return std::tuple{image.kind, image.graph.node_count(), image.patch_size,
+                      pixels != nullptr ? pixels->bytes() : nullptr};
   };
-  std::vector<std::pair<Kind, size_t>> before(sample.images.size());
+  std::vector<decltype(state_of(sample.images[0]))> before(sample.images.size());
   std::transform(sample.images.begin(), sample.images.end(), before.begin(), state_of);
   with_lent_random(source, [&](Random& random) {
     for (const Transform& step : steps) step.apply(sample, random);

@@ -1,5 +1,6 @@
 #include <nanobind/ndarray.h>
 
+#include "gil.h"
 #include "casters.h"
 #include "pyflame_vision/core/error.h"
 #include "pyflame_vision/core/image_tensor.h"
@@ -102,8 +103,10 @@ void bind_tensor(nb::module_& module) {
       .def_prop_ro("dtype", &Tensor::dtype)
       .def_prop_ro("read_only", &Tensor::read_only)
       .def("is_contiguous", &Tensor::is_contiguous)
-      .def("clone", &Tensor::clone, nb::call_guard<nb::gil_scoped_release>())
+      .def("clone", &Tensor::clone, nb::call_guard<ReleaseGil>())
       .def("move_axis", &Tensor::move_axis)
+      .def("select", &Tensor::select)
+      .def("unsqueeze", &Tensor::unsqueeze)
       .def("reinterpret",
            [](const Tensor& self, DType dtype) {
              PYFLAME_VISION_ASSERT(size_of(dtype) == size_of(self.dtype()));

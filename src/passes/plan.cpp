@@ -6,6 +6,7 @@ Plan make_plan(const graph::Graph& graph) {
   std::vector<graph::Node> nodes = graph.nodes();
   Plan plan;
   plan.source = &graph.source();
+  plan.batch_axes = graph.batch_shape().size();
   plan.output = graph.spec();
   plan.region = infer_bounds(nodes, plan.output.size);
   plan.input = {graph.source_spec().channels, plan.region.size(), graph.source_spec().dtype};

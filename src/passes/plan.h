@@ -33,6 +33,7 @@ struct Stage {
 /// How one image of a graph is computed. It borrows the graph's source.
 struct Plan {
   const graph::Source* source = nullptr;
+  int batch_axes = 0;
   /// The part of the source that is read.
   Rect region;
   graph::ImageSpec input;

@@ -16,4 +16,14 @@ std::vector<Image> apply_per_sample(const Transform& transform, const Image& bat
   return samples;
 }
 
+Tensor evaluate_stacked(const std::vector<Image>& images) {
+  const Image& first = images.at(0);
+  for (const Image& image : images)
+    if (image.shape() != first.shape() || image.dtype() != first.dtype())
+      fail("per_sample", "the samples came out as ", first.spec(), " and as ", image.spec(), ", which do not stack");
+  Tensor out = Tensor::empty(Dims{std::ssize(images)} + first.shape(), first.dtype());
+  evaluate_each_into(images, out);
+  return out;
+}
+
 }  // namespace pyflame_vision::transforms

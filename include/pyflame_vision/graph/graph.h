@@ -53,6 +53,9 @@ class Graph {
   const ImageSpec& source_spec() const { return source_spec_; }
   const std::vector<Node>& nodes() const { return nodes_; }
 
+  /// With those of the graphs that it is derived from.
+  int64_t node_count() const { return node_count_; }
+
   const ImageSpec& spec() const { return spec_; }
   const Dims& batch_shape() const { return batch_shape_; }
   /// [batch..., C, H, W]
@@ -66,7 +69,6 @@ class Graph {
   ImageSpec source_spec_;
   ImageSpec spec_;
   std::vector<Node> nodes_;
-  /// With those of the graphs that it is derived from.
   int64_t node_count_ = 0;
 };
 

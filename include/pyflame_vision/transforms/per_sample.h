@@ -8,4 +8,7 @@ namespace pyflame_vision::transforms {
 /// draws. The batch is not empty.
 std::vector<Image> apply_per_sample(const Transform& transform, const Image& batch, Random& random);
 
+/// Images of one shape and dtype as a new [N, ...] tensor.
+Tensor evaluate_stacked(const std::vector<Image>& images);
+
 }  // namespace pyflame_vision::transforms

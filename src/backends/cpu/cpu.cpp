@@ -19,7 +19,7 @@ constexpr int64_t kValuesPerThread = 600'000;
 
 void run_strip(const Plan& plan, int64_t index, graph::Interval strip, const Tensor& out) {
   PipelineBuilder builder;
-  store_rows(*builder.build(plan, index), plan.order, strip, out.select_flat(out.ndim() - 3, index));
+  store_rows(*builder.build(plan, index), plan.order, strip, out.select_flat(plan.batch_axes, index));
 }
 
 int64_t value_count(const ImageSpec& spec) {
@@ -37,6 +37,7 @@ bool splits_into_strips(const Plan& plan) {
 class CpuBackend final : public Backend {
  public:
   bool available() const override { return layout_kernels() != nullptr; }
+  bool stores_tiles() const override { return true; }
 
   void run(const graph::Graph& graph, const Tensor& out) const override {
     const Plan plan = passes::make_plan(graph);

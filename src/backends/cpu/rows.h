@@ -66,7 +66,8 @@ void for_each_row(passes::RowOrder order, int height, Visit visit) {
   for (int i = 0; i < height; ++i) visit(order == passes::RowOrder::up ? height - 1 - i : i);
 }
 
-/// Runs the pipeline for the rows `wanted` of a [C, H, W] tensor with any strides.
+/// Runs the pipeline for the rows `wanted` of a [C, H, W] tensor with any strides, or of one that
+/// is split into tiles: [C, H / P, P, W / P, P].
 void store_rows(Rows& rows, passes::RowOrder order, graph::Interval wanted, const Tensor& out);
 
 }  // namespace pyflame_vision::backends::cpu
