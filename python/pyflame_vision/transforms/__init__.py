@@ -17,23 +17,60 @@ from ._v1.geometry import (
     RandomVerticalFlip,
     Resize,
 )
+from ._v1.augment import GaussianBlur, RandomErasing, LinearTransformation, FiveCrop, TenCrop, AutoAugment, RandAugment, TrivialAugmentWide, AugMix
+from ._v1.color import ColorJitter, Grayscale, RandomGrayscale, RandomInvert, RandomAutocontrast, RandomEqualize, RandomPosterize, RandomSolarize, RandomAdjustSharpness
+from ._v1.containers import Compose, RandomApply, RandomChoice, RandomOrder, Lambda
+from ._v1.warps import RandomRotation, RandomAffine, RandomPerspective, ElasticTransform
+from .._enums import AutoAugmentPolicy
+from ._extensions import ConvertColor, MixChannels, ToneCurve
+from ._interpolation_kernel import InterpolationKernel
 
 __all__ = [
+    "AugMix",
+    "AutoAugment",
+    "AutoAugmentPolicy",
     "CenterCrop",
+    "ColorJitter",
     "Compose",
+    "ConvertColor",
     "ConvertImageDtype",
+    "ElasticTransform",
+    "FiveCrop",
+    "GaussianBlur",
+    "Grayscale",
+    "InterpolationKernel",
     "InterpolationMode",
     "Lambda",
+    "LinearTransformation",
+    "MixChannels",
     "Normalize",
     "PILToTensor",
     "Pad",
+    "RandAugment",
+    "RandomAdjustSharpness",
+    "RandomAffine",
+    "RandomApply",
+    "RandomAutocontrast",
+    "RandomChoice",
     "RandomCrop",
+    "RandomEqualize",
+    "RandomErasing",
+    "RandomGrayscale",
     "RandomHorizontalFlip",
+    "RandomInvert",
+    "RandomOrder",
+    "RandomPerspective",
+    "RandomPosterize",
     "RandomResizedCrop",
+    "RandomRotation",
+    "RandomSolarize",
     "RandomVerticalFlip",
     "Resize",
+    "TenCrop",
     "ToPILImage",
     "ToTensor",
+    "ToneCurve",
+    "TrivialAugmentWide",
     "functional",
 ]
 publish(globals())

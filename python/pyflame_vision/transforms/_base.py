@@ -1,13 +1,57 @@
 """What every transform class shares: fusion on the exact class, calling and pickling."""
 
-from typing import Any, ClassVar
+import operator
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, ClassVar, Self
 
-from .. import _core, _torch
+from .. import _core, _torch, _values
 from .._errors import ValidationError
-from ._run import run
+from .._random import Generator, checked_source, current_source, drawing_from
+from ._run import native_image, run
 
 _PICKLE_VERSION = 1
-_OVERRIDABLE = frozenset(("forward", "get_params", "make_params", "transform"))
+_OVERRIDABLE = ("forward", "get_params", "make_params", "transform")
+_IMAGE_KEYWORDS = ("img", "pic", "tensor", "image")
+
+
+class _ThreadState(threading.local):
+    rehearsing = False
+
+
+_thread = _ThreadState()
+
+
+@contextmanager
+def rehearsal() -> Iterator[None]:
+    """Steps built here leave no trace: they touch no user's generator, and log no draws."""
+    previous, _thread.rehearsing = _thread.rehearsing, True
+    try:
+        with drawing_from(Generator(0)):
+            yield
+    finally:
+        _thread.rehearsing = previous
+
+
+class LastDraw:
+    """A `last_*` attribute: what the transform drew in its latest call, or None."""
+
+    def __init__(self, convert: type = float, many: bool = False) -> None:
+        self._convert, self._many = convert, many
+
+    def __set_name__(self, owner: Any, name: str) -> None:
+        self._key = name.removeprefix("last_")
+        owner._logs_draws = True
+
+    def __get__(self, transform: "TransformBase | None", owner: type) -> Any:
+        if transform is None:
+            return self
+        log = transform.__dict__.get("_log")
+        values = None if log is None else log.read().get(self._key)
+        if values is None:
+            return None
+        return tuple(map(self._convert, values)) if self._many else self._convert(values[0])
 
 
 class TransformBase(_torch.Module):
@@ -19,10 +63,16 @@ class TransformBase(_torch.Module):
 
     _api: ClassVar[_core.Api] = _core.Api.V1
     _is_ours: ClassVar[bool] = False
+    _logs_draws: ClassVar[bool] = False
+    _methods_of: ClassVar[Any]
+    _own_methods: ClassVar[Any]
+    _generator: Any = None
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         cls._is_ours = cls.__module__.startswith("pyflame_vision.")
+        cls._methods_of = operator.attrgetter(*(n for n in _OVERRIDABLE if hasattr(cls, n)))
+        cls._own_methods = (cls._methods_of(cls),)
 
     def _step(self) -> _core.Transform | None:
         """The whole transform as one native step, draws included; None if it runs Python code."""
@@ -37,30 +87,106 @@ class TransformBase(_torch.Module):
         return False
 
     def _is_unchanged(self) -> bool:
-        return self._is_ours and _OVERRIDABLE.isdisjoint(self.__dict__) and not self._has_hooks()
+        cls = type(self)
+        return (
+            cls._is_ours
+            and self.__dict__.keys().isdisjoint(_OVERRIDABLE)
+            and cls._methods_of(cls) == cls._own_methods[0]
+            and not self._has_hooks()
+        )
+
+    def _logged(self, step: _core.Transform) -> _core.Transform:
+        if self._logs_draws and not _thread.rehearsing:
+            state = self.__dict__
+            step.set_log(state.get("_log") or state.setdefault("_log", _core.DrawLog()))
+        return step
+
+    def set_seed(self, seed: int) -> Self:
+        """Give this transform a generator of its own, so that nothing else affects its draws."""
+        return self.set_generator(Generator(seed))
+
+    def set_generator(self, generator: Any) -> Self:
+        """Draw from `generator`, ours or torch's. None goes back to the global one."""
+        self._generator = None if generator is None else checked_source(generator)
+        return self
+
+    def get_output_shape(self, input_shape: Sequence[int]) -> tuple[int, ...]:
+        """The [..., C, H, W] that this input shape gives; for a random size, one example."""
+        with rehearsal():
+            step = fused_step(self)
+        if step is None:
+            raise TypeError(f"[get_output_shape] {self!r} runs Python code, so its shape is unknown")
+        try:
+            image = _core.placeholder(tuple(input_shape), _core.DType.uint8, _core.Kind.FILE)
+            (result,) = _core.apply_steps([step], [image], Generator(0))
+        except TypeError:
+            image = _core.placeholder(tuple(input_shape), _core.DType.float32, _core.Kind.TENSOR)
+            (result,) = _core.apply_steps([step], [image], Generator(0))
+        result = result or image
+        return (result.as_kind(_core.Kind.TENSOR) if len(result.shape) > 2 else result).shape
 
     def forward(self, *inputs: Any) -> Any:
         step = self._step()
         if step is None:
             raise NotImplementedError(f"{type(self).__name__} does not define forward()")
-        return run([step], one_sample(self, inputs))
+        return run([self._logged(step)], one_sample(self, inputs))
 
     def __call__(self, *inputs: Any, **named: Any) -> Any:
-        step = None if named or self._writes_in_place() else fused_step(self)
+        """Transform an image or a sample.
+
+        `generator=` names what this call draws from. `per_sample=True` gives each image of a batch
+        its own draws.
+        """
+        if named and self._is_ours:
+            return self._call_with(*inputs, **named)
+        step = None if named else self._step_when_called()
         if step is not None:
             return run([step], one_sample(self, inputs))
         return self._call_forward(*inputs, **named)
 
+    def _step_when_called(self) -> _core.Transform | None:
+        return None if self._writes_in_place() else fused_step(self)
+
+    def _call_with(
+        self, *inputs: Any, generator: Any = None, per_sample: bool = False, **named: Any
+    ) -> Any:
+        inputs += tuple(named.pop(name) for name in _IMAGE_KEYWORDS if name in named)
+        if named:
+            raise TypeError(f"[{type(self).__name__}] it takes no argument {next(iter(named))!r}")
+        with drawing_from(checked_source(generator)):
+            return self._each_sample(one_sample(self, inputs)) if per_sample else self(*inputs)
+
+    def _each_sample(self, batch: Any) -> Any:
+        with drawing_from(Generator(0)):  # So that v1's containers draw natively.
+            step = fused_step(self)
+        if step is None:
+            raise TypeError(
+                f"[per_sample] {self!r} runs Python code; call it on each image and stack the results"
+            )
+        pixels, kind = _core.apply_per_sample(step, native_image("per_sample", batch), current_source())
+        if kind is _core.Kind.PICTURE:
+            raise TypeError("[per_sample] the results are PIL images, which do not stack")
+        return _values.present(pixels, kind, "", batch)
+
     def _call_forward(self, *inputs: Any, **named: Any) -> Any:
-        if self._has_hooks():
-            return _torch.module.nn.Module.__call__(self, *inputs, **named)
-        return self.forward(*inputs, **named)
+        call = _torch.module.nn.Module.__call__ if self._has_hooks() else None
+        if self._generator is None:
+            return call(self, *inputs, **named) if call else self.forward(*inputs, **named)
+        with drawing_from(self._generator):
+            return call(self, *inputs, **named) if call else self.forward(*inputs, **named)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
 
+    def _shown(self, *names: str, separator: str = ", ") -> str:
+        """v1's usual repr: these attributes by name."""
+        fields = separator.join(f"{name}={getattr(self, name)}" for name in names)
+        return f"{type(self).__name__}({fields})"
+
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_pickle_version": _PICKLE_VERSION}
+        state = {**super().__getstate__(), "_pickle_version": _PICKLE_VERSION}
+        state.pop("_log", None)
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = dict(state)
@@ -75,9 +201,16 @@ class TransformBase(_torch.Module):
 
 def fused_step(transform: object) -> _core.Transform | None:
     """Any callable as a native step, if running that step is all that calling it would do."""
-    if isinstance(transform, TransformBase) and transform._is_unchanged():
-        return transform._step()
-    return None
+    if not (isinstance(transform, TransformBase) and transform._is_unchanged()):
+        return None
+    if transform._generator is None or _thread.rehearsing:
+        step = transform._step()
+    else:
+        with drawing_from(transform._generator):
+            step = transform._step()
+        if step is not None:
+            step.set_generator(transform._generator)
+    return None if step is None else transform._logged(step)
 
 
 def one_sample(transform: TransformBase, inputs: tuple[Any, ...]) -> Any:

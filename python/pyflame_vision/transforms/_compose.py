@@ -1,48 +1,131 @@
 """Running a list of transforms: neighbours fuse, and an unknown callable cuts the run in two."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Self, TypeAlias
 
 from .. import _core
 from .._lazy import LazyImage, lazy
-from .._random import Generator
-from ._base import TransformBase, fused_step, one_sample
+from .._random import current_source
+from ._base import TransformBase, fused_step, one_sample, rehearsal
 from ._run import Laziness, kind_of, native_image, run
 
+Transforms: TypeAlias = Sequence[Callable[..., Any]]
 
-class ComposeBase(TransformBase):
-    transforms: Sequence[Callable[..., Any]]
 
-    def _flattened(self) -> Iterator[Callable[..., Any]]:
-        for transform in self.transforms:
-            if isinstance(transform, ComposeBase) and transform._is_unchanged():
-                yield from transform._flattened()
+class Container(TransformBase):
+    """A transform that holds others, and runs some of them in some order."""
+
+    transforms: Transforms
+
+    def _chosen(self) -> Iterable[Callable[..., Any]]:
+        """What this call runs. Only asked when the container cannot be one native step."""
+        return self.transforms
+
+    def _inner_steps(self) -> list[_core.Transform] | None:
+        steps = [step for step in map(fused_step, self.transforms) if step is not None]
+        return steps if len(steps) == len(self.transforms) else None
+
+    def _as_run(self, steps: list[_core.Transform]) -> list[_core.Transform]:
+        return steps
+
+    def _step_when_called(self) -> None:
+        return None  # `forward` fuses what it can, and knows what to do with lazy images.
+
+    def _draws_apart(self) -> bool:
+        """Whether `_chosen` may be asked before the earlier steps have drawn."""
+        return False
+
+    def _flattened(self, transforms: Iterable[Any]) -> Iterator[Any]:
+        """Native steps, and the callables that cannot be one."""
+        for transform in transforms:
+            step = fused_step(transform)
+            if step is not None:
+                yield step
+            elif isinstance(transform, Container) and transform._opens_up():
+                yield from self._flattened(transform._chosen())
             else:
                 yield transform
 
-    def _step(self) -> _core.Transform | None:
-        steps = [step for step in map(fused_step, self.transforms) if step is not None]
-        return _core.Compose(self._api, steps) if len(steps) == len(self.transforms) else None
-
-    def __call__(self, *inputs: Any, **named: Any) -> Any:
-        return self._call_forward(*inputs, **named)
+    def _opens_up(self) -> bool:
+        return self._is_unchanged() and self._generator is None and self._draws_apart()
 
     def forward(self, *inputs: Any) -> Any:
         sample = one_sample(self, inputs)
         stays_lazy = isinstance(sample, LazyImage) and sample._stays_lazy
         for_callable = Laziness.EVALUATE_FOR_V1 if self._api is _core.Api.V1 else Laziness.EVALUATE
         steps: list[_core.Transform] = []
-        for transform in self._flattened():
-            step = fused_step(transform)
-            if step is not None:
-                steps.append(step)
+        for item in self._flattened(self._chosen()):
+            if isinstance(item, _core.Transform):
+                steps.append(item)
                 continue
-            sample = run(steps, sample, for_callable)
-            sample = transform(*sample) if len(inputs) > 1 else transform(sample)
+            sample = run(self._as_run(steps), sample, for_callable)
+            sample = item(*sample) if len(inputs) > 1 else item(sample)
             steps = []
         if stays_lazy and kind_of(sample) is not None:
             sample = lazy(sample)
-        return run(steps, sample, Laziness.EVALUATE_FILES)
+        return run(self._as_run(steps), sample, Laziness.EVALUATE_FILES)
+
+
+class RandomContainer(Container):
+    def forward(self, *inputs: Any) -> Any:
+        step = self._step()
+        if step is None:
+            return super().forward(*inputs)
+        return run([self._logged(step)], one_sample(self, inputs))
+
+
+class ComposeBase(Container):
+    pillow_exact = False
+    merge_resamples = False
+
+    def __init__(
+        self,
+        transforms: Transforms,
+        *,
+        generator: Any = None,
+        pillow_exact: bool = False,
+        merge_resamples: bool = False,
+    ) -> None:
+        """`pillow_exact` resizes uint8 images with Pillow's own arithmetic.
+
+        `merge_resamples` joins neighbouring resizes, and neighbouring affine warps, into one. That
+        drops the rounding between them, so the pixels change.
+        """
+        super().__init__()
+        self.transforms = checked_list("Compose", transforms)
+        if generator is not None:
+            self.set_generator(generator)
+        if pillow_exact or merge_resamples:
+            self.pillow_exact, self.merge_resamples = bool(pillow_exact), bool(merge_resamples)
+
+    def _has_options(self) -> bool:
+        return self.pillow_exact or self.merge_resamples
+
+    def _draws_apart(self) -> bool:
+        return not self._has_options()
+
+    def _as_run(self, steps: list[_core.Transform]) -> list[_core.Transform]:
+        if not (steps and self._has_options()):
+            return steps
+        return [_core.WithOptions(self._api, steps, self.pillow_exact, self.merge_resamples, 0, [])]
+
+    def _step(self) -> _core.Transform | None:
+        steps = self._inner_steps()
+        return None if steps is None else _core.Compose(self._api, self._as_run(steps))
+
+    def to_json(self) -> str:
+        """The steps and their arguments, which `from_json` and C++ load to the same effect."""
+        from . import _json
+
+        with rehearsal():
+            return _json.to_json(self)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        """What `to_json` stored."""
+        from . import _json
+
+        return _json.from_json(cls, text)
 
     def explain(self, image: Any) -> str:
         """Print, and return, the plan for `image`, up to the first callable that cannot fuse.
@@ -50,14 +133,15 @@ class ComposeBase(TransformBase):
         Random steps show one example draw; no generator of yours is advanced.
         """
         planned = native_image("explain", image)
-        note = ""
-        for transform in self._flattened():
-            step = fused_step(transform)
-            if step is None:
-                note = f"\nthen     {transform!r} runs alone; what follows is planned on its result"
-                break
-            planned = _core.apply_steps([step], [planned], Generator(0))[0] or planned
-        text = planned.explain() + note
+        steps, note = [], ""
+        with rehearsal():
+            for item in self._flattened(self.transforms):
+                if not isinstance(item, _core.Transform):
+                    note = f"\nthen     {item!r} runs alone; what follows is planned on its result"
+                    break
+                steps.append(item)
+            (result,) = _core.apply_steps(self._as_run(steps), [planned], current_source())
+        text = (result or planned).explain() + note
         print(text)
         return _Printed(text)
 

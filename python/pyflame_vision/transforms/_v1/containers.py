@@ -1,21 +1,78 @@
 """Transforms that run other callables."""
 
-from collections.abc import Callable, Sequence
+import random
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from ... import _core, _torch
+from ..._random import current_source
 from .._base import TransformBase
-from .._compose import ComposeBase, checked_list
+from .._compose import ComposeBase
+from .._random_containers import RandomApplyBase, RandomChoiceBase, RandomOrderBase
+
+
+def _listed(transforms: Sequence[Any]) -> str:
+    return "".join(f"\n    {transform}" for transform in transforms) + "\n"
+
+
+def _follows_torchvision() -> bool:
+    """torchvision's v1 chooses and shuffles with Python's `random`, not with torch's generator."""
+    return _torch.module is not None and current_source() is _torch.module.default_generator
 
 
 class Compose(ComposeBase):
     """Apply transforms in order. Ours fuse into one pass; any other callable runs between them."""
 
-    def __init__(self, transforms: Sequence[Callable[..., Any]]) -> None:
-        super().__init__()
-        self.transforms = checked_list("Compose", transforms)
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({_listed(self.transforms)})"
+
+
+class RandomApply(RandomApplyBase):
+    """Apply all of the transforms with probability `p`."""
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({listed(self.transforms)})"
+        return f"{type(self).__name__}(\n    p={self.p}{_listed(self.transforms)})"
+
+
+class RandomChoice(RandomChoiceBase):
+    """Apply one of the transforms, with a probability in proportion to its weight in `p`."""
+
+    def _draws_apart(self) -> bool:
+        return _follows_torchvision()
+
+    def _step(self) -> _core.Transform | None:
+        return None if _follows_torchvision() else super()._step()
+
+    def _chosen(self) -> Iterable[Callable[..., Any]]:
+        if not _follows_torchvision():
+            return super()._chosen()
+        (choice,) = random.choices(range(len(self.transforms)), weights=self.p)
+        self._note("choice", [choice])
+        return [self.transforms[choice]]
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({_listed(self.transforms)})(p={self.p})"
+
+
+class RandomOrder(RandomOrderBase):
+    """Apply the transforms in a random order."""
+
+    def _draws_apart(self) -> bool:
+        return _follows_torchvision()
+
+    def _step(self) -> _core.Transform | None:
+        return None if _follows_torchvision() else super()._step()
+
+    def _chosen(self) -> Iterable[Callable[..., Any]]:
+        if not _follows_torchvision():
+            return super()._chosen()
+        order = list(range(len(self.transforms)))
+        random.shuffle(order)
+        self._note("order", order)
+        return [self.transforms[index] for index in order]
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({_listed(self.transforms)})"
 
 
 class Lambda(TransformBase):
@@ -29,7 +86,3 @@ class Lambda(TransformBase):
 
     def forward(self, img: Any) -> Any:
         return self.lambd(img)
-
-
-def listed(transforms: Sequence[Any]) -> str:
-    return "".join(f"\n    {transform}" for transform in transforms) + "\n"

@@ -1,0 +1,66 @@
+"""What v1's and v2's augmentation policies share."""
+
+from .. import _core
+from .._enums import AutoAugmentPolicy
+from . import _arguments as parse
+from . import _warp_steps
+from ._arguments import FillByType, InterpolationLike
+from ._base import LastDraw, TransformBase
+
+_OP_NAMES = (
+    *("Identity", "ShearX", "ShearY", "TranslateX", "TranslateY", "Rotate", "Brightness", "Color"),
+    *("Contrast", "Sharpness", "Posterize", "Solarize", "AutoContrast", "Equalize", "Invert"),
+)
+
+
+class Policy(TransformBase):
+    last_ops = LastDraw(lambda number: _OP_NAMES[int(number)], many=True)
+    last_magnitudes = LastDraw(many=True)
+
+    def __init__(self, interpolation: InterpolationLike, fill: FillByType, **own: object) -> None:
+        super().__init__()
+        is_v1 = self._api is _core.Api.V1
+        self.interpolation = parse.interpolation_mode(type(self).__name__, interpolation) if is_v1 else interpolation
+        self.fill = fill
+        for name, value in own.items():
+            setattr(self, name, value)
+        self._check()
+
+    def _whole(self, *names: str) -> list[int]:
+        return [parse.integer(type(self).__name__, name, getattr(self, name)) for name in names]
+
+
+class AutoAugmentBase(Policy):
+    policy: AutoAugmentPolicy
+
+    def _step(self) -> _core.Transform:
+        return _warp_steps.policy(self, _core.AutoAugment, _warp_steps.native_policy(self.policy))
+
+
+class RandAugmentBase(Policy):
+    num_ops: int
+    magnitude: int
+    num_magnitude_bins: int
+
+    def _step(self) -> _core.Transform:
+        return _warp_steps.policy(self, _core.RandAugment, *self._whole("num_ops", "magnitude", "num_magnitude_bins"))
+
+
+class TrivialAugmentWideBase(Policy):
+    num_magnitude_bins: int
+
+    def _step(self) -> _core.Transform:
+        return _warp_steps.policy(self, _core.TrivialAugmentWide, *self._whole("num_magnitude_bins"))
+
+
+class AugMixBase(Policy):
+    severity: int
+    mixture_width: int
+    chain_depth: int
+    alpha: float
+    all_ops: bool
+
+    def _step(self) -> _core.Transform:
+        counts = self._whole("severity", "mixture_width", "chain_depth")
+        alpha = parse.number("AugMix", "alpha", self.alpha)
+        return _warp_steps.policy(self, _core.AugMix, *counts, alpha, bool(self.all_ops))

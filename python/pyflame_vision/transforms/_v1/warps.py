@@ -1,0 +1,172 @@
+"""Transforms that sample the image at computed positions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ... import _core
+from ..._enums import InterpolationMode
+from ..._random import current_source
+from ..._tensor import new_tensor
+from .. import _arguments as parse
+from .. import _warp_steps as steps
+from .. import functional
+from .._arguments import FillLike, InterpolationLike
+from .._base import LastDraw, TransformBase
+from .._run import dimensions_of
+from .._warp_steps import Point, Range
+
+
+class RandomRotation(TransformBase):
+    """Turn by an angle drawn from (min, max), or from (-degrees, degrees)."""
+
+    last_angle = LastDraw()
+
+    def __init__(
+        self, degrees: Range, interpolation: InterpolationLike = InterpolationMode.NEAREST, expand: bool = False, center: Point = None, fill: FillLike = 0
+    ) -> None:
+        super().__init__()
+        self.degrees = steps.symmetric("RandomRotation", "degrees", degrees)
+        self.center = center
+        self.interpolation = parse.interpolation_mode("RandomRotation", interpolation)
+        self.expand = expand
+        self.fill = 0 if fill is None else fill
+        self._check()
+
+    def _step(self) -> _core.Transform:
+        return steps.random_rotation(self._api, self)
+
+    @staticmethod
+    def get_params(degrees: Sequence[float]) -> float:
+        """Draw the angle."""
+        return _core.draw_uniform(current_source(), *parse.bounds("RandomRotation", "degrees", degrees))
+
+    def forward(self, img: Any) -> Any:
+        angle = self.get_params(self.degrees)
+        return functional.rotate(img, angle, self.interpolation, self.expand, self.center, self.fill)
+
+    def __repr__(self) -> str:
+        center = "" if self.center is None else f", center={self.center}"
+        return (
+            f"{type(self).__name__}(degrees={self.degrees}, interpolation={self.interpolation.value}"
+            f", expand={self.expand}{center}, fill={self.fill})"
+        )
+
+
+class AffineDraws(TransformBase):
+    last_angle = LastDraw()
+    last_translate = LastDraw(int, many=True)
+    last_scale = LastDraw()
+    last_shear = LastDraw(many=True)
+
+
+class RandomAffine(AffineDraws):
+    """A random turn, shift (as shares of the width and height), scale and shear."""
+
+    def __init__(
+        self,
+        degrees: Range,
+        translate: Point = None,
+        scale: Point = None,
+        shear: Range | None = None,
+        interpolation: InterpolationLike = InterpolationMode.NEAREST,
+        fill: FillLike = 0,
+        center: Point = None,
+    ) -> None:
+        super().__init__()
+        self.degrees = steps.symmetric("RandomAffine", "degrees", degrees)
+        self.translate = translate
+        self.scale = scale
+        self.shear = None if shear is None else steps.symmetric("RandomAffine", "shear", shear, (2, 4))
+        self.interpolation = parse.interpolation_mode("RandomAffine", interpolation)
+        self.fill = 0 if fill is None else fill
+        self.center = center
+        self._check()
+
+    def _step(self) -> _core.Transform:
+        ranges = self.degrees, self.translate, self.scale, self.shear
+        return steps.random_affine(self._api, *ranges, self.interpolation, self.fill, self.center)
+
+    @staticmethod
+    def get_params(
+        degrees: Sequence[float], translate: Point, scale_ranges: Point, shears: Point, img_size: Sequence[int]
+    ) -> tuple[float, tuple[int, int], float, tuple[float, float]]:
+        """Draw (angle, translation, scale, shear). `img_size` is (width, height)."""
+        width, height = parse.size_pair("RandomAffine", img_size)
+        return steps.draw_affine(steps.random_affine(_core.Api.V1, degrees, translate, scale_ranges, shears), (height, width))
+
+    def forward(self, img: Any) -> Any:
+        size = functional.get_image_size(img)
+        drawn = self.get_params(self.degrees, self.translate, self.scale, self.shear, size)
+        return functional.affine(img, *drawn, self.interpolation, self.fill, self.center)
+
+    def __repr__(self) -> str:
+        usual = {"translate": None, "scale": None, "shear": None, "interpolation": InterpolationMode.NEAREST, "fill": 0, "center": None}
+        text = self._shown("degrees", *(name for name in usual if getattr(self, name) != usual[name]))
+        return text.replace(str(self.interpolation), self.interpolation.value)
+
+
+class RandomPerspective(TransformBase):
+    """With probability `p`, move each corner inwards by up to `distortion_scale` of half a side."""
+
+    last_applied = LastDraw(bool)
+    last_coefficients = LastDraw(many=True)
+
+    def __init__(
+        self, distortion_scale: float = 0.5, p: float = 0.5, interpolation: InterpolationLike = InterpolationMode.BILINEAR, fill: FillLike = 0
+    ) -> None:
+        super().__init__()
+        self.p = p
+        self.interpolation = parse.interpolation_mode("RandomPerspective", interpolation)
+        self.distortion_scale = distortion_scale
+        self.fill = 0 if fill is None else fill
+        self._check()
+
+    def _step(self) -> _core.Transform:
+        return steps.random_perspective(self._api, self)
+
+    @staticmethod
+    def get_params(width: int, height: int, distortion_scale: float) -> tuple[list[list[int]], list[list[int]]]:
+        """Draw (the image's corners, where they go)."""
+        drawn = _core.draw_corners(current_source(), (height, width), distortion_scale)
+        start, end = ([[int(x), int(y)] for x, y in corners] for corners in drawn)
+        return start, end
+
+    def forward(self, img: Any) -> Any:
+        if not _core.draw_chance(current_source(), self.p):
+            return img
+        _, height, width = dimensions_of("RandomPerspective", img)
+        start, end = self.get_params(width, height, self.distortion_scale)
+        return functional.perspective(img, start, end, self.interpolation, self.fill)
+
+    def __repr__(self) -> str:
+        return self._shown("p")
+
+
+class ElasticTransform(TransformBase):
+    """Displace pixels by noise of strength `alpha`, smoothed by `sigma` (Simard et al., 2003)."""
+
+    def __init__(
+        self, alpha: Range = 50.0, sigma: Range = 5.0, interpolation: InterpolationLike = InterpolationMode.BILINEAR, fill: FillLike = 0
+    ) -> None:
+        super().__init__()
+        self.alpha = list(parse.pair("ElasticTransform", "alpha", alpha))
+        self.sigma = list(parse.pair("ElasticTransform", "sigma", sigma))
+        self.interpolation = parse.interpolation_mode("ElasticTransform", interpolation)
+        self.fill = parse.floats("ElasticTransform", "fill", fill)
+        self._check()
+
+    def _step(self) -> _core.Transform:
+        return steps.random_elastic(self._api, self.alpha, self.sigma, self.interpolation, self.fill)
+
+    @staticmethod
+    def get_params(alpha: Sequence[float], sigma: Sequence[float], size: Sequence[int]) -> Any:
+        """Draw the displacement, [1, H, W, 2]."""
+        step = steps.random_elastic(_core.Api.V1, alpha, sigma)
+        return new_tensor(_core.draw_displacement(current_source(), step, parse.size_pair("ElasticTransform", size)))
+
+    def forward(self, tensor: Any) -> Any:
+        displacement = self.get_params(self.alpha, self.sigma, dimensions_of("ElasticTransform", tensor)[1:])
+        return functional.elastic_transform(tensor, displacement, self.interpolation, self.fill)
+
+    def __repr__(self) -> str:
+        return self._shown("alpha", "sigma", "interpolation", "fill")

@@ -1,0 +1,44 @@
+"""Warps, and many crops at once."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ... import _core
+from ..._enums import InterpolationMode
+from .. import _multi_crop
+from .. import _warp_steps as steps
+from .._arguments import FillLike, InterpolationLike, SizeLike
+from .._run import apply_function
+from .._warp_steps import Point, Points, Range
+
+V1 = _core.Api.V1
+
+
+def rotate(img: Any, angle: float, interpolation: InterpolationLike = InterpolationMode.NEAREST, expand: bool = False, center: Point = None, fill: FillLike = None) -> Any:
+    """Turn counter-clockwise by degrees. `expand` grows the canvas to hold the whole image."""
+    return apply_function(steps.rotate(V1, angle, interpolation, expand, center, fill), img)
+
+
+def affine(img: Any, angle: float, translate: Sequence[float], scale: float, shear: Range, interpolation: InterpolationLike = InterpolationMode.NEAREST, fill: FillLike = None, center: Point = None) -> Any:
+    """Shear, scale and turn clockwise about `center`, then translate. Angles are in degrees."""
+    return apply_function(steps.affine(V1, angle, translate, scale, shear, interpolation, fill, center), img)
+
+
+def elastic_transform(img: Any, displacement: Any, interpolation: InterpolationLike = InterpolationMode.BILINEAR, fill: FillLike = None) -> Any:
+    """Sample each pixel at an (x, y) offset from [1, H, W, 2], where 2 is the whole side."""
+    return apply_function(steps.elastic(V1, displacement, interpolation, fill), img)
+
+
+def perspective(img: Any, startpoints: Points, endpoints: Points, interpolation: InterpolationLike = InterpolationMode.BILINEAR, fill: FillLike = None) -> Any:
+    """Move the four `startpoints` to the `endpoints`."""
+    return apply_function(steps.perspective(V1, steps.coefficients(startpoints, endpoints), interpolation, fill), img)
+
+
+def five_crop(img: Any, size: SizeLike) -> tuple[Any, ...]:
+    """The top left, top right, bottom left, bottom right and centre."""
+    return _multi_crop.five_crop(V1, img, size)
+
+
+def ten_crop(img: Any, size: SizeLike, vertical_flip: bool = False) -> tuple[Any, ...]:
+    """The five crops of the image, then the five of its mirror image."""
+    return _multi_crop.ten_crop(V1, img, size, vertical_flip)

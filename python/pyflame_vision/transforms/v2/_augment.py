@@ -1,0 +1,174 @@
+"""Blur, noise, erasing, compression, whitening and many crops."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ... import _core, tv_tensors
+from ..._random import current_source
+from ..._tensor import new_tensor
+from .. import _arguments as parse
+from .. import _color_steps as steps
+from .._arguments import SizeLike
+from .._base import LastDraw
+from .._v1 import augment as v1
+from . import functional
+from ._queries import has_any, query_chw
+from ._transform import Transform, WithProbability
+
+
+class Identity(Transform):
+    """Change nothing."""
+
+    def _step(self) -> _core.Transform:
+        return _core.Compose(self._api, [])
+
+
+class GaussianBlur(Transform):
+    """Blur with a sigma that is fixed, or drawn for each axis. `kernel_size` is (x, y)."""
+
+    last_sigma = LastDraw(many=True)
+    get_params = staticmethod(v1.GaussianBlur.get_params)
+
+    def __init__(self, kernel_size: SizeLike, sigma: float | Sequence[float] = (0.1, 2.0)) -> None:
+        super().__init__()
+        self.kernel_size = parse.size_as_given("GaussianBlur", kernel_size)
+        self.sigma = list(parse.pair("GaussianBlur", "sigma", sigma))
+        self._check()
+
+    def _step(self) -> _core.Transform:
+        return steps.random_blur(self._api, self)
+
+    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        return {"sigma": [v1.GaussianBlur.get_params(*self.sigma) for _ in "xy"]}
+
+    def _step_with(self, params: dict[str, Any]) -> _core.Transform:
+        return steps.blur(self._api, self.kernel_size, params["sigma"])
+
+
+class GaussianNoise(Transform):
+    """Add normal noise, on a scale where white is 1."""
+
+    def __init__(self, mean: float = 0.0, sigma: float = 0.1, clip: bool = True) -> None:
+        super().__init__()
+        self.mean = mean
+        self.sigma = sigma
+        self.clip = clip
+        self._check()
+
+    def _step(self) -> _core.Transform:
+        return steps.noise(self._api, self.mean, self.sigma, self.clip)
+
+
+class RandomErasing(WithProbability):
+    """With probability `p`, fill a random rectangle with `value`, or with noise if it is "random"."""
+
+    last_region = LastDraw(int, many=True)
+    get_params = staticmethod(v1.RandomErasing.get_params)
+
+    def __init__(
+        self,
+        p: float = 0.5,
+        scale: Sequence[float] = (0.02, 0.33),
+        ratio: Sequence[float] = (0.3, 3.3),
+        value: float | Sequence[float] | str = 0.0,
+        inplace: bool = False,
+    ) -> None:
+        Transform.__init__(self)
+        self.p = p
+        self.scale = scale
+        self.ratio = ratio
+        self.value = steps.erasing_values(value) or None
+        self.inplace = inplace
+        self._check()
+
+    def _step(self) -> _core.Transform:
+        return steps.random_erasing(self._api, self.p, self.scale, self.ratio, self.value)
+
+    def _writes_in_place(self) -> bool:
+        return self.inplace
+
+    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        channels, height, width = query_chw(flat_inputs)
+        drawn = _core.draw_erasure(current_source(), self._step(), channels, (height, width))
+        values = (0, 0, height, width, None) if drawn is None else (*drawn[0], new_tensor(drawn[1]))
+        return dict(zip("ijhwv", values, strict=True))
+
+    def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        if params["v"] is None:
+            return inpt
+        return self._call_kernel(functional.erase, inpt, **params, inplace=self.inplace)
+
+
+class JPEG(Transform):
+    """Compress and decompress uint8 images, at a quality that is fixed or drawn. It runs alone."""
+
+    last_quality = LastDraw(int)
+
+    def __init__(self, quality: int | Sequence[int]) -> None:
+        super().__init__()
+        self.quality = quality if isinstance(quality, Sequence) else [quality, quality]
+        self._check()
+
+    def _step(self) -> _core.Transform:
+        return steps.jpeg(self._api, self.quality, draws=True)
+
+    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        return {"quality": _core.draw_integer(current_source(), self.quality[0], self.quality[1] + 1)}
+
+    def _step_with(self, params: dict[str, Any]) -> _core.Transform:
+        return steps.jpeg(self._api, params["quality"], draws=False)
+
+
+class LinearTransformation(Transform):
+    """(flattened image - mean_vector) times a square matrix, as for whitening. It runs alone."""
+
+    def __init__(self, transformation_matrix: Any, mean_vector: Any) -> None:
+        super().__init__()
+        self.transformation_matrix = transformation_matrix
+        self.mean_vector = mean_vector
+        self._check()
+
+    def _step(self) -> _core.Transform:
+        return steps.linear_transformation(self._api, self)
+
+
+class _ManyCrops(Transform):
+    def check_inputs(self, flat_inputs: list[Any]) -> None:
+        if has_any(flat_inputs, tv_tensors.BoundingBoxes, tv_tensors.Mask, tv_tensors.KeyPoints):
+            raise TypeError(f"[{type(self).__name__}] it cannot take masks, boxes or key points")
+
+
+class FiveCrop(_ManyCrops):
+    """Each image becomes a tuple of its four corners and its centre."""
+
+    def __init__(self, size: SizeLike) -> None:
+        super().__init__()
+        self.size = parse.size_as_given("FiveCrop", size)
+
+    def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        return self._call_kernel(functional.five_crop, inpt, self.size)
+
+
+class TenCrop(_ManyCrops):
+    """Each image becomes a tuple of its five crops, and of the five of its mirror image."""
+
+    def __init__(self, size: SizeLike, vertical_flip: bool = False) -> None:
+        super().__init__()
+        self.size = parse.size_as_given("TenCrop", size)
+        self.vertical_flip = vertical_flip
+
+    def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        return self._call_kernel(functional.ten_crop, inpt, self.size, vertical_flip=self.vertical_flip)
+
+
+class UniformTemporalSubsample(Transform):
+    """Keep `num_samples` evenly spaced frames of [..., T, C, H, W]."""
+
+    def __init__(self, num_samples: int) -> None:
+        super().__init__()
+        self.num_samples = num_samples
+
+    def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        if not (functional.is_pure_tensor(inpt) or isinstance(inpt, tv_tensors.Video)):
+            return inpt
+        return self._call_kernel(functional.uniform_temporal_subsample, inpt, self.num_samples)

@@ -1,0 +1,29 @@
+"""The frames of a video."""
+
+from typing import Any
+
+import numpy as np
+
+from .... import tv_tensors
+from ...._errors import ValidationError
+from ... import _arguments as parse
+
+
+def get_num_frames(inpt: Any) -> int:
+    """The T of [..., T, C, H, W]."""
+    if getattr(inpt, "ndim", 0) < 4:
+        raise TypeError(f"[get_num_frames] it takes a video, [..., T, C, H, W], got {type(inpt).__name__}")
+    return int(inpt.shape[-4])
+
+
+def uniform_temporal_subsample(inpt: Any, num_samples: int) -> Any:
+    """Keep `num_samples` evenly spaced frames, the first and the last among them."""
+    op = "uniform_temporal_subsample"
+    count, last = parse.integer(op, "num_samples", num_samples), get_num_frames(inpt) - 1
+    if count < 1 or last < 0:
+        raise ValidationError(f"[{op}] it cannot take {count} of {last + 1} frames")
+    # torch's spacing: in float32, and measured from the nearer end.
+    index, step = np.arange(count), float(np.float32(last / max(count - 1, 1)))
+    times = np.where(index < max(count // 2, 1), step * index, last - step * (count - 1 - index))
+    frames = inpt[..., times.astype(np.float32).astype(int).tolist(), :, :, :]
+    return tv_tensors.wrap(frames, like=inpt) if isinstance(inpt, tv_tensors.Video) else frames

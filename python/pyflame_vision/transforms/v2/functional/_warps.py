@@ -1,0 +1,52 @@
+"""Warps, and many crops at once."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from .... import _core
+from ...._enums import InterpolationMode
+from ...._errors import ValidationError
+from ... import _multi_crop
+from ... import _warp_steps as steps
+from ..._arguments import FillLike, InterpolationLike, SizeLike
+from ..._run import apply_function
+from ..._warp_steps import Point, Points, Range
+
+V2 = _core.Api.V2
+
+
+def rotate(inpt: Any, angle: float, interpolation: InterpolationLike = InterpolationMode.NEAREST, expand: bool = False, center: Point = None, fill: FillLike = None) -> Any:
+    """Turn counter-clockwise by degrees. `expand` grows the canvas to hold the whole image."""
+    return apply_function(steps.rotate(V2, angle, interpolation, expand, center, fill), inpt)
+
+
+def affine(inpt: Any, angle: float, translate: Sequence[float], scale: float, shear: Range, interpolation: InterpolationLike = InterpolationMode.NEAREST, fill: FillLike = None, center: Point = None) -> Any:
+    """Shear, scale and turn clockwise about `center`, then translate. Angles are in degrees."""
+    return apply_function(steps.affine(V2, angle, translate, scale, shear, interpolation, fill, center), inpt)
+
+
+def elastic(inpt: Any, displacement: Any, interpolation: InterpolationLike = InterpolationMode.BILINEAR, fill: FillLike = None) -> Any:
+    """Sample each pixel at an (x, y) offset from [1, H, W, 2], where 2 is the whole side."""
+    return apply_function(steps.elastic(V2, displacement, interpolation, fill), inpt)
+
+
+elastic_transform = elastic
+
+
+def perspective(inpt: Any, startpoints: Points | None, endpoints: Points | None, interpolation: InterpolationLike = InterpolationMode.BILINEAR, fill: FillLike = None, coefficients: Sequence[float] | None = None) -> Any:
+    """Move the four `startpoints` to the `endpoints`, or apply the eight `coefficients`."""
+    if coefficients is None:
+        coefficients = steps.coefficients(startpoints, endpoints)
+    elif startpoints is not None and endpoints is not None:
+        raise ValidationError("[perspective] give the points or the coefficients, not both")
+    return apply_function(steps.perspective(V2, coefficients, interpolation, fill), inpt)
+
+
+def five_crop(inpt: Any, size: SizeLike) -> tuple[Any, ...]:
+    """The top left, top right, bottom left, bottom right and centre."""
+    return _multi_crop.five_crop(V2, inpt, size)
+
+
+def ten_crop(inpt: Any, size: SizeLike, vertical_flip: bool = False) -> tuple[Any, ...]:
+    """The five crops of the image, then the five of its mirror image."""
+    return _multi_crop.ten_crop(V2, inpt, size, vertical_flip)
