@@ -24,7 +24,7 @@ class _StandsForTwins(type):
         return _stands_for(cls, other)
 
     def __instancecheck__(cls, instance: object) -> bool:
-        return _stands_for(cls, type(instance))
+        return cls.__subclasscheck__(type(instance))
 
 
 @functools.lru_cache(maxsize=1024)
