@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gil.h"
 #include "borrowed_random.h"
+#include "gil.h"
 
 namespace pyflame_vision::python {
 
@@ -14,15 +14,28 @@ class RelayedRandom : public Random {
   virtual void lend(const Draw& draw) = 0;
 
   uint32_t next_word() final {
-    const AcquireGil gil;
     uint32_t word = 0;
-    lend([&](Random& random) { word = random.next_word(); });
+    fill_words({&word, 1});
     return word;
   }
 
+  void fill_words(std::span<uint32_t> words) final {
+    lend_with_gil([&](Random& random) { random.fill_words(words); });
+  }
+
+  std::optional<double> exchange_spare_normal(std::optional<double> spare) final {
+    lend_with_gil([&](Random& random) { spare = random.exchange_spare_normal(spare); });
+    return spare;
+  }
+
   void yield_to(Random& own, const Draw& draw) final {
+    lend_with_gil([&](Random& random) { random.yield_to(own, draw); });
+  }
+
+ private:
+  void lend_with_gil(const Draw& draw) {
     const AcquireGil gil;
-    lend([&](Random& random) { random.yield_to(own, draw); });
+    lend(draw);
   }
 };
 

@@ -72,8 +72,8 @@ bool runs_clockwise(const Numbers<double>& corners) {
          (corners[3] - corners[1]) * (corners[6] - corners[0]);
 }
 
-[[noreturn]] void fail_to_replay(const char* amount, size_t recorded) {
-  fail("replay", "this input needs ", amount, " draws than the ", recorded,
+[[noreturn]] void fail_to_replay(const char* amount, const Record& record) {
+  fail("replay", "this input needs ", amount, " draws than the ", record.words.size(),
        " that were recorded; some steps draw according to the image's size or its boxes");
 }
 
@@ -111,6 +111,15 @@ KeyPoints Record::to_source(KeyPoints points) const {
 
 uint32_t Recorder::next_word() { return record_.words.emplace_back(source_.next_word()); }
 
+void Recorder::fill_words(std::span<uint32_t> words) {
+  source_.fill_words(words);
+  record_.words.insert(record_.words.end(), words.begin(), words.end());
+}
+
+std::optional<double> Recorder::exchange_spare_normal(std::optional<double> spare) {
+  return record_.spare_normals.emplace_back(source_.exchange_spare_normal(spare));
+}
+
 void Recorder::yield_to(Random& own, const std::function<void(Random&)>& draw) {
   source_.yield_to(own, [&](Random& source) {
     Recorder inner(record_, source);
@@ -119,9 +128,22 @@ void Recorder::yield_to(Random& own, const std::function<void(Random&)>& draw) {
 }
 
 uint32_t Replayer::next_word() {
-  if (position_ == words_.size()) fail_to_replay("more", words_.size());
-  if (source_ != nullptr) source_->next_word();
-  return words_[position_++];
+  uint32_t word = 0;
+  fill_words({&word, 1});
+  return word;
+}
+
+void Replayer::fill_words(std::span<uint32_t> words) {
+  if (words.size() > record_.words.size() - words_used_) fail_to_replay("more", record_);
+  if (source_ != nullptr) source_->fill_words(words);
+  std::copy_n(record_.words.data() + words_used_, words.size(), words.begin());
+  words_used_ += words.size();
+}
+
+std::optional<double> Replayer::exchange_spare_normal(std::optional<double> spare) {
+  if (spares_used_ == record_.spare_normals.size()) fail_to_replay("more", record_);
+  if (source_ != nullptr) source_->exchange_spare_normal(spare);
+  return record_.spare_normals[spares_used_++];
 }
 
 void Replayer::yield_to(Random& /*own*/, const std::function<void(Random&)>& draw) {
@@ -140,7 +162,7 @@ void Replayer::in_step_with(Random* source, const std::function<void(Random&)>& 
 }
 
 void Replayer::finish() const {
-  if (position_ != words_.size()) fail_to_replay("fewer", words_.size());
+  if (words_used_ != record_.words.size()) fail_to_replay("fewer", record_);
 }
 
 }  // namespace pyflame_vision::transforms

@@ -16,6 +16,8 @@ struct Move {
 /// What a call drew, and how it moved the image.
 struct Record {
   std::vector<uint32_t> words;
+  /// What the source held back from a pair of normal values, each time it was asked.
+  std::vector<std::optional<double>> spare_normals;
   std::vector<Move> moves;
 
   /// From the call's result back to its input. Boxes are enclosed and clamped once, at the end,
@@ -31,6 +33,8 @@ class Recorder final : public Random {
   Recorder(Record& record, Random& source) : record_(record), source_(source) {}
 
   uint32_t next_word() override;
+  void fill_words(std::span<uint32_t> words) override;
+  std::optional<double> exchange_spare_normal(std::optional<double> spare) override;
   void yield_to(Random& own, const std::function<void(Random&)>& draw) override;
   void note(Move move) { record_.moves.push_back(std::move(move)); }
 
@@ -42,9 +46,11 @@ class Recorder final : public Random {
 /// Gives the words of a record again, and throws when they run out.
 class Replayer final : public Random {
  public:
-  explicit Replayer(const Record& record) : words_(record.words) {}
+  explicit Replayer(const Record& record) : record_(record) {}
 
   uint32_t next_word() override;
+  void fill_words(std::span<uint32_t> words) override;
+  std::optional<double> exchange_spare_normal(std::optional<double> spare) override;
   void yield_to(Random& own, const std::function<void(Random&)>& draw) override;
   /// Calls `draw`, and advances `source` as the recorded call did, for others who draw from it.
   void in_step_with(Random* source, const std::function<void(Random&)>& draw);
@@ -52,8 +58,9 @@ class Replayer final : public Random {
   void finish() const;
 
  private:
-  const std::vector<uint32_t>& words_;
-  size_t position_ = 0;
+  const Record& record_;
+  size_t words_used_ = 0;
+  size_t spares_used_ = 0;
   Random* source_ = nullptr;
 };
 
