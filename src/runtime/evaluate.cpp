@@ -25,9 +25,27 @@ Tensor as_user_axes(const Image& image, const Tensor& tensor) {
   return image.channels_last() ? tensor.move_axis(-3, -1) : tensor;
 }
 
-bool reads_from(const Image& image, const Tensor& memory) {
-  const auto* source = std::get_if<Tensor>(&image.graph.source());
+// Graphs may share their inputs, so each is visited once.
+bool reads_from(const graph::Graph& graph, const Tensor& memory,
+                std::vector<const graph::Graph*>& seen) {
+  const auto input_reads = [&](const graph::Graph* input) {
+    if (input == nullptr || std::find(seen.begin(), seen.end(), input) != seen.end()) return false;
+    seen.push_back(input);
+    return reads_from(*input, memory, seen);
+  };
+  for (const graph::Node& node : graph.nodes())
+    if (const auto* point = std::get_if<graph::Point>(&node);
+        point && input_reads(point->operand.graph.get()))
+      return true;
+  if (const auto* derived = std::get_if<std::shared_ptr<const graph::Derived>>(&graph.source()))
+    return input_reads(&(*derived)->input);
+  const auto* source = std::get_if<Tensor>(&graph.source());
   return source != nullptr && source->begin() < memory.end() && memory.begin() < source->end();
+}
+
+bool reads_from(const Image& image, const Tensor& memory) {
+  std::vector<const graph::Graph*> seen;
+  return reads_from(image.graph, memory, seen);
 }
 
 // Each axis must step over all that the finer ones span.

@@ -76,12 +76,7 @@ ValueRange range_of(std::span<const Tensor> images) {
 }
 
 void clamp_to(Image& image, ValueRange range) {
-  const Tensor t = evaluate(image);
-  for (int64_t i = 0; i < t.numel(); ++i) {
-    std::byte* at = t.bytes() + i * size_of(t.dtype());
-    store_value(std::min(std::max(load_value(at, t.dtype()), range[0]), range[1]), t.dtype(), at);
-  }
-  image = Image(t, image.kind);
+  image.graph.append_point(graph::Curve{graph::Curve::Function::clamp, range[0], range[1]});
 }
 
 void stretch(Image& image, ValueRange range) {

@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 from support import APIS, MEAN, ROOT, STD, assert_close, both_apis, noise, picture, seeded
 
 import pyflame_vision.transforms.v2 as T
-from pyflame_vision import ValidationError, tv_tensors
+from pyflame_vision import ValidationError, _core, tv_tensors
+from pyflame_vision._tensor import share
 from pyflame_vision.datasets import DataLoader, ImageFolder
 from pyflame_vision.transforms._base import fused_step
-from pyflame_vision.transforms._json import from_json, to_json
+from pyflame_vision.transforms._json import StoredStep, from_json, to_json
 
 STORED = (ROOT / "tests/data/transform_v1.json").read_text()
 
@@ -94,6 +95,37 @@ def test_every_double_is_exact(value):
     loaded = from_json(T.Compose, text)
     corner = loaded(torch.zeros(1, 1, 1, dtype=torch.float64))[0, 0, 0].item()
     assert math.isnan(corner) if math.isnan(value) else corner.hex() == value.hex()
+
+
+def whitening():
+    matrix, mean = noise(4, 4, dtype=torch.float32).T, noise(4, dtype=torch.float32)
+    step = _core.LinearTransformation(_core.Api.V2, share(matrix), share(mean))
+    return T.Compose([StoredStep(step)])
+
+
+def test_tensors_are_exact():
+    loaded = from_json(T.Compose, to_json(whitening()))
+    assert_alike(loaded, whitening(), noise(1, 2, 2, dtype=torch.float32))
+    assert "matrix=Tensor([4, 4], float32)" in repr(loaded)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"shape": [2**31 - 1] * 8}, "do not hold a tensor"),
+        ({"shape": [100_000, 100_000]}, "do not hold a tensor"),
+        ({"shape": [-4]}, "out of range"),
+        ({"shape": [1] * 9}, "at most 8 axes"),
+        ({"dtype": "complex64"}, "unknown value"),
+        ({"base64": "?" * 24}, "not base64"),
+        ({"dtype": "int32"}, "must be float32"),
+    ],
+)
+def test_bad_tensors(change, message):
+    document = json.loads(to_json(whitening()))
+    document["transform"]["args"]["transforms"][0]["args"]["mean"].update(change)
+    with pytest.raises(ValidationError, match=message):
+        from_json(T.Compose, json.dumps(document))
 
 
 def test_strings_are_escaped():

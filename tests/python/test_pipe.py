@@ -205,6 +205,14 @@ def test_out_may_be_the_source():
     assert_same(frames, want)
 
 
+def test_out_may_be_the_source_of_a_barrier():
+    frames = noise(3, 16, 16, 3).numpy()
+    step = pfv._core.JPEG(pfv._core.Api.V2, (50, 50), False)
+    chain = pipe(list(frames[::-1])).apply(step)
+    want = chain.run()
+    assert_same(chain.run(out=frames), want)
+
+
 def test_a_wrong_out_is_untouched():
     chain = pipe([noise(4, 5, 3)] * 2).mul(2)
     shape = chain.shape

@@ -25,6 +25,36 @@ constexpr std::string_view stored_name(Api value) {
   return {};
 }
 
+constexpr std::string_view stored_name(AutoAugmentPolicy value) {
+  switch (value) {
+    PYFLAME_VISION_NAMED(imagenet);
+    PYFLAME_VISION_NAMED(cifar10);
+    PYFLAME_VISION_NAMED(svhn);
+  }
+  return {};
+}
+
+constexpr std::string_view stored_name(BoxFormat value) {
+  switch (value) {
+    PYFLAME_VISION_NAMED(xyxy);
+    PYFLAME_VISION_NAMED(xywh);
+    PYFLAME_VISION_NAMED(cxcywh);
+    PYFLAME_VISION_NAMED(xywhr);
+    PYFLAME_VISION_NAMED(cxcywhr);
+    PYFLAME_VISION_NAMED(xyxyxyxy);
+  }
+  return {};
+}
+
+constexpr std::string_view stored_name(Clamping value) {
+  switch (value) {
+    PYFLAME_VISION_NAMED(none);
+    PYFLAME_VISION_NAMED(soft);
+    PYFLAME_VISION_NAMED(hard);
+  }
+  return {};
+}
+
 constexpr std::string_view stored_name(ColorSpace value) {
   switch (value) {
     PYFLAME_VISION_NAMED(rgb);
@@ -75,6 +105,8 @@ constexpr std::string_view stored_name(Kind value) {
     PYFLAME_VISION_NAMED(image);
     PYFLAME_VISION_NAMED(video);
     PYFLAME_VISION_NAMED(mask);
+    PYFLAME_VISION_NAMED(boxes);
+    PYFLAME_VISION_NAMED(points);
   }
   return {};
 }
@@ -85,6 +117,17 @@ constexpr std::string_view stored_name(PaddingMode value) {
     PYFLAME_VISION_NAMED(edge);
     PYFLAME_VISION_NAMED(reflect);
     PYFLAME_VISION_NAMED(symmetric);
+  }
+  return {};
+}
+
+constexpr std::string_view stored_name(Quality value) {
+  switch (value) {
+    PYFLAME_VISION_NAMED(brightness);
+    PYFLAME_VISION_NAMED(contrast);
+    PYFLAME_VISION_NAMED(saturation);
+    PYFLAME_VISION_NAMED(hue);
+    PYFLAME_VISION_NAMED(sharpness);
   }
   return {};
 }
