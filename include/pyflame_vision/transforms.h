@@ -33,7 +33,7 @@ using ColorSteps = std::tuple<Adjust, AdjustGamma, Autocontrast, ColorJitter, Co
 
 using WarpSteps = std::tuple<Affine, Elastic, ElasticTransform, Perspective, RandomAffine, RandomPerspective, RandomRotation, Rotate>;
 
-using AugmentSteps = std::tuple<AugMix, AutoAugment, BlendWithPrevious, Blur, Erase, GaussianBlur, GaussianNoise, JPEG, LinearTransformation, PasteFromPrevious, RandAugment, RandomApply, RandomChoice, RandomErasing, RandomOrder, TrivialAugmentWide, WithOptions>;
+using AugmentSteps = std::tuple<AugMix, AutoAugment, AutoAugmentPair, BlendWithPrevious, Blur, Erase, GaussianBlur, GaussianNoise, JPEG, LinearTransformation, PasteFromPrevious, RandAugment, RandomApply, RandomChoice, RandomErasing, RandomOrder, TrivialAugmentWide, WithOptions>;
 
 /// Every step. Bindings and the JSON form follow from the lists.
 using AllSteps = decltype(std::tuple_cat(std::declval<BasicSteps>(), std::declval<ColorSteps>(), std::declval<WarpSteps>(), std::declval<AugmentSteps>(), std::declval<DetectionSteps>(),

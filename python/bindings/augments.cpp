@@ -14,6 +14,7 @@ void bind_augments(nb::module_& module) {
       .value("SVHN", AutoAugmentPolicy::svhn);
   bind_steps(module, std::type_identity<AugmentSteps>());
 
+  module.attr("SUB_POLICIES") = AutoAugmentPair::kCount;
   module.def("draw_erasure", [](nb::handle source, const Transform& step, int channels, Size input) {
     const auto erase = drawn_from(source, [&](Random& random) { return step_in<RandomErasing>(step).draw(channels, input, random); });
     return erase ? std::optional(std::pair{erase->rect, *erase->value}) : std::nullopt;

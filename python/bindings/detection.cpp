@@ -64,12 +64,6 @@ void bind_record(nb::module_& module) {
       .def("finish", &ReplayingSource::finish);
 }
 
-template <class T>
-const T& step_in(const Transform& transform) {
-  const T* step = transform.as<T>();
-  PYFLAME_VISION_ASSERT(step != nullptr);
-  return *step;
-}
 
 // A step's draws alone, for `make_params`.
 template <class T>

@@ -47,7 +47,7 @@ void bind_draws(nb::module_& module) {
 
 void bind_transforms(nb::module_& module) {
   bind_enums(module);
-  nb::class_<DrawLog>(module, "DrawLog").def(nb::new_([] { return std::make_shared<DrawLog>(); })).def("read", &DrawLog::read);
+  nb::class_<DrawLog>(module, "DrawLog").def(nb::new_([] { return std::make_shared<DrawLog>(); })).def("read", &DrawLog::read).def("write", &DrawLog::write);
   nb::class_<Transform>(module, "Transform")
       .def_prop_ro("name", &Transform::name)
       .def_prop_ro("api", &Transform::api)
@@ -60,6 +60,12 @@ void bind_transforms(nb::module_& module) {
       });
   bind_steps(module, std::type_identity<BasicSteps>());
   bind_draws(module);
+  module.def("placeholder", [](const Dims& shape, DType dtype, Kind kind) {
+    const Tensor one = Tensor::empty({}, dtype);
+    Dims strides = shape;
+    for (int axis = 0; axis < shape.size(); ++axis) strides[axis] = 0;
+    return Image(Tensor(one.bytes(), dtype, shape, strides, one.owner()), kind);
+  });
   module.def("match_pillow_version", match_pillow_version);
 }
 

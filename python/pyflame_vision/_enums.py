@@ -44,3 +44,13 @@ class ColorSpace(enum.Enum):
     @property
     def num_channels(self) -> int:
         return 1 if self is ColorSpace.GRAY else 3
+
+
+class AutoAugmentPolicy(MatchingEnum):
+    """The data set that an AutoAugment policy was learned on."""
+
+    __module__ = "pyflame_vision.transforms"
+
+    IMAGENET = "imagenet"
+    CIFAR10 = "cifar10"
+    SVHN = "svhn"

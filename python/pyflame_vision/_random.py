@@ -2,6 +2,7 @@
 
 import os
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
@@ -54,6 +55,9 @@ class Generator(_core.Generator):
 
 class _ThreadState(threading.local):
     source: object = None
+    torch_seed: int | None = None
+    """While a loader runs a dataset's own code: torch's seed when that began."""
+    shares_generators = False
 
 
 _default = Generator()
@@ -63,9 +67,35 @@ _thread = _ThreadState()
 def current_source() -> object:
     """The stream that the loader set for this sample, else torch's generator, else ours."""
     source = _thread.source
-    if source is not None:
-        return source
-    return _default if _torch.module is None else _torch.module.default_generator
+    if source is None or (_thread.torch_seed is not None and _sample_reseeded_torch(source)):
+        return _default if _torch.module is None else _torch.module.default_generator
+    return source
+
+
+def _sample_reseeded_torch(source: object) -> bool:
+    """Datasets reseed to give an image and its mask the same draws, so that must be followed."""
+    if type(source) is not _core.SampleStream or _torch.module.initial_seed() == _thread.torch_seed:
+        return False
+    if _thread.shares_generators:
+        warnings.warn(
+            "torch was reseeded while a sample loaded, but the loader's threads share its generator, "
+            "so draws meant to repeat may not. Pass the image and its mask to one v2 transform, "
+            "call pyflame_vision.manual_seed instead, or use num_workers=0",
+            stacklevel=2,
+        )
+    return True
+
+
+@contextmanager
+def loading_sample(stream: _core.SampleStream, among_threads: bool) -> Iterator[None]:
+    previous = _thread.torch_seed, _thread.shares_generators
+    _thread.torch_seed = None if _torch.module is None else _torch.module.initial_seed()
+    _thread.shares_generators = among_threads
+    try:
+        with drawing_from(stream):
+            yield
+    finally:
+        _thread.torch_seed, _thread.shares_generators = previous
 
 
 @contextmanager
@@ -91,7 +121,13 @@ def checked_source(generator: object) -> object:
 
 
 def manual_seed(seed: int) -> Generator:
-    """Seed what transforms and loaders draw from: our generator, and torch's if it is imported."""
+    """Seed what transforms and loaders draw from: our generator, and torch's if it is imported.
+
+    While our loader loads a sample, it seeds that sample's draws alone.
+    """
+    if _thread.source is not None:
+        _thread.source = generator = Generator(seed)
+        return generator
     if _torch.module is not None:
         _torch.module.default_generator.manual_seed(seed)
     return _default.manual_seed(seed)

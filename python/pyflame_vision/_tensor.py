@@ -215,6 +215,17 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
     def __iter__(self) -> Iterator[Any]:
         return (self[i] for i in range(len(self)))
 
+    def __contains__(self, value: object) -> bool:
+        return value in self.numpy()
+
+    def __format__(self, spec: str) -> str:
+        return format(self.numpy()[()], spec) if spec or not self.ndim else str(self)
+
+    @property
+    def __array_interface__(self) -> dict[str, Any]:
+        interface: dict[str, Any] = self.numpy().__array_interface__
+        return interface
+
     def __bool__(self) -> bool:
         return bool(self.numpy())
 

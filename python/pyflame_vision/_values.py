@@ -78,3 +78,5 @@ def from_native(image: _core.Image, like: object) -> Any:
 
 def write_into(value: Any, image: _core.Image) -> None:
     image.evaluate_into(share(value))
+    if _torch.is_tensor(value) and not value.is_inference():  # So that autograd notices the edit.
+        _torch.module.autograd.graph.increment_version(value)

@@ -1,3 +1,4 @@
+#include "pyflame_vision/core/error.h"
 #include "transforms/policy_ops.h"
 #include "transforms/warp_image.h"
 
@@ -11,14 +12,15 @@ struct Entry {
   PolicyOp op;
   int tenths_likely;
   int bin = 0;
+
+  bool happens_at(double chance) const { return chance <= static_cast<float>(tenths_likely / 10.0); }
 };
 
 using SubPolicy = Entry[2];
-constexpr int kSubPolicies = 25;
 constexpr int kBins = 10;
 
 // The policies that the AutoAugment paper found.
-constexpr SubPolicy kImageNet[kSubPolicies] = {
+constexpr SubPolicy kImageNet[AutoAugmentPair::kCount] = {
     {{posterize, 4, 8}, {rotate, 6, 9}},
     {{solarize, 6, 5}, {autocontrast, 6}},
     {{equalize, 8}, {equalize, 6}},
@@ -46,7 +48,7 @@ constexpr SubPolicy kImageNet[kSubPolicies] = {
     {{equalize, 8}, {equalize, 6}},
 };
 
-constexpr SubPolicy kCifar10[kSubPolicies] = {
+constexpr SubPolicy kCifar10[AutoAugmentPair::kCount] = {
     {{invert, 1}, {contrast, 2, 6}},
     {{rotate, 7, 2}, {translate_x, 3, 9}},
     {{sharpness, 8, 1}, {sharpness, 9, 3}},
@@ -74,7 +76,7 @@ constexpr SubPolicy kCifar10[kSubPolicies] = {
     {{translate_y, 7, 9}, {autocontrast, 9}},
 };
 
-constexpr SubPolicy kSvhn[kSubPolicies] = {
+constexpr SubPolicy kSvhn[AutoAugmentPair::kCount] = {
     {{shear_x, 9, 4}, {invert, 2}},
     {{shear_y, 9, 8}, {invert, 7}},
     {{equalize, 6}, {solarize, 6, 6}},
@@ -102,27 +104,37 @@ constexpr SubPolicy kSvhn[kSubPolicies] = {
     {{shear_x, 7, 2}, {invert, 1}},
 };
 
+const SubPolicy& pair_of(AutoAugmentPolicy policy, int index) {
+  return std::array{kImageNet, kCifar10, kSvhn}[static_cast<int>(policy)][index];
+}
+
 }  // namespace learned
 }  // namespace
+
+void AutoAugmentPair::check() const {
+  check_warp_mode("AutoAugment", interpolation);
+  if (index < 0 || index >= kCount) fail("AutoAugment", "a policy has ", kCount, " pairs, so none has index ", index);
+}
+
+void AutoAugmentPair::apply(Sample& sample, const Call& call) const {
+  PolicyRunner runner("AutoAugment", sample, {learned::kBins}, interpolation, fill, call);
+  for (int i = 0; i < 2; ++i) {
+    const learned::Entry& entry = learned::pair_of(policy, index)[i];
+    if (entry.happens_at(chances[i])) runner.run(entry.op, entry.bin, negative[i]);
+  }
+}
 
 void AutoAugment::check() const { check_warp_mode(kName, interpolation); }
 
 void AutoAugment::apply(Sample& sample, const Call& call) const {
-  PolicyRunner runner(kName, sample, {learned::kBins}, interpolation, fill, call);
   Random& random = call.random;
-  const std::array tables{learned::kImageNet, learned::kCifar10, learned::kSvhn};
-  const learned::SubPolicy& chosen = tables[static_cast<int>(policy)][random.integer(0, learned::kSubPolicies)];
-  const auto happens = [&](const learned::Entry& entry) { return random.unit() <= static_cast<float>(entry.tenths_likely / 10.0); };
-  if (call.api == Api::v2) {
-    for (const learned::Entry& entry : chosen)
-      if (happens(entry)) runner.run_with_drawn_sign(entry.op, entry.bin);
-    return;
+  const auto index = static_cast<int>(random.integer(0, AutoAugmentPair::kCount));
+  if (call.api == Api::v1) {  // It draws everything first, whether that is used or not.
+    return AutoAugmentPair{policy, index, {random.unit(), random.unit()}, {random.integer(0, 2) == 0, random.integer(0, 2) == 0}, interpolation, fill}.apply(sample, call);
   }
-  // v1 draws everything first, whether it is used or not.
-  const std::array applies{happens(chosen[0]), happens(chosen[1])};
-  const std::array negative{random.integer(0, 2) == 0, random.integer(0, 2) == 0};
-  for (int i = 0; i < 2; ++i)
-    if (applies[i]) runner.run(chosen[i].op, chosen[i].bin, negative[i]);
+  PolicyRunner runner(kName, sample, {learned::kBins}, interpolation, fill, call);
+  for (const learned::Entry& entry : learned::pair_of(policy, index))
+    if (entry.happens_at(random.unit())) runner.run_with_drawn_sign(entry.op, entry.bin);
 }
 
 }  // namespace pyflame_vision::transforms

@@ -34,7 +34,7 @@ void Grayscale::apply(Sample& sample, const Call& call) const {
       image.graph.cast(DType::float32);
       image.graph.append_point(graph::ColorFormula{graph::ColorFormula::Function::gray, rule, 0, !is_floating(dtype)});
       image.graph.cast(dtype);
-      if (has_mode) image.mode = "L";
+      if (has_mode) image.mode.assign(1, 'L');
     }
     if (wanted == 3) expand_to_rgb(kName, image);
   });

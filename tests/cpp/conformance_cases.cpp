@@ -71,7 +71,7 @@ class CaseMaker {
   void extend(Image& image) {
     const auto [height, width] = image.size();
     const auto apply = [&](const Transform& step) { image = step(std::move(image), random_); };
-    switch (below(10)) {
+    switch (below(17)) {
       case 0:
       case 1:
       case 2: return apply(resize());
@@ -85,17 +85,68 @@ class CaseMaker {
       case 7:
         return image.graph.append(
             graph::Remap{graph::AxisMap::identity(width), graph::AxisMap::mirror(height), true});
-      default: return colour(image);
+      case 8:
+      case 9: return convert(image);
+      case 10:
+      case 11: return apply(warp(image.size()));
+      default: return apply_if_it_fits(augmentation(image), image);
     }
   }
 
-  void colour(Image& image) {
+  Api api() { return one_of({Api::v1, Api::v2}); }
+
+  Transform warp(Size size) {
+    const auto mode = one_of({InterpolationMode::nearest, InterpolationMode::bilinear, InterpolationMode::bicubic});
+    const WarpFill fill = below(2) == 0 ? WarpFill{} : Fill{{1}};
+    switch (below(5)) {
+      case 0: return {RandomRotation{{-180, 180}, mode, below(2) == 0, {}, fill}, api()};
+      case 1: return {Rotate{90.0 * below(4), mode, true}, api()};
+      case 2: return {RandomAffine{{0, 9.0 * below(2)}, Pair{0.3, 0.3}, Pair{0.5, 2}, {}, mode, fill}, api()};
+      case 3: return {RandomPerspective{0.9, 1, mode, fill}, api()};
+      default: return {ElasticTransform{{size.width * 0.2, size.height * 0.2}, {0, 0}, mode, fill}, api()};
+    }
+  }
+
+  Transform augmentation(const Image& image) {
+    const double factor = 2 * random_.unit();
+    switch (below(18)) {
+      case 0: return {Adjust{Quality::brightness, factor}, api()};
+      case 1: return {Adjust{Quality::contrast, factor}, api()};
+      case 2: return {Adjust{Quality::saturation, factor}, api()};
+      case 3: return {Adjust{Quality::hue, factor / 2 - 0.5}, api()};
+      case 4: return {Adjust{Quality::sharpness, factor}, api()};
+      case 5: return {Grayscale{one_of({1, 3})}, api()};
+      case 6: return Compose{{AdjustGamma{factor}, Posterize{between(1, 8)}, Solarize{0.5 * white_level(image.dtype())}}};
+      case 7: return {Autocontrast{}, api()};
+      case 8: return Equalize{};
+      case 9: return GaussianBlur{{1 + 2 * below(4), 1 + 2 * below(4)}};
+      case 10: return RandomErasing{.p = 1, .value = std::vector<double>(below(2), 1)};
+      case 11: return GaussianNoise{};
+      case 12: return AugMix{};
+      case 13: return below(2) == 0 ? Transform(BlendWithPrevious{factor / 2}) : PasteFromPrevious::draw(image.size(), 0.5, random_);
+      case 14: return Compose{{ConvertColor{ColorSpace::bgr, ColorSpace::hsv}, ConvertColor{ColorSpace::hsv, ColorSpace::rgb}}};
+      case 15: return MixChannels{{std::vector(image.channels(), 0.4), std::vector(image.channels(), -0.2)}, {0.3}};
+      case 16: return JPEG{{5, 95}};
+      default: return WithOptions{{resize(), HorizontalFlip{}, VerticalFlip{}, resize()}, below(2) == 0, below(2) == 0};
+    }
+  }
+
+  // Many steps take only some channel counts, sizes and dtypes.
+  void apply_if_it_fits(const Transform& step, Image& image) {
+    try {
+      image = step(image, random_);
+    } catch (const ValidationError&) {
+    } catch (const TypeError&) {
+    }
+  }
+
+  void convert(Image& image) {
     if (image.kind == Kind::picture) image.kind = Kind::array;
     if (is_floating(image.dtype()) && below(2) == 0) {
       image = Transform(Normalize{{random_.unit()}, {0.5 + random_.unit()}})(std::move(image));
       return;
     }
-    rescale(image, one_of({DType::uint8, DType::float32, DType::float32, DType::bfloat16}),
+    rescale(image, one_of({DType::uint8, DType::float32, DType::float32, DType::bfloat16, DType::float16}),
             one_of({Api::v1, Api::v2}));
   }
 

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <cstring>
 
 #include "pyflame_vision/core/error.h"
@@ -42,7 +43,9 @@ inline ::testing::AssertionResult same_bits(const Tensor& got, const Tensor& wan
   for (int64_t i = 0; i < a.numel(); ++i) {
     const std::byte* x = a.bytes() + i * element;
     const std::byte* y = b.bytes() + i * element;
-    if (std::memcmp(x, y, element) != 0)
+    // The sign and payload of a NaN depend on the order of operands.
+    const bool both_nan = std::isnan(load_value(x, a.dtype())) && std::isnan(load_value(y, a.dtype()));
+    if (!both_nan && std::memcmp(x, y, element) != 0)
       return ::testing::AssertionFailure()
              << concat("element ", i, " of ", a.shape(), " is ", load_value(x, a.dtype()), ", not ",
                        load_value(y, a.dtype()));

@@ -24,6 +24,27 @@ struct AutoAugment {
   void apply(Sample& sample, const Call& call) const;
 };
 
+/// One of a policy's pairs of ops, with its draws given. An op applies if its chance is no more
+/// than its probability.
+struct AutoAugmentPair {
+  static constexpr int kCount = 25;
+
+  AutoAugmentPolicy policy = AutoAugmentPolicy::imagenet;
+  int index = 0;
+  std::array<double, 2> chances = {};
+  std::array<bool, 2> negative = {};
+  InterpolationMode interpolation = InterpolationMode::nearest;
+  WarpFill fill = {};
+
+  static constexpr const char* kName = "AutoAugmentPair";
+  static constexpr auto fields() {
+    using Self = AutoAugmentPair;
+    return std::tuple{field("policy", &Self::policy), field("index", &Self::index), field("chances", &Self::chances), field("negative", &Self::negative), field("interpolation", &Self::interpolation), field("fill", &Self::fill)};
+  }
+  void check() const;
+  void apply(Sample& sample, const Call& call) const;
+};
+
 /// Cubuk et al. (2020).
 struct RandAugment {
   int num_ops = 2;

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .. import _torch
-from .._random import drawing_from
+from .._random import drawing_from, loading_sample
 from .._tree import leaves_of, with_leaves
 from ._collate import default_collate
 from ._native_batch import BatchKey, name_sample
@@ -24,6 +24,7 @@ class Fetcher:
     collate: Callable[[Any], Any]
     batched: bool
     pin_memory: bool
+    threaded: bool
 
     def fetch(self, task: Task) -> Any:
         indices, key = task
@@ -48,7 +49,7 @@ class Fetcher:
 
     def _sample(self, index: Any, key: BatchKey, offset: int) -> Any:
         try:
-            with drawing_from(key.stream(offset)):
+            with loading_sample(key.stream(offset), self.threaded):
                 return self.dataset[index]
         except StopIteration as error:
             raise RuntimeError(f"sample {index}: the dataset raised StopIteration") from error
@@ -70,7 +71,7 @@ class Fetcher:
             samples = iter(self.dataset)
         done, position = object(), 0
         while True:
-            with drawing_from(key.stream(position)):
+            with loading_sample(key.stream(position), self.threaded):
                 sample = next(samples, done)
             if sample is done:
                 return

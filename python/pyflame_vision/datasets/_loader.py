@@ -2,6 +2,8 @@
 
 import collections
 import functools
+import operator
+import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
 from typing import Any, Generic, Self
@@ -59,6 +61,7 @@ class DataLoader(Generic[T_co]):
     ) -> None:
         _check_workers(num_workers, prefetch_factor, timeout)
         checked_source(generator)
+        shuffle, drop_last = bool(shuffle), bool(drop_last)
         if is_stream(dataset):
             _refuse_with(
                 "an iterable dataset", shuffle=shuffle, sampler=sampler, batch_sampler=batch_sampler
@@ -100,7 +103,7 @@ class DataLoader(Generic[T_co]):
         self.persistent_workers = persistent_workers
         self.pin_memory_device = pin_memory_device
         self.in_order = in_order
-        self.seed = seed
+        self.seed = None if seed is None else operator.index(seed)
         self._epoch = 0
 
     def _batches(self) -> bool:
@@ -118,7 +121,7 @@ class DataLoader(Generic[T_co]):
             key = BatchKey(self.seed % 2**64, self._epoch, 0)
         self._epoch += 1
 
-        fetcher = Fetcher(self.dataset, self.collate_fn, self._batches(), self.pin_memory)
+        fetcher = Fetcher(self.dataset, self.collate_fn, self._batches(), self.pin_memory, self.num_workers > 0)
         jobs: Iterator[Callable[[], Any]]
         if is_stream(self.dataset):
             batches = fetcher.stream(key, self.batch_size, self.drop_last)
@@ -155,6 +158,7 @@ class _Epoch:
         ahead: int,
     ) -> None:
         self._loader = loader
+        self._process = os.getpid()
         self._jobs = jobs
         self._workers = workers
         self._pending: collections.deque[Future[Any]] = collections.deque()
@@ -169,6 +173,8 @@ class _Epoch:
         if self._workers is None:
             job = next(self._jobs, None)
             return _DONE if job is None else job()
+        if os.getpid() != self._process:
+            raise RuntimeError("[DataLoader] this iterator's threads stayed in the parent process; call iter() again")
         if not self._pending:
             return _DONE
         timeout = self._loader.timeout or None

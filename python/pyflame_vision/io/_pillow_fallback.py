@@ -23,6 +23,8 @@ def open_with_pillow(
         from PIL import ImageOps
 
         ImageOps.exif_transpose(picture, in_place=True)
+    if picture.format == "GIF":  # As in torchvision, a GIF gives colours in every mode.
+        picture = picture.convert("RGB" if mode is _core.ReadMode.UNCHANGED else "RGBA")
     if mode is not _core.ReadMode.UNCHANGED:
         if picture.mode.startswith("I;16") or (picture.mode, picture.format) == ("I", "PPM"):
             # Pillow would clip 16 bits to white instead of scaling them.

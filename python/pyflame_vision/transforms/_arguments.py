@@ -8,9 +8,10 @@ from .. import _core, _values
 from .._core import Kind
 from .._enums import InterpolationMode
 from .._errors import ValidationError
+from ._interpolation_kernel import InterpolationKernel
 
 SizeLike: TypeAlias = int | Sequence[int]
-InterpolationLike: TypeAlias = InterpolationMode | str | int
+InterpolationLike: TypeAlias = InterpolationMode | InterpolationKernel | str | int
 FillLike: TypeAlias = float | Sequence[float] | None
 FillByType: TypeAlias = FillLike | Mapping[Any, FillLike]
 NativeFill: TypeAlias = tuple[list[float], dict[Kind, list[float]]]
@@ -37,7 +38,14 @@ def interpolation_mode(op: str, value: InterpolationLike) -> InterpolationMode:
 
 
 def interpolation(op: str, value: InterpolationLike) -> _core.Interpolation:
-    return _NATIVE_INTERPOLATIONS[interpolation_mode(op, value)]
+    try:
+        return _NATIVE_INTERPOLATIONS[value]
+    except (KeyError, TypeError):
+        return _NATIVE_INTERPOLATIONS[interpolation_mode(op, value)]
+
+
+def resize_mode(op: str, value: InterpolationLike) -> InterpolationMode | InterpolationKernel:
+    return value if isinstance(value, InterpolationKernel) else interpolation_mode(op, value)
 
 
 def integer(op: str, name: str, value: Any) -> int:
@@ -48,16 +56,19 @@ def integer(op: str, name: str, value: Any) -> int:
             raise TypeError(f"[{op}] {name} must be a whole number, got {value!r}") from None
     if not -(2**31) < value < 2**31:
         raise ValidationError(f"[{op}] {name} is {value}, far beyond any image")
-    return int(value)
+    whole: int = value
+    return whole
 
 
 def integers(op: str, name: str, value: Any) -> list[int]:
-    if type(value) is int or isinstance(value, str) or not _has_length(value):
+    if type(value) in (tuple, list):
+        return [x if type(x) is int and 0 <= x < 2**31 else integer(op, name, x) for x in value]
+    if type(value) is int or isinstance(value, str) or not has_length(value):
         return [integer(op, name, value)]
     return [integer(op, name, item) for item in value]
 
 
-def _has_length(value: Any) -> bool:
+def has_length(value: Any) -> bool:
     return hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0
 
 
@@ -68,18 +79,44 @@ def floats(op: str, name: str, value: Any) -> list[float]:
         if hasattr(value, "reshape"):
             return [float(item) for item in value.reshape(-1).tolist()]
         if not isinstance(value, str):
-            return [float(item) for item in value] if _has_length(value) else [float(value)]
+            return [float(item) for item in value] if has_length(value) else [float(value)]
     except (TypeError, ValueError):
         pass
     raise TypeError(f"[{op}] {name} must be a number or a sequence of numbers, got {value!r}")
 
 
-def bounds(op: str, name: str, value: Any) -> list[float]:
+def number(op: str, name: str, value: Any) -> float:
+    if type(value) is float:
+        return value
+    if isinstance(value, str) or not hasattr(value, "__float__"):
+        raise TypeError(f"[{op}] {name} must be a number, got {value!r}")
+    return float(value)
+
+
+def probability(op: str, value: Any) -> float:
+    p = number(op, "p", value)
+    if not 0 <= p <= 1:
+        raise ValidationError(f"[{op}] the probability p is {value}; it must be between 0 and 1")
+    return p
+
+
+def two(op: str, name: str, value: Any) -> list[float]:
     values = floats(op, name, value)
     if len(values) != 2:
-        error = ValidationError if _has_length(value) else TypeError
-        raise error(f"[{op}] {name} must be (min, max), got {value!r}")
+        error = ValidationError if has_length(value) else TypeError
+        raise error(f"[{op}] {name} must be two numbers, got {value!r}")
     return values
+
+
+def pair(op: str, name: str, value: Any) -> tuple[float, float]:
+    """Two numbers, or one that stands for both."""
+    values = floats(op, name, value)
+    if len(values) not in (1, 2):
+        raise ValidationError(f"[{op}] {name} must be one number or two, got {value!r}")
+    return values[0], values[-1]
+
+
+bounds = two  # (min, max); the native step checks their order.
 
 
 def size_pair(op: str, size: Any) -> tuple[int, int]:
@@ -101,12 +138,8 @@ def floats_as_given(op: str, name: str, values: Any) -> list[float]:
 
 
 def rect(op: str, top: Any, left: Any, height: Any, width: Any) -> tuple[int, int, int, int]:
-    return (
-        integer(op, "top", top),
-        integer(op, "left", left),
-        integer(op, "height", height),
-        integer(op, "width", width),
-    )
+    top, left, height, width = integers(op, "each of top, left, height and width", (top, left, height, width))
+    return top, left, height, width
 
 
 def padding(op: str, value: SizeLike | None) -> tuple[int, int, int, int]:
@@ -140,6 +173,9 @@ def by_kind(op: str, values: Mapping[Any, _T]) -> dict[Kind, _T]:
 
 
 def fill(op: str, value: FillByType) -> NativeFill:
+    if type(value) is int:
+        return [value], {}
+
     def values(one: Any) -> list[float]:
         return [0.0] if one is None else floats(op, "fill", one)
 

@@ -2,7 +2,7 @@
 
 import operator
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
@@ -37,7 +37,7 @@ def rehearsal() -> Iterator[None]:
 class LastDraw:
     """A `last_*` attribute: what the transform drew in its latest call, or None."""
 
-    def __init__(self, convert: type = float, many: bool = False) -> None:
+    def __init__(self, convert: Callable[[float], Any] = float, many: bool = False) -> None:
         self._convert, self._many = convert, many
 
     def __set_name__(self, owner: Any, name: str) -> None:
@@ -97,9 +97,16 @@ class TransformBase(_torch.Module):
 
     def _logged(self, step: _core.Transform) -> _core.Transform:
         if self._logs_draws and not _thread.rehearsing:
-            state = self.__dict__
-            step.set_log(state.get("_log") or state.setdefault("_log", _core.DrawLog()))
+            step.set_log(self._draw_log())
         return step
+
+    def _draw_log(self) -> _core.DrawLog:
+        log: _core.DrawLog = self.__dict__.get("_log") or self.__dict__.setdefault("_log", _core.DrawLog())
+        return log
+
+    def _note(self, name: str, values: Sequence[float]) -> None:
+        """Log a draw that was made outside a native step."""
+        self._draw_log().write({name: values})
 
     def set_seed(self, seed: int) -> Self:
         """Give this transform a generator of its own, so that nothing else affects its draws."""

@@ -95,3 +95,15 @@ def random_erasing(api: Api, p: float, scale: Any, ratio: Any, value: Any) -> Tr
 
 def linear_transformation(api: Api, transform: Any) -> Transform:
     return _core.LinearTransformation(api, share(transform.transformation_matrix), share(transform.mean_vector))
+
+
+def noise(api: Api, mean: float, sigma: float, clip: bool) -> Transform:
+    op = "gaussian_noise"
+    return _core.GaussianNoise(api, parse.number(op, "mean", mean), parse.number(op, "sigma", sigma), bool(clip))
+
+
+def jpeg(api: Api, quality: SizeLike, draws: bool) -> Transform:
+    values = parse.integers("JPEG", "quality", quality)
+    if len(values) not in (1, 2):
+        raise ValidationError(f"[JPEG] quality must be one number or (min, max), got {quality!r}")
+    return _core.JPEG(api, (values[0], values[-1]), draws)

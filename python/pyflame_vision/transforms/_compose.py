@@ -38,13 +38,10 @@ class Container(TransformBase):
     def _flattened(self, transforms: Iterable[Any]) -> Iterator[Any]:
         """Native steps, and the callables that cannot be one."""
         for transform in transforms:
-            step = fused_step(transform)
-            if step is not None:
-                yield step
-            elif isinstance(transform, Container) and transform._opens_up():
+            if isinstance(transform, Container) and transform._opens_up():
                 yield from self._flattened(transform._chosen())
             else:
-                yield transform
+                yield fused_step(transform) or transform
 
     def _opens_up(self) -> bool:
         return self._is_unchanged() and self._generator is None and self._draws_apart()
@@ -97,6 +94,10 @@ class ComposeBase(Container):
             self.set_generator(generator)
         if pillow_exact or merge_resamples:
             self.pillow_exact, self.merge_resamples = bool(pillow_exact), bool(merge_resamples)
+        self._check()
+
+    def _check(self) -> None:
+        pass  # Each transform has checked itself.
 
     def _has_options(self) -> bool:
         return self.pillow_exact or self.merge_resamples

@@ -8,6 +8,7 @@ from .._core import Api, Transform
 from .._dtypes import DTypeLike, native_dtype
 from . import _arguments as parse
 from ._arguments import FillByType, InterpolationLike, SizeLike
+from ._interpolation_kernel import InterpolationKernel
 
 
 def resize(
@@ -17,6 +18,8 @@ def resize(
     max_size: int | None,
     antialias: bool | None,
 ) -> Transform:
+    if isinstance(interpolation, InterpolationKernel):
+        return interpolation._around(resize(api, size, "bilinear", max_size, antialias))
     return _core.Resize(
         api,
         [] if size is None else parse.integers("Resize", "size", size),
@@ -41,6 +44,8 @@ def resized_crop(
     interpolation: InterpolationLike,
     antialias: bool | None,
 ) -> Transform:
+    if isinstance(interpolation, InterpolationKernel):
+        return interpolation._around(resized_crop(api, rect, size, "bilinear", antialias))
     op = "resized_crop"
     return _core.ResizedCrop(
         api,
@@ -52,15 +57,16 @@ def resized_crop(
 
 
 def random_resized_crop(api: Api, transform: Any) -> Transform:
-    op = "RandomResizedCrop"
-    return _core.RandomResizedCrop(
+    op, mode = "RandomResizedCrop", transform.interpolation
+    step = _core.RandomResizedCrop(
         api,
         parse.size_pair(op, transform.size),
         parse.bounds(op, "scale", transform.scale),
         parse.bounds(op, "ratio", transform.ratio),
-        parse.interpolation(op, transform.interpolation),
+        parse.interpolation(op, "bilinear" if isinstance(mode, InterpolationKernel) else mode),
         bool(transform.antialias),
     )
+    return mode._around(step) if isinstance(mode, InterpolationKernel) else step
 
 
 def pad(api: Api, padding: SizeLike, fill: FillByType, mode: str) -> Transform:

@@ -9,10 +9,10 @@ from ..._random import current_source
 from ..._tensor import Tensor, new_tensor
 from .. import _arguments as parse
 from .. import _color_steps as steps
-from .. import _policies, functional
+from .. import _policies, _warp_steps, functional
 from .._arguments import FillLike, InterpolationLike, SizeLike
 from .._base import LastDraw, TransformBase
-from .._run import dimensions_of
+from .._run import apply_function, dimensions_of
 
 
 class GaussianBlur(TransformBase):

@@ -6,7 +6,6 @@ from ... import _core
 from ..._random import current_source
 from ..._tensor import Tensor, new_tensor
 from .. import _color_steps as steps
-from .. import functional
 from .._base import LastDraw, TransformBase
 from .._color_steps import Bounds, Spread
 from .._run import apply_function

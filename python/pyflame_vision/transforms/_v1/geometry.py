@@ -9,7 +9,7 @@ from ..._random import current_source
 from .. import _arguments as parse
 from .. import _steps, functional
 from .._arguments import FillLike, InterpolationLike, SizeLike
-from .._base import TransformBase
+from .._base import LastDraw, TransformBase
 from .._run import native_image
 
 
@@ -29,7 +29,7 @@ class Resize(TransformBase):
         super().__init__()
         self.size = size
         self.max_size = max_size
-        self.interpolation = parse.interpolation_mode("Resize", interpolation)
+        self.interpolation = parse.resize_mode("Resize", interpolation)
         self.antialias = antialias
         self._check()
 
@@ -85,6 +85,8 @@ class Pad(TransformBase):
 class RandomCrop(TransformBase):
     """Crop at a random place, after optional padding."""
 
+    last_crop = LastDraw(int, many=True)
+
     def __init__(
         self,
         size: SizeLike,
@@ -126,6 +128,8 @@ class RandomCrop(TransformBase):
 class RandomResizedCrop(TransformBase):
     """Crop a random share (`scale`) of the area at a random aspect `ratio`, and resize it."""
 
+    last_crop = LastDraw(int, many=True)
+
     def __init__(
         self,
         size: SizeLike,
@@ -136,7 +140,7 @@ class RandomResizedCrop(TransformBase):
     ) -> None:
         super().__init__()
         self.size = parse.size_as_given("RandomResizedCrop", size)
-        self.interpolation = parse.interpolation_mode("RandomResizedCrop", interpolation)
+        self.interpolation = parse.resize_mode("RandomResizedCrop", interpolation)
         self.antialias = antialias
         self.scale = scale
         self.ratio = ratio
@@ -171,6 +175,8 @@ class RandomResizedCrop(TransformBase):
 
 
 class WithProbability(TransformBase):
+    last_applied = LastDraw(bool)
+
     def __init__(self, p: float = 0.5) -> None:
         super().__init__()
         self.p = p
@@ -184,11 +190,11 @@ class RandomHorizontalFlip(WithProbability):
     """Mirror left to right, with probability `p`."""
 
     def _step(self) -> _core.Transform:
-        return _core.RandomHorizontalFlip(self._api, self.p)
+        return _core.RandomHorizontalFlip(self._api, parse.number("RandomHorizontalFlip", "p", self.p))
 
 
 class RandomVerticalFlip(WithProbability):
     """Mirror top to bottom, with probability `p`."""
 
     def _step(self) -> _core.Transform:
-        return _core.RandomVerticalFlip(self._api, self.p)
+        return _core.RandomVerticalFlip(self._api, parse.number("RandomVerticalFlip", "p", self.p))

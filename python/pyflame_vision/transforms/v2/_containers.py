@@ -4,21 +4,44 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..._errors import ValidationError
-from .._compose import ComposeBase, checked_list
+from .._compose import ComposeBase, Transforms
+from .._random_containers import RandomApplyBase, RandomChoiceBase, RandomOrderBase
 from ._transform import Transform
+
+
+def _listed(transforms: Transforms) -> str:
+    return "\n".join(f"    {transform}" for transform in transforms)
 
 
 class Compose(ComposeBase, Transform):
     """Apply transforms in order. Ours fuse into one pass; any other callable runs between them."""
 
-    def __init__(self, transforms: Sequence[Callable[..., Any]]) -> None:
-        super().__init__()
-        self.transforms = checked_list("Compose", transforms)
-        if not len(transforms):
+    def _check(self) -> None:
+        if not len(self.transforms):
             raise ValidationError("[Compose] the list of transforms is empty")
 
     def extra_repr(self) -> str:
-        return "\n".join(f"    {transform}" for transform in self.transforms)
+        return _listed(self.transforms)
+
+
+class RandomApply(RandomApplyBase, Transform):
+    """Apply all of the transforms with probability `p`."""
+
+    def extra_repr(self) -> str:
+        return _listed(self.transforms)
+
+
+class RandomChoice(RandomChoiceBase, Transform):
+    """Apply one of the transforms, with a probability in proportion to its weight in `p`."""
+
+    def __init__(self, transforms: Transforms, p: Sequence[float] | None = None) -> None:
+        super().__init__(transforms, p)
+        weights = self._weights()
+        self.p = [weight / sum(weights) for weight in weights]
+
+
+class RandomOrder(RandomOrderBase, Transform):
+    """Apply the transforms in a random order."""
 
 
 class Lambda(Transform):

@@ -8,6 +8,7 @@ from ..._random import current_source
 from .. import _arguments as parse
 from .. import _steps
 from .._arguments import FillByType, InterpolationLike, SizeLike
+from .._base import LastDraw
 from .._v1 import geometry as v1
 from ._queries import query_size
 from ._transform import Transform, WithProbability
@@ -79,6 +80,7 @@ class Pad(Transform):
 class RandomCrop(Transform):
     """Crop at a random place, after optional padding."""
 
+    last_crop = LastDraw(int, many=True)
     get_params = staticmethod(v1.RandomCrop.get_params)
 
     def __init__(
@@ -137,6 +139,7 @@ class RandomCrop(Transform):
 class RandomResizedCrop(Transform):
     """Crop a random share (`scale`) of the area at a random aspect `ratio`, and resize it."""
 
+    last_crop = LastDraw(int, many=True)
     get_params = staticmethod(v1.RandomResizedCrop.get_params)
 
     def __init__(
@@ -173,7 +176,7 @@ class RandomHorizontalFlip(WithProbability):
     """Mirror left to right, with probability `p`."""
 
     def _step(self) -> _core.Transform:
-        return _core.RandomHorizontalFlip(self._api, self.p)
+        return _core.RandomHorizontalFlip(self._api, parse.number("RandomHorizontalFlip", "p", self.p))
 
     def _step_with(self, params: dict[str, Any]) -> _core.Transform:
         return _core.HorizontalFlip(self._api)
@@ -183,7 +186,7 @@ class RandomVerticalFlip(WithProbability):
     """Mirror top to bottom, with probability `p`."""
 
     def _step(self) -> _core.Transform:
-        return _core.RandomVerticalFlip(self._api, self.p)
+        return _core.RandomVerticalFlip(self._api, parse.number("RandomVerticalFlip", "p", self.p))
 
     def _step_with(self, params: dict[str, Any]) -> _core.Transform:
         return _core.VerticalFlip(self._api)

@@ -13,6 +13,7 @@ from ..._tree import leaves_of, with_leaves
 from .. import _arguments as parse
 from .._base import LastDraw, one_sample
 from .._run import kind_of, run_step
+from ._labels import checked_labels_getter, find_labels
 from ._queries import query_size
 from ._transform import Transform
 

@@ -9,7 +9,7 @@ from ... import _core
 from ..._random import current_source
 from ..._tree import leaves_of, with_leaves
 from ...tv_tensors import TVTensor
-from .._base import TransformBase, one_sample
+from .._base import LastDraw, TransformBase, one_sample
 from .._kernels import KERNELS, has_kernels, kernels_for
 from .._run import BARE_KINDS, IMAGE_KINDS, kind_of, may_be_image, run_step
 from ._kernel_calls import calls_of
@@ -131,10 +131,14 @@ class Transform(TransformBase):
 class WithProbability(Transform):
     """A transform that is applied with probability `p`."""
 
+    last_applied = LastDraw(bool)
+
     def __init__(self, p: float = 0.5) -> None:
         super().__init__()
         self.p = p
         self._check()
 
     def _applies(self) -> bool:
-        return _core.draw_chance(current_source(), self.p)
+        applies = _core.draw_chance(current_source(), self.p)
+        self._note("applied", [applies])
+        return applies

@@ -14,6 +14,7 @@ from ... import _steps
 from ..._arguments import FillByType, InterpolationLike, SizeLike
 from ..._run import kind_of
 from .._geometry import RECT_KEYS, rect_of
+from ..._base import LastDraw
 from .._queries import get_bounding_boxes, query_size
 from .._transform import Transform, WithProbability
 
@@ -34,6 +35,8 @@ class ScaleJitter(_DrawsSize):
 
     As in torchvision, `target_size` is read as (width, height).
     """
+
+    last_size = LastDraw(int, many=True)
 
     def __init__(
         self,
@@ -64,6 +67,8 @@ class ScaleJitter(_DrawsSize):
 
 class RandomShortestSize(_DrawsSize):
     """Bring the shorter edge to one of `min_size`, unless the longer would pass `max_size`."""
+
+    last_size = LastDraw(int, many=True)
 
     def __init__(
         self,
@@ -96,6 +101,8 @@ class RandomShortestSize(_DrawsSize):
 class RandomResize(_DrawsSize):
     """Bring the shorter edge to a length from `min_size` up to, but not including, `max_size`."""
 
+    last_size = LastDraw(int, many=True)
+
     def __init__(
         self,
         min_size: int,
@@ -126,6 +133,8 @@ class RandomResize(_DrawsSize):
 class RandomZoomOut(WithProbability):
     """With probability `p`, put the image somewhere on a canvas `side_range` times its size."""
 
+    last_padding = LastDraw(int, many=True)
+
     def __init__(
         self, fill: FillByType = 0, side_range: Sequence[float] = (1.0, 4.0), p: float = 0.5
     ) -> None:
@@ -153,6 +162,8 @@ class RandomIoUCrop(Transform):
 
     Boxes whose centres fall outside become zeros. Follow it with `SanitizeBoundingBoxes`.
     """
+
+    last_crop = LastDraw(int, many=True)
 
     def __init__(
         self,

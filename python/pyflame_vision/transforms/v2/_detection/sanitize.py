@@ -9,37 +9,16 @@ from ...._errors import ValidationError
 from ...._tree import leaves_of, with_leaves
 from ..._base import one_sample
 from ..._run import BARE_KINDS, kind_of
+from .._labels import LabelsGetter, checked_labels_getter, find_labels
 from .._queries import get_bounding_boxes, get_keypoints
 from .._transform import Transform
 from ..functional._detection import rows_where, valid_boxes
-
-LabelsGetter: TypeAlias = Callable[[Any], Any] | str | None
-
-
-def _usual_labels(op: str, sample: Any) -> Any:
-    target = sample[1] if isinstance(sample, tuple | list) and len(sample) > 1 else sample
-    if kind_of(target) in BARE_KINDS:
-        return target
-    names = [key for key in target if isinstance(key, str)] if isinstance(target, Mapping) else []
-    exact = [name for name in names if name.lower() == "labels"]
-    for name in exact or names:
-        if "label" in name.lower():
-            return target[name]
-    raise ValidationError(
-        f"[{op}] found no labels: neither is the second item a tensor, nor has a dict a key with "
-        "'label' in it. Pass a function as labels_getter, or None if there are no labels"
-    )
-
 
 class _Sanitize(Transform):
     labels_getter: LabelsGetter
 
     def _check(self) -> None:
-        if not (callable(self.labels_getter) or self.labels_getter in ("default", None)):
-            raise ValidationError(
-                f"[{type(self).__name__}] labels_getter must be 'default', a function or None, "
-                f"got {self.labels_getter!r}"
-            )
+        checked_labels_getter(type(self).__name__, self.labels_getter)
 
     def _valid(self, leaves: list[Any]) -> Any:
         raise NotImplementedError
