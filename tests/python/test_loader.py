@@ -9,6 +9,7 @@ import pytest
 import torch
 from support import MEAN, ROOT, STD, assert_close, run_python, seeded
 
+import pyflame_vision
 import pyflame_vision.transforms as T
 from pyflame_vision import DecodeError, ValidationError, _core, datasets
 from pyflame_vision.datasets import DataLoader, ImageFolder
@@ -191,3 +192,60 @@ def test_exiting_in_mid_epoch_is_clean(image_folder):
 def test_bad_arguments(options, message):
     with pytest.raises(ValidationError, match=message):
         DataLoader([1, 2], **options)
+
+
+@pytest.mark.parametrize(("reseed", "workers"), [(torch.manual_seed, 0), (pyflame_vision.manual_seed, 2)])
+def test_a_dataset_that_reseeds_gets_the_same_draws_twice(reseed, workers):
+    grid = torch.arange(900).reshape(1, 30, 30)
+
+    def pair(index):
+        return [(reseed(1000 + index), T.RandomCrop(2)(grid))[1] for _ in range(2)]
+
+    ((first, second),) = DataLoader(Calls(pair), 10, num_workers=workers)
+    assert first.equal(second)
+    assert len(first.unique(dim=0)) > 5
+
+
+def test_a_worker_init_fn_does_not_rewind_the_program():
+    started = []
+
+    def seed_everything(worker):
+        started.append((worker, datasets.get_worker_info().id))
+        torch.manual_seed(0)
+        np.random.seed(0)
+
+    data = Calls(lambda index: (index, np.random.rand()))
+    loader = DataLoader(data, 10, shuffle=True, num_workers=2, worker_init_fn=seed_everything)
+    epochs = [next(iter(loader)) for _ in range(3)]
+    assert started == [(0, 0), (1, 1)] * 3
+    assert not epochs[1][0].equal(epochs[2][0])
+    assert not epochs[1][1].equal(epochs[2][1])
+
+
+def test_exiting_while_a_daemon_thread_computes_is_clean():
+    code = """
+        import threading, time, numpy as np, pyflame_vision.transforms as T
+        def work():
+            while True:
+                T.Resize(99)(np.zeros((300, 300, 3), np.uint8))
+        threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.1)
+        print("done")
+    """
+    assert run_python(code) == "done\n"
+
+
+def test_an_iterator_does_not_hang_a_forked_child():
+    code = """
+        import os
+        from pyflame_vision.datasets import DataLoader
+        batches = iter(DataLoader(range(9), num_workers=1))
+        if os.fork() == 0:
+            try:
+                list(batches)
+            except RuntimeError as error:
+                print(error, flush=True)
+            os._exit(0)
+        os.wait()
+    """
+    assert "parent process" in run_python(code)

@@ -16,3 +16,13 @@ def test_imagenet_evaluation_by_hand():
             imagenet_eval.main(folder)
     """
     assert "speedup" in run_python(code, SHARED / "workflows")
+
+
+def test_finetuning():
+    code = """
+        import runpy, sys
+        sys.dont_write_bytecode = True
+        sys.path.insert(0, sys.argv[1])
+        runpy.run_module("finetune", run_name="__main__")
+    """
+    assert "speedup" in run_python(code, SHARED / "workflows")

@@ -1,7 +1,6 @@
 """Transforms that drop bad boxes or key points, with their labels and masks."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 from .... import _annotations
 from ...._core import Kind
@@ -27,8 +26,8 @@ class _Sanitize(Transform):
         raise NotImplementedError
 
     def _labels(self, sample: Any, count: int) -> Any:
-        op, getter = type(self).__name__, self.labels_getter
-        labels = getter(sample) if callable(getter) else getter and _usual_labels(op, sample)
+        op = type(self).__name__
+        labels = find_labels(op, self.labels_getter, sample)
         if labels is None:
             return None
         labels = labels if isinstance(labels, tuple | list) else (labels,)
