@@ -82,6 +82,17 @@ TRAINING = Job(
 )
 
 
+SIMCLR = Job(
+    lambda T: [*TRAINING.steps(T), T.ColorJitter(0.4, 0.4, 0.4, 0.1), T.RandomGrayscale(0.2), T.GaussianBlur(23)],
+    lambda A: [A.RandomResizedCrop((224, 224)), A.HorizontalFlip(), A.ColorJitter(0.4, 0.4, 0.4, 0.1, p=1), A.ToGray(p=0.2), A.GaussianBlur((23, 23), (0.1, 2), p=1)],
+)
+ROTATION = Job(
+    lambda T: [T.RandomResizedCrop(224), T.RandomRotation(30, T.InterpolationMode.BILINEAR)],
+    lambda A: [A.RandomResizedCrop((224, 224)), A.Rotate(30, p=1)],
+)
+RAND_AUGMENT = Job(lambda T: [*TRAINING.steps(T), T.RandAugment()])
+
+
 def _floor() -> Callable[[Any], None]:
     """Read the whole input once, and write the output once."""
     out = np.empty(3 * 224 * 224 * 4, np.uint8)
@@ -137,5 +148,8 @@ def rows() -> Iterator[Row]:
     yield from_memory("Resize, CenterCrop, 500x375", EVALUATION, (500, 375), 5)
     yield from_memory("Resize, CenterCrop, 1920x1080", EVALUATION, (1920, 1080), 4)
     yield from_memory("RandomResizedCrop, flip, 500x375", TRAINING, (500, 375), 4)
+    yield from_memory("the same, ColorJitter, gray, blur", SIMCLR, (500, 375), 15)
+    yield from_memory("RandomResizedCrop, bilinear rotation", ROTATION, (500, 375), 6)
+    yield from_memory("RandomResizedCrop, flip, RandAugment", RAND_AUGMENT, (500, 375), 4)
     yield from_jpeg("JPEG, Resize, CenterCrop", EVALUATION, (500, 375), 1.8)
     yield from_jpeg("JPEG, RandomResizedCrop, flip", TRAINING, (500, 375), 1.8)

@@ -12,8 +12,10 @@ from harness import print_table
 
 TABLES = {
     "pipelines": "Whole chains, one thread (* = other pixels: no antialiasing)",
+    "transforms": "Each transform alone, on planar uint8 tensors (* = other pixels)",
     "loader": "The loader, 2 workers, from JPEG files",
     "startup": "Start-up and memory",
+    "pixel_error": None,  # Not a race, so it prints itself.
 }
 
 
@@ -40,7 +42,11 @@ def main() -> None:
     print(", ".join(f"{name} {version(name)}" for name in peers))
     print("The ratio is the best peer with the same pixels, over ours.")
     for name in chosen:
-        print_table(TABLES[name], list(importlib.import_module(name).rows()))
+        module, title = importlib.import_module(name), TABLES[name]
+        if title is None:
+            module.print_table()
+        else:
+            print_table(title, list(module.rows()))
 
 
 if __name__ == "__main__":
