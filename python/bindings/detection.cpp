@@ -10,37 +10,32 @@ namespace {
 
 using namespace transforms;
 
-class RecordingSource final : public RelayedRandom {
- public:
-  RecordingSource(Record& record, nb::object source)
-      : record_(record), source_(std::move(source)) {}
+struct RecordingSource final : RelayedRandom {
+  RecordingSource(Record& tape, nb::object drawn_from)
+      : record(tape), source(std::move(drawn_from)) {}
 
   void lend(const Draw& draw) override {
-    with_lent_random(source_, [&](Random& random) {
-      Recorder recorder(record_, random);
+    with_lent_random(source, [&](Random& random) {
+      Recorder recorder(record, random);
       draw(recorder);
     });
   }
 
- private:
-  Record& record_;
-  nb::object source_;
+  Record& record;
+  nb::object source;
 };
 
-class ReplayingSource final : public RelayedRandom {
- public:
-  ReplayingSource(const Record& record, nb::object follower)
-      : replayer_(record), follower_(std::move(follower)) {}
+struct ReplayingSource final : RelayedRandom {
+  ReplayingSource(const Record& record, nb::object kept_in_step)
+      : replayer(record), source(std::move(kept_in_step)) {}
 
   void lend(const Draw& draw) override {
-    if (follower_.is_none()) return draw(replayer_);
-    with_lent_random(follower_, [&](Random& random) { replayer_.in_step_with(&random, draw); });
+    if (source.is_none()) return draw(replayer);
+    with_lent_random(source, [&](Random& random) { replayer.in_step_with(&random, draw); });
   }
-  void finish() const { replayer_.finish(); }
 
- private:
-  Replayer replayer_;
-  nb::object follower_;
+  Replayer replayer;
+  nb::object source;
 };
 
 void bind_record(nb::module_& module) {
@@ -57,11 +52,20 @@ void bind_record(nb::module_& module) {
       .def("points_to_source", nb::overload_cast<KeyPoints>(&Record::to_source, nb::const_));
   const nb::class_<RelayedRandom, Random> base(module, "RelayedRandom");
   nb::class_<RecordingSource, RelayedRandom>(module, "RecordingSource")
-      .def(nb::init<Record&, nb::object>(), nb::keep_alive<1, 2>());
+      .def(nb::init<Record&, nb::object>(), nb::keep_alive<1, 2>())
+      .def("swap_source", [](RecordingSource& self, nb::object source) {
+        return std::exchange(self.source, std::move(source));
+      });
   nb::class_<ReplayingSource, RelayedRandom>(module, "ReplayingSource")
-      .def(nb::init<const Record&, nb::object>(), nb::arg("record"), nb::arg("follower").none(),
+      .def(nb::init<const Record&, nb::object>(), nb::arg("record"), nb::arg("source").none(),
            nb::keep_alive<1, 2>())
-      .def("finish", &ReplayingSource::finish);
+      .def(
+          "swap_source",
+          [](ReplayingSource& self, nb::object source) {
+            return std::exchange(self.source, std::move(source));
+          },
+          nb::arg("source").none())
+      .def("finish", [](const ReplayingSource& self) { self.replayer.finish(); });
 }
 
 

@@ -107,6 +107,24 @@ def test_signature_repr_and_pickle(name):
     assert got == want
 
 
+@pytest.mark.parametrize(
+    ("name", "key"),
+    [("ScaleJitter", "size"), ("RandomResize", "size"), ("RandomShortestSize", "size")],
+)
+def test_last_draws(name, key):
+    transform, image = DETECTION[name](v2), noise(3, *CANVAS)
+    seeded(0, transform, image)
+    want = seeded(0, transform.make_params, [image])[0][key]
+    assert getattr(transform, f"last_{key}") == tuple(want)
+
+
+def test_they_survive_json():
+    names = [name for name in DETECTION if not name.startswith("Sanitize")]
+    steps = v2.Compose([v2.Letterbox(50), *(DETECTION[name](v2) for name in names)])
+    loaded, sample = v2.Compose.from_json(steps.to_json()), make_sample(tv_tensors)
+    assert_same(seeded(1, loaded, sample)[0], seeded(1, steps, sample)[0])
+
+
 def test_the_ssd_recipe():
     def recipe(T):
         return T.Compose(

@@ -105,6 +105,41 @@ def test_replay_covers_the_draws_of_foreign_callables():
     assert random.getstate() == state
 
 
+@every_chain
+@pytest.mark.parametrize("owner", ["chain", "step"])
+def test_own_generators_are_recorded_and_not_advanced_by_a_replay(chain, owner):
+    def seeded_chain():
+        steps = CHAINS[chain]()
+        (steps if owner == "chain" else steps.transforms[-3]).set_seed(5)
+        return steps
+
+    plain, recorded, sample = seeded_chain(), seeded_chain(), unclamped_sample()
+    for seed in range(2):
+        got, record = seeded(seed, v2.record, recorded, sample)[0]
+        assert_same(got, seeded(seed, plain, sample)[0])
+        assert_same(record.replay(sample), got)
+        assert_same(record.boxes_to_source(got[2]), sample[2], 1e-4)
+
+
+def test_a_generator_that_cannot_be_seen_is_refused():
+    steps = transforms.Compose([transforms.RandomCrop(4)]).set_seed(1)
+    with pytest.raises(ValidationError, match="own generator"):
+        v2.record(steps, noise(3, 9, 9))
+
+
+def test_colour_policies_and_noise_replay():
+    steps = v2.Compose(
+        [v2.AugMix(), v2.ColorJitter(0.4), v2.ToDtype(torch.float32), v2.GaussianNoise()]
+    )
+    image = noise(3, 20, 20)
+    for seed in range(4):
+        want, state = seeded(seed, steps, image)
+        (got, record), recorded_state = seeded(seed, v2.record, steps, image)
+        assert torch.equal(recorded_state, state)
+        assert torch.equal(got, want)
+        assert torch.equal(record.replay(image), want)
+
+
 def test_replay_refuses_an_input_that_draws_differently():
     _, record = v2.record(v2.RandomCrop(9), noise(3, 9, 20))
     with pytest.raises(ValidationError, match="needs more draws than the 1"):

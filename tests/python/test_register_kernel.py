@@ -45,11 +45,14 @@ def spy_on(functional, names):
         lambda T: T.Compose(
             [T.RandomZoomOut({"others": 3}, p=1), T.Compose([T.RandomVerticalFlip(1)])]
         ),
+        lambda T: T.RandomApply([T.RandomRotation(30)], p=1),
+        lambda T: T.ColorJitter(brightness=0.3, hue=0.1),
         lambda T: T.ToDtype({"others": torch.int32}),
     ],
 )
 def test_classes_call_kernels_as_torchvisions_do(make):
     names = ["resize", "center_crop", "crop", "pad", "resized_crop", "vertical_flip", "to_dtype"]
+    names += ["rotate", "adjust_brightness", "adjust_hue"]
     logs = []
     for T in (v2, their_v2):
         spy, calls = spy_on(T.functional, names)

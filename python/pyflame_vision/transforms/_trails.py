@@ -1,5 +1,7 @@
 """Which geometric moves led to each value of a recorded call."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from .. import _core
@@ -45,3 +47,13 @@ class TracingSource(_core.RecordingSource):
         moves = self._record.swap_moves([])
         if before:
             self.assign(after, self.trail_of(*leader_of(before)) + moves)
+
+
+@contextmanager
+def relaying(relay: Any, generator: object) -> Iterator[None]:
+    """While a transform has its own generator: a recording tapes it, and a replay spares it."""
+    previous = relay.swap_source(generator if isinstance(relay, TracingSource) else None)
+    try:
+        yield
+    finally:
+        relay.swap_source(previous)

@@ -5,13 +5,14 @@ import threading
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from ... import _core
+from ... import _core, _torch
 from ..._random import current_source
 from ..._tree import leaves_of, with_leaves
 from ...tv_tensors import TVTensor
 from .._base import LastDraw, TransformBase, one_sample
 from .._kernels import KERNELS, has_kernels, kernels_for
 from .._run import BARE_KINDS, IMAGE_KINDS, kind_of, may_be_image, run_step
+from .._trails import relaying
 from ._kernel_calls import calls_of
 from ._queries import TypeOrCheck, check_type
 
@@ -90,15 +91,20 @@ class Transform(TransformBase):
     # Native steps cannot call a user's kernel, so nothing fuses for a sample that needs one.
 
     def __call__(self, *inputs: Any, **named: Any) -> Any:
-        if KERNELS and has_kernels(inputs):
-            return self._call_forward(*inputs, **named)
+        if KERNELS and not named and has_kernels(inputs):
+            return self._call_forward(*inputs)
         return TransformBase.__call__(self, *inputs, **named)
 
     def _call_forward(self, *inputs: Any, **named: Any) -> Any:
         previous = _thread.meets_kernels
         _thread.meets_kernels = bool(KERNELS) and has_kernels(inputs)
         try:
-            return super()._call_forward(*inputs, **named)
+            if self._generator is None or not isinstance(current_source(), _core.RelayedRandom):
+                return super()._call_forward(*inputs, **named)
+            with relaying(current_source(), self._generator):
+                if self._has_hooks():
+                    return _torch.module.nn.Module.__call__(self, *inputs, **named)
+                return self.forward(*inputs, **named)
         finally:
             _thread.meets_kernels = previous
 

@@ -12,9 +12,9 @@ from ...._tensor import share
 from ... import _arguments as parse
 from ... import _steps
 from ..._arguments import FillByType, InterpolationLike, SizeLike
+from ..._base import LastDraw
 from ..._run import kind_of
 from .._geometry import RECT_KEYS, rect_of
-from ..._base import LastDraw
 from .._queries import get_bounding_boxes, query_size
 from .._transform import Transform, WithProbability
 
@@ -163,6 +163,7 @@ class RandomIoUCrop(Transform):
     Boxes whose centres fall outside become zeros. Follow it with `SanitizeBoundingBoxes`.
     """
 
+    last_applied = LastDraw(bool)
     last_crop = LastDraw(int, many=True)
 
     def __init__(

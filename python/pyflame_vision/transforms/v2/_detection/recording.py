@@ -13,7 +13,7 @@ from ...._errors import ValidationError
 from ...._random import current_source, drawing_from
 from ...._tree import leaves_of
 from ....tv_tensors._annotations import ClampingMode, FormatLike
-from ..._base import fused_step
+from ..._base import TransformBase, fused_step, rehearsal
 from ..._run import kind_of, size_of, sized_leaves
 from ..._trails import Sized, TracingSource, leader_of
 
@@ -46,6 +46,29 @@ def _rewound_to(states: _States) -> Iterator[None]:
         _restore(now)
 
 
+def _is_native(transform: object) -> bool:
+    with rehearsal():
+        return fused_step(transform) is not None
+
+
+def _refuse_hidden_generators(transform: Any, called_alone: bool) -> None:
+    """A v1 transform that runs through `forward` draws from its own generator unseen."""
+    if not isinstance(transform, TransformBase):
+        return
+    inner = getattr(transform, "transforms", ())
+    if transform._api is _core.Api.V1 and transform._generator is not None:
+        runs_forward = (called_alone and transform._step_when_called() is None) or not _is_native(
+            transform
+        )
+        if runs_forward:
+            raise ValidationError(
+                f"[record] the draws of this v1 {type(transform).__name__}, which has its own "
+                "generator, cannot be recorded; use the class from transforms.v2"
+            )
+    for one in inner:
+        _refuse_hidden_generators(one, called_alone=False)
+
+
 def _size_of_sample(values: list[Sized]) -> tuple[int, int] | None:
     return size_of("record", leader_of(values)[0]) if values else None
 
@@ -62,7 +85,7 @@ class Record:
 
     def _take(self, inputs: tuple[Any, ...]) -> Any:
         source = current_source()
-        if fused_step(self._transform) is None:
+        if not _is_native(self._transform):
             self._states = _global_states()
             if _torch.module is not None and source is _torch.module.default_generator:
                 self._shared_source = source
@@ -132,5 +155,6 @@ class Record:
 
 def record(transform: Callable[..., Any], *inputs: Any) -> tuple[Any, Record]:
     """Call `transform(*inputs)`, and give its result with a `Record` of the call."""
+    _refuse_hidden_generators(transform, called_alone=True)
     taken = Record(transform)
     return taken._take(inputs), taken
