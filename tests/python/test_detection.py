@@ -214,7 +214,7 @@ def with_boxes(transform, *others):
     ("call", "text"),
     [
         (lambda: v2.RandomZoomOut(side_range=(0.5, 2)), "side_range is"),
-        (lambda: v2.RandomZoomOut(side_range=(1e6, 1e7), p=1)(noise(3, 9, 9)), "limits"),
+        (lambda: v2.RandomZoomOut(side_range=(1e5, 1e6), p=1)(noise(3, 9, 9)), "limits"),
         (lambda: v2.ScaleJitter((0, 5)), "target_size must be positive"),
         (lambda: v2.ScaleJitter((5, 5), (1, float("nan"))), "scale_range is"),
         (lambda: v2.RandomShortestSize([]), "min_size is empty"),

@@ -1,18 +1,18 @@
 """Transforms that drop bad boxes or key points, with their labels and masks."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 from .... import _annotations
 from ...._core import Kind
 from ...._errors import ValidationError
 from ...._tree import leaves_of, with_leaves
 from ..._base import one_sample
-from ..._run import BARE_KINDS, kind_of
+from ..._run import kind_of
 from .._labels import LabelsGetter, checked_labels_getter, find_labels
 from .._queries import get_bounding_boxes, get_keypoints
 from .._transform import Transform
 from ..functional._detection import rows_where, valid_boxes
+
 
 class _Sanitize(Transform):
     labels_getter: LabelsGetter
@@ -27,8 +27,8 @@ class _Sanitize(Transform):
         raise NotImplementedError
 
     def _labels(self, sample: Any, count: int) -> Any:
-        op, getter = type(self).__name__, self.labels_getter
-        labels = getter(sample) if callable(getter) else getter and _usual_labels(op, sample)
+        op = type(self).__name__
+        labels = find_labels(op, self.labels_getter, sample)
         if labels is None:
             return None
         labels = labels if isinstance(labels, tuple | list) else (labels,)
