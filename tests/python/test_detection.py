@@ -107,6 +107,24 @@ def test_signature_repr_and_pickle(name):
     assert got == want
 
 
+@pytest.mark.parametrize(
+    ("name", "key"),
+    [("ScaleJitter", "size"), ("RandomResize", "size"), ("RandomShortestSize", "size")],
+)
+def test_last_draws(name, key):
+    transform, image = DETECTION[name](v2), noise(3, *CANVAS)
+    seeded(0, transform, image)
+    want = seeded(0, transform.make_params, [image])[0][key]
+    assert getattr(transform, f"last_{key}") == tuple(want)
+
+
+def test_they_survive_json():
+    names = [name for name in DETECTION if not name.startswith("Sanitize")]
+    steps = v2.Compose([v2.Letterbox(50), *(DETECTION[name](v2) for name in names)])
+    loaded, sample = v2.Compose.from_json(steps.to_json()), make_sample(tv_tensors)
+    assert_same(seeded(1, loaded, sample)[0], seeded(1, steps, sample)[0])
+
+
 def test_the_ssd_recipe():
     def recipe(T):
         return T.Compose(
@@ -196,7 +214,7 @@ def with_boxes(transform, *others):
     ("call", "text"),
     [
         (lambda: v2.RandomZoomOut(side_range=(0.5, 2)), "side_range is"),
-        (lambda: v2.RandomZoomOut(side_range=(1e6, 1e7), p=1)(noise(3, 9, 9)), "limits"),
+        (lambda: v2.RandomZoomOut(side_range=(1e5, 1e6), p=1)(noise(3, 9, 9)), "limits"),
         (lambda: v2.ScaleJitter((0, 5)), "target_size must be positive"),
         (lambda: v2.ScaleJitter((5, 5), (1, float("nan"))), "scale_range is"),
         (lambda: v2.RandomShortestSize([]), "min_size is empty"),

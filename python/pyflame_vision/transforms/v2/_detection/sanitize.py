@@ -7,11 +7,12 @@ from ...._core import Kind
 from ...._errors import ValidationError
 from ...._tree import leaves_of, with_leaves
 from ..._base import one_sample
-from ..._run import BARE_KINDS, kind_of
+from ..._run import kind_of
 from .._labels import LabelsGetter, checked_labels_getter, find_labels
 from .._queries import get_bounding_boxes, get_keypoints
 from .._transform import Transform
 from ..functional._detection import rows_where, valid_boxes
+
 
 class _Sanitize(Transform):
     labels_getter: LabelsGetter
