@@ -83,8 +83,19 @@ TRAINING = Job(
 
 
 SIMCLR = Job(
-    lambda T: [*TRAINING.steps(T), T.ColorJitter(0.4, 0.4, 0.4, 0.1), T.RandomGrayscale(0.2), T.GaussianBlur(23)],
-    lambda A: [A.RandomResizedCrop((224, 224)), A.HorizontalFlip(), A.ColorJitter(0.4, 0.4, 0.4, 0.1, p=1), A.ToGray(p=0.2), A.GaussianBlur((23, 23), (0.1, 2), p=1)],
+    lambda T: [
+        *TRAINING.steps(T),
+        T.ColorJitter(0.4, 0.4, 0.4, 0.1),
+        T.RandomGrayscale(0.2),
+        T.GaussianBlur(23),
+    ],
+    lambda A: [
+        A.RandomResizedCrop((224, 224)),
+        A.HorizontalFlip(),
+        A.ColorJitter(0.4, 0.4, 0.4, 0.1, p=1),
+        A.ToGray(p=0.2),
+        A.GaussianBlur((23, 23), (0.1, 2), p=1),
+    ],
 )
 ROTATION = Job(
     lambda T: [T.RandomResizedCrop(224), T.RandomRotation(30, T.InterpolationMode.BILINEAR)],

@@ -41,7 +41,13 @@ TRANSFORMS: list[Any] = [
 
 
 def tile(transform: Any, photo: Path) -> Any:
-    steps = [v2.Resize(SIDE), transform, v2.Resize((SIDE, SIDE)), v2.Pad((0, 0, 0, 16), 255), v2.ToPILImage()]
+    steps = [
+        v2.Resize(SIDE),
+        transform,
+        v2.Resize((SIDE, SIDE)),
+        v2.Pad((0, 0, 0, 16), 255),
+        v2.ToPILImage(),
+    ]
     picture: Image.Image = v2.Compose(steps)(io.open_image(photo))
     ImageDraw.Draw(picture).text((0, SIDE + 2), type(transform).__name__, "black")
     return v2.functional.pil_to_tensor(picture)
@@ -50,7 +56,9 @@ def tile(transform: Any, photo: Path) -> Any:
 def main(out: str) -> None:
     pyflame_vision.manual_seed(3)
     photo = Path(skimage.__file__).parent / "data" / "astronaut.png"
-    grid = utils.make_grid([tile(transform, photo) for transform in TRANSFORMS], 6, 6, pad_value=255)
+    grid = utils.make_grid(
+        [tile(transform, photo) for transform in TRANSFORMS], 6, 6, pad_value=255
+    )
     utils.save_image(grid, out, quality=85)
 
 

@@ -29,14 +29,22 @@ using BasicSteps =
                RandomHorizontalFlip, RandomResizedCrop, RandomVerticalFlip, Resize, ResizedCrop,
                ToDtype, ToImage, ToPILImage, ToTensor, VerticalFlip>;
 
-using ColorSteps = std::tuple<Adjust, AdjustGamma, Autocontrast, ColorJitter, ConvertColor, Equalize, Grayscale, Invert, MixChannels, PermuteChannels, Posterize, RandomChannelPermutation, RandomPhotometricDistort, Solarize, ToneCurve, ToRgb>;
+using ColorSteps =
+    std::tuple<Adjust, AdjustGamma, Autocontrast, ColorJitter, ConvertColor, Equalize, Grayscale,
+               Invert, MixChannels, PermuteChannels, Posterize, RandomChannelPermutation,
+               RandomPhotometricDistort, Solarize, ToneCurve, ToRgb>;
 
-using WarpSteps = std::tuple<Affine, Elastic, ElasticTransform, Perspective, RandomAffine, RandomPerspective, RandomRotation, Rotate>;
+using WarpSteps = std::tuple<Affine, Elastic, ElasticTransform, Perspective, RandomAffine,
+                             RandomPerspective, RandomRotation, Rotate>;
 
-using AugmentSteps = std::tuple<AugMix, AutoAugment, AutoAugmentPair, BlendWithPrevious, Blur, Erase, GaussianBlur, GaussianNoise, JPEG, LinearTransformation, PasteFromPrevious, RandAugment, RandomApply, RandomChoice, RandomErasing, RandomOrder, TrivialAugmentWide, WithOptions>;
+using AugmentSteps = std::tuple<AugMix, AutoAugment, AutoAugmentPair, BlendWithPrevious, Blur,
+                                Erase, GaussianBlur, GaussianNoise, JPEG, LinearTransformation,
+                                PasteFromPrevious, RandAugment, RandomApply, RandomChoice,
+                                RandomErasing, RandomOrder, TrivialAugmentWide, WithOptions>;
 
 /// Every step. Bindings and the JSON form follow from the lists.
-using AllSteps = decltype(std::tuple_cat(std::declval<BasicSteps>(), std::declval<ColorSteps>(), std::declval<WarpSteps>(), std::declval<AugmentSteps>(), std::declval<DetectionSteps>(),
-                                         std::declval<PipeSteps>()));
+using AllSteps = decltype(std::tuple_cat(
+    std::declval<BasicSteps>(), std::declval<ColorSteps>(), std::declval<WarpSteps>(),
+    std::declval<AugmentSteps>(), std::declval<DetectionSteps>(), std::declval<PipeSteps>()));
 
 }  // namespace pyflame_vision::transforms

@@ -1,5 +1,5 @@
-#include "gil.h"
 #include "borrowed_random.h"
+#include "gil.h"
 #include "pyflame_vision/data/batch.h"
 #include "pyflame_vision/data/folder.h"
 #include "read_options.h"

@@ -68,7 +68,6 @@ void bind_record(nb::module_& module) {
       .def("finish", [](const ReplayingSource& self) { self.replayer.finish(); });
 }
 
-
 // A step's draws alone, for `make_params`.
 template <class T>
 void bind_draw_by_size(nb::module_& module, const char* name) {

@@ -22,7 +22,8 @@ void take_gil_or_park(Take take) noexcept {
     ParkIfUnwound guard;
     take();
     guard.taken = true;
-  }();
+  }
+  ();
 }
 
 class ReleaseGil {

@@ -1,5 +1,5 @@
-#include "gil.h"
 #include "casters.h"
+#include "gil.h"
 #include "pyflame_vision/runtime/evaluate.h"
 
 namespace pyflame_vision::python {

@@ -1,6 +1,6 @@
-#include "gil.h"
 #include "pyflame_vision/transforms/json.h"
 #include "bindings.h"
+#include "gil.h"
 
 namespace pyflame_vision::python {
 

@@ -39,7 +39,9 @@ std::optional<Tensor> share_bands(nb::handle capsule, Size size, int bands) {
 
 void bind_pillow(nb::module_& module) {
   module.def("share_pillow_bands", share_bands);
-  module.def("set_palette", [](Image& image, std::vector<uint8_t> colours) { image.palette = std::move(colours); });
+  module.def("set_palette", [](Image& image, std::vector<uint8_t> colours) {
+    image.palette = std::move(colours);
+  });
 }
 
 }  // namespace pyflame_vision::python

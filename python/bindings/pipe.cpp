@@ -1,7 +1,7 @@
-#include "gil.h"
 #include "pyflame_vision/transforms/pipe.h"
 #include "bind_step.h"
 #include "borrowed_random.h"
+#include "gil.h"
 #include "pyflame_vision/transforms/pipe_steps.h"
 
 namespace pyflame_vision::python {

@@ -17,10 +17,13 @@ void bind_random(nb::module_& module) {
              const TwisterState state = self.state();
              return std::tuple{state.words, state.position, state.spare_normal};
            })
-      .def("set_words",
-           [](Generator& self, const decltype(TwisterState::words)& words, int position, std::optional<double> spare_normal) {
-        self.set_state({words, position, spare_normal});
-      }, nb::arg("words"), nb::arg("position"), nb::arg("spare_normal").none());
+      .def(
+          "set_words",
+          [](Generator& self, const decltype(TwisterState::words)& words, int position,
+             std::optional<double> spare_normal) {
+            self.set_state({words, position, spare_normal});
+          },
+          nb::arg("words"), nb::arg("position"), nb::arg("spare_normal").none());
 
   module.def("draw_chance", [](nb::handle source, double p) {
     return drawn_from(source, [&](Random& random) { return random.chance(p); });

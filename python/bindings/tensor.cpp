@@ -1,7 +1,7 @@
 #include <nanobind/ndarray.h>
 
-#include "gil.h"
 #include "casters.h"
+#include "gil.h"
 #include "pyflame_vision/core/error.h"
 #include "pyflame_vision/core/image_tensor.h"
 

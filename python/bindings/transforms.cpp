@@ -47,7 +47,10 @@ void bind_draws(nb::module_& module) {
 
 void bind_transforms(nb::module_& module) {
   bind_enums(module);
-  nb::class_<DrawLog>(module, "DrawLog").def(nb::new_([] { return std::make_shared<DrawLog>(); })).def("read", &DrawLog::read).def("write", &DrawLog::write);
+  nb::class_<DrawLog>(module, "DrawLog")
+      .def(nb::new_([] { return std::make_shared<DrawLog>(); }))
+      .def("read", &DrawLog::read)
+      .def("write", &DrawLog::write);
   nb::class_<Transform>(module, "Transform")
       .def_prop_ro("name", &Transform::name)
       .def_prop_ro("api", &Transform::api)

@@ -1,5 +1,5 @@
-#include "gil.h"
 #include "casters.h"
+#include "gil.h"
 #include "pyflame_vision/utils/grid.h"
 #include "pyflame_vision/utils/overlay.h"
 

@@ -10,7 +10,8 @@ void bind_warps(nb::module_& module) {
   module.def("solve_perspective", Perspective::solve);
 
   module.def("draw_affine", [](nb::handle source, const Transform& step, Size input) {
-    const Affine drawn = drawn_from(source, [&](Random& random) { return step_in<RandomAffine>(step).draw(input, random); });
+    const Affine drawn = drawn_from(
+        source, [&](Random& random) { return step_in<RandomAffine>(step).draw(input, random); });
     return std::tuple{drawn.angle, drawn.translate, drawn.scale, drawn.shear};
   });
   module.def("draw_corners", [](nb::handle source, Size input, double distortion_scale) {
@@ -19,7 +20,9 @@ void bind_warps(nb::module_& module) {
     return drawn_from(source, [&](Random& random) { return step.draw(input, random); });
   });
   module.def("draw_displacement", [](nb::handle source, const Transform& step, Size input) {
-    return drawn_from(source, [&](Random& random) { return step_in<ElasticTransform>(step).draw(input, {random, step.api()}); });
+    return drawn_from(source, [&](Random& random) {
+      return step_in<ElasticTransform>(step).draw(input, {random, step.api()});
+    });
   });
 }
 

@@ -34,14 +34,16 @@ double gamma_variate(Random& random, double alpha) {
     const double root = 1 + x / std::sqrt(9 * d);
     if (root <= 0) continue;
     const double v = root * root * root;
-    if (std::log(1 - unit_double(random)) < 0.5 * x * x + d * (1 - v + std::log(v))) return boost * d * v;
+    if (std::log(1 - unit_double(random)) < 0.5 * x * x + d * (1 - v + std::log(v)))
+      return boost * d * v;
   }
 }
 
 // The two functions below are series, not library calls, so that the compiler can vectorise them
 // and every machine gives the same bits.
 float log_of_normal_float(float x) {
-  const int32_t exponent = (std::bit_cast<int32_t>(x) - 0x3F3504F3) >> 23;  // Leaves sqrt(1/2)..sqrt(2).
+  const int32_t exponent =
+      (std::bit_cast<int32_t>(x) - 0x3F3504F3) >> 23;  // Leaves sqrt(1/2)..sqrt(2).
   const auto mantissa = std::bit_cast<float>(std::bit_cast<int32_t>(x) - exponent * (1 << 23));
   const float s = (mantissa - 1) / (mantissa + 1);
   const float t = s * s;
@@ -66,7 +68,8 @@ void to_normal(float* block) {
     const float past_half = block[i + kHalf] - 0.5F;
     const float beyond_quarter = std::abs(past_half) - 0.25F;
     block[i] = radius * sine_of_turns(beyond_quarter);
-    block[i + kHalf] = -radius * std::copysign(sine_of_turns(0.25F - std::abs(beyond_quarter)), past_half);
+    block[i + kHalf] =
+        -radius * std::copysign(sine_of_turns(0.25F - std::abs(beyond_quarter)), past_half);
   }
 }
 
@@ -88,7 +91,8 @@ void fill_normal(Random& random, std::span<float> values) {
     return;
   }
   fill_unit(random, values);
-  for (size_t start = 0; start + kNormalBlock <= values.size(); start += kNormalBlock) to_normal(&values[start]);
+  for (size_t start = 0; start + kNormalBlock <= values.size(); start += kNormalBlock)
+    to_normal(&values[start]);
   if (values.size() % kNormalBlock == 0) return;
   fill_unit(random, values.last(kNormalBlock));
   to_normal(values.last(kNormalBlock).data());
@@ -96,11 +100,13 @@ void fill_normal(Random& random, std::span<float> values) {
 
 std::vector<float> dirichlet(Random& random, double alpha, int count) {
   std::vector<double> gammas(count);
-  for (double& value : gammas) value = std::max(gamma_variate(random, static_cast<float>(alpha)), DBL_MIN);
+  for (double& value : gammas)
+    value = std::max(gamma_variate(random, static_cast<float>(alpha)), DBL_MIN);
   const double total = std::accumulate(gammas.begin(), gammas.end(), 0.0);
   std::vector<float> shares(count);
   for (int i = 0; i < count; ++i)
-    shares[i] = std::clamp(static_cast<float>(gammas[i] / total), FLT_MIN, std::nextafter(1.0F, 0.0F));
+    shares[i] =
+        std::clamp(static_cast<float>(gammas[i] / total), FLT_MIN, std::nextafter(1.0F, 0.0F));
   return shares;
 }
 
@@ -108,7 +114,8 @@ int weighted_index(Random& random, std::span<const double> weights) {
   // Each index waits an exponential time at the rate of its weight, and the first to come wins.
   std::vector<double> speeds;
   speeds.reserve(weights.size());
-  for (const double weight : weights) speeds.push_back(weight / std::max(-std::log1p(-unit_double(random)), DBL_MIN));
+  for (const double weight : weights)
+    speeds.push_back(weight / std::max(-std::log1p(-unit_double(random)), DBL_MIN));
   return static_cast<int>(std::max_element(speeds.begin(), speeds.end()) - speeds.begin());
 }
 

@@ -7,7 +7,8 @@
 
 namespace pyflame_vision::graph {
 
-std::shared_ptr<const TapTable> TapTable::convolution(std::string name, std::vector<float> kernel, int outputs) {
+std::shared_ptr<const TapTable> TapTable::convolution(std::string name, std::vector<float> kernel,
+                                                      int outputs) {
   auto table = std::make_shared<TapTable>();
   table->name = std::move(name);
   table->summation = Summation::float_fused;

@@ -57,10 +57,11 @@ void Graph::append(Node node) {
 }
 
 void Graph::share() {
-  const bool costs_nothing = !is_encoded(source_) && std::all_of(nodes_.begin(), nodes_.end(), [](const Node& node) {
-    const auto* remap = std::get_if<Remap>(&node);
-    return remap != nullptr && remap->is_crop();
-  });
+  const bool costs_nothing =
+      !is_encoded(source_) && std::all_of(nodes_.begin(), nodes_.end(), [](const Node& node) {
+        const auto* remap = std::get_if<Remap>(&node);
+        return remap != nullptr && remap->is_crop();
+      });
   if (!costs_nothing) append_barrier(nullptr);
 }
 

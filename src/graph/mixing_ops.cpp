@@ -8,7 +8,8 @@ ImageSpec SelectChannels::output(const ImageSpec& input) const {
   if (sources.empty()) fail("SelectChannels", "no channel is selected");
   limits().max_image_channels.check("SelectChannels", "the channel count", std::ssize(sources));
   for (const int source : sources)
-    if (source < 0 || source >= input.channels) fail("SelectChannels", input, " has no channel ", source);
+    if (source < 0 || source >= input.channels)
+      fail("SelectChannels", input, " has no channel ", source);
   return {static_cast<int>(sources.size()), input.size, input.dtype};
 }
 
@@ -19,7 +20,8 @@ ImageSpec ColorFormula::output(const ImageSpec& input) const {
 }
 
 ImageSpec ColorMatrix::output(const ImageSpec& input) const {
-  if (input.dtype != DType::float32 || offsets.empty() || weights.size() != offsets.size() * input.channels)
+  if (input.dtype != DType::float32 || offsets.empty() ||
+      weights.size() != offsets.size() * input.channels)
     fail("ColorMatrix", weights.size(), " weights in ", offsets.size(), " rows do not fit ", input);
   return {static_cast<int>(offsets.size()), input.size, input.dtype};
 }
@@ -42,8 +44,8 @@ ImageSpec LookupInOperand::output(const ImageSpec& input, const ImageSpec& opera
 }
 
 ImageSpec Paste::output(const ImageSpec& input, const ImageSpec& operand) const {
-  if (operand != ImageSpec{input.channels, rect.size(), input.dtype} || rect.top < 0 || rect.left < 0 ||
-      rect.bottom() > input.size.height || rect.right() > input.size.width)
+  if (operand != ImageSpec{input.channels, rect.size(), input.dtype} || rect.top < 0 ||
+      rect.left < 0 || rect.bottom() > input.size.height || rect.right() > input.size.width)
     fail("Paste", operand, " does not fit ", rect, " of ", input);
   return input;
 }
@@ -71,7 +73,9 @@ std::ostream& operator<<(std::ostream& out, const Combine& op) {
   return op.function >= Combine::Function::blend ? out << ' ' << op.amount : out;
 }
 
-std::ostream& operator<<(std::ostream& out, const LookupInOperand& /*op*/) { return out << "look up"; }
+std::ostream& operator<<(std::ostream& out, const LookupInOperand& /*op*/) {
+  return out << "look up";
+}
 
 std::ostream& operator<<(std::ostream& out, const Paste& op) { return out << "paste " << op.rect; }
 

@@ -29,7 +29,8 @@ bool Point::is_per_channel() const {
 
 bool Point::ignores_position() const {
   if (const auto* combine = std::get_if<Combine>(&op))
-    return combine->function == Combine::Function::stretch || operand.graph->spec().size == Size{1, 1};
+    return combine->function == Combine::Function::stretch ||
+           operand.graph->spec().size == Size{1, 1};
   return !std::holds_alternative<Paste>(op);
 }
 
@@ -55,7 +56,8 @@ Point Point::narrowed(Rect output) const {
   const int left = std::max(whole.left, output.left);
   const int height = std::min(whole.bottom(), output.bottom()) - top;
   const int width = std::min(whole.right(), output.right()) - left;
-  if (height <= 0 || width <= 0) return {Cast{operand.graph->spec().dtype}};  // Nothing is left to do.
+  if (height <= 0 || width <= 0)
+    return {Cast{operand.graph->spec().dtype}};  // Nothing is left to do.
   return {Paste{{top - output.top, left - output.left, height, width}},
           cropped(operand, {top - whole.top, left - whole.left, height, width})};
 }

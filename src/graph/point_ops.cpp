@@ -39,13 +39,16 @@ double Arithmetic::map(double value, int channel, DType input) const {
 }
 
 double Curve::map(double value, int /*channel*/, DType input) const {
-  const auto constant = [&](double c) { return input == DType::float32 ? static_cast<float>(c) : c; };
+  const auto constant = [&](double c) {
+    return input == DType::float32 ? static_cast<float>(c) : c;
+  };
   switch (function) {
     case Function::clamp: return represent(std::clamp(value, constant(a), constant(b)), input);
     case Function::floor: return std::floor(value);
     case Function::truncate: return std::trunc(value);
     case Function::power:
-      if (input == DType::float32) return std::pow(static_cast<float>(value), static_cast<float>(a));
+      if (input == DType::float32)
+        return std::pow(static_cast<float>(value), static_cast<float>(a));
       return represent(std::pow(value, a), input);
     case Function::invert_from: break;
   }

@@ -53,7 +53,8 @@ struct Compressor {
 
   jpeg_compress_struct info{};
   jpeg_error_mgr errors{};
-  jpeg_destination_mgr destination{nullptr, 0, [](j_compress_ptr compress) { grow(compress); }, grow, [](j_compress_ptr) {}};
+  jpeg_destination_mgr destination{nullptr, 0, [](j_compress_ptr compress) { grow(compress); },
+                                   grow, [](j_compress_ptr) {}};
   std::jmp_buf escape{};
   char message[JMSG_LENGTH_MAX]{};
   std::shared_ptr<std::vector<uint8_t>> bytes = std::make_shared<std::vector<uint8_t>>();
@@ -64,7 +65,8 @@ struct Compressor {
 Tensor encode_jpeg(const Tensor& pixels, int quality) {
   Compressor compressor;
   compressor.write(pixels, quality);
-  const auto size = static_cast<int64_t>(compressor.bytes->size() - compressor.destination.free_in_buffer);
+  const auto size =
+      static_cast<int64_t>(compressor.bytes->size() - compressor.destination.free_in_buffer);
   return {compressor.bytes->data(), DType::uint8, {size}, {1}, compressor.bytes};
 }
 

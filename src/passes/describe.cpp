@@ -10,7 +10,8 @@ namespace {
 class Printer {
  public:
   std::string print(const graph::Graph& graph, const Plan& plan) && {
-    out_ << stages_of(graph, plan) << "output   " << plan.output << "; " << held_bytes_ << " bytes of rows held";
+    out_ << stages_of(graph, plan) << "output   " << plan.output << "; " << held_bytes_
+         << " bytes of rows held";
     return std::move(out_).str();
   }
 
@@ -20,7 +21,8 @@ class Printer {
     std::ostringstream text;
     text << "source   " << source_name(*plan.source) << ", " << graph.source_spec();
     if (!graph.batch_shape().empty()) text << ", batch " << graph.batch_shape();
-    text << "\n         " << (graph::is_encoded(*plan.source) ? "decode " : "read ") << plan.region << '\n';
+    text << "\n         " << (graph::is_encoded(*plan.source) ? "decode " : "read ") << plan.region
+         << '\n';
     for (const Stage& stage : plan.stages) {
       std::string margin = "stage " + std::to_string(++stage_count_);
       const auto line = [&](const auto&... parts) {
@@ -52,18 +54,21 @@ class Printer {
 
   std::string source_name(const graph::Source& source) {
     if (std::holds_alternative<Tensor>(source)) return "memory";
-    if (graph::is_encoded(source)) return std::get<std::shared_ptr<const graph::EncodedImage>>(source)->describe();
+    if (graph::is_encoded(source))
+      return std::get<std::shared_ptr<const graph::EncodedImage>>(source)->describe();
     const graph::Derived* derived = std::get<std::shared_ptr<const graph::Derived>>(source).get();
     if (std::find(kept_.begin(), kept_.end(), derived) == kept_.end()) {
       const std::string stages = stages_of(derived->input, make_plan(derived->input));
       const graph::ImageSpec& spec = derived->input.spec();
-      held_bytes_ += int64_t{size_of(spec.dtype)} * spec.channels * spec.size.height * spec.size.width;
+      held_bytes_ +=
+          int64_t{size_of(spec.dtype)} * spec.channels * spec.size.height * spec.size.width;
       kept_.push_back(derived);
       out_ << stages;
       if (derived->barrier) out_ << "barrier  " << derived->barrier->describe() << " runs alone\n";
       out_ << "keep     as image " << kept_.size() << '\n';
     }
-    return "image " + std::to_string(std::find(kept_.begin(), kept_.end(), derived) - kept_.begin() + 1);
+    return "image " +
+           std::to_string(std::find(kept_.begin(), kept_.end(), derived) - kept_.begin() + 1);
   }
 
   std::ostringstream out_;
@@ -74,6 +79,8 @@ class Printer {
 
 }  // namespace
 
-std::string describe(const graph::Graph& graph, const Plan& plan) { return Printer().print(graph, plan); }
+std::string describe(const graph::Graph& graph, const Plan& plan) {
+  return Printer().print(graph, plan);
+}
 
 }  // namespace pyflame_vision::passes

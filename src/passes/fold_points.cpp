@@ -74,7 +74,8 @@ std::vector<AffineForm> exact_forms(Run run, const LookupTable& table) {
 
 bool treats_channels_alike(const Node& node) {
   const auto* arithmetic = op_of<Arithmetic>(node);
-  return arithmetic != nullptr ? arithmetic->constants.size() == 1 : op_of<graph::Lookup>(node) == nullptr;
+  return arithmetic != nullptr ? arithmetic->constants.size() == 1
+                               : op_of<graph::Lookup>(node) == nullptr;
 }
 
 std::string name_of_run(Run run) {
@@ -100,9 +101,12 @@ LookupTable build_table(Run run, ImageSpec spec) {
     spec = point.output(spec);
   }
 
-  LookupTable table{spec.dtype, {}, {}, [nodes = std::vector(run.begin(), run.end())] { return name_of_run(nodes); }};
+  LookupTable table{spec.dtype, {}, {}, [nodes = std::vector(run.begin(), run.end())] {
+                      return name_of_run(nodes);
+                    }};
   table.channels.reserve(spec.channels);
-  for (const auto& entries : values) std::copy(entries.begin(), entries.end(), table.channels.emplace_back().begin());
+  for (const auto& entries : values)
+    std::copy(entries.begin(), entries.end(), table.channels.emplace_back().begin());
   table.channels.resize(spec.channels, table.channels[0]);
   if (spec.dtype == DType::float32) table.forms = exact_forms(run, table);
   return table;
@@ -132,7 +136,9 @@ void fold_points(std::vector<Node>& nodes, const ImageSpec& input) {
   ImageSpec spec = input;
   for (size_t i = 0; i < nodes.size();) {
     const Run run = foldable_prefix(Run(nodes).subspan(i), spec);
-    const bool worth_folding = run.size() > 1 || (run.size() == 1 && !op_of<graph::Lookup>(run[0]) && !op_of<graph::Cast>(run[0]));
+    const bool worth_folding =
+        run.size() > 1 ||
+        (run.size() == 1 && !op_of<graph::Lookup>(run[0]) && !op_of<graph::Cast>(run[0]));
     folded.push_back(worth_folding ? fold(run, spec) : std::move(nodes[i]));
     spec = graph::output_of(folded.back(), spec);
     i += worth_folding ? run.size() : 1;

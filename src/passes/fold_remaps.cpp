@@ -21,7 +21,9 @@ bool mirror_upstream(std::vector<Node>& nodes, Axis axis) {
     }
     const bool commutes = std::visit(
         Overloaded{[](const Remap&) { return false; }, [](const Filter&) { return true; },
-                   [](const graph::Warp&) { return false; }, [](const Point& point) { return point.ignores_position(); }, [](const graph::Reduce&) { return false; }},
+                   [](const graph::Warp&) { return false; },
+                   [](const Point& point) { return point.ignores_position(); },
+                   [](const graph::Reduce&) { return false; }},
         *node);
     if (!commutes) break;
   }

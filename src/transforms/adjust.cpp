@@ -11,7 +11,8 @@ using graph::Combine;
 using graph::Graph;
 using graph::Rule;
 
-constexpr const char* kAdjustNames[] = {"adjust_brightness", "adjust_contrast", "adjust_saturation", "adjust_hue", "adjust_sharpness"};
+constexpr const char* kAdjustNames[] = {"adjust_brightness", "adjust_contrast", "adjust_saturation",
+                                        "adjust_hue", "adjust_sharpness"};
 
 void adjust_brightness(Image& image, double factor) {
   require_colours("adjust_brightness", image);
@@ -19,7 +20,8 @@ void adjust_brightness(Image& image, double factor) {
   std::vector<double> factors(has_alpha(image) ? image.channels() : 1, factor);
   if (has_alpha(image)) factors.back() = 1;
   if (!is_floating(dtype)) image.graph.cast(DType::float32);
-  image.graph.append_point(graph::Arithmetic{graph::Arithmetic::Operator::multiply, std::move(factors)});
+  image.graph.append_point(
+      graph::Arithmetic{graph::Arithmetic::Operator::multiply, std::move(factors)});
   clamp_and_cast(image.graph, dtype);
 }
 
@@ -30,10 +32,12 @@ void adjust_contrast(Image& image, double factor, Rule rule) {
   const Graph original = image.graph;
   image.graph.cast(DType::float32);
   Graph mean = image.graph;
-  if (colours == 3) mean.append_point(ColorFormula{ColorFormula::Function::gray, rule, 0, !is_floating(dtype)});
+  if (colours == 3)
+    mean.append_point(ColorFormula{ColorFormula::Function::gray, rule, 0, !is_floating(dtype)});
   if (mean.spec().channels > 1) mean.append_point(graph::SelectChannels{{0}});
   using Statistic = graph::Reduce::Statistic;
-  mean.append(graph::Reduce{rule == Rule::pillow ? Statistic::rounded_mean : Statistic::mean, image.size()});
+  mean.append(graph::Reduce{rule == Rule::pillow ? Statistic::rounded_mean : Statistic::mean,
+                            image.size()});
   image.graph.append_point(Combine{Combine::Function::blend, rule, factor}, std::move(mean));
   clamp_and_cast(image.graph, dtype);
   restore_alpha(image, original);
@@ -43,7 +47,8 @@ void adjust_saturation(Image& image, double factor, Rule rule) {
   if (gray_or_rgb("adjust_saturation", image) == 1) return;
   const DType dtype = image.dtype();
   image.graph.cast(DType::float32);
-  image.graph.append_point(ColorFormula{ColorFormula::Function::saturation, rule, factor, !is_floating(dtype)});
+  image.graph.append_point(
+      ColorFormula{ColorFormula::Function::saturation, rule, factor, !is_floating(dtype)});
   clamp_and_cast(image.graph, dtype);
 }
 
@@ -51,7 +56,8 @@ void adjust_hue(Image& image, double shift, Rule rule) {
   if (gray_or_rgb("adjust_hue", image) == 1) return;
   const DType dtype = image.dtype();
   const auto convert = [&](DType to) {
-    rule == Rule::pillow ? image.graph.cast(to) : rescale(image, to, rule == Rule::v1 ? Api::v1 : Api::v2);
+    rule == Rule::pillow ? image.graph.cast(to)
+                         : rescale(image, to, rule == Rule::v1 ? Api::v1 : Api::v2);
   };
   convert(DType::float32);
   image.graph.append_point(ColorFormula{ColorFormula::Function::hue, rule, shift});
@@ -71,9 +77,12 @@ void adjust_sharpness(Image& image, double factor, Rule rule) {
   sharp.cast(DType::float32);
   Graph centre = sharp;
   centre.append(graph::Remap::crop(interior));
-  sharp.append(graph::Filter(graph::Axis::x, graph::TapTable::convolution("box", {1, 1, 1}, interior.width)));
-  sharp.append(graph::Filter(graph::Axis::y, graph::TapTable::convolution("box", {1, 1, 1}, interior.height)));
-  sharp.append_point(Combine{Combine::Function::sharpen, rule, factor, !is_floating(dtype)}, std::move(centre));
+  sharp.append(graph::Filter(graph::Axis::x,
+                             graph::TapTable::convolution("box", {1, 1, 1}, interior.width)));
+  sharp.append(graph::Filter(graph::Axis::y,
+                             graph::TapTable::convolution("box", {1, 1, 1}, interior.height)));
+  sharp.append_point(Combine{Combine::Function::sharpen, rule, factor, !is_floating(dtype)},
+                     std::move(centre));
   clamp_and_cast(sharp, dtype);
   image.graph.append_point(graph::Paste{interior}, std::move(sharp));
   if (is_floating(dtype)) clamp_and_cast(image.graph, dtype);
@@ -85,7 +94,8 @@ void adjust_sharpness(Image& image, double factor, Rule rule) {
 void Adjust::check() const {
   const char* op = kAdjustNames[static_cast<int>(quality)];
   if (quality != Quality::hue) return check_at_least(op, "the factor", factor, 0);
-  if (!(factor >= -0.5 && factor <= 0.5)) fail(op, "the hue factor is ", factor, "; it must be between -0.5 and 0.5");
+  if (!(factor >= -0.5 && factor <= 0.5))
+    fail(op, "the hue factor is ", factor, "; it must be between -0.5 and 0.5");
 }
 
 void Adjust::apply(Sample& sample, const Call& call) const {

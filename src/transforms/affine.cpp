@@ -33,12 +33,15 @@ int turned_side(const double* row, Size input, bool as_pillow) {
   for (const int y : {0, input.height}) {
     for (const int x : {0, input.width}) {
       double corner = row[0] * x + row[1] * y + row[2];
-      if (!as_pillow) corner = std::trunc(static_cast<float>(corner) / 1e-4F) * 1e-4F;  // Rounding noise adds no pixel.
+      if (!as_pillow)
+        corner = std::trunc(static_cast<float>(corner) / 1e-4F) *
+                 1e-4F;  // Rounding noise adds no pixel.
       low = std::min(low, corner);
       high = std::max(high, corner);
     }
   }
-  return static_cast<int>(std::min<double>(std::ceil(high) - std::floor(low), Limits::kLargestSide + 1));
+  return static_cast<int>(
+      std::min<double>(std::ceil(high) - std::floor(low), Limits::kLargestSide + 1));
 }
 
 std::optional<graph::Remap> quarter_turns(double angle, Size size, bool expand) {
@@ -61,7 +64,8 @@ void Affine::check() const {
   for (const double value : {angle, shear[0], shear[1]}) check_finite("affine", "an angle", value);
   for (const Pair& point : {translate, center.value_or(Pair{})})
     for (const double value : point) check_distance("affine", "a position", value);
-  if (!(scale > 1e-9 && std::isfinite(scale))) fail("affine", "the scale is ", scale, "; it must be positive");
+  if (!(scale > 1e-9 && std::isfinite(scale)))
+    fail("affine", "the scale is ", scale, "; it must be positive");
 }
 
 AffineMotion Affine::motion(Size input) const {
@@ -73,24 +77,30 @@ AffineMotion Affine::motion(Size input) const {
   const double c = std::sin(turn - tilt) / std::cos(tilt);
   const double b = -a * slant - std::sin(turn);
   const double d = -c * slant + std::cos(turn);
-  return {about({d / scale, -b / scale, -c / scale, a / scale}, center.value_or(centre_of(input)), translate), input};
+  return {about({d / scale, -b / scale, -c / scale, a / scale}, center.value_or(centre_of(input)),
+                translate),
+          input};
 }
 
 void Affine::apply(Sample& sample, const Call& call) const {
   sample.move_by_size([&](Size size) { return motion(size); }, call);
   sample.for_each_target([&](Image& image) {
-    warp_image("affine", image, warp_of(motion(image.size()), image.size()), interpolation, fill, call);
+    warp_image("affine", image, warp_of(motion(image.size()), image.size()), interpolation, fill,
+               call);
   });
 }
 
-void Rotate::check() const { Affine{.angle = angle, .interpolation = interpolation, .center = center}.check(); }
+void Rotate::check() const {
+  Affine{.angle = angle, .interpolation = interpolation, .center = center}.check();
+}
 
 AffineMotion Rotate::motion(Size input, bool as_pillow) const {
   const double turn = radians(within_one_turn(angle));
   const auto tidy = [](double value) { return std::nearbyint(value * 1e15) / 1e15; };
   const double cosine = tidy(std::cos(turn));
   const double sine = tidy(std::sin(turn));
-  AffineMotion result{about({cosine, -sine, sine, cosine}, center.value_or(centre_of(input)), {0, 0}), input, true};
+  AffineMotion result{
+      about({cosine, -sine, sine, cosine}, center.value_or(centre_of(input)), {0, 0}), input, true};
   if (!expand) return result;
   auto& m = result.to_source;
   result.canvas = {turned_side(&m[3], input, as_pillow), turned_side(&m[0], input, as_pillow)};
@@ -105,9 +115,12 @@ void Rotate::apply(Sample& sample, const Call& call) const {
   sample.move_by_size([&](Size size) { return motion(size, false); }, call);
   sample.for_each_target([&](Image& image) {
     const bool copies = !center && !call.follows_v1_tensors(image);
-    if (const auto remap = copies ? quarter_turns(within_one_turn(angle), image.size(), expand) : std::nullopt)
+    if (const auto remap =
+            copies ? quarter_turns(within_one_turn(angle), image.size(), expand) : std::nullopt)
       return image.graph.append(*remap);
-    warp_image("rotate", image, warp_of(motion(image.size(), call.follows_pillow(image)), image.size()), interpolation, fill, call);
+    warp_image("rotate", image,
+               warp_of(motion(image.size(), call.follows_pillow(image)), image.size()),
+               interpolation, fill, call);
   });
 }
 
@@ -125,21 +138,28 @@ void RandomRotation::apply(Sample& sample, const Call& call) const {
 void RandomAffine::check() const {
   check_bounds(kName, "degrees", degrees, -kLargestFinite, kLargestFinite);
   for (const double share : translate.value_or(Pair{}))
-    if (!(share >= 0 && share <= 1)) fail(kName, "translate holds ", share, "; it must be between 0 and 1");
+    if (!(share >= 0 && share <= 1))
+      fail(kName, "translate holds ", share, "; it must be between 0 and 1");
   if (scale) check_bounds(kName, "scale", *scale, 1e-6, kLargestFinite);
-  if (shear.size() % 2 != 0 || shear.size() > 4) fail(kName, "shear has ", shear.size(), " values; it takes 2 or 4");
-  for (size_t i = 0; i < shear.size(); i += 2) check_bounds(kName, "shear", {shear[i], shear[i + 1]}, -kLargestFinite, kLargestFinite);
+  if (shear.size() % 2 != 0 || shear.size() > 4)
+    fail(kName, "shear has ", shear.size(), " values; it takes 2 or 4");
+  for (size_t i = 0; i < shear.size(); i += 2)
+    check_bounds(kName, "shear", {shear[i], shear[i + 1]}, -kLargestFinite, kLargestFinite);
   Affine{.interpolation = interpolation, .center = center}.check();
 }
 
 Affine RandomAffine::draw(Size input, Random& random) const {
-  Affine drawn{.angle = random.uniform(degrees[0], degrees[1]), .interpolation = interpolation, .fill = fill, .center = center};
+  Affine drawn{.angle = random.uniform(degrees[0], degrees[1]),
+               .interpolation = interpolation,
+               .fill = fill,
+               .center = center};
   for (int axis = 0; translate && axis < 2; ++axis) {
     const double most = (*translate)[axis] * (axis == 0 ? input.width : input.height);
     drawn.translate[axis] = std::nearbyint(random.uniform(-most, most));
   }
   if (scale) drawn.scale = random.uniform((*scale)[0], (*scale)[1]);
-  for (size_t i = 0; i < shear.size(); i += 2) drawn.shear[i / 2] = random.uniform(shear[i], shear[i + 1]);
+  for (size_t i = 0; i < shear.size(); i += 2)
+    drawn.shear[i / 2] = random.uniform(shear[i], shear[i + 1]);
   return drawn;
 }
 

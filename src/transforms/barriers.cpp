@@ -16,7 +16,8 @@ class JpegRoundTrip final : public graph::Barrier {
   std::string describe() const override { return concat("JPEG at quality ", quality_); }
   void run_in_place(const Tensor& image) const override {
     const Tensor interleaved = evaluate(Image(image.move_axis(0, 2), Kind::array));
-    evaluate_into(io::open_image({io::encode_jpeg(interleaved, quality_), "the encoded image"}), image);
+    evaluate_into(io::open_image({io::encode_jpeg(interleaved, quality_), "the encoded image"}),
+                  image);
   }
 
  private:
@@ -28,7 +29,9 @@ class MatrixProduct final : public graph::Barrier {
   MatrixProduct(const Tensor& matrix, Tensor mean)
       : matrix_(matrix.is_contiguous() ? matrix : matrix.clone()), mean_(std::move(mean)) {}
 
-  std::string describe() const override { return concat("a product with a matrix of ", matrix_.shape()); }
+  std::string describe() const override {
+    return concat("a product with a matrix of ", matrix_.shape());
+  }
   void run_in_place(const Tensor& image) const override {
     const int64_t count = image.numel();
     auto* __restrict out = image.data<float>();
@@ -49,10 +52,13 @@ class MatrixProduct final : public graph::Barrier {
 
 }  // namespace
 
-void JPEG::check() const { check_bounds(kName, "quality", {1.0 * quality[0], 1.0 * quality[1]}, 1, 100); }
+void JPEG::check() const {
+  check_bounds(kName, "quality", {1.0 * quality[0], 1.0 * quality[1]}, 1, 100);
+}
 
 void JPEG::apply(Sample& sample, const Call& call) const {
-  const int chosen = random ? static_cast<int>(call.random.integer(quality[0], quality[1] + 1)) : quality[0];
+  const int chosen =
+      random ? static_cast<int>(call.random.integer(quality[0], quality[1] + 1)) : quality[0];
   call.note("quality", chosen);
   sample.for_each_image([&](Image& image) {
     if (gray_or_rgb(kName, image) != image.channels() || image.dtype() != DType::uint8)
@@ -64,9 +70,11 @@ void JPEG::apply(Sample& sample, const Call& call) const {
 void LinearTransformation::check() const {
   if (!matrix || !mean) fail(kName, "it needs a matrix and a mean");
   if (mean->ndim() != 1 || matrix->shape() != Dims{mean->numel(), mean->numel()})
-    fail(kName, "the matrix ", matrix->shape(), " must be square, with the side of the mean ", mean->shape());
+    fail(kName, "the matrix ", matrix->shape(), " must be square, with the side of the mean ",
+         mean->shape());
   if (matrix->dtype() != DType::float32 || mean->dtype() != DType::float32)
-    fail(kName, "the matrix is ", matrix->dtype(), " and the mean ", mean->dtype(), "; both must be float32");
+    fail(kName, "the matrix is ", matrix->dtype(), " and the mean ", mean->dtype(),
+         "; both must be float32");
 }
 
 void LinearTransformation::apply(Sample& sample, const Call& /*call*/) const {

@@ -11,11 +11,14 @@ namespace pyflame_vision::transforms {
 namespace {
 
 // Beyond six sigmas, all the taps together weigh less than float32 resolves.
-int useful_radius(int size, double sigma) { return static_cast<int>(std::min<double>(size >> 1, 6 * sigma + 0.5)); }
+int useful_radius(int size, double sigma) {
+  return static_cast<int>(std::min<double>(size >> 1, 6 * sigma + 0.5));
+}
 
 std::vector<float> gaussian(int radius, double sigma) {
   std::vector<double> weights;
-  for (int x = -radius; x <= radius; ++x) weights.push_back(std::exp(-0.5 * (x / sigma) * (x / sigma)));
+  for (int x = -radius; x <= radius; ++x)
+    weights.push_back(std::exp(-0.5 * (x / sigma) * (x / sigma)));
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   for (double& weight : weights) weight /= total;
   return {weights.begin(), weights.end()};
@@ -25,24 +28,29 @@ std::vector<float> gaussian(int radius, double sigma) {
 
 void Blur::check() const {
   for (const int size : kernel_size)
-    if (size < 1 || size % 2 == 0) fail("gaussian_blur", "the kernel size is ", size, "; it must be odd and positive");
+    if (size < 1 || size % 2 == 0)
+      fail("gaussian_blur", "the kernel size is ", size, "; it must be odd and positive");
   for (const double value : sigma)
-    if (!(value > 0 && std::isfinite(value))) fail("gaussian_blur", "sigma is ", value, "; it must be positive");
+    if (!(value > 0 && std::isfinite(value)))
+      fail("gaussian_blur", "sigma is ", value, "; it must be positive");
 }
 
 void Blur::apply_to(Image& image) const {
   require_colours("gaussian_blur", image);
   const auto [height, width] = image.size();
   if (kernel_size[0] / 2 >= width || kernel_size[1] / 2 >= height)
-    fail("gaussian_blur", "kernel ", Size{kernel_size[1], kernel_size[0]}, " is too large for image ", image.size(),
+    fail("gaussian_blur", "kernel ", Size{kernel_size[1], kernel_size[0]},
+         " is too large for image ", image.size(),
          "; reflect padding needs each radius below the image side");
   const int across = useful_radius(kernel_size[0], sigma[0]);
   const int down = useful_radius(kernel_size[1], sigma[1]);
   const DType dtype = image.dtype();
   Pad{{across, down, across, down}, {}, PaddingMode::reflect}.apply_to(image);
   image.graph.cast(DType::float32);
-  image.graph.append(graph::Filter(graph::Axis::x, graph::TapTable::convolution("Gaussian", gaussian(across, sigma[0]), width)));
-  image.graph.append(graph::Filter(graph::Axis::y, graph::TapTable::convolution("Gaussian", gaussian(down, sigma[1]), height)));
+  image.graph.append(graph::Filter(
+      graph::Axis::x, graph::TapTable::convolution("Gaussian", gaussian(across, sigma[0]), width)));
+  image.graph.append(graph::Filter(
+      graph::Axis::y, graph::TapTable::convolution("Gaussian", gaussian(down, sigma[1]), height)));
   image.graph.cast(dtype, /*saturate=*/true);
 }
 

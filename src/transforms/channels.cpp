@@ -25,14 +25,17 @@ void Grayscale::check() const {
 
 void Grayscale::apply(Sample& sample, const Call& call) const {
   sample.for_each_image([&](Image& image) {
-    const int wanted = num_output_channels != 0 ? num_output_channels : image.channels() >= 3 ? 3 : 1;
+    const int wanted = num_output_channels != 0 ? num_output_channels
+                       : image.channels() >= 3  ? 3
+                                                : 1;
     const bool has_mode = is_picture_or_file(image);
     if (has_mode && image.mode != "L" && image.mode != "I;16") expand_to_rgb(kName, image);
     if (gray_or_rgb(kName, image) == 3) {
       const DType dtype = image.dtype();
       const graph::Rule rule = rule_for(image, call);
       image.graph.cast(DType::float32);
-      image.graph.append_point(graph::ColorFormula{graph::ColorFormula::Function::gray, rule, 0, !is_floating(dtype)});
+      image.graph.append_point(
+          graph::ColorFormula{graph::ColorFormula::Function::gray, rule, 0, !is_floating(dtype)});
       image.graph.cast(dtype);
       if (has_mode) image.mode.assign(1, 'L');
     }
@@ -49,7 +52,8 @@ void PermuteChannels::apply(Sample& sample, const Call& /*call*/) const {
     std::vector<int> all(image.channels());
     std::iota(all.begin(), all.end(), 0);
     if (!std::is_permutation(all.begin(), all.end(), permutation.begin(), permutation.end()))
-      fail("permute_channels", "the ", permutation.size(), " indices are not a permutation of ", image.channels(), " channels");
+      fail("permute_channels", "the ", permutation.size(), " indices are not a permutation of ",
+           image.channels(), " channels");
     select_channels(image, permutation);
   });
 }
@@ -62,9 +66,11 @@ void RandomChannelPermutation::apply(Sample& sample, const Call& call) const {
 
 void MixChannels::check() const {
   if (matrix.empty() || (offset.size() != 1 && offset.size() != matrix.size()))
-    fail(kName, "the matrix has ", matrix.size(), " rows and there are ", offset.size(), " offsets; give one, or one per row");
+    fail(kName, "the matrix has ", matrix.size(), " rows and there are ", offset.size(),
+         " offsets; give one, or one per row");
   for (const auto& row : matrix) {
-    if (row.size() != matrix[0].size()) fail(kName, "the matrix has rows of ", matrix[0].size(), " and of ", row.size());
+    if (row.size() != matrix[0].size())
+      fail(kName, "the matrix has rows of ", matrix[0].size(), " and of ", row.size());
     for (const double weight : row) check_finite(kName, "a weight", weight);
   }
   for (const double value : offset) check_finite(kName, "an offset", value);
@@ -74,10 +80,12 @@ void MixChannels::apply(Sample& sample, const Call& /*call*/) const {
   sample.for_each_image([&](Image& image) {
     require_colours(kName, image);
     if (std::ssize(matrix[0]) != image.channels())
-      fail(kName, "the matrix has ", matrix[0].size(), " columns, but the image has ", image.channels(), " channels");
+      fail(kName, "the matrix has ", matrix[0].size(), " columns, but the image has ",
+           image.channels(), " channels");
     const DType dtype = image.dtype();
     if (is_picture_or_file(image) && std::ssize(matrix) != image.channels()) {
-      if (matrix.size() > 4 || dtype != DType::uint8) fail(kName, "no PIL mode holds ", matrix.size(), " channels of ", dtype);
+      if (matrix.size() > 4 || dtype != DType::uint8)
+        fail(kName, "no PIL mode holds ", matrix.size(), " channels of ", dtype);
       image.mode = std::array{"L", "LA", "RGB", "RGBA"}[matrix.size() - 1];
     }
     graph::ColorMatrix op;

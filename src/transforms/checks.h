@@ -21,17 +21,23 @@ inline void check_finite(std::string_view op, std::string_view what, double valu
 
 inline void check_at_least(std::string_view op, std::string_view what, double value, double least) {
   check_finite(op, what, value);
-  if (value < least) fail(op, what, " is ", value, least > 0 && least < 1e-3 ? "; it must be positive" : concat("; it must be at least ", least));
+  if (value < least)
+    fail(op, what, " is ", value,
+         least > 0 && least < 1e-3 ? "; it must be positive"
+                                   : concat("; it must be at least ", least));
 }
 
-inline void check_bounds(std::string_view op, std::string_view what, const std::array<double, 2>& bounds, double least, double most) {
+inline void check_bounds(std::string_view op, std::string_view what,
+                         const std::array<double, 2>& bounds, double least, double most) {
   for (const double bound : bounds) check_at_least(op, what, bound, least);
   if (bounds[1] > most) fail(op, what, " reaches ", bounds[1], "; it must be at most ", most);
-  if (bounds[0] > bounds[1]) fail(op, what, " is (", bounds[0], ", ", bounds[1], "); it must be (min, max)");
+  if (bounds[0] > bounds[1])
+    fail(op, what, " is (", bounds[0], ", ", bounds[1], "); it must be (min, max)");
 }
 
 inline void check_distance(std::string_view op, std::string_view what, double pixels) {
-  if (!(std::abs(pixels) <= Limits::kLargestSide)) fail(op, what, " is ", pixels, ", beyond ", Limits::kLargestSide, " pixels");
+  if (!(std::abs(pixels) <= Limits::kLargestSide))
+    fail(op, what, " is ", pixels, ", beyond ", Limits::kLargestSide, " pixels");
 }
 
 /// Keeps sums of a few offsets and sizes inside an int.

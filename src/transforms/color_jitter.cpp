@@ -10,11 +10,13 @@ constexpr const char* kQualityNames[] = {"brightness", "contrast", "saturation",
 void check_jitter(const char* op, const std::array<std::optional<Bounds>, 4>& all) {
   for (int i = 0; i < 4; ++i) {
     const bool is_hue = static_cast<Quality>(i) == Quality::hue;
-    if (all[i]) check_bounds(op, kQualityNames[i], *all[i], is_hue ? -0.5 : 0, is_hue ? 0.5 : kLargestFinite);
+    if (all[i])
+      check_bounds(op, kQualityNames[i], *all[i], is_hue ? -0.5 : 0, is_hue ? 0.5 : kLargestFinite);
   }
 }
 
-void adjust_if_drawn(Quality quality, const std::array<std::optional<double>, 4>& factors, Sample& sample, const Call& call) {
+void adjust_if_drawn(Quality quality, const std::array<std::optional<double>, 4>& factors,
+                     Sample& sample, const Call& call) {
   const std::optional<double>& factor = factors[static_cast<int>(quality)];
   if (!factor) return;
   call.note(kQualityNames[static_cast<int>(quality)], *factor);
@@ -36,7 +38,8 @@ ColorJitter::Draws ColorJitter::draw(Random& random) const {
 void ColorJitter::apply(Sample& sample, const Call& call) const {
   const Draws draws = draw(call.random);
   call.note_all("order", draws.order);
-  for (const int64_t index : draws.order) adjust_if_drawn(static_cast<Quality>(index), draws.factors, sample, call);
+  for (const int64_t index : draws.order)
+    adjust_if_drawn(static_cast<Quality>(index), draws.factors, sample, call);
 }
 
 void RandomPhotometricDistort::check() const {
@@ -57,7 +60,8 @@ RandomPhotometricDistort::Draws RandomPhotometricDistort::draw(int channels, Ran
 void RandomPhotometricDistort::apply(Sample& sample, const Call& call) const {
   const Draws draws = draw(shared_channels(kName, sample), call.random);
   const auto order = draws.contrast_first ? std::array{0, 1, 2, 3} : std::array{0, 2, 3, 1};
-  for (const int quality : order) adjust_if_drawn(static_cast<Quality>(quality), draws.factors, sample, call);
+  for (const int quality : order)
+    adjust_if_drawn(static_cast<Quality>(quality), draws.factors, sample, call);
   if (!draws.channels) return;
   call.note_all("permutation", *draws.channels);
   PermuteChannels{{draws.channels->begin(), draws.channels->end()}}.apply(sample, call);

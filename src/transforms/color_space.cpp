@@ -11,9 +11,11 @@ void convert_hsv(Image& image, graph::ColorFormula::Function function) {
   using enum graph::Arithmetic::Operator;
   const DType dtype = image.dtype();
   image.graph.cast(DType::float32);
-  if (!is_floating(dtype)) image.graph.append_point(graph::Arithmetic{divide, {white_level(dtype)}});
+  if (!is_floating(dtype))
+    image.graph.append_point(graph::Arithmetic{divide, {white_level(dtype)}});
   image.graph.append_point(graph::ColorFormula{function});
-  if (!is_floating(dtype)) image.graph.append_point(graph::Arithmetic{multiply, {white_level(dtype)}});
+  if (!is_floating(dtype))
+    image.graph.append_point(graph::Arithmetic{multiply, {white_level(dtype)}});
   image.graph.cast(dtype, /*saturate=*/true);
 }
 
@@ -25,7 +27,8 @@ void ConvertColor::apply(Sample& sample, const Call& call) const {
   sample.for_each_image([&](Image& image) {
     require_colours(kName, image);
     if (image.channels() != channel_count(from))
-      fail(kName, "the source space has ", channel_count(from), " channels, but shape ", image.shape(), " has ", image.channels());
+      fail(kName, "the source space has ", channel_count(from), " channels, but shape ",
+           image.shape(), " has ", image.channels());
     if (!via_rgb) return;
     if (from == ColorSpace::bgr) select_channels(image, {2, 1, 0});
     if (from == ColorSpace::gray) expand_to_rgb(kName, image);

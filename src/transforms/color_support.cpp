@@ -8,7 +8,8 @@ namespace {
 graph::Lookup palette_lookup(const std::vector<uint8_t>& palette) {
   graph::LookupTable table{DType::uint8, {}, {}, [] { return "palette"; }};
   table.channels.resize(3);
-  for (size_t i = 0; i < std::min<size_t>(palette.size(), 3 * 256); ++i) table.channels[i % 3][i / 3] = palette[i];
+  for (size_t i = 0; i < std::min<size_t>(palette.size(), 3 * 256); ++i)
+    table.channels[i % 3][i / 3] = palette[i];
   return {std::make_shared<const graph::LookupTable>(std::move(table))};
 }
 
@@ -23,7 +24,8 @@ int gray_or_rgb(std::string_view op, const Image& image) {
   require_colours(op, image);
   const int colours = image.channels() - (has_alpha(image) ? 1 : 0);
   if (colours != 1 && colours != 3)
-    fail<TypeError>(op, "it takes 1 or 3 channels, but shape ", image.shape(), " has ", image.channels());
+    fail<TypeError>(op, "it takes 1 or 3 channels, but shape ", image.shape(), " has ",
+                    image.channels());
   return colours;
 }
 
@@ -41,7 +43,8 @@ void restore_alpha(Image& image, graph::Graph original) {
     std::vector<double> factors(image.channels(), colours);
     factors.back() = alpha;
     graph.cast(DType::float32);
-    graph.append_point(graph::Arithmetic{graph::Arithmetic::Operator::multiply, std::move(factors)});
+    graph.append_point(
+        graph::Arithmetic{graph::Arithmetic::Operator::multiply, std::move(factors)});
   };
   keep(image.graph, 1, 0);
   keep(original, 0, 1);
@@ -56,14 +59,17 @@ void select_channels(Image& image, std::vector<int> sources) {
 
 void expand_to_rgb(std::string_view op, Image& image) {
   const std::string mode = is_picture_or_file(image) ? image.mode : "";
-  if (mode == "YCbCr" || mode == "HSV" || mode == "LAB" || (mode.starts_with('P') && image.palette.empty()))
-    fail(op, "an image of mode ", mode, " cannot be made RGB here; read it as RGB, or convert it first");
+  if (mode == "YCbCr" || mode == "HSV" || mode == "LAB" ||
+      (mode.starts_with('P') && image.palette.empty()))
+    fail(op, "an image of mode ", mode,
+         " cannot be made RGB here; read it as RGB, or convert it first");
   if (mode == "CMYK") {
     image.graph.append_point(graph::Curve{graph::Curve::Function::invert_from, 0, 255});
     image.graph.append_point(graph::Premultiply{});
   }
   if (image.kind == Kind::picture) image.graph.cast(DType::uint8, /*saturate=*/true);
-  if (image.channels() == 1 || (!mode.empty() && image.channels() == 2)) select_channels(image, {0, 0, 0});
+  if (image.channels() == 1 || (!mode.empty() && image.channels() == 2))
+    select_channels(image, {0, 0, 0});
   if (!mode.empty() && image.channels() == 4) select_channels(image, {0, 1, 2});
   if (mode.starts_with('P')) image.graph.append_point(palette_lookup(image.palette));
   if (!mode.empty()) image.mode = "RGB";

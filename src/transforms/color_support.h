@@ -11,7 +11,9 @@ inline graph::Rule rule_for(const Image& image, const Call& call) {
   return call.follows_v1_tensors(image) ? graph::Rule::v1 : graph::Rule::v2;
 }
 
-inline bool is_picture_or_file(const Image& image) { return image.kind == Kind::picture || image.kind == Kind::file; }
+inline bool is_picture_or_file(const Image& image) {
+  return image.kind == Kind::picture || image.kind == Kind::file;
+}
 
 inline bool has_alpha(const Image& image) {
   return is_picture_or_file(image) && (image.mode == "RGBA" || image.mode == "LA");

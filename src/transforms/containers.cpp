@@ -17,9 +17,11 @@ void RandomApply::apply(Sample& sample, const Call& call) const {
 }
 
 void RandomChoice::check() const {
-  if (p.size() != transforms.size()) fail(kName, "p has ", p.size(), " weights for ", transforms.size(), " transforms");
+  if (p.size() != transforms.size())
+    fail(kName, "p has ", p.size(), " weights for ", transforms.size(), " transforms");
   for (const double weight : p) check_at_least(kName, "a weight in p", weight, 0);
-  if (std::accumulate(p.begin(), p.end(), 0.0) == 0) fail(kName, "no transform has a weight above 0");
+  if (std::accumulate(p.begin(), p.end(), 0.0) == 0)
+    fail(kName, "no transform has a weight above 0");
 }
 
 void RandomChoice::apply(Sample& sample, const Call& call) const {
@@ -38,9 +40,10 @@ void WithOptions::check() const {
   if (kernel.empty()) return;
   constexpr double kWidestKernel = 64;
   if (!(kernel_radius >= 0.5 && kernel_radius <= kWidestKernel) || kernel.size() < 2)
-    fail("InterpolationKernel", "the radius is ", kernel_radius, "; it must be between 0.5 and ", kWidestKernel,
-         ", with at least two samples");
-  for (const double value : kernel) check_finite("InterpolationKernel", "a value of the kernel", value);
+    fail("InterpolationKernel", "the radius is ", kernel_radius, "; it must be between 0.5 and ",
+         kWidestKernel, ", with at least two samples");
+  for (const double value : kernel)
+    check_finite("InterpolationKernel", "a value of the kernel", value);
 }
 
 void WithOptions::apply(Sample& sample, const Call& call) const {

@@ -9,13 +9,16 @@
 namespace pyflame_vision::transforms {
 namespace {
 
-void displace(Sample& sample, const Tensor& field, InterpolationMode mode, const WarpFill& fill, const Call& call) {
+void displace(Sample& sample, const Tensor& field, InterpolationMode mode, const WarpFill& fill,
+              const Call& call) {
   const Size size = sample.size("elastic");
   if (field.shape() != Dims{size.height, size.width, 2})
-    fail("elastic", "the displacement is for ", field.shape()[0], 'x', field.shape()[1], ", but the image is ", size);
+    fail("elastic", "the displacement is for ", field.shape()[0], 'x', field.shape()[1],
+         ", but the image is ", size);
   sample.move(ElasticMotion{field}, call);
   sample.for_each_target([&](Image& image) {
-    warp_image("elastic", image, {.input = size, .canvas = size, .displacement = field}, mode, fill, call);
+    warp_image("elastic", image, {.input = size, .canvas = size, .displacement = field}, mode, fill,
+               call);
   });
 }
 

@@ -45,7 +45,8 @@ void Erase::apply(Sample& sample, const Call& /*call*/) const {
     inside.width = std::min(rect.right(), image.size().width) - rect.left;
     if (inside.height <= 0 || inside.width <= 0) return;
     const Dims batch = kept.ndim() > 3 ? image.graph.batch_shape() : Dims{};
-    graph::Graph patch(broadcast(kept, batch + Dims{image.channels(), inside.height, inside.width}));
+    graph::Graph patch(
+        broadcast(kept, batch + Dims{image.channels(), inside.height, inside.width}));
     patch.cast(image.dtype());
     image.graph.append_point(graph::Paste{inside}, std::move(patch));
   });
@@ -83,7 +84,8 @@ std::optional<Erase> RandomErasing::draw(int channels, Size input, Random& rando
 
 void RandomErasing::apply(Sample& sample, const Call& call) const {
   if (!call.applies(p)) return;
-  const std::optional<Erase> erase = draw(shared_channels(kName, sample), sample.size(kName), call.random);
+  const std::optional<Erase> erase =
+      draw(shared_channels(kName, sample), sample.size(kName), call.random);
   if (!erase) return call.note("applied", false);
   call.note("region", erase->rect.top, erase->rect.left, erase->rect.height, erase->rect.width);
   erase->apply(sample, call);

@@ -28,13 +28,15 @@ void BlendWithPrevious::apply(Sample& sample, const Call& /*call*/) const {
     const int64_t roll = images_per_sample("MixUp", image);
     image.graph.cast(DType::float32);
     image.graph.share();
-    image.graph.append_point(graph::Combine{graph::Combine::Function::blend, graph::Rule::v1, share}, image.graph, roll);
+    image.graph.append_point(
+        graph::Combine{graph::Combine::Function::blend, graph::Rule::v1, share}, image.graph, roll);
     image.graph.cast(dtype);
   });
 }
 
 void PasteFromPrevious::check() const {
-  for (const int side : {rect.top, rect.left, rect.height, rect.width}) check_offset("CutMix", "the box", side);
+  for (const int side : {rect.top, rect.left, rect.height, rect.width})
+    check_offset("CutMix", "the box", side);
 }
 
 PasteFromPrevious PasteFromPrevious::draw(Size input, double share, Random& random) {

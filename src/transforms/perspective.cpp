@@ -13,7 +13,8 @@ using Equations = std::array<std::array<double, 9>, 8>;
 // Gauss-Jordan elimination with partial pivoting.
 std::optional<std::array<double, 8>> solution_of(Equations rows) {
   for (int i = 0; i < 8; ++i) {
-    std::swap(rows[i], *std::max_element(rows.begin() + i, rows.end(), [i](const auto& a, const auto& b) {
+    std::swap(rows[i],
+              *std::max_element(rows.begin() + i, rows.end(), [i](const auto& a, const auto& b) {
                 return std::abs(a[i]) < std::abs(b[i]);
               }));
     if (!(std::abs(rows[i][i]) > 1e-9)) return std::nullopt;
@@ -42,7 +43,8 @@ std::optional<std::array<double, 8>> try_solve(const Corners& start, const Corne
 
 std::array<double, 8> Perspective::solve(const Corners& start, const Corners& end) {
   if (const auto solution = try_solve(start, end)) return *solution;
-  fail("perspective", "no perspective moves these start points to these end points; three lie on a line");
+  fail("perspective",
+       "no perspective moves these start points to these end points; three lie on a line");
 }
 
 void Perspective::check() const {
@@ -53,7 +55,10 @@ void Perspective::check() const {
 void Perspective::apply(Sample& sample, const Call& call) const {
   sample.move(PerspectiveMotion{coefficients}, call);
   sample.for_each_target([&](Image& image) {
-    const graph::Warp warp{.input = image.size(), .canvas = image.size(), .to_source = coefficients, .projective = true};
+    const graph::Warp warp{.input = image.size(),
+                           .canvas = image.size(),
+                           .to_source = coefficients,
+                           .projective = true};
     warp_image("perspective", image, warp, interpolation, fill, call);
   });
 }
@@ -71,7 +76,8 @@ std::pair<Corners, Corners> RandomPerspective::draw(Size input, Random& random) 
   const Corners start{{{0, 0}, {right, 0}, {right, bottom}, {0, bottom}}};
   const auto moved = [&](bool from_far_edge, int side) {
     const int choices = static_cast<int>(distortion_scale * (side >> 1)) + 1;
-    return static_cast<double>(from_far_edge ? random.integer(side - choices, side) : random.integer(0, choices));
+    return static_cast<double>(from_far_edge ? random.integer(side - choices, side)
+                                             : random.integer(0, choices));
   };
   Corners end;
   for (int i = 0; i < 4; ++i) {

@@ -25,7 +25,11 @@ float spaced(double from, double to, int count, int index) {
 
 PolicyRunner::PolicyRunner(const char* name, Sample& sample, const PolicyStrengths& strengths,
                            InterpolationMode interpolation, const WarpFill& fill, const Call& call)
-    : sample_(sample), strengths_(strengths), interpolation_(interpolation), fill_(fill), call_(call) {
+    : sample_(sample),
+      strengths_(strengths),
+      interpolation_(interpolation),
+      fill_(fill),
+      call_(call) {
   int count = 0;
   bool has_masks = false;
   sample.for_each_target([&](Image& image) {
@@ -33,8 +37,10 @@ PolicyRunner::PolicyRunner(const char* name, Sample& sample, const PolicyStrengt
     ++count;
     has_masks = has_masks || image.kind == Kind::mask;
   });
-  if (has_masks || sample.has_annotations()) fail<TypeError>(name, "it cannot take masks, boxes or key points");
-  if (count != 1) fail<TypeError>(name, "it takes one image or video, but the sample holds ", count);
+  if (has_masks || sample.has_annotations())
+    fail<TypeError>(name, "it cannot take masks, boxes or key points");
+  if (count != 1)
+    fail<TypeError>(name, "it takes one image or video, but the sample holds ", count);
 }
 
 double PolicyRunner::magnitude_of(PolicyOp op, int bin) const {
@@ -43,15 +49,20 @@ double PolicyRunner::magnitude_of(PolicyOp op, int bin) const {
   const auto up_to = [&](double strongest) { return spaced(0, strongest, most.bins, bin); };
   if (op == shear_x || op == shear_y) return up_to(most.shear);
   if (op == translate_x || op == translate_y)
-    return up_to(most.translate_pixels + most.translate_share * (op == translate_x ? image_->size().width : image_->size().height));
+    return up_to(most.translate_pixels +
+                 most.translate_share *
+                     (op == translate_x ? image_->size().width : image_->size().height));
   if (op == rotate) return up_to(most.degrees);
   if (op == posterize) {
-    const auto bins_per_bit = static_cast<float>(std::max(most.bins - 1.0, 1.0) / (most.most_bits - most.fewest_bits));
-    return std::nearbyint(static_cast<float>(most.most_bits) - static_cast<float>(bin) / bins_per_bit);
+    const auto bins_per_bit =
+        static_cast<float>(std::max(most.bins - 1.0, 1.0) / (most.most_bits - most.fewest_bits));
+    return std::nearbyint(static_cast<float>(most.most_bits) -
+                          static_cast<float>(bin) / bins_per_bit);
   }
   if (op != solarize) return has_magnitude(op) ? up_to(most.enhance) : 0;
   const double white = white_level(image_->dtype());
-  return call_.api == Api::v1 ? spaced(white, 0, most.bins, bin) : white * spaced(1, 0, most.bins, bin);
+  return call_.api == Api::v1 ? spaced(white, 0, most.bins, bin)
+                              : white * spaced(1, 0, most.bins, bin);
 }
 
 void PolicyRunner::run(PolicyOp op, int bin, bool negative) {
@@ -65,12 +76,18 @@ void PolicyRunner::run(PolicyOp op, int bin, bool negative) {
     case identity: return;
     case shear_x:
     case shear_y:
-      return apply(Affine{.shear = along(op == shear_x, std::atan(amount) * (180 / std::numbers::pi)),
-                          .interpolation = interpolation_, .fill = fill_, .center = Pair{0, 0}});
+      return apply(
+          Affine{.shear = along(op == shear_x, std::atan(amount) * (180 / std::numbers::pi)),
+                 .interpolation = interpolation_,
+                 .fill = fill_,
+                 .center = Pair{0, 0}});
     case translate_x:
     case translate_y:
-      return apply(Affine{.translate = along(op == translate_x, std::trunc(amount)), .interpolation = interpolation_, .fill = fill_});
-    case rotate: return apply(Rotate{.angle = amount, .interpolation = interpolation_, .fill = fill_});
+      return apply(Affine{.translate = along(op == translate_x, std::trunc(amount)),
+                          .interpolation = interpolation_,
+                          .fill = fill_});
+    case rotate:
+      return apply(Rotate{.angle = amount, .interpolation = interpolation_, .fill = fill_});
     case brightness: return apply(Adjust{Quality::brightness, 1 + amount});
     case color: return apply(Adjust{Quality::saturation, 1 + amount});
     case contrast: return apply(Adjust{Quality::contrast, 1 + amount});
@@ -85,7 +102,8 @@ void PolicyRunner::run(PolicyOp op, int bin, bool negative) {
 
 void PolicyRunner::run_with_drawn_sign(PolicyOp op, int bin) {
   Random& random = call_.random;
-  run(op, bin, is_signed(op) && (call_.api == Api::v1 ? random.integer(0, 2) == 1 : random.unit() <= 0.5F));
+  run(op, bin,
+      is_signed(op) && (call_.api == Api::v1 ? random.integer(0, 2) == 1 : random.unit() <= 0.5F));
 }
 
 }  // namespace pyflame_vision::transforms

@@ -6,12 +6,29 @@ namespace pyflame_vision::transforms {
 
 /// In the order in which RandAugment and TrivialAugment number them.
 enum class PolicyOp : uint8_t {
-  identity, shear_x, shear_y, translate_x, translate_y, rotate, brightness, color, contrast, sharpness,
-  posterize, solarize, autocontrast, equalize, invert,
+  identity,
+  shear_x,
+  shear_y,
+  translate_x,
+  translate_y,
+  rotate,
+  brightness,
+  color,
+  contrast,
+  sharpness,
+  posterize,
+  solarize,
+  autocontrast,
+  equalize,
+  invert,
 };
 
-constexpr bool is_signed(PolicyOp op) { return op >= PolicyOp::shear_x && op <= PolicyOp::sharpness; }
-constexpr bool has_magnitude(PolicyOp op) { return op >= PolicyOp::shear_x && op <= PolicyOp::solarize; }
+constexpr bool is_signed(PolicyOp op) {
+  return op >= PolicyOp::shear_x && op <= PolicyOp::sharpness;
+}
+constexpr bool has_magnitude(PolicyOp op) {
+  return op >= PolicyOp::shear_x && op <= PolicyOp::solarize;
+}
 
 /// How strong each op is in the last of a policy's bins.
 struct PolicyStrengths {
@@ -29,8 +46,8 @@ struct PolicyStrengths {
 /// Applies a policy's ops to the one image of a sample.
 class PolicyRunner {
  public:
-  PolicyRunner(const char* name, Sample& sample, const PolicyStrengths& strengths, InterpolationMode interpolation,
-               const WarpFill& fill, const Call& call);
+  PolicyRunner(const char* name, Sample& sample, const PolicyStrengths& strengths,
+               InterpolationMode interpolation, const WarpFill& fill, const Call& call);
 
   Image& image() { return *image_; }
   void run(PolicyOp op, int bin, bool negative);

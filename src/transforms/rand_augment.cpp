@@ -16,12 +16,14 @@ void RandAugment::check() const {
   check_at_least(kName, "num_ops", num_ops, 0);
   limits().max_graph_nodes.check(kName, "num_ops", num_ops);
   if (magnitude < 0 || magnitude >= num_magnitude_bins)
-    fail(kName, "the magnitude is ", magnitude, "; it must be one of the ", num_magnitude_bins, " bins, from 0");
+    fail(kName, "the magnitude is ", magnitude, "; it must be one of the ", num_magnitude_bins,
+         " bins, from 0");
 }
 
 void RandAugment::apply(Sample& sample, const Call& call) const {
   PolicyRunner runner(kName, sample, {num_magnitude_bins}, interpolation, fill, call);
-  for (int i = 0; i < num_ops; ++i) runner.run_with_drawn_sign(any_op_but_invert(call.random), magnitude);
+  for (int i = 0; i < num_ops; ++i)
+    runner.run_with_drawn_sign(any_op_but_invert(call.random), magnitude);
 }
 
 void TrivialAugmentWide::check() const {
@@ -30,11 +32,17 @@ void TrivialAugmentWide::check() const {
 }
 
 void TrivialAugmentWide::apply(Sample& sample, const Call& call) const {
-  const PolicyStrengths wide{.bins = num_magnitude_bins, .shear = 0.99, .translate_pixels = 32, .translate_share = 0,
-                             .degrees = 135, .enhance = 0.99, .fewest_bits = 2};
+  const PolicyStrengths wide{.bins = num_magnitude_bins,
+                             .shear = 0.99,
+                             .translate_pixels = 32,
+                             .translate_share = 0,
+                             .degrees = 135,
+                             .enhance = 0.99,
+                             .fewest_bits = 2};
   PolicyRunner runner(kName, sample, wide, interpolation, fill, call);
   const PolicyOp op = any_op_but_invert(call.random);
-  runner.run_with_drawn_sign(op, has_magnitude(op) ? static_cast<int>(call.random.integer(0, num_magnitude_bins)) : 0);
+  runner.run_with_drawn_sign(
+      op, has_magnitude(op) ? static_cast<int>(call.random.integer(0, num_magnitude_bins)) : 0);
 }
 
 }  // namespace pyflame_vision::transforms

@@ -68,7 +68,8 @@ void resample(Image& image, Size size, InterpolationMode mode, bool antialias, c
   const Size input = image.size();
   if (input == size) return;
 
-  const bool pillow = call.follows_pillow(image) || (call.options.pillow_exact && image.kind != Kind::mask);
+  const bool pillow =
+      call.follows_pillow(image) || (call.options.pillow_exact && image.kind != Kind::mask);
   const bool holds_labels =
       image.kind == Kind::mask || (pillow && (image.mode == "P" || image.mode == "1"));
   if (holds_labels || mode == InterpolationMode::nearest ||
@@ -89,8 +90,10 @@ void resample(Image& image, Size size, InterpolationMode mode, bool antialias, c
   if (weighs_by_alpha) image.graph.append_point(graph::Premultiply{});
   if (in_float) image.graph.cast(DType::float32);
   // Dividing by alpha would magnify a difference of one level.
-  const TapFormat fixed = call.options.pillow_exact || weighs_by_alpha ? TapFormat::pillow_fixed : TapFormat::torch_fixed;
-  append_filters(image, size, {0, 0, mode, antialias, call.options.kernel}, in_float ? TapFormat::floats : fixed, rows_first);
+  const TapFormat fixed = call.options.pillow_exact || weighs_by_alpha ? TapFormat::pillow_fixed
+                                                                       : TapFormat::torch_fixed;
+  append_filters(image, size, {0, 0, mode, antialias, call.options.kernel},
+                 in_float ? TapFormat::floats : fixed, rows_first);
   if (in_float) image.graph.cast(dtype, /*saturate=*/true);
   if (weighs_by_alpha) image.graph.append_point(graph::Premultiply{.undo = true});
 }

@@ -67,7 +67,8 @@ double sampled(const SampledKernel& kernel, double distance) {
   const size_t steps = kernel.values.size() - 1;
   const double position = distance / kernel.radius * static_cast<double>(steps);
   const size_t below = std::min(static_cast<size_t>(position), steps - 1);
-  return std::lerp(kernel.values[below], kernel.values[below + 1], position - static_cast<double>(below));
+  return std::lerp(kernel.values[below], kernel.values[below + 1],
+                   position - static_cast<double>(below));
 }
 
 template <class Real>
@@ -160,16 +161,21 @@ TapTable quantise(std::string name, Weights<Real> taps, Summation summation) {
     double gain = 0;
     for (int j = 0; j < taps.count[i]; ++j) gain += std::max<double>(taps.row(i)[j], 0);
     if (!(gain > 0 && gain <= kMostGain))
-      fail("resize", "the positive weights of '", name, "' sum to ", gain, " for an output pixel; they must sum to between 0 and ", kMostGain);
+      fail("resize", "the positive weights of '", name, "' sum to ", gain,
+           " for an output pixel; they must sum to between 0 and ", kMostGain);
   }
   int shift = 22;
   const double largest = *std::max_element(taps.values.begin(), taps.values.end());
   while (summation == Summation::fixed16 && 0.5 + std::ldexp(largest, shift) >= 1 << 15) --shift;
   const double unit = std::ldexp(1.0, shift);
   const bool fixed = summation == Summation::fixed16 || summation == Summation::fixed32;
-  TapTable table = fixed ? tabulate(std::move(taps), &TapTable::fixed_weights,
-                                    [&](double weight) { return static_cast<int32_t>(weight * unit + std::copysign(0.5, weight)); })
-                         : tabulate(std::move(taps), &TapTable::weights, [](Real weight) { return static_cast<float>(weight); });
+  TapTable table =
+      fixed ? tabulate(std::move(taps), &TapTable::fixed_weights,
+                       [&](double weight) {
+                         return static_cast<int32_t>(weight * unit + std::copysign(0.5, weight));
+                       })
+            : tabulate(std::move(taps), &TapTable::weights,
+                       [](Real weight) { return static_cast<float>(weight); });
   table.name = std::move(name);
   table.summation = summation;
   table.shift = shift;
@@ -180,7 +186,8 @@ template <class Real>
 TapTable build_table(const AxisResize& axis, Summation summation) {
   const std::string name(axis.kernel.values.empty() ? name_of(axis.mode) : "custom kernel");
   if (axis.antialias) return quantise(name + " antialiased", antialiased<Real>(axis), summation);
-  return quantise(name, axis.kernel.values.empty() ? plain<Real>(axis) : antialiased<Real>(axis), summation);
+  return quantise(name, axis.kernel.values.empty() ? plain<Real>(axis) : antialiased<Real>(axis),
+                  summation);
 }
 
 }  // namespace
@@ -188,15 +195,20 @@ TapTable build_table(const AxisResize& axis, Summation summation) {
 std::shared_ptr<const TapTable> resize_taps(const AxisResize& axis, TapFormat format) {
   graph::CacheKey key("t");
   key.add(axis.input, axis.output, axis.mode, axis.antialias, format);
-  if (!axis.kernel.values.empty()) key.add(axis.kernel.radius, std::vector(axis.kernel.values.begin(), axis.kernel.values.end()));
+  if (!axis.kernel.values.empty())
+    key.add(axis.kernel.radius, std::vector(axis.kernel.values.begin(), axis.kernel.values.end()));
   return graph::PlanCache::get<TapTable>(key, [&] {
     if (format == TapFormat::floats)
-      return build_table<float>(axis, axis.antialias ? Summation::float_in_fours : Summation::float_second_first);
-    return build_table<double>(axis, format == TapFormat::torch_fixed ? Summation::fixed16 : Summation::fixed32);
+      return build_table<float>(
+          axis, axis.antialias ? Summation::float_in_fours : Summation::float_second_first);
+    return build_table<double>(
+        axis, format == TapFormat::torch_fixed ? Summation::fixed16 : Summation::fixed32);
   });
 }
 
-std::shared_ptr<const TapTable> taps_from_windows(std::string name, const std::vector<TapWindow>& windows, Summation summation) {
+std::shared_ptr<const TapTable> taps_from_windows(std::string name,
+                                                  const std::vector<TapWindow>& windows,
+                                                  Summation summation) {
   size_t widest = 0;
   for (const TapWindow& window : windows) widest = std::max(widest, window.weights.size());
   Weights<double> taps(static_cast<int>(windows.size()), static_cast<int>(widest));

@@ -34,6 +34,8 @@ struct TapWindow {
 };
 
 /// Any weights, one window per output.
-std::shared_ptr<const graph::TapTable> taps_from_windows(std::string name, const std::vector<TapWindow>& windows, graph::Summation summation);
+std::shared_ptr<const graph::TapTable> taps_from_windows(std::string name,
+                                                         const std::vector<TapWindow>& windows,
+                                                         graph::Summation summation);
 
 }  // namespace pyflame_vision::transforms

@@ -39,7 +39,8 @@ void AdjustGamma::apply(Sample& sample, const Call& call) const {
     const graph::Rule rule = rule_for(image, call);
     const Api api = rule == graph::Rule::v2 ? Api::v2 : Api::v1;
     const DType dtype = image.dtype();
-    if (!is_floating(dtype)) rescale(image, rule == graph::Rule::pillow ? DType::float64 : DType::float32, api);
+    if (!is_floating(dtype))
+      rescale(image, rule == graph::Rule::pillow ? DType::float64 : DType::float32, api);
     image.graph.append_point(Curve{Curve::Function::power, gamma});
     if (gain != 1) scale_by(image, multiply, gain);
     if (gain != 1 || api == Api::v1) clamp_and_cast(image.graph, image.dtype());
@@ -51,7 +52,8 @@ void AdjustGamma::apply(Sample& sample, const Call& call) const {
 void Invert::apply(Sample& sample, const Call& /*call*/) const {
   sample.for_each_image([](Image& image) {
     if (image.mode != "1") require_colours("invert", image);
-    image.graph.append_point(Curve{Curve::Function::invert_from, -INFINITY, white_level(image.dtype())});
+    image.graph.append_point(
+        Curve{Curve::Function::invert_from, -INFINITY, white_level(image.dtype())});
   });
 }
 
@@ -62,7 +64,8 @@ void Solarize::apply(Sample& sample, const Call& call) const {
     require_colours("solarize", image);
     const double white = white_level(image.dtype());
     if (threshold > white && !call.follows_pillow(image))
-      fail<TypeError>("solarize", "the threshold ", threshold, " is above ", white, ", the largest ", image.dtype(), " level");
+      fail<TypeError>("solarize", "the threshold ", threshold, " is above ", white,
+                      ", the largest ", image.dtype(), " level");
     image.graph.append_point(Curve{Curve::Function::invert_from, threshold, white});
   });
 }
@@ -93,14 +96,17 @@ void Autocontrast::apply(Sample& sample, const Call& call) const {
   sample.for_each_image([&](Image& image) {
     require_colours("autocontrast", image);
     const graph::Rule rule = rule_for(image, call);
-    if (rule == graph::Rule::pillow) return look_up_in_statistic(image, Reduce::Statistic::stretching_table);
+    if (rule == graph::Rule::pillow)
+      return look_up_in_statistic(image, Reduce::Statistic::stretching_table);
     const DType dtype = image.dtype();
     image.graph.share();
     graph::Graph range = image.graph;
     if (dtype != DType::uint8) range.cast(DType::float32);
     range.append(Reduce{Reduce::Statistic::range, image.size()});
     image.graph.cast(DType::float32);
-    image.graph.append_point(graph::Combine{graph::Combine::Function::stretch, rule, white_level(dtype)}, std::move(range));
+    image.graph.append_point(
+        graph::Combine{graph::Combine::Function::stretch, rule, white_level(dtype)},
+        std::move(range));
     clamp_and_cast(image.graph, dtype);
   });
 }
@@ -117,7 +123,8 @@ void Equalize::apply(Sample& sample, const Call& /*call*/) const {
 }
 
 void ToneCurve::check() const {
-  if (levels.empty() || levels.size() % 256 != 0) fail(kName, "it needs 256 levels per channel, got ", levels.size());
+  if (levels.empty() || levels.size() % 256 != 0)
+    fail(kName, "it needs 256 levels per channel, got ", levels.size());
   for (const int level : levels)
     if (level < 0 || level > 255) fail(kName, "the level ", level, " is outside 0..255");
 }
@@ -126,12 +133,15 @@ void ToneCurve::apply(Sample& sample, const Call& /*call*/) const {
   sample.for_each_image([&](Image& image) {
     require_colours(kName, image);
     const auto curves = static_cast<int>(levels.size() / 256);
-    if (image.dtype() != DType::uint8) fail<TypeError>(kName, "it takes uint8 images, got ", image.dtype());
-    if (curves != 1 && curves != image.channels()) fail(kName, curves, " curves do not fit ", image.channels(), " channels");
+    if (image.dtype() != DType::uint8)
+      fail<TypeError>(kName, "it takes uint8 images, got ", image.dtype());
+    if (curves != 1 && curves != image.channels())
+      fail(kName, curves, " curves do not fit ", image.channels(), " channels");
     graph::LookupTable table{DType::uint8, {}, {}, [] { return "tone curve"; }};
     for (int c = 0; c < image.channels(); ++c)
       std::copy_n(levels.begin() + 256 * (c % curves), 256, table.channels.emplace_back().begin());
-    image.graph.append_point(graph::Lookup{std::make_shared<const graph::LookupTable>(std::move(table))});
+    image.graph.append_point(
+        graph::Lookup{std::make_shared<const graph::LookupTable>(std::move(table))});
   });
 }
 

@@ -11,22 +11,27 @@ graph::AxisMap stepped_axis(double step, double offset, int input, int output) {
   std::vector<int> positions(output);
   double position = offset + step * 0.5;
   for (int i = 0; i < output; ++i, position += step)
-    positions[i] = position >= 0 && position < input ? static_cast<int>(position) : graph::AxisMap::kFill;
+    positions[i] =
+        position >= 0 && position < input ? static_cast<int>(position) : graph::AxisMap::kFill;
   return graph::AxisMap(std::move(positions));
 }
 
 }  // namespace
 
 void check_warp_mode(std::string_view op, InterpolationMode mode) {
-  if (mode > InterpolationMode::bicubic) fail(op, "interpolation '", name_of(mode), "' is for resizing; use nearest, bilinear or bicubic");
+  if (mode > InterpolationMode::bicubic)
+    fail(op, "interpolation '", name_of(mode),
+         "' is for resizing; use nearest, bilinear or bicubic");
 }
 
-void warp_image(std::string_view op, Image& image, graph::Warp warp, InterpolationMode mode, const WarpFill& fill, const Call& call) {
+void warp_image(std::string_view op, Image& image, graph::Warp warp, InterpolationMode mode,
+                const WarpFill& fill, const Call& call) {
   using Sampling = graph::Warp::Sampling;
   check_image_size(op, warp.canvas.height, warp.canvas.width);
   const bool picture = call.follows_pillow(image);
   const bool pillow = picture && !warp.displacement;
-  const bool holds_labels = image.kind == Kind::mask || (picture && (image.mode == "P" || image.mode == "1"));
+  const bool holds_labels =
+      image.kind == Kind::mask || (picture && (image.mode == "P" || image.mode == "1"));
   if (!holds_labels && mode == InterpolationMode::bilinear) warp.sampling = Sampling::bilinear;
   if (!holds_labels && mode == InterpolationMode::bicubic) warp.sampling = Sampling::bicubic;
   const bool as_v1 = call.follows_v1_tensors(image) || (picture && call.api == Api::v1);
@@ -35,9 +40,11 @@ void warp_image(std::string_view op, Image& image, graph::Warp warp, Interpolati
 
   if (warp.sampling == Sampling::nearest) {
     const auto& m = warp.to_source;
-    if (!pillow || warp.projective || m[1] != 0 || m[3] != 0 || call.options.merge_resamples) return image.graph.append(std::move(warp));
-    return image.graph.append(graph::Remap{stepped_axis(m[4], m[5], warp.input.height, warp.canvas.height),
-                                           stepped_axis(m[0], m[2], warp.input.width, warp.canvas.width), false, warp.fill});
+    if (!pillow || warp.projective || m[1] != 0 || m[3] != 0 || call.options.merge_resamples)
+      return image.graph.append(std::move(warp));
+    return image.graph.append(graph::Remap{
+        stepped_axis(m[4], m[5], warp.input.height, warp.canvas.height),
+        stepped_axis(m[0], m[2], warp.input.width, warp.canvas.width), false, warp.fill});
   }
   const DType dtype = image.dtype();
   const bool weighs_by_alpha = pillow && dtype == DType::uint8 && has_alpha(image);

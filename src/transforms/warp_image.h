@@ -8,6 +8,7 @@ namespace pyflame_vision::transforms {
 void check_warp_mode(std::string_view op, InterpolationMode mode);
 
 /// Completes `warp` by torchvision's rules for the image's kind and dtype, and appends it.
-void warp_image(std::string_view op, Image& image, graph::Warp warp, InterpolationMode mode, const WarpFill& fill, const Call& call);
+void warp_image(std::string_view op, Image& image, graph::Warp warp, InterpolationMode mode,
+                const WarpFill& fill, const Call& call);
 
 }  // namespace pyflame_vision::transforms

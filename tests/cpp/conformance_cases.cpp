@@ -96,14 +96,18 @@ class CaseMaker {
   Api api() { return one_of({Api::v1, Api::v2}); }
 
   Transform warp(Size size) {
-    const auto mode = one_of({InterpolationMode::nearest, InterpolationMode::bilinear, InterpolationMode::bicubic});
+    const auto mode = one_of(
+        {InterpolationMode::nearest, InterpolationMode::bilinear, InterpolationMode::bicubic});
     const WarpFill fill = below(2) == 0 ? WarpFill{} : Fill{{1}};
     switch (below(5)) {
       case 0: return {RandomRotation{{-180, 180}, mode, below(2) == 0, {}, fill}, api()};
       case 1: return {Rotate{90.0 * below(4), mode, true}, api()};
-      case 2: return {RandomAffine{{0, 9.0 * below(2)}, Pair{0.3, 0.3}, Pair{0.5, 2}, {}, mode, fill}, api()};
+      case 2:
+        return {RandomAffine{{0, 9.0 * below(2)}, Pair{0.3, 0.3}, Pair{0.5, 2}, {}, mode, fill},
+                api()};
       case 3: return {RandomPerspective{0.9, 1, mode, fill}, api()};
-      default: return {ElasticTransform{{size.width * 0.2, size.height * 0.2}, {0, 0}, mode, fill}, api()};
+      default:
+        return {ElasticTransform{{size.width * 0.2, size.height * 0.2}, {0, 0}, mode, fill}, api()};
     }
   }
 
@@ -116,18 +120,28 @@ class CaseMaker {
       case 3: return {Adjust{Quality::hue, factor / 2 - 0.5}, api()};
       case 4: return {Adjust{Quality::sharpness, factor}, api()};
       case 5: return {Grayscale{one_of({1, 3})}, api()};
-      case 6: return Compose{{AdjustGamma{factor}, Posterize{between(1, 8)}, Solarize{0.5 * white_level(image.dtype())}}};
+      case 6:
+        return Compose{{AdjustGamma{factor}, Posterize{between(1, 8)},
+                        Solarize{0.5 * white_level(image.dtype())}}};
       case 7: return {Autocontrast{}, api()};
       case 8: return Equalize{};
       case 9: return GaussianBlur{{1 + 2 * below(4), 1 + 2 * below(4)}};
       case 10: return RandomErasing{.p = 1, .value = std::vector<double>(below(2), 1)};
       case 11: return GaussianNoise{};
       case 12: return AugMix{};
-      case 13: return below(2) == 0 ? Transform(BlendWithPrevious{factor / 2}) : PasteFromPrevious::draw(image.size(), 0.5, random_);
-      case 14: return Compose{{ConvertColor{ColorSpace::bgr, ColorSpace::hsv}, ConvertColor{ColorSpace::hsv, ColorSpace::rgb}}};
-      case 15: return MixChannels{{std::vector(image.channels(), 0.4), std::vector(image.channels(), -0.2)}, {0.3}};
+      case 13:
+        return below(2) == 0 ? Transform(BlendWithPrevious{factor / 2})
+                             : PasteFromPrevious::draw(image.size(), 0.5, random_);
+      case 14:
+        return Compose{{ConvertColor{ColorSpace::bgr, ColorSpace::hsv},
+                        ConvertColor{ColorSpace::hsv, ColorSpace::rgb}}};
+      case 15:
+        return MixChannels{
+            {std::vector(image.channels(), 0.4), std::vector(image.channels(), -0.2)}, {0.3}};
       case 16: return JPEG{{5, 95}};
-      default: return WithOptions{{resize(), HorizontalFlip{}, VerticalFlip{}, resize()}, below(2) == 0, below(2) == 0};
+      default:
+        return WithOptions{
+            {resize(), HorizontalFlip{}, VerticalFlip{}, resize()}, below(2) == 0, below(2) == 0};
     }
   }
 
@@ -146,7 +160,8 @@ class CaseMaker {
       image = Transform(Normalize{{random_.unit()}, {0.5 + random_.unit()}})(std::move(image));
       return;
     }
-    rescale(image, one_of({DType::uint8, DType::float32, DType::float32, DType::bfloat16, DType::float16}),
+    rescale(image,
+            one_of({DType::uint8, DType::float32, DType::float32, DType::bfloat16, DType::float16}),
             one_of({Api::v1, Api::v2}));
   }
 

@@ -44,7 +44,8 @@ inline ::testing::AssertionResult same_bits(const Tensor& got, const Tensor& wan
     const std::byte* x = a.bytes() + i * element;
     const std::byte* y = b.bytes() + i * element;
     // The sign and payload of a NaN depend on the order of operands.
-    const bool both_nan = std::isnan(load_value(x, a.dtype())) && std::isnan(load_value(y, a.dtype()));
+    const bool both_nan =
+        std::isnan(load_value(x, a.dtype())) && std::isnan(load_value(y, a.dtype()));
     if (!both_nan && std::memcmp(x, y, element) != 0)
       return ::testing::AssertionFailure()
              << concat("element ", i, " of ", a.shape(), " is ", load_value(x, a.dtype()), ", not ",

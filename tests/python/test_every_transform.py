@@ -18,7 +18,9 @@ CASES = CLASSES | FUNCTIONS
 
 
 def by_api(cases):
-    return pytest.mark.parametrize(("name", "api"), [(n, api) for n in cases for api in cases[n].apis])
+    return pytest.mark.parametrize(
+        ("name", "api"), [(n, api) for n in cases for api in cases[n].apis]
+    )
 
 
 def seeded(seed, transform, image):
@@ -88,7 +90,10 @@ def test_a_subclass_goes_step_by_step_to_the_same_result(name, api):
 def test_arrays_get_what_tensors_get(name):
     transform = CASES[name].make(APIS["v2"][0])
     tensor = INPUTS["uint8"][0]()
-    got, want = seeded(0, transform, tensor.permute(1, 2, 0).numpy())[0], seeded(0, transform, tensor)[0]
+    got, want = (
+        seeded(0, transform, tensor.permute(1, 2, 0).numpy())[0],
+        seeded(0, transform, tensor)[0],
+    )
     for array, result in zip(got, want, strict=True) if isinstance(want, tuple) else [(got, want)]:
         assert_close(array, result.permute(1, 2, 0).numpy())
 
@@ -109,7 +114,9 @@ def test_the_surface_is_complete_with_torchvisions_signatures():
             return [(member.name, member.value) for member in root]
         if name == "tv_tensors.TVTensor":
             return []
-        parameters = inspect.signature(root.__new__ if name.startswith("tv_tensors.") and isinstance(root, type) else root).parameters.values()
+        parameters = inspect.signature(
+            root.__new__ if name.startswith("tv_tensors.") and isinstance(root, type) else root
+        ).parameters.values()
         return [
             (p.name, str(p.default).removeprefix("torch."))
             for p in parameters
@@ -117,6 +124,10 @@ def test_the_surface_is_complete_with_torchvisions_signatures():
         ]
 
     rows = [line.split() for line in (SHARED / "api-surface.txt").read_text().splitlines()]
-    names = [row[0] for row in rows if row[-1] in ("1", "2") and row[0].startswith(("transforms.", "tv_tensors.", "utils."))]
+    names = [
+        row[0]
+        for row in rows
+        if row[-1] in ("1", "2") and row[0].startswith(("transforms.", "tv_tensors.", "utils."))
+    ]
     assert len(names) > 200
     assert [n for n in names if described(pyflame_vision, n) != described(torchvision, n)] == []

@@ -8,7 +8,17 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from support import APIS, assert_close, assert_matches, both_apis, noise, photo, picture, seeded, values
+from support import (
+    APIS,
+    assert_close,
+    assert_matches,
+    both_apis,
+    noise,
+    photo,
+    picture,
+    seeded,
+    values,
+)
 
 import pyflame_vision.transforms as T
 from pyflame_vision import Generator, ValidationError, lazy
@@ -47,7 +57,12 @@ def test_per_sample_equals_a_loop():
 @both_apis
 def test_the_last_draws_reproduce_the_result(api):
     M, image = APIS[api][0], noise(3, 30, 30)
-    crop, flip, turn, jitter = M.RandomCrop(9), M.RandomHorizontalFlip(1), M.RandomRotation(40), M.ColorJitter(0.5)
+    crop, flip, turn, jitter = (
+        M.RandomCrop(9),
+        M.RandomHorizontalFlip(1),
+        M.RandomRotation(40),
+        M.ColorJitter(0.5),
+    )
     assert turn.last_angle is None
     got = M.Compose([crop, flip, M.RandomApply([turn], 1), jitter])(image)
     F = M.functional
@@ -88,7 +103,13 @@ def test_pictures_with_alpha_resize_exactly(mode):
 
 
 def test_merged_resizes_are_one_stage_and_close():
-    steps = [v2.Resize(300), v2.RandomHorizontalFlip(1), v2.RandomResizedCrop(99), v2.RandomVerticalFlip(1), v2.Resize(70)]
+    steps = [
+        v2.Resize(300),
+        v2.RandomHorizontalFlip(1),
+        v2.RandomResizedCrop(99),
+        v2.RandomVerticalFlip(1),
+        v2.Resize(70),
+    ]
     merged = v2.Compose(steps, merge_resamples=True)
     assert merged(lazy(photo())).explain().count("filter") == 2
     assert_close(seeded(0, merged, photo())[0], seeded(0, v2.Compose(steps), photo())[0], (2, 0.4))
@@ -123,7 +144,9 @@ def test_custom_colour_transforms_fuse():
 def test_colour_spaces():
     rgb = noise(6, 7, 3, dtype=torch.float32).numpy()
     hsv = T.ConvertColor("RGB", "HSV")(rgb)
-    assert np.allclose(hsv, [[colorsys.rgb_to_hsv(*pixel) for pixel in row] for row in rgb], atol=1e-6)
+    assert np.allclose(
+        hsv, [[colorsys.rgb_to_hsv(*pixel) for pixel in row] for row in rgb], atol=1e-6
+    )
     assert np.allclose(T.ConvertColor("HSV", "BGR")(hsv), rgb[..., ::-1], atol=1e-6)
     assert_close(T.ConvertColor("BGR", "GRAY")(rgb[..., ::-1]), v2.Grayscale()(rgb))
     assert T.ConvertColor("GRAY", "RGB")(rgb[..., 0]).shape == rgb.shape
@@ -139,12 +162,20 @@ def test_any_picture_becomes_rgb_or_gray(mode):
 @pytest.mark.parametrize("name", ["brightness", "contrast", "saturation", "sharpness"])
 def test_alpha_is_kept(name):
     image = picture(9, 40, "RGBA")
-    assert_matches("v1", lambda M: lambda x: getattr(M.functional, f"adjust_{name}")(x, 1.6), image, (1, 1))
+    assert_matches(
+        "v1", lambda M: lambda x: getattr(M.functional, f"adjust_{name}")(x, 1.6), image, (1, 1)
+    )
 
 
 @pytest.mark.parametrize("name", ["RandomRotation", "GaussianBlur", "ColorJitter", "RandAugment"])
 def test_uint16_follows_float(name):
-    transform = getattr(v2, name)(*{"RandomRotation": (30, "bilinear"), "GaussianBlur": (5,), "ColorJitter": (0.3, 0.3, 0.3, 0.1)}.get(name, ()))
+    transform = getattr(v2, name)(
+        *{
+            "RandomRotation": (30, "bilinear"),
+            "GaussianBlur": (5,),
+            "ColorJitter": (0.3, 0.3, 0.3, 0.1),
+        }.get(name, ())
+    )
     image = noise(3, 20, 20, dtype=torch.uint16)
     got, want = (seeded(3, transform, x)[0] for x in (image, image.float() / 65535))
     assert got.dtype == torch.uint16
@@ -152,8 +183,19 @@ def test_uint16_follows_float(name):
 
 
 def test_many_channels_move_alike():
-    image, chain = noise(7, 30, 30), v2.Compose([v2.RandomAffine(30, interpolation="bilinear"), v2.GaussianBlur(5), v2.RandomEqualize(1)])
-    assert_close(seeded(0, chain, image)[0], torch.cat([seeded(0, chain, plane[None])[0] for plane in image]))
+    image, chain = (
+        noise(7, 30, 30),
+        v2.Compose(
+            [
+                v2.RandomAffine(30, interpolation="bilinear"),
+                v2.GaussianBlur(5),
+                v2.RandomEqualize(1),
+            ]
+        ),
+    )
+    assert_close(
+        seeded(0, chain, image)[0], torch.cat([seeded(0, chain, plane[None])[0] for plane in image])
+    )
 
 
 @both_apis
@@ -167,7 +209,11 @@ def test_linear_transformation_is_a_named_barrier(api):
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
-        (lambda: v2.GaussianBlur(23)(noise(3, 8, 8)), ValidationError, "23x23 is too large for image 8x8"),
+        (
+            lambda: v2.GaussianBlur(23)(noise(3, 8, 8)),
+            ValidationError,
+            "23x23 is too large for image 8x8",
+        ),
         (lambda: v2.GaussianBlur(4), ValidationError, "size is 4"),
         (lambda: v2.ColorJitter(hue=0.6), ValidationError, "hue is -0.6"),
         (lambda: v2.ColorJitter(-1), ValidationError, "brightness is -1"),
@@ -176,8 +222,16 @@ def test_linear_transformation_is_a_named_barrier(api):
         (lambda: v2.RandomRotation(float("nan")), ValidationError, "nan"),
         (lambda: v2.RandomRotation(9, "lanczos"), ValidationError, "'lanczos'"),
         (lambda: v2.RandomAffine(0, scale=(0, 1)), ValidationError, "scale is 0"),
-        (lambda: v2.functional.perspective(noise(1, 4, 4), [[0, 0]] * 4, [[1, 1]] * 4), ValidationError, "on a line"),
-        (lambda: v2.functional.elastic(noise(1, 4, 4), torch.zeros(1, 5, 4, 2)), ValidationError, "for 5x4"),
+        (
+            lambda: v2.functional.perspective(noise(1, 4, 4), [[0, 0]] * 4, [[1, 1]] * 4),
+            ValidationError,
+            "on a line",
+        ),
+        (
+            lambda: v2.functional.elastic(noise(1, 4, 4), torch.zeros(1, 5, 4, 2)),
+            ValidationError,
+            "for 5x4",
+        ),
         (lambda: v2.RandAugment(magnitude=31), ValidationError, "magnitude is 31"),
         (lambda: v2.RandAugment()(picture(4, 4), picture(4, 4)), TypeError, "holds 2"),
         (lambda: v2.RandomErasing(1, value=(1, 2))(noise(3, 9, 9)), ValidationError, "2 entries"),

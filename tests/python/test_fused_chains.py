@@ -45,7 +45,12 @@ def stepwise_result(steps, image, seed):
 
 
 @both_apis
-@given(chains, st.sampled_from(list(SOURCES)), st.integers(0, 99), st.sampled_from(_core.vector_targets()))
+@given(
+    chains,
+    st.sampled_from(list(SOURCES)),
+    st.integers(0, 99),
+    st.sampled_from(_core.vector_targets()),
+)
 def test_fused_equals_step_by_step(api, names, source, seed, target):
     steps, image = steps_of(api, names), SOURCES[source]()
     assume(steps)

@@ -194,7 +194,9 @@ def test_bad_arguments(options, message):
         DataLoader([1, 2], **options)
 
 
-@pytest.mark.parametrize(("reseed", "workers"), [(torch.manual_seed, 0), (pyflame_vision.manual_seed, 2)])
+@pytest.mark.parametrize(
+    ("reseed", "workers"), [(torch.manual_seed, 0), (pyflame_vision.manual_seed, 2)]
+)
 def test_a_dataset_that_reseeds_gets_the_same_draws_twice(reseed, workers):
     grid = torch.arange(900).reshape(1, 30, 30)
 

@@ -30,7 +30,9 @@ def test_it_works_on_arrays_in_a_dict():
     mix = v2.CutMix().set_seed(0)
     mixed = mix(batch)
     assert mixed["labels"][0, 0] == pytest.approx(mix.last_lam)
-    assert (mixed["image"][0] != batch["image"][0]).any(-1).mean() == pytest.approx(1 - mix.last_lam)
+    assert (mixed["image"][0] != batch["image"][0]).any(-1).mean() == pytest.approx(
+        1 - mix.last_lam
+    )
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,10 @@ INPUTS = {
     "uint8 noise, channels last": (lambda: noise(45, 45, 3).permute(2, 0, 1), {"uint8", "strided"}),
     "gray uint8": (lambda: _tensor()[:1].contiguous(), {"uint8", "gray"}),
     "float32": (lambda: _tensor().contiguous() / 255, {"float"}),
-    "uint8 batch": (lambda: torch.stack([_tensor(), 255 - _tensor() // 2]).contiguous(), {"uint8", "batch"}),
+    "uint8 batch": (
+        lambda: torch.stack([_tensor(), 255 - _tensor() // 2]).contiguous(),
+        {"uint8", "batch"},
+    ),
     "Image": (lambda: torchvision.tv_tensors.Image(_tensor().contiguous()), {"uint8"}),
 }
 
@@ -68,17 +71,27 @@ CLASSES = {
     "RandomRotation": Case(lambda T: T.RandomRotation(180), NEAREST_WARP),
     "RandomRotation bilinear": Case(lambda T: T.RandomRotation(45, mode(T, "bilinear"), fill=1)),
     "RandomRotation expand": Case(lambda T: T.RandomRotation(90, expand=True), NEAREST_WARP),
-    "RandomRotation center": Case(lambda T: T.RandomRotation(30, mode(T, "bilinear"), True, (10, 20))),
+    "RandomRotation center": Case(
+        lambda T: T.RandomRotation(30, mode(T, "bilinear"), True, (10, 20))
+    ),
     "RandomAffine": Case(lambda T: T.RandomAffine(20, (0.1, 0.2), (0.7, 1.4), 10), NEAREST_WARP),
     "RandomAffine shift": Case(lambda T: T.RandomAffine(0, (0.3, 0.3), (0.7, 1.4)), NEAREST_WARP),
     "RandomAffine bilinear": Case(
-        lambda T: T.RandomAffine(20, (0.1, 0.2), (0.7, 1.4), (-9, 9, -5, 5), mode(T, "bilinear"), 1, (3, 4))
+        lambda T: T.RandomAffine(
+            20, (0.1, 0.2), (0.7, 1.4), (-9, 9, -5, 5), mode(T, "bilinear"), 1, (3, 4)
+        )
     ),
-    "RandomAffine bicubic": Case(lambda T: T.RandomAffine(20, interpolation=mode(T, "bicubic")), without=("uint8", "float")),
+    "RandomAffine bicubic": Case(
+        lambda T: T.RandomAffine(20, interpolation=mode(T, "bicubic")), without=("uint8", "float")
+    ),
     "RandomPerspective": Case(lambda T: T.RandomPerspective(p=0.8)),
-    "RandomPerspective nearest": Case(lambda T: T.RandomPerspective(0.3, 1, mode(T, "nearest")), NEAREST_WARP),
+    "RandomPerspective nearest": Case(
+        lambda T: T.RandomPerspective(0.3, 1, mode(T, "nearest")), NEAREST_WARP
+    ),
     "ElasticTransform": Case(lambda T: T.ElasticTransform((60.0, 30.0), (3.0, 2.0))),
-    "ElasticTransform nearest": Case(lambda T: T.ElasticTransform(interpolation=mode(T, "nearest")), NEAREST_WARP),
+    "ElasticTransform nearest": Case(
+        lambda T: T.ElasticTransform(interpolation=mode(T, "nearest")), NEAREST_WARP
+    ),
     "ColorJitter": Case(lambda T: T.ColorJitter(0.4, 0.4, 0.4, 0.1), CHAIN, seeds=8),
     "Grayscale": Case(lambda T: T.Grayscale()),
     "Grayscale 3": Case(lambda T: T.Grayscale(3)),
@@ -91,19 +104,44 @@ CLASSES = {
     "RandomAutocontrast": Case(lambda T: T.RandomAutocontrast()),
     "RandomEqualize": Case(lambda T: T.RandomEqualize(), EXACT, without=("v1 float",)),
     "RandomErasing": Case(lambda T: T.RandomErasing(0.8, value=1), EXACT, without=("v1 picture",)),
-    "RandomErasing noise": Case(lambda T: T.RandomErasing(1, value="random"), (0.01, 0.01), without=("picture", "uint8")),
+    "RandomErasing noise": Case(
+        lambda T: T.RandomErasing(1, value="random"), (0.01, 0.01), without=("picture", "uint8")
+    ),
     "AutoAugment": Case(lambda T: T.AutoAugment(), CHAIN, without=("v1 float",), seeds=25),
-    "AutoAugment cifar10": Case(lambda T: T.AutoAugment(T.AutoAugmentPolicy.CIFAR10), CHAIN, without=("v1 float",), seeds=25),
-    "AutoAugment svhn": Case(lambda T: T.AutoAugment(T.AutoAugmentPolicy.SVHN, fill=1), CHAIN, without=("v1 float",), seeds=25),
+    "AutoAugment cifar10": Case(
+        lambda T: T.AutoAugment(T.AutoAugmentPolicy.CIFAR10), CHAIN, without=("v1 float",), seeds=25
+    ),
+    "AutoAugment svhn": Case(
+        lambda T: T.AutoAugment(T.AutoAugmentPolicy.SVHN, fill=1),
+        CHAIN,
+        without=("v1 float",),
+        seeds=25,
+    ),
     "RandAugment": Case(lambda T: T.RandAugment(), CHAIN, without=("v1 float",), seeds=25),
-    "TrivialAugmentWide": Case(lambda T: T.TrivialAugmentWide(interpolation=mode(T, "bilinear")), without=("v1 float",), seeds=40),
+    "TrivialAugmentWide": Case(
+        lambda T: T.TrivialAugmentWide(interpolation=mode(T, "bilinear")),
+        without=("v1 float",),
+        seeds=40,
+    ),
     "AugMix": Case(lambda T: T.AugMix(), CHAIN, without=("v1 float",), seeds=6),
     "AugMix narrow": Case(lambda T: T.AugMix(9, 2, 1, 0.4, False), CHAIN, without=("v1 float",)),
     "RandomApply": Case(lambda T: T.RandomApply([T.RandomCrop(20), T.RandomInvert()]), EXACT),
-    "RandomChoice": Case(lambda T: T.RandomChoice([T.RandomCrop(20), T.Pad(2), T.Pad(3)], [3, 1, 2]), EXACT, seeds=12),
-    "RandomOrder": Case(lambda T: T.RandomOrder([T.RandomCrop(20), T.Pad(2), T.RandomInvert()]), EXACT),
+    "RandomChoice": Case(
+        lambda T: T.RandomChoice([T.RandomCrop(20), T.Pad(2), T.Pad(3)], [3, 1, 2]), EXACT, seeds=12
+    ),
+    "RandomOrder": Case(
+        lambda T: T.RandomOrder([T.RandomCrop(20), T.Pad(2), T.RandomInvert()]), EXACT
+    ),
     "containers of callables": Case(
-        lambda T: T.Compose([T.RandomCrop(30), T.RandomApply([T.RandomOrder([T.RandomChoice([T.Pad(1), T.Lambda(same)]), T.RandomCrop(20)])], 0.8)]),
+        lambda T: T.Compose(
+            [
+                T.RandomCrop(30),
+                T.RandomApply(
+                    [T.RandomOrder([T.RandomChoice([T.Pad(1), T.Lambda(same)]), T.RandomCrop(20)])],
+                    0.8,
+                ),
+            ]
+        ),
         EXACT,
         seeds=8,
     ),
@@ -118,10 +156,18 @@ CLASSES = {
 FUNCTIONS = {
     **{
         f"{name} {factor}": Case(function(name, factor))
-        for name in ("adjust_brightness", "adjust_contrast", "adjust_saturation", "adjust_sharpness")
+        for name in (
+            "adjust_brightness",
+            "adjust_contrast",
+            "adjust_saturation",
+            "adjust_sharpness",
+        )
         for factor in (0, 0.37, 1.9)
     },
-    **{f"adjust_hue {shift}": Case(function("adjust_hue", shift)) for shift in (-0.5, -0.07, 0, 0.31)},
+    **{
+        f"adjust_hue {shift}": Case(function("adjust_hue", shift))
+        for shift in (-0.5, -0.07, 0, 0.31)
+    },
     "adjust_gamma": Case(function("adjust_gamma", 0.6, 1.2)),
     "autocontrast": Case(function("autocontrast")),
     "equalize": Case(function("equalize"), EXACT, without=("v1 float",)),
@@ -137,9 +183,17 @@ FUNCTIONS = {
         for angle in (0, 45, 90, 180, -90)
         for expand in (False, True)
     },
-    "affine": Case(lambda T: function("affine", 10, [1.5, -2], 1.1, [4, 0], mode(T, "bilinear"))(T)),
+    "affine": Case(
+        lambda T: function("affine", 10, [1.5, -2], 1.1, [4, 0], mode(T, "bilinear"))(T)
+    ),
     "affine half a pixel": Case(function("affine", 0, [0.5, 0.5], 1.0, 0), NEAREST_WARP),
-    "perspective": Case(function("perspective", [[0, 0], [40, 0], [40, 40], [0, 40]], [[3, 2], [38, 5], [44, 39], [1, 35]])),
+    "perspective": Case(
+        function(
+            "perspective",
+            [[0, 0], [40, 0], [40, 40], [0, 40]],
+            [[3, 2], [38, 5], [44, 39], [1, 35]],
+        )
+    ),
     "permute_channels": Case(function("permute_channels", [2, 0, 1]), EXACT, V2, ("gray",)),
     "grayscale_to_rgb": Case(function("grayscale_to_rgb"), EXACT, V2),
     "jpeg": Case(function("jpeg", 30), EXACT, V2, ("float",)),

@@ -53,9 +53,12 @@ struct TapTable {
   /// A convolution: there is one row of weights, and each window starts one after the last.
   bool uniform = false;
 
-  static std::shared_ptr<const TapTable> convolution(std::string name, std::vector<float> kernel, int outputs);
+  static std::shared_ptr<const TapTable> convolution(std::string name, std::vector<float> kernel,
+                                                     int outputs);
 
-  bool is_fixed() const { return summation == Summation::fixed16 || summation == Summation::fixed32; }
+  bool is_fixed() const {
+    return summation == Summation::fixed16 || summation == Summation::fixed32;
+  }
   int size() const { return static_cast<int>(first.size()); }
   size_t bytes() const {
     return 4 * (first.size() + count.size() + weights.size() + fixed_weights.size());
@@ -87,7 +90,9 @@ struct Filter {
   Filter narrowed(Rect output) const;
 
  private:
-  ptrdiff_t offset(int i) const { return table->uniform ? 0 : ptrdiff_t{entries[i]} * table->stride; }
+  ptrdiff_t offset(int i) const {
+    return table->uniform ? 0 : ptrdiff_t{entries[i]} * table->stride;
+  }
   Interval along(Rect rect) const;
   Interval window(Interval outputs) const;
 };

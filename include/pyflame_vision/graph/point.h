@@ -23,8 +23,8 @@ struct Operand {
 
 /// An output pixel is a function of the same pixel of the input, and of the operand if it has one.
 struct Point {
-  std::variant<Cast, Arithmetic, Curve, Lookup, Premultiply, SelectChannels, ColorFormula, ColorMatrix,
-               Combine, LookupInOperand, Paste>
+  std::variant<Cast, Arithmetic, Curve, Lookup, Premultiply, SelectChannels, ColorFormula,
+               ColorMatrix, Combine, LookupInOperand, Paste>
       op;
   Operand operand = {};
 

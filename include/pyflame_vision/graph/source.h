@@ -45,7 +45,8 @@ class Barrier {
 struct Derived;
 
 /// Where a graph's pixels come from: a [..., C, H, W] tensor, one encoded image, or another graph.
-using Source = std::variant<Tensor, std::shared_ptr<const EncodedImage>, std::shared_ptr<const Derived>>;
+using Source =
+    std::variant<Tensor, std::shared_ptr<const EncodedImage>, std::shared_ptr<const Derived>>;
 
 inline bool is_encoded(const Source& source) {
   return std::holds_alternative<std::shared_ptr<const EncodedImage>>(source);

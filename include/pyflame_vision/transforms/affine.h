@@ -23,9 +23,12 @@ struct Affine {
 
   static constexpr const char* kName = "Affine";
   static constexpr auto fields() {
-    return std::tuple{field("angle", &Affine::angle), field("translate", &Affine::translate),
-                      field("scale", &Affine::scale), field("shear", &Affine::shear),
-                      field("interpolation", &Affine::interpolation), field("fill", &Affine::fill),
+    return std::tuple{field("angle", &Affine::angle),
+                      field("translate", &Affine::translate),
+                      field("scale", &Affine::scale),
+                      field("shear", &Affine::shear),
+                      field("interpolation", &Affine::interpolation),
+                      field("fill", &Affine::fill),
                       field("center", &Affine::center)};
   }
   void check() const;
@@ -43,8 +46,10 @@ struct Rotate {
 
   static constexpr const char* kName = "Rotate";
   static constexpr auto fields() {
-    return std::tuple{field("angle", &Rotate::angle), field("interpolation", &Rotate::interpolation),
-                      field("expand", &Rotate::expand), field("center", &Rotate::center), field("fill", &Rotate::fill)};
+    return std::tuple{field("angle", &Rotate::angle),
+                      field("interpolation", &Rotate::interpolation),
+                      field("expand", &Rotate::expand), field("center", &Rotate::center),
+                      field("fill", &Rotate::fill)};
   }
   void check() const;
   void apply(Sample& sample, const Call& call) const;
@@ -61,8 +66,9 @@ struct RandomRotation {
   static constexpr const char* kName = "RandomRotation";
   static constexpr auto fields() {
     using Self = RandomRotation;
-    return std::tuple{field("degrees", &Self::degrees), field("interpolation", &Self::interpolation),
-                      field("expand", &Self::expand), field("center", &Self::center), field("fill", &Self::fill)};
+    return std::tuple{field("degrees", &Self::degrees),
+                      field("interpolation", &Self::interpolation), field("expand", &Self::expand),
+                      field("center", &Self::center), field("fill", &Self::fill)};
   }
   void check() const;
   void apply(Sample& sample, const Call& call) const;
@@ -82,9 +88,13 @@ struct RandomAffine {
   static constexpr const char* kName = "RandomAffine";
   static constexpr auto fields() {
     using Self = RandomAffine;
-    return std::tuple{field("degrees", &Self::degrees), field("translate", &Self::translate), field("scale", &Self::scale),
-                      field("shear", &Self::shear), field("interpolation", &Self::interpolation),
-                      field("fill", &Self::fill), field("center", &Self::center)};
+    return std::tuple{field("degrees", &Self::degrees),
+                      field("translate", &Self::translate),
+                      field("scale", &Self::scale),
+                      field("shear", &Self::shear),
+                      field("interpolation", &Self::interpolation),
+                      field("fill", &Self::fill),
+                      field("center", &Self::center)};
   }
   void check() const;
   void apply(Sample& sample, const Call& call) const;

@@ -16,7 +16,9 @@ struct JPEG {
   bool random = true;
 
   static constexpr const char* kName = "JPEG";
-  static constexpr auto fields() { return std::tuple{field("quality", &JPEG::quality), field("random", &JPEG::random)}; }
+  static constexpr auto fields() {
+    return std::tuple{field("quality", &JPEG::quality), field("random", &JPEG::random)};
+  }
   void check() const;
   void apply(Sample& sample, const Call& call) const;
 };
@@ -28,7 +30,8 @@ struct LinearTransformation {
 
   static constexpr const char* kName = "LinearTransformation";
   static constexpr auto fields() {
-    return std::tuple{field("matrix", &LinearTransformation::matrix), field("mean", &LinearTransformation::mean)};
+    return std::tuple{field("matrix", &LinearTransformation::matrix),
+                      field("mean", &LinearTransformation::mean)};
   }
   void check() const;
   void apply(Sample& sample, const Call& call) const;

@@ -12,7 +12,9 @@ struct Blur {
   std::array<double, 2> sigma;
 
   static constexpr const char* kName = "Blur";
-  static constexpr auto fields() { return std::tuple{field("kernel_size", &Blur::kernel_size), field("sigma", &Blur::sigma)}; }
+  static constexpr auto fields() {
+    return std::tuple{field("kernel_size", &Blur::kernel_size), field("sigma", &Blur::sigma)};
+  }
   void check() const;
   void apply(Sample& sample, const Call& call) const;
   void apply_to(Image& image) const;
@@ -25,7 +27,8 @@ struct GaussianBlur {
 
   static constexpr const char* kName = "GaussianBlur";
   static constexpr auto fields() {
-    return std::tuple{field("kernel_size", &GaussianBlur::kernel_size), field("sigma", &GaussianBlur::sigma)};
+    return std::tuple{field("kernel_size", &GaussianBlur::kernel_size),
+                      field("sigma", &GaussianBlur::sigma)};
   }
   void check() const;
   void apply(Sample& sample, const Call& call) const;

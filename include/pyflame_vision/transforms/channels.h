@@ -9,7 +9,9 @@ struct Grayscale {
   int num_output_channels = 1;
 
   static constexpr const char* kName = "Grayscale";
-  static constexpr auto fields() { return std::tuple{field("num_output_channels", &Grayscale::num_output_channels)}; }
+  static constexpr auto fields() {
+    return std::tuple{field("num_output_channels", &Grayscale::num_output_channels)};
+  }
   void check() const;
   void apply(Sample& sample, const Call& call) const;
 };
@@ -25,7 +27,9 @@ struct PermuteChannels {
   std::vector<int> permutation;
 
   static constexpr const char* kName = "PermuteChannels";
-  static constexpr auto fields() { return std::tuple{field("permutation", &PermuteChannels::permutation)}; }
+  static constexpr auto fields() {
+    return std::tuple{field("permutation", &PermuteChannels::permutation)};
+  }
   void apply(Sample& sample, const Call& call) const;
 };
 
@@ -42,7 +46,9 @@ struct MixChannels {
   std::vector<double> offset = {0};
 
   static constexpr const char* kName = "MixChannels";
-  static constexpr auto fields() { return std::tuple{field("matrix", &MixChannels::matrix), field("offset", &MixChannels::offset)}; }
+  static constexpr auto fields() {
+    return std::tuple{field("matrix", &MixChannels::matrix), field("offset", &MixChannels::offset)};
+  }
   void check() const;
   void apply(Sample& sample, const Call& call) const;
 };

@@ -16,7 +16,9 @@ struct Adjust {
   double factor;
 
   static constexpr const char* kName = "Adjust";
-  static constexpr auto fields() { return std::tuple{field("quality", &Adjust::quality), field("factor", &Adjust::factor)}; }
+  static constexpr auto fields() {
+    return std::tuple{field("quality", &Adjust::quality), field("factor", &Adjust::factor)};
+  }
   void check() const;
   void apply(Sample& sample, const Call& call) const;
 };
@@ -64,7 +66,8 @@ struct RandomPhotometricDistort {
   static constexpr auto fields() {
     using Self = RandomPhotometricDistort;
     return std::tuple{field("brightness", &Self::brightness), field("contrast", &Self::contrast),
-                      field("saturation", &Self::saturation), field("hue", &Self::hue), field("p", &Self::p)};
+                      field("saturation", &Self::saturation), field("hue", &Self::hue),
+                      field("p", &Self::p)};
   }
   void check() const;
   void apply(Sample& sample, const Call& call) const;

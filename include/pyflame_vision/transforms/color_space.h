@@ -11,7 +11,9 @@ struct ConvertColor {
   ColorSpace to;
 
   static constexpr const char* kName = "ConvertColor";
-  static constexpr auto fields() { return std::tuple{field("source", &ConvertColor::from), field("target", &ConvertColor::to)}; }
+  static constexpr auto fields() {
+    return std::tuple{field("source", &ConvertColor::from), field("target", &ConvertColor::to)};
+  }
   void apply(Sample& sample, const Call& call) const;
 };
 

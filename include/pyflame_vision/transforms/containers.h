@@ -34,7 +34,9 @@ struct RandomOrder {
   std::vector<Transform> transforms;
 
   static constexpr const char* kName = "RandomOrder";
-  static constexpr auto fields() { return std::tuple{field("transforms", &RandomOrder::transforms)}; }
+  static constexpr auto fields() {
+    return std::tuple{field("transforms", &RandomOrder::transforms)};
+  }
   void apply(Sample& sample, const Call& call) const;
 };
 
@@ -52,7 +54,8 @@ struct WithOptions {
   static constexpr const char* kName = "WithOptions";
   static constexpr auto fields() {
     using Self = WithOptions;
-    return std::tuple{field("transforms", &Self::transforms), field("pillow_exact", &Self::pillow_exact),
+    return std::tuple{field("transforms", &Self::transforms),
+                      field("pillow_exact", &Self::pillow_exact),
                       field("merge_resamples", &Self::merge_resamples),
                       field("kernel_radius", &Self::kernel_radius), field("kernel", &Self::kernel)};
   }

@@ -15,7 +15,8 @@ struct Elastic {
 
   static constexpr const char* kName = "Elastic";
   static constexpr auto fields() {
-    return std::tuple{field("displacement", &Elastic::displacement), field("interpolation", &Elastic::interpolation),
+    return std::tuple{field("displacement", &Elastic::displacement),
+                      field("interpolation", &Elastic::interpolation),
                       field("fill", &Elastic::fill)};
   }
   void check() const;

@@ -13,7 +13,9 @@ struct Erase {
   std::optional<Tensor> value;
 
   static constexpr const char* kName = "Erase";
-  static constexpr auto fields() { return std::tuple{field("rect", &Erase::rect), field("value", &Erase::value)}; }
+  static constexpr auto fields() {
+    return std::tuple{field("rect", &Erase::rect), field("value", &Erase::value)};
+  }
   void check() const;
   void apply(Sample& sample, const Call& call) const;
 };
@@ -29,7 +31,8 @@ struct RandomErasing {
   static constexpr const char* kName = "RandomErasing";
   static constexpr auto fields() {
     using Self = RandomErasing;
-    return std::tuple{field("p", &Self::p), field("scale", &Self::scale), field("ratio", &Self::ratio), field("value", &Self::value)};
+    return std::tuple{field("p", &Self::p), field("scale", &Self::scale),
+                      field("ratio", &Self::ratio), field("value", &Self::value)};
   }
   void check() const;
   void apply(Sample& sample, const Call& call) const;
@@ -45,7 +48,8 @@ struct GaussianNoise {
 
   static constexpr const char* kName = "GaussianNoise";
   static constexpr auto fields() {
-    return std::tuple{field("mean", &GaussianNoise::mean), field("sigma", &GaussianNoise::sigma), field("clip", &GaussianNoise::clip)};
+    return std::tuple{field("mean", &GaussianNoise::mean), field("sigma", &GaussianNoise::sigma),
+                      field("clip", &GaussianNoise::clip)};
   }
   void check() const;
   void apply(Sample& sample, const Call& call) const;

@@ -22,7 +22,8 @@ struct Perspective {
   static constexpr const char* kName = "Perspective";
   static constexpr auto fields() {
     return std::tuple{field("coefficients", &Perspective::coefficients),
-                      field("interpolation", &Perspective::interpolation), field("fill", &Perspective::fill)};
+                      field("interpolation", &Perspective::interpolation),
+                      field("fill", &Perspective::fill)};
   }
   void check() const;
   void apply(Sample& sample, const Call& call) const;

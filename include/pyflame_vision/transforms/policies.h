@@ -17,7 +17,8 @@ struct AutoAugment {
 
   static constexpr const char* kName = "AutoAugment";
   static constexpr auto fields() {
-    return std::tuple{field("policy", &AutoAugment::policy), field("interpolation", &AutoAugment::interpolation),
+    return std::tuple{field("policy", &AutoAugment::policy),
+                      field("interpolation", &AutoAugment::interpolation),
                       field("fill", &AutoAugment::fill)};
   }
   void check() const;
@@ -39,7 +40,12 @@ struct AutoAugmentPair {
   static constexpr const char* kName = "AutoAugmentPair";
   static constexpr auto fields() {
     using Self = AutoAugmentPair;
-    return std::tuple{field("policy", &Self::policy), field("index", &Self::index), field("chances", &Self::chances), field("negative", &Self::negative), field("interpolation", &Self::interpolation), field("fill", &Self::fill)};
+    return std::tuple{field("policy", &Self::policy),
+                      field("index", &Self::index),
+                      field("chances", &Self::chances),
+                      field("negative", &Self::negative),
+                      field("interpolation", &Self::interpolation),
+                      field("fill", &Self::fill)};
   }
   void check() const;
   void apply(Sample& sample, const Call& call) const;
@@ -93,9 +99,12 @@ struct AugMix {
 
   static constexpr const char* kName = "AugMix";
   static constexpr auto fields() {
-    return std::tuple{field("severity", &AugMix::severity), field("mixture_width", &AugMix::mixture_width),
-                      field("chain_depth", &AugMix::chain_depth), field("alpha", &AugMix::alpha),
-                      field("all_ops", &AugMix::all_ops), field("interpolation", &AugMix::interpolation),
+    return std::tuple{field("severity", &AugMix::severity),
+                      field("mixture_width", &AugMix::mixture_width),
+                      field("chain_depth", &AugMix::chain_depth),
+                      field("alpha", &AugMix::alpha),
+                      field("all_ops", &AugMix::all_ops),
+                      field("interpolation", &AugMix::interpolation),
                       field("fill", &AugMix::fill)};
   }
   void check() const;

@@ -12,7 +12,9 @@ struct AdjustGamma {
   double gain = 1;
 
   static constexpr const char* kName = "AdjustGamma";
-  static constexpr auto fields() { return std::tuple{field("gamma", &AdjustGamma::gamma), field("gain", &AdjustGamma::gain)}; }
+  static constexpr auto fields() {
+    return std::tuple{field("gamma", &AdjustGamma::gamma), field("gain", &AdjustGamma::gain)};
+  }
   void check() const;
   void apply(Sample& sample, const Call& call) const;
 };

@@ -62,7 +62,8 @@ struct Call {
   }
   /// Whether v1's arithmetic for tensors applies. v1 takes no NumPy arrays, so they get v2's.
   bool follows_v1_tensors(const Image& image) const {
-    return api == Api::v1 && (image.kind == Kind::tensor || (is_picture(image) && options.pictures_as_tensors));
+    return api == Api::v1 &&
+           (image.kind == Kind::tensor || (is_picture(image) && options.pictures_as_tensors));
   }
 };
 

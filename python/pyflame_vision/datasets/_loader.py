@@ -121,7 +121,9 @@ class DataLoader(Generic[T_co]):
             key = BatchKey(self.seed % 2**64, self._epoch, 0)
         self._epoch += 1
 
-        fetcher = Fetcher(self.dataset, self.collate_fn, self._batches(), self.pin_memory, self.num_workers > 0)
+        fetcher = Fetcher(
+            self.dataset, self.collate_fn, self._batches(), self.pin_memory, self.num_workers > 0
+        )
         jobs: Iterator[Callable[[], Any]]
         if is_stream(self.dataset):
             batches = fetcher.stream(key, self.batch_size, self.drop_last)
@@ -174,7 +176,9 @@ class _Epoch:
             job = next(self._jobs, None)
             return _DONE if job is None else job()
         if os.getpid() != self._process:
-            raise RuntimeError("[DataLoader] this iterator's threads stayed in the parent process; call iter() again")
+            raise RuntimeError(
+                "[DataLoader] this iterator's threads stayed in the parent process; call iter() again"
+            )
         if not self._pending:
             return _DONE
         timeout = self._loader.timeout or None

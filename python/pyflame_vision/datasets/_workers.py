@@ -7,8 +7,8 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -58,7 +58,9 @@ class Workers:
     def _start(self, info: WorkerInfo, initialise: Callable[[int], None] | None) -> None:
         ready: Future[Any] = Future()
         first_job = (ready, lambda: initialise(info.id)) if initialise else None
-        thread = threading.Thread(target=self._serve, args=(info, first_job), name=f"loader-{info.id}", daemon=True)
+        thread = threading.Thread(
+            target=self._serve, args=(info, first_job), name=f"loader-{info.id}", daemon=True
+        )
         _running[thread] = self
         thread.start()
         if first_job:
@@ -98,7 +100,10 @@ def _generators_kept(needed: bool) -> Iterator[None]:
     at each epoch, so the global generators are put back afterwards."""
     saved: list[tuple[Callable[[Any], Any], Any]] = []
     if needed:
-        saved += [(random.setstate, random.getstate()), (np.random.set_state, np.random.get_state())]
+        saved += [
+            (random.setstate, random.getstate()),
+            (np.random.set_state, np.random.get_state()),
+        ]
         if _torch.module is not None:
             saved.append((_torch.module.set_rng_state, _torch.module.get_rng_state()))
     try:

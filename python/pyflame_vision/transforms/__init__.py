@@ -3,10 +3,34 @@
 import importlib
 from types import ModuleType
 
-from .._enums import InterpolationMode
+from .._enums import AutoAugmentPolicy, InterpolationMode
 from . import functional
 from ._base import publish
-from ._v1.containers import Compose, Lambda
+from ._extensions import ConvertColor, MixChannels, ToneCurve
+from ._interpolation_kernel import InterpolationKernel
+from ._v1.augment import (
+    AugMix,
+    AutoAugment,
+    FiveCrop,
+    GaussianBlur,
+    LinearTransformation,
+    RandAugment,
+    RandomErasing,
+    TenCrop,
+    TrivialAugmentWide,
+)
+from ._v1.color import (
+    ColorJitter,
+    Grayscale,
+    RandomAdjustSharpness,
+    RandomAutocontrast,
+    RandomEqualize,
+    RandomGrayscale,
+    RandomInvert,
+    RandomPosterize,
+    RandomSolarize,
+)
+from ._v1.containers import Compose, Lambda, RandomApply, RandomChoice, RandomOrder
 from ._v1.conversion import ConvertImageDtype, Normalize, PILToTensor, ToPILImage, ToTensor
 from ._v1.geometry import (
     CenterCrop,
@@ -17,13 +41,7 @@ from ._v1.geometry import (
     RandomVerticalFlip,
     Resize,
 )
-from ._v1.augment import GaussianBlur, RandomErasing, LinearTransformation, FiveCrop, TenCrop, AutoAugment, RandAugment, TrivialAugmentWide, AugMix
-from ._v1.color import ColorJitter, Grayscale, RandomGrayscale, RandomInvert, RandomAutocontrast, RandomEqualize, RandomPosterize, RandomSolarize, RandomAdjustSharpness
-from ._v1.containers import Compose, RandomApply, RandomChoice, RandomOrder, Lambda
-from ._v1.warps import RandomRotation, RandomAffine, RandomPerspective, ElasticTransform
-from .._enums import AutoAugmentPolicy
-from ._extensions import ConvertColor, MixChannels, ToneCurve
-from ._interpolation_kernel import InterpolationKernel
+from ._v1.warps import ElasticTransform, RandomAffine, RandomPerspective, RandomRotation
 
 __all__ = [
     "AugMix",

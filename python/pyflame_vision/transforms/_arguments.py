@@ -138,7 +138,9 @@ def floats_as_given(op: str, name: str, values: Any) -> list[float]:
 
 
 def rect(op: str, top: Any, left: Any, height: Any, width: Any) -> tuple[int, int, int, int]:
-    top, left, height, width = integers(op, "each of top, left, height and width", (top, left, height, width))
+    top, left, height, width = integers(
+        op, "each of top, left, height and width", (top, left, height, width)
+    )
     return top, left, height, width
 
 

@@ -101,7 +101,9 @@ class TransformBase(_torch.Module):
         return step
 
     def _draw_log(self) -> _core.DrawLog:
-        log: _core.DrawLog = self.__dict__.get("_log") or self.__dict__.setdefault("_log", _core.DrawLog())
+        log: _core.DrawLog = self.__dict__.get("_log") or self.__dict__.setdefault(
+            "_log", _core.DrawLog()
+        )
         return log
 
     def _note(self, name: str, values: Sequence[float]) -> None:
@@ -122,7 +124,9 @@ class TransformBase(_torch.Module):
         with rehearsal():
             step = fused_step(self)
         if step is None:
-            raise TypeError(f"[get_output_shape] {self!r} runs Python code, so its shape is unknown")
+            raise TypeError(
+                f"[get_output_shape] {self!r} runs Python code, so its shape is unknown"
+            )
         try:
             image = _core.placeholder(tuple(input_shape), _core.DType.uint8, _core.Kind.FILE)
             (result,) = _core.apply_steps([step], [image], Generator(0))
@@ -170,7 +174,9 @@ class TransformBase(_torch.Module):
             raise TypeError(
                 f"[per_sample] {self!r} runs Python code; call it on each image and stack the results"
             )
-        pixels, kind = _core.apply_per_sample(step, native_image("per_sample", batch), current_source())
+        pixels, kind = _core.apply_per_sample(
+            step, native_image("per_sample", batch), current_source()
+        )
         if kind is _core.Kind.PICTURE:
             raise TypeError("[per_sample] the results are PIL images, which do not stack")
         return _values.present(pixels, kind, "", batch)

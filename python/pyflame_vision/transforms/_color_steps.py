@@ -16,7 +16,9 @@ QUALITIES = ("brightness", "contrast", "saturation", "hue")
 
 
 def adjust(api: Api, quality: str, factor: float) -> Transform:
-    return _core.Adjust(api, Quality[quality], parse.number(f"adjust_{quality}", "the factor", factor))
+    return _core.Adjust(
+        api, Quality[quality], parse.number(f"adjust_{quality}", "the factor", factor)
+    )
 
 
 def adjustments(api: Api, order: Any, factors: Sequence[float | None]) -> list[Transform]:
@@ -82,24 +84,38 @@ def erase(api: Api, i: int, j: int, h: int, w: int, v: Any) -> Transform:
 def erasing_values(value: Any) -> list[float]:
     """Empty for noise."""
     if isinstance(value, str) and value != "random":
-        raise ValidationError(f"[RandomErasing] value is {value!r}; the only word it takes is 'random'")
-    return [] if value is None or isinstance(value, str) else parse.floats("RandomErasing", "value", value)
+        raise ValidationError(
+            f"[RandomErasing] value is {value!r}; the only word it takes is 'random'"
+        )
+    return (
+        []
+        if value is None or isinstance(value, str)
+        else parse.floats("RandomErasing", "value", value)
+    )
 
 
 def random_erasing(api: Api, p: float, scale: Any, ratio: Any, value: Any) -> Transform:
     op = "RandomErasing"
     return _core.RandomErasing(
-        api, parse.probability(op, p), parse.bounds(op, "scale", scale), parse.bounds(op, "ratio", ratio), erasing_values(value)
+        api,
+        parse.probability(op, p),
+        parse.bounds(op, "scale", scale),
+        parse.bounds(op, "ratio", ratio),
+        erasing_values(value),
     )
 
 
 def linear_transformation(api: Api, transform: Any) -> Transform:
-    return _core.LinearTransformation(api, share(transform.transformation_matrix), share(transform.mean_vector))
+    return _core.LinearTransformation(
+        api, share(transform.transformation_matrix), share(transform.mean_vector)
+    )
 
 
 def noise(api: Api, mean: float, sigma: float, clip: bool) -> Transform:
     op = "gaussian_noise"
-    return _core.GaussianNoise(api, parse.number(op, "mean", mean), parse.number(op, "sigma", sigma), bool(clip))
+    return _core.GaussianNoise(
+        api, parse.number(op, "mean", mean), parse.number(op, "sigma", sigma), bool(clip)
+    )
 
 
 def jpeg(api: Api, quality: SizeLike, draws: bool) -> Transform:

@@ -13,7 +13,9 @@ from ._base import TransformBase
 def _space(value: ColorSpace | str) -> ColorSpace:
     name = value.upper() if isinstance(value, str) else getattr(value, "name", "")
     if name not in ColorSpace.__members__:
-        raise ValidationError(f"[ConvertColor] {value!r} is not one of {', '.join(ColorSpace.__members__)}")
+        raise ValidationError(
+            f"[ConvertColor] {value!r} is not one of {', '.join(ColorSpace.__members__)}"
+        )
     return ColorSpace[name]
 
 
@@ -28,7 +30,9 @@ class ConvertColor(TransformBase):
         self.target = _space(target)
 
     def _step(self) -> _core.Transform:
-        source, target = (_core.ColorSpace[_space(space).name] for space in (self.source, self.target))
+        source, target = (
+            _core.ColorSpace[_space(space).name] for space in (self.source, self.target)
+        )
         return _core.ConvertColor(self._api, source, target)
 
     def __repr__(self) -> str:
@@ -66,7 +70,9 @@ class ToneCurve(TransformBase):
 
     def __init__(self, *curves: Callable[[int], float]) -> None:
         super().__init__()
-        self.levels = [round(min(max(curve(level), 0), 255)) for curve in curves for level in range(256)]
+        self.levels = [
+            round(min(max(curve(level), 0), 255)) for curve in curves for level in range(256)
+        ]
         self._check()
 
     def _step(self) -> _core.Transform:

@@ -14,8 +14,14 @@ def five_crop(api: _core.Api, image: Any, size: SizeLike) -> tuple[Any, ...]:
     height, width = parse.size_pair("five_crop", size)
     _, full_height, full_width = dimensions_of("five_crop", image)
     if height > full_height or width > full_width:
-        raise ValidationError(f"[five_crop] the crop {height}x{width} is larger than the image {full_height}x{full_width}")
-    steps = [_core.Crop(api, (top, left, height, width)) for top in (0, full_height - height) for left in (0, full_width - width)]
+        raise ValidationError(
+            f"[five_crop] the crop {height}x{width} is larger than the image {full_height}x{full_width}"
+        )
+    steps = [
+        _core.Crop(api, (top, left, height, width))
+        for top in (0, full_height - height)
+        for left in (0, full_width - width)
+    ]
     return tuple(apply_function(step, image) for step in (*steps, _steps.center_crop(api, size)))
 
 

@@ -20,7 +20,9 @@ class Policy(TransformBase):
     def __init__(self, interpolation: InterpolationLike, fill: FillByType, **own: object) -> None:
         super().__init__()
         is_v1 = self._api is _core.Api.V1
-        self.interpolation = parse.interpolation_mode(type(self).__name__, interpolation) if is_v1 else interpolation
+        self.interpolation = (
+            parse.interpolation_mode(type(self).__name__, interpolation) if is_v1 else interpolation
+        )
         self.fill = fill
         for name, value in own.items():
             setattr(self, name, value)
@@ -43,14 +45,18 @@ class RandAugmentBase(Policy):
     num_magnitude_bins: int
 
     def _step(self) -> _core.Transform:
-        return _warp_steps.policy(self, _core.RandAugment, *self._whole("num_ops", "magnitude", "num_magnitude_bins"))
+        return _warp_steps.policy(
+            self, _core.RandAugment, *self._whole("num_ops", "magnitude", "num_magnitude_bins")
+        )
 
 
 class TrivialAugmentWideBase(Policy):
     num_magnitude_bins: int
 
     def _step(self) -> _core.Transform:
-        return _warp_steps.policy(self, _core.TrivialAugmentWide, *self._whole("num_magnitude_bins"))
+        return _warp_steps.policy(
+            self, _core.TrivialAugmentWide, *self._whole("num_magnitude_bins")
+        )
 
 
 class AugMixBase(Policy):

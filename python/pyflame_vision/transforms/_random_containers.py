@@ -41,7 +41,11 @@ class RandomChoiceBase(RandomContainer):
         self._with([_core.Compose(self._api, [])] * len(transforms))
 
     def _weights(self) -> list[float]:
-        return [1.0] * len(self.transforms) if self.p is None else parse.floats("RandomChoice", "p", self.p)
+        return (
+            [1.0] * len(self.transforms)
+            if self.p is None
+            else parse.floats("RandomChoice", "p", self.p)
+        )
 
     def _with(self, steps: list[_core.Transform]) -> _core.Transform:
         return _core.RandomChoice(self._api, steps, self._weights())

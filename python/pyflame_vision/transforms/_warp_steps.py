@@ -33,25 +33,53 @@ def symmetric(op: str, name: str, value: Range, lengths: tuple[int, ...] = (2,))
             raise ValidationError(f"[{op}] {name} is {value!r}; a single number cannot be negative")
         return [-values[0], values[0]]
     if len(values) not in lengths:
-        raise ValidationError(f"[{op}] {name} has {len(values)} values; it takes {' or '.join(map(str, lengths))}")
+        raise ValidationError(
+            f"[{op}] {name} has {len(values)} values; it takes {' or '.join(map(str, lengths))}"
+        )
     return values
 
 
-def rotate(api: Api, angle: float, interpolation: InterpolationLike, expand: bool, center: Point, fill: FillByType) -> Transform:
+def rotate(
+    api: Api,
+    angle: float,
+    interpolation: InterpolationLike,
+    expand: bool,
+    center: Point,
+    fill: FillByType,
+) -> Transform:
     op = "rotate"
     mode = parse.interpolation(op, interpolation)
-    return _core.Rotate(api, parse.number(op, "angle", angle), mode, bool(expand), _point(op, "center", center), _fill(op, fill))
+    return _core.Rotate(
+        api,
+        parse.number(op, "angle", angle),
+        mode,
+        bool(expand),
+        _point(op, "center", center),
+        _fill(op, fill),
+    )
 
 
 def random_rotation(api: Api, t: Any) -> Transform:
     op = "RandomRotation"
     return _core.RandomRotation(
-        api, parse.bounds(op, "degrees", t.degrees), parse.interpolation(op, t.interpolation), bool(t.expand), _point(op, "center", t.center), _fill(op, t.fill)
+        api,
+        parse.bounds(op, "degrees", t.degrees),
+        parse.interpolation(op, t.interpolation),
+        bool(t.expand),
+        _point(op, "center", t.center),
+        _fill(op, t.fill),
     )
 
 
 def affine(
-    api: Api, angle: float, translate: Sequence[float], scale: float, shear: Range, interpolation: InterpolationLike, fill: FillByType, center: Point
+    api: Api,
+    angle: float,
+    translate: Sequence[float],
+    scale: float,
+    shear: Range,
+    interpolation: InterpolationLike,
+    fill: FillByType,
+    center: Point,
 ) -> Transform:
     op = "affine"
     return _core.Affine(
@@ -59,7 +87,9 @@ def affine(
         parse.number(op, "angle", angle),
         parse.two(op, "translate", translate),
         parse.number(op, "scale", scale),
-        parse.pair(op, "shear", shear) if parse.has_length(shear) else (parse.number(op, "shear", shear), 0),
+        parse.pair(op, "shear", shear)
+        if parse.has_length(shear)
+        else (parse.number(op, "shear", shear), 0),
         parse.interpolation(op, interpolation),
         _fill(op, fill),
         _point(op, "center", center),
@@ -67,7 +97,14 @@ def affine(
 
 
 def random_affine(
-    api: Api, degrees: Range, translate: Point, scale: Point, shear: Point, interpolation: InterpolationLike = "nearest", fill: FillByType = None, center: Point = None
+    api: Api,
+    degrees: Range,
+    translate: Point,
+    scale: Point,
+    shear: Point,
+    interpolation: InterpolationLike = "nearest",
+    fill: FillByType = None,
+    center: Point = None,
 ) -> Transform:
     op = "RandomAffine"
     return _core.RandomAffine(
@@ -82,7 +119,9 @@ def random_affine(
     )
 
 
-def draw_affine(step: Transform, size: tuple[int, int]) -> tuple[float, tuple[int, int], float, tuple[float, float]]:
+def draw_affine(
+    step: Transform, size: tuple[int, int]
+) -> tuple[float, tuple[int, int], float, tuple[float, float]]:
     angle, (x, y), scale, (shear_x, shear_y) = _core.draw_affine(current_source(), step, size)
     return angle, (int(x), int(y)), scale, (shear_x, shear_y)
 
@@ -90,13 +129,19 @@ def draw_affine(step: Transform, size: tuple[int, int]) -> tuple[float, tuple[in
 def coefficients(startpoints: Points | None, endpoints: Points | None) -> list[float]:
     def corners(name: str, points: Points | None) -> list[list[float]]:
         if points is None or len(points) != 4:
-            raise ValidationError(f"[perspective] {name} must be four (x, y) corners, got {points!r}")
+            raise ValidationError(
+                f"[perspective] {name} must be four (x, y) corners, got {points!r}"
+            )
         return [parse.two("perspective", name, point) for point in points]
 
-    return _core.solve_perspective(corners("startpoints", startpoints), corners("endpoints", endpoints))
+    return _core.solve_perspective(
+        corners("startpoints", startpoints), corners("endpoints", endpoints)
+    )
 
 
-def perspective(api: Api, values: Sequence[float], interpolation: InterpolationLike, fill: FillByType) -> Transform:
+def perspective(
+    api: Api, values: Sequence[float], interpolation: InterpolationLike, fill: FillByType
+) -> Transform:
     op = "perspective"
     numbers = parse.floats(op, "coefficients", values)
     if len(numbers) != 8:
@@ -107,24 +152,49 @@ def perspective(api: Api, values: Sequence[float], interpolation: InterpolationL
 def random_perspective(api: Api, t: Any) -> Transform:
     op = "RandomPerspective"
     scale = parse.number(op, "distortion_scale", t.distortion_scale)
-    return _core.RandomPerspective(api, scale, parse.probability(op, t.p), parse.interpolation(op, t.interpolation), _fill(op, t.fill))
+    return _core.RandomPerspective(
+        api,
+        scale,
+        parse.probability(op, t.p),
+        parse.interpolation(op, t.interpolation),
+        _fill(op, t.fill),
+    )
 
 
-def elastic(api: Api, displacement: Any, interpolation: InterpolationLike, fill: FillByType) -> Transform:
-    return _core.Elastic(api, share(displacement), parse.interpolation("elastic", interpolation), _fill("elastic", fill))
+def elastic(
+    api: Api, displacement: Any, interpolation: InterpolationLike, fill: FillByType
+) -> Transform:
+    return _core.Elastic(
+        api,
+        share(displacement),
+        parse.interpolation("elastic", interpolation),
+        _fill("elastic", fill),
+    )
 
 
-def random_elastic(api: Api, alpha: Range, sigma: Range, interpolation: InterpolationLike = "bilinear", fill: FillByType = None) -> Transform:
+def random_elastic(
+    api: Api,
+    alpha: Range,
+    sigma: Range,
+    interpolation: InterpolationLike = "bilinear",
+    fill: FillByType = None,
+) -> Transform:
     op = "ElasticTransform"
     return _core.ElasticTransform(
-        api, parse.pair(op, "alpha", alpha), parse.pair(op, "sigma", sigma), parse.interpolation(op, interpolation), _fill(op, fill)
+        api,
+        parse.pair(op, "alpha", alpha),
+        parse.pair(op, "sigma", sigma),
+        parse.interpolation(op, interpolation),
+        _fill(op, fill),
     )
 
 
 def policy(t: Any, step: Any, *arguments: Any) -> Transform:
     """`step` with its own arguments, then the transform's interpolation and fill."""
     op = type(t).__name__
-    built: Transform = step(t._api, *arguments, parse.interpolation(op, t.interpolation), _fill(op, t.fill))
+    built: Transform = step(
+        t._api, *arguments, parse.interpolation(op, t.interpolation), _fill(op, t.fill)
+    )
     return built
 
 

@@ -19,7 +19,8 @@ constexpr int64_t kValuesPerThread = 600'000;
 
 void run_strip(const Plan& plan, int64_t index, graph::Interval strip, const Tensor& out) {
   PipelineBuilder builder;
-  store_rows(*builder.build(plan, index), plan.order, strip, out.select_flat(plan.batch_axes, index));
+  store_rows(*builder.build(plan, index), plan.order, strip,
+             out.select_flat(plan.batch_axes, index));
 }
 
 int64_t value_count(const ImageSpec& spec) {
@@ -29,9 +30,12 @@ int64_t value_count(const ImageSpec& spec) {
 // Strips share nothing, so each would repeat whatever needs a whole image.
 bool splits_into_strips(const Plan& plan) {
   return std::holds_alternative<Tensor>(*plan.source) &&
-         std::none_of(plan.stages.begin(), plan.stages.end(),
-                      [](const Stage& stage) {
- return stage.buffers_input || stage.warp || stage.reduce || std::any_of(stage.points.begin(), stage.points.end(), [](const graph::Point& point) { return point.operand.graph != nullptr; }); });
+         std::none_of(plan.stages.begin(), plan.stages.end(), [](const Stage& stage) {
+           return stage.buffers_input || stage.warp || stage.reduce ||
+                  std::any_of(
+                      stage.points.begin(), stage.points.end(),
+                      [](const graph::Point& point) { return point.operand.graph != nullptr; });
+         });
 }
 
 class CpuBackend final : public Backend {

@@ -108,10 +108,12 @@ class PixelwiseAcrossRows final : public AcrossRows {
     for (int c = 0; c < spec().channels; c += 4) {
       const std::byte* pixels = interleave_from(in, c);
       if (filter_.table->is_fixed())
-        kernels_.across_wide(reinterpret_cast<const uint8_t*>(pixels), filter_, sums_.data<uint8_t>());
+        kernels_.across_wide(reinterpret_cast<const uint8_t*>(pixels), filter_,
+                             sums_.data<uint8_t>());
       else
         kernels_.across_float(reinterpret_cast<const float*>(pixels), filter_, sums_.data<float>());
-      layout_kernels()->split(sums_.data(), size_of(spec().dtype), 4, planes_from(out, c), spec().size.width);
+      layout_kernels()->split(sums_.data(), size_of(spec().dtype), 4, planes_from(out, c),
+                              spec().size.width);
     }
   }
 
@@ -125,7 +127,8 @@ class ConvolvedRows final : public AcrossRows {
   using AcrossRows::AcrossRows;
 
   void write(int y, const Row& out) override {
-    const Row in = input_->read_planar(y).from_column(std::min(filter_.first(0), filter_.first(spec().size.width - 1)));
+    const Row in = input_->read_planar(y).from_column(
+        std::min(filter_.first(0), filter_.first(spec().size.width - 1)));
     const int count = filter_.table->stride;
     for (int j = 0; j < count; ++j) shifted_[j] = in.from_column(j).data;
     for (int c = 0; c < spec().channels; ++c) {
@@ -133,7 +136,8 @@ class ConvolvedRows final : public AcrossRows {
       kernels_.down_float(shifted_.data(), c * in.channel_stride, filter_.weights(0), count,
                           graph::SumOrder::of(filter_.table->summation, count),
                           mirrors ? sums_.data<float>() : out.channel<float>(c), spec().size.width);
-      if (mirrors) layout_kernels()->reverse(sums_.data(), sizeof(float), out.channel(c), spec().size.width);
+      if (mirrors)
+        layout_kernels()->reverse(sums_.data(), sizeof(float), out.channel(c), spec().size.width);
     }
   }
 
@@ -145,7 +149,8 @@ class ConvolvedRows final : public AcrossRows {
 }  // namespace
 
 RowsPtr filter_across(RowsPtr input, const Filter& filter) {
-  if (filter.table->summation == graph::Summation::fixed16) return std::make_unique<FixedAcrossRows>(std::move(input), filter);
+  if (filter.table->summation == graph::Summation::fixed16)
+    return std::make_unique<FixedAcrossRows>(std::move(input), filter);
   if (filter.table->uniform) return std::make_unique<ConvolvedRows>(std::move(input), filter);
   return std::make_unique<PixelwiseAcrossRows>(std::move(input), filter);
 }

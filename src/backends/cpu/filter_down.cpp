@@ -27,7 +27,8 @@ class DownRows final : public ComputedRows {
     const ptrdiff_t plane = ring_[0].channel_stride;
     if (filter_.table->summation == graph::Summation::fixed32) {
       for (int c = 0; c < spec().channels; ++c)
-        kernels_.down_wide(window_.data(), c * plane, filter_.fixed_weights(y), count, filter_.table->shift, out.channel<uint8_t>(c), width);
+        kernels_.down_wide(window_.data(), c * plane, filter_.fixed_weights(y), count,
+                           filter_.table->shift, out.channel<uint8_t>(c), width);
     } else if (filter_.table->is_fixed()) {
       const int pairs = (count + 1) / 2;
       window_[count] = window_[0];  // An odd count's last partner, which weighs nothing.

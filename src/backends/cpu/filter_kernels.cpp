@@ -160,7 +160,8 @@ template <class D, class Tap>
 HWY_INLINE auto wide_sum(D d, Tap tap, const int32_t* weights, int count, int shift) {
   const hn::Rebind<uint8_t, D> bytes;
   auto sum = hn::Set(d, 1 << (shift - 1));
-  for (int j = 0; j < count; ++j) sum = hn::Add(sum, hn::Mul(hn::PromoteTo(d, load(bytes, tap(j))), hn::Set(d, weights[j])));
+  for (int j = 0; j < count; ++j)
+    sum = hn::Add(sum, hn::Mul(hn::PromoteTo(d, load(bytes, tap(j))), hn::Set(d, weights[j])));
   return hn::DemoteTo(bytes, hn::ShiftRightSame(sum, shift));
 }
 
@@ -168,35 +169,43 @@ void across_wide(const uint8_t* in, const graph::Filter& filter, uint8_t* HWY_RE
   const hn::FixedTag<int32_t, 4> d;
   for (int x = 0; x < filter.entries.size(); ++x) {
     const uint8_t* taps = in + ptrdiff_t{4} * filter.first(x);
-    hn::StoreU(wide_sum(d, [&](ptrdiff_t j) { return taps + 4 * j; }, filter.fixed_weights(x), filter.count(x), filter.table->shift),
+    hn::StoreU(wide_sum(
+                   d, [&](ptrdiff_t j) { return taps + 4 * j; }, filter.fixed_weights(x),
+                   filter.count(x), filter.table->shift),
                hn::FixedTag<uint8_t, 4>(), out + ptrdiff_t{4} * x);
   }
 }
 
-void down_wide(const std::byte* const* rows, ptrdiff_t offset, const int32_t* weights, int count, int shift, uint8_t* out, int width) {
+void down_wide(const std::byte* const* rows, ptrdiff_t offset, const int32_t* weights, int count,
+               int shift, uint8_t* out, int width) {
   const hn::ScalableTag<int32_t> d;
   fill_row(hn::Rebind<uint8_t, decltype(d)>(), out, width, [&](int x) HWY_ATTR {
-    return wide_sum(d, [&](int j) { return rows[j] + offset + x; }, weights, count, shift);
+    return wide_sum(
+        d, [&](int j) { return rows[j] + offset + x; }, weights, count, shift);
   });
 }
 
 // `Count` independent sums, which hide each other's latency. tap(j, i) is term j of sum i.
 template <int Count, class D, class Tap>
-HWY_INLINE std::array<hn::Vec<D>, Count> float_sums(D d, Tap tap, const float* weights, int count, graph::SumOrder order) {
+HWY_INLINE std::array<hn::Vec<D>, Count> float_sums(D d, Tap tap, const float* weights, int count,
+                                                    graph::SumOrder order) {
   std::array<hn::Vec<D>, Count> sums;
   const auto fuse_term = [&](int j) HWY_ATTR {
     for (int i = 0; i < Count; ++i) sums[i] = fused(tap(j, i), hn::Set(d, weights[j]), sums[i]);
   };
-  for (int i = 0; i < Count; ++i) sums[i] = hn::Mul(tap(order.start, i), hn::Set(d, weights[order.start]));
+  for (int i = 0; i < Count; ++i)
+    sums[i] = hn::Mul(tap(order.start, i), hn::Set(d, weights[order.start]));
   if (order.start == 1) fuse_term(0);
   int j = order.start + 1;
   for (; j <= order.last_unfused; ++j)
-    for (int i = 0; i < Count; ++i) sums[i] = hn::Add(sums[i], hn::Mul(tap(j, i), hn::Set(d, weights[j])));
+    for (int i = 0; i < Count; ++i)
+      sums[i] = hn::Add(sums[i], hn::Mul(tap(j, i), hn::Set(d, weights[j])));
   for (; j < count; ++j) fuse_term(j);
   return sums;
 }
 
-HWY_FLATTEN void across_float(const float* in, const graph::Filter& filter, float* HWY_RESTRICT out) {
+HWY_FLATTEN void across_float(const float* in, const graph::Filter& filter,
+                              float* HWY_RESTRICT out) {
   const hn::FixedTag<float, 4> d;
   const graph::TapTable& table = *filter.table;
   const graph::Summation summation = table.summation;
@@ -206,28 +215,32 @@ HWY_FLATTEN void across_float(const float* in, const graph::Filter& filter, floa
     const float* taps = in + ptrdiff_t{4} * (table.first[entry] - filter.origin);
     const int count = table.count[entry];
     const auto tap = [&](ptrdiff_t j, int) HWY_ATTR { return hn::LoadU(d, taps + 4 * j); };
-    hn::StoreU(float_sums<1>(d, tap, &table.weights[entry * table.stride], count, graph::SumOrder::of(summation, count))[0],
+    hn::StoreU(float_sums<1>(d, tap, &table.weights[entry * table.stride], count,
+                             graph::SumOrder::of(summation, count))[0],
                d, out + 4 * x);
   }
 }
 
 HWY_FLATTEN void down_float(const std::byte* const* HWY_RESTRICT rows, ptrdiff_t offset,
-                const float* HWY_RESTRICT weights, int count, graph::SumOrder order,
-                float* HWY_RESTRICT out, int width) {
+                            const float* HWY_RESTRICT weights, int count, graph::SumOrder order,
+                            float* HWY_RESTRICT out, int width) {
   const hn::ScalableTag<float> d;
   constexpr int kTogether = 4;
   for (int x = 0; x < width; x += kTogether * lanes(d)) {
-    const auto tap = [&](int j, int i) HWY_ATTR { return load(d, rows[j] + offset + (x + i * lanes(d)) * sizeof(float)); };
+    const auto tap = [&](int j, int i) HWY_ATTR {
+      return load(d, rows[j] + offset + (x + i * lanes(d)) * sizeof(float));
+    };
     const auto sums = float_sums<kTogether>(d, tap, weights, count, order);
 #pragma GCC unroll 4
     for (int i = 0; i < kTogether; ++i)
-      if (const int at = x + i * lanes(d); at < width) store_up_to(sums[i], d, out + at, width - at);
+      if (const int at = x + i * lanes(d); at < width)
+        store_up_to(sums[i], d, out + at, width - at);
   }
 }
 
 const FilterKernels* filter_table() {
-  static constexpr FilterKernels kKernels{kBlocks, across_fixed, down_fixed, across_wide, down_wide, across_float,
-                                          down_float};
+  static constexpr FilterKernels kKernels{kBlocks,   across_fixed, down_fixed, across_wide,
+                                          down_wide, across_float, down_float};
   return &kKernels;
 }
 

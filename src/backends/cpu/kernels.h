@@ -48,7 +48,8 @@ struct FilterKernels {
                      int pairs, int shift, std::byte* out, int width);
   /// With 32-bit weights. `across_wide` has pixels of four interleaved bytes, in and out.
   void (*across_wide)(const uint8_t* in, const graph::Filter& filter, uint8_t* out);
-  void (*down_wide)(const std::byte* const* rows, ptrdiff_t offset, const int32_t* weights, int count, int shift, uint8_t* out, int width);
+  void (*down_wide)(const std::byte* const* rows, ptrdiff_t offset, const int32_t* weights,
+                    int count, int shift, uint8_t* out, int width);
   /// Pixels of four interleaved floats, in and out.
   void (*across_float)(const float* in, const graph::Filter& filter, float* out);
   void (*down_float)(const std::byte* const* rows, ptrdiff_t offset, const float* weights,
@@ -69,9 +70,11 @@ struct PointKernels {
 
 struct MixingKernels {
   void (*formula)(const ConstQuad& in, const graph::ColorFormula& op, const Quad& out, int width);
-  void (*combine)(const float* in, const graph::Combine& op, const float* operand, bool broadcast, float* out, int width);
+  void (*combine)(const float* in, const graph::Combine& op, const float* operand, bool broadcast,
+                  float* out, int width);
   /// One row of a colour matrix, over `count` planes that are `plane` bytes apart.
-  void (*weighted_sum)(const std::byte* in, ptrdiff_t plane, const float* weights, int count, float offset, float* out, int width);
+  void (*weighted_sum)(const std::byte* in, ptrdiff_t plane, const float* weights, int count,
+                       float offset, float* out, int width);
   void (*curve)(const float* in, const graph::Curve& op, float* out, int width);
 };
 
@@ -80,10 +83,13 @@ struct WarpKernels {
   void (*locate)(const graph::Warp& warp, int y, float* xs, float* ys);
   /// The index of each position's pixel, or -1 outside.
   void (*nearest_indices)(const graph::Warp& warp, const float* xs, const float* ys, int32_t* out);
-  void (*gather_words)(const int32_t* image, const int32_t* indices, int32_t fill, int32_t* out, int width);
+  void (*gather_words)(const int32_t* image, const int32_t* indices, int32_t fill, int32_t* out,
+                       int width);
   /// `out` has slack, which this may write.
-  void (*interpolate_bytes)(const graph::Warp& warp, const int32_t* image, int first, int channels, const float* xs, const float* ys, int32_t* out);
-  void (*interpolate_floats)(const graph::Warp& warp, const float* plane, int channel, const float* xs, const float* ys, float* out);
+  void (*interpolate_bytes)(const graph::Warp& warp, const int32_t* image, int first, int channels,
+                            const float* xs, const float* ys, int32_t* out);
+  void (*interpolate_floats)(const graph::Warp& warp, const float* plane, int channel,
+                             const float* xs, const float* ys, float* out);
 };
 
 /// Null on a machine whose best target has no vectors.

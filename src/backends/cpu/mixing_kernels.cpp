@@ -11,13 +11,15 @@ namespace pyflame_vision::backends::cpu::HWY_NAMESPACE {
 
 // Fixing the function lets the compiler drop the others from the loop.
 template <graph::ColorFormula::Function Function>
-HWY_FLATTEN void formula_row(const ConstQuad& planes, graph::ColorFormula op, const Quad& results, int width) {
+HWY_FLATTEN void formula_row(const ConstQuad& planes, graph::ColorFormula op, const Quad& results,
+                             int width) {
   op.function = Function;
   const ConstQuad in = planes;
   const Quad out = results;
   for (int x = 0; x < width; x += lanes(Floats())) {
     const size_t at = x * sizeof(float);
-    const Rgb result = apply_formula(op, {load(Floats(), in[0] + at), load(Floats(), in[1] + at), load(Floats(), in[2] + at)});
+    const Rgb result = apply_formula(
+        op, {load(Floats(), in[0] + at), load(Floats(), in[1] + at), load(Floats(), in[2] + at)});
     store_up_to(result.r.v, Floats(), out[0] + at, width - x);
     if constexpr (Function == graph::ColorFormula::Function::gray) continue;
     store_up_to(result.g.v, Floats(), out[1] + at, width - x);
@@ -27,32 +29,40 @@ HWY_FLATTEN void formula_row(const ConstQuad& planes, graph::ColorFormula op, co
 
 void formula(const ConstQuad& in, const graph::ColorFormula& op, const Quad& out, int width) {
   using enum graph::ColorFormula::Function;
-  static constexpr std::array kByFunction{formula_row<gray>, formula_row<saturation>, formula_row<hue>,
-                                          formula_row<rgb_to_hsv>, formula_row<hsv_to_rgb>};
+  static constexpr std::array kByFunction{formula_row<gray>, formula_row<saturation>,
+                                          formula_row<hue>, formula_row<rgb_to_hsv>,
+                                          formula_row<hsv_to_rgb>};
   kByFunction[static_cast<int>(op.function)](in, op, out, width);
 }
 
 template <graph::Combine::Function Function>
-HWY_FLATTEN void combine_row(const float* in, graph::Combine op, const float* operand, bool broadcast, float* out, int width) {
+HWY_FLATTEN void combine_row(const float* in, graph::Combine op, const float* operand,
+                             bool broadcast, float* out, int width) {
   op.function = Function;
   const Real first = operand[0];
   const Real second = Function == graph::Combine::Function::stretch ? operand[1] : 0.0F;
   fill_row(Floats(), out, width, [&](int x) HWY_ATTR {
-    return apply_combine(op, load(Floats(), in + x), broadcast ? first : load(Floats(), operand + x), second).v;
+    return apply_combine(op, load(Floats(), in + x),
+                         broadcast ? first : load(Floats(), operand + x), second)
+        .v;
   });
 }
 
-void combine(const float* in, const graph::Combine& op, const float* operand, bool broadcast, float* out, int width) {
+void combine(const float* in, const graph::Combine& op, const float* operand, bool broadcast,
+             float* out, int width) {
   using enum graph::Combine::Function;
-  static constexpr std::array kByFunction{combine_row<add>, combine_row<multiply>, combine_row<graph::Combine::Function::blend>,
+  static constexpr std::array kByFunction{combine_row<add>, combine_row<multiply>,
+                                          combine_row<graph::Combine::Function::blend>,
                                           combine_row<sharpen>, combine_row<stretch>};
   kByFunction[static_cast<int>(op.function)](in, op, operand, broadcast, out, width);
 }
 
-void weighted_sum(const std::byte* in, ptrdiff_t plane, const float* weights, int count, float offset, float* out, int width) {
+void weighted_sum(const std::byte* in, ptrdiff_t plane, const float* weights, int count,
+                  float offset, float* out, int width) {
   fill_row(Floats(), out, width, [&](int x) HWY_ATTR {
     Real sum = offset;
-    for (int c = 0; c < count; ++c) sum = fused(load(Floats(), in + c * plane + x * sizeof(float)), weights[c], sum);
+    for (int c = 0; c < count; ++c)
+      sum = fused(load(Floats(), in + c * plane + x * sizeof(float)), weights[c], sum);
     return sum.v;
   });
 }
@@ -61,13 +71,15 @@ void curve(const float* in, const graph::Curve& op, float* out, int width) {
   const Real a = static_cast<float>(op.a);
   const Real b = static_cast<float>(op.b);
   const auto each = [&](auto function) HWY_ATTR {
-    fill_row(Floats(), out, width, [&](int x) HWY_ATTR { return function(Real(load(Floats(), in + x))).v; });
+    fill_row(Floats(), out, width,
+             [&](int x) HWY_ATTR { return function(Real(load(Floats(), in + x))).v; });
   };
   switch (op.function) {
     case graph::Curve::Function::clamp:
       return each([&](Real x) HWY_ATTR { return select(x < a, a, select(x > b, b, x)); });
     case graph::Curve::Function::floor: return each([&](Real x) HWY_ATTR { return floor_of(x); });
-    case graph::Curve::Function::truncate: return each([&](Real x) HWY_ATTR { return Real(hn::Trunc(x.v)); });
+    case graph::Curve::Function::truncate:
+      return each([&](Real x) HWY_ATTR { return Real(hn::Trunc(x.v)); });
     case graph::Curve::Function::invert_from:
       return each([&](Real x) HWY_ATTR { return select(x < a, x, b - x); });
     case graph::Curve::Function::power: break;

@@ -23,7 +23,10 @@ struct PipelineBuilder::Tail {
   const std::byte* readable_end = nullptr;
 
   static Tail in_memory(const Tensor& whole, Rect region, const std::byte* end) {
-    return {nullptr, RowOrder::any, std::make_unique<Tensor>(whole.narrow(1, region.top, region.height).narrow(2, region.left, region.width)), end};
+    return {nullptr, RowOrder::any,
+            std::make_unique<Tensor>(
+                whole.narrow(1, region.top, region.height).narrow(2, region.left, region.width)),
+            end};
   }
 
   RowsPtr take() { return rows ? std::move(rows) : tensor_rows(*image, readable_end); }
@@ -39,19 +42,18 @@ PipelineBuilder::Tail PipelineBuilder::open_source(const passes::Plan& plan, int
     const passes::Plan inner = passes::make_plan(graph);
     return store_whole(*build(inner, which), inner.order);
   };
-  return std::visit(
-      Overloaded{
-          [&](const Tensor& batch) {
-            return Tail::in_memory(batch.select_flat(batch.ndim() - 3, index), plan.region, batch.end());
-          },
-          [&](const std::shared_ptr<const graph::EncodedImage>& encoded) {
-            return Tail{decoded_rows(*encoded, plan.region), RowOrder::down};
-          },
-          [&](const std::shared_ptr<const graph::Derived>& derived) {
-            const Tensor& image = derived_.get(*derived, index, compute);
-            return Tail::in_memory(image, plan.region, image.end());
-          }},
-      *plan.source);
+  return std::visit(Overloaded{[&](const Tensor& batch) {
+                                 return Tail::in_memory(batch.select_flat(batch.ndim() - 3, index),
+                                                        plan.region, batch.end());
+                               },
+                               [&](const std::shared_ptr<const graph::EncodedImage>& encoded) {
+                                 return Tail{decoded_rows(*encoded, plan.region), RowOrder::down};
+                               },
+                               [&](const std::shared_ptr<const graph::Derived>& derived) {
+                                 const Tensor& image = derived_.get(*derived, index, compute);
+                                 return Tail::in_memory(image, plan.region, image.end());
+                               }},
+                    *plan.source);
 }
 
 RowsPtr PipelineBuilder::build_operand(const graph::Operand& operand, int64_t index) {
@@ -71,7 +73,8 @@ RowsPtr PipelineBuilder::build(const passes::Plan& plan, int64_t index) {
       tail.rows = remap_rows(tail.take(), *stage.read);
     }
     for (const graph::Filter& filter : stage.filters)
-      tail.rows = filter.axis == graph::Axis::x ? filter_across(tail.take(), filter) : filter_down(tail.take(), filter, stage);
+      tail.rows = filter.axis == graph::Axis::x ? filter_across(tail.take(), filter)
+                                                : filter_down(tail.take(), filter, stage);
     if (stage.warp) tail.rows = warp_rows(tail.take(), *stage.warp, stage.read_order);
     for (const graph::Point& point : stage.points)
       tail.rows = point_rows(tail.take(), point, build_operand(point.operand, index));

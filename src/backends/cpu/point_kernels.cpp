@@ -120,7 +120,9 @@ void to_bfloat16(const std::byte* in, std::byte* out, int width) {
     const auto bits = hn::BitCast(Ints(), value);
     const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(Ints(), 1));
     const auto high = hn::ShiftRight<16>(hn::Add(hn::Add(bits, odd), hn::Set(Ints(), 0x7FFF)));
-    return hn::DemoteTo(narrow, hn::IfThenElse(hn::RebindMask(Ints(), hn::IsNaN(value)), hn::Set(Ints(), 0x7FC0), hn::And(high, hn::Set(Ints(), 0xFFFF))));
+    return hn::DemoteTo(
+        narrow, hn::IfThenElse(hn::RebindMask(Ints(), hn::IsNaN(value)), hn::Set(Ints(), 0x7FC0),
+                               hn::And(high, hn::Set(Ints(), 0xFFFF))));
   });
 }
 
@@ -130,11 +132,13 @@ void to_float16(const std::byte* in, std::byte* out, int width) {
   const hn::Rebind<uint16_t, Floats> narrow;
   fill_row(narrow, out, width, [&](int x) HWY_ATTR {
     const auto value = load(d, in + x * sizeof(float));
-    const auto magnitude = hn::Min(hn::Abs(value), hn::Set(d, 65536.0F));  // That rounds to infinity.
+    const auto magnitude =
+        hn::Min(hn::Abs(value), hn::Set(d, 65536.0F));  // That rounds to infinity.
     const auto rebiased = hn::Sub(hn::BitCast(ints, magnitude), hn::Set(ints, 112 << 23));
     const auto odd = hn::And(hn::ShiftRight<13>(rebiased), hn::Set(ints, 1));
     auto half = hn::ShiftRight<13>(hn::Add(hn::Add(rebiased, odd), hn::Set(ints, 0xFFF)));
-    half = hn::IfThenElse(hn::RebindMask(ints, hn::Lt(magnitude, hn::Set(d, 0x1p-14F))), hn::NearestInt(hn::Mul(magnitude, hn::Set(d, 0x1p24F))), half);
+    half = hn::IfThenElse(hn::RebindMask(ints, hn::Lt(magnitude, hn::Set(d, 0x1p-14F))),
+                          hn::NearestInt(hn::Mul(magnitude, hn::Set(d, 0x1p24F))), half);
     half = hn::IfThenElse(hn::RebindMask(ints, hn::IsNaN(value)), hn::Set(ints, 0x7E00), half);
     const auto sign = hn::And(hn::ShiftRight<16>(hn::BitCast(ints, value)), hn::Set(ints, 0x8000));
     return hn::DemoteTo(narrow, hn::Or(half, sign));

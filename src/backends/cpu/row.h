@@ -40,7 +40,8 @@ struct Row {
   }
   Quad up_to_four_from(int first, const ImageSpec& spec) const {
     Quad planes;
-    for (int c = 0; c < 4; ++c) planes[c] = first + c < spec.channels ? channel(first + c) : nullptr;
+    for (int c = 0; c < 4; ++c)
+      planes[c] = first + c < spec.channels ? channel(first + c) : nullptr;
     return planes;
   }
 

@@ -27,18 +27,20 @@ void nearest_indices(const graph::Warp& warp, const float* xs, const float* ys, 
   fill_row(Ints(), out, warp.window.width, [&](int x) HWY_ATTR {
     const AxisTaps<1> across(load(Floats(), xs + x), input.width);
     const AxisTaps<1> down(load(Floats(), ys + x), input.height);
-    return hn::IfThenElse(hn::RebindMask(Ints(), across.inside[0] * down.inside[0] == 0.0F), hn::Set(Ints(), -1),
-                          index_of(down.safe[0], across.safe[0], input.width));
+    return hn::IfThenElse(hn::RebindMask(Ints(), across.inside[0] * down.inside[0] == 0.0F),
+                          hn::Set(Ints(), -1), index_of(down.safe[0], across.safe[0], input.width));
   });
 }
 
-void gather_words(const int32_t* image, const int32_t* indices, int32_t fill, int32_t* out, int width) {
+void gather_words(const int32_t* image, const int32_t* indices, int32_t fill, int32_t* out,
+                  int width) {
   for (int x = 0; x < width; ++x) out[x] = indices[x] < 0 ? fill : image[indices[x]];
 }
 
 template <int Taps, int Channels, bool Pillow>
-HWY_FLATTEN void interpolate_bytes_row(const graph::Warp& warp, const int32_t* image, int first, const float* xs,
-                                       const float* ys, int32_t* HWY_RESTRICT out) {
+HWY_FLATTEN void interpolate_bytes_row(const graph::Warp& warp, const int32_t* image, int first,
+                                       const float* xs, const float* ys,
+                                       int32_t* HWY_RESTRICT out) {
   const int width = warp.input.width;
   const auto fetch = [&](Real row, Real column) HWY_ATTR {
     auto bytes = hn::GatherIndex(Ints(), image, index_of(row, column, width));
@@ -49,44 +51,50 @@ HWY_FLATTEN void interpolate_bytes_row(const graph::Warp& warp, const int32_t* i
   };
   // `out` is scratch, so whole vectors may be written.
   for (int x = 0; x < warp.window.width; x += lanes(Ints())) {
-    const auto pixel = interpolate<Taps, Channels, Pillow>(warp, first, true, load(Floats(), xs + x), load(Floats(), ys + x), fetch);
+    const auto pixel = interpolate<Taps, Channels, Pillow>(
+        warp, first, true, load(Floats(), xs + x), load(Floats(), ys + x), fetch);
     auto bytes = hn::Zero(Ints());
     for (int c = Channels - 1; c >= 0; --c)
-      bytes = hn::Or(hn::ShiftLeft<8>(bytes), hn::And(hn::BitCast(Ints(), (pixel[c] + 0x1p23F).v), hn::Set(Ints(), 255)));
+      bytes = hn::Or(hn::ShiftLeft<8>(bytes),
+                     hn::And(hn::BitCast(Ints(), (pixel[c] + 0x1p23F).v), hn::Set(Ints(), 255)));
     hn::StoreU(bytes, Ints(), out + x);
   }
 }
 
-void interpolate_bytes(const graph::Warp& warp, const int32_t* image, int first, int channels, const float* xs,
-                       const float* ys, int32_t* out) {
+void interpolate_bytes(const graph::Warp& warp, const int32_t* image, int first, int channels,
+                       const float* xs, const float* ys, int32_t* out) {
   with_sampler(warp, [&]<int Taps, bool Pillow>() HWY_ATTR {
-    static constexpr std::array kByChannels{interpolate_bytes_row<Taps, 1, Pillow>, interpolate_bytes_row<Taps, 2, Pillow>,
-                                            interpolate_bytes_row<Taps, 3, Pillow>, interpolate_bytes_row<Taps, 4, Pillow>};
+    static constexpr std::array kByChannels{
+        interpolate_bytes_row<Taps, 1, Pillow>, interpolate_bytes_row<Taps, 2, Pillow>,
+        interpolate_bytes_row<Taps, 3, Pillow>, interpolate_bytes_row<Taps, 4, Pillow>};
     kByChannels[channels - 1](warp, image, first, xs, ys, out);
   });
 }
 
 template <int Taps, bool Pillow>
-HWY_FLATTEN void interpolate_floats_row(const graph::Warp& warp, const float* plane, int channel, const float* xs,
-                                        const float* ys, float* HWY_RESTRICT out) {
+HWY_FLATTEN void interpolate_floats_row(const graph::Warp& warp, const float* plane, int channel,
+                                        const float* xs, const float* ys, float* HWY_RESTRICT out) {
   const int width = warp.input.width;
   const auto fetch = [&](Real row, Real column) HWY_ATTR {
     return std::array<Real, 1>{hn::GatherIndex(Floats(), plane, index_of(row, column, width))};
   };
   for (int x = 0, count = warp.window.width; x < count; x += lanes(Floats())) {
-    const auto pixel = interpolate<Taps, 1, Pillow>(warp, channel, false, load(Floats(), xs + x), load(Floats(), ys + x), fetch);
+    const auto pixel = interpolate<Taps, 1, Pillow>(warp, channel, false, load(Floats(), xs + x),
+                                                    load(Floats(), ys + x), fetch);
     store_up_to(pixel[0].v, Floats(), out + x, count - x);
   }
 }
 
-void interpolate_floats(const graph::Warp& warp, const float* plane, int channel, const float* xs, const float* ys, float* out) {
+void interpolate_floats(const graph::Warp& warp, const float* plane, int channel, const float* xs,
+                        const float* ys, float* out) {
   with_sampler(warp, [&]<int Taps, bool Pillow>() HWY_ATTR {
     interpolate_floats_row<Taps, Pillow>(warp, plane, channel, xs, ys, out);
   });
 }
 
 const WarpKernels* warp_table() {
-  static constexpr WarpKernels kKernels{locate_row, nearest_indices, gather_words, interpolate_bytes, interpolate_floats};
+  static constexpr WarpKernels kKernels{locate_row, nearest_indices, gather_words,
+                                        interpolate_bytes, interpolate_floats};
   return &kKernels;
 }
 

@@ -15,7 +15,8 @@ class WarpRows final : public ComputedRows {
       : ComputedRows(warp.output(input.spec())),
         warp_(warp),
         in_words_(spec().dtype == DType::uint8),
-        image_(Tensor::empty({in_words_ ? (spec().channels + 3) / 4 : spec().channels, warp.input.height, warp.input.width},
+        image_(Tensor::empty({in_words_ ? (spec().channels + 3) / 4 : spec().channels,
+                              warp.input.height, warp.input.width},
                              in_words_ ? DType::int32 : spec().dtype)) {
     if (!in_words_) {
       store_rows(input, order, {0, warp.input.height}, image_);
@@ -24,20 +25,24 @@ class WarpRows final : public ComputedRows {
     for_each_row(order, warp.input.height, [&](int y) {
       const Row in = input.read_planar(y);
       for (int c = 0; c < spec().channels; c += 4)
-        layout_kernels()->join(in.four_from(c, spec()), 1, 4, plane(c / 4) + y * image_.byte_stride(1), warp.input.width);
+        layout_kernels()->join(in.four_from(c, spec()), 1, 4,
+                               plane(c / 4) + y * image_.byte_stride(1), warp.input.width);
     });
   }
 
   void write(int y, const Row& out) override {
     kernels_.locate(warp_, y, xs_.data<float>(), ys_.data<float>());
-    if (is_nearest()) kernels_.nearest_indices(warp_, xs_.data<float>(), ys_.data<float>(), indices_.data<int32_t>());
+    if (is_nearest())
+      kernels_.nearest_indices(warp_, xs_.data<float>(), ys_.data<float>(),
+                               indices_.data<int32_t>());
     for (int c = 0; c < spec().channels; c += in_words_ ? 4 : 1) {
       if (in_words_)
         sample_bytes(c, out);
       else if (is_nearest())
         pick_values(c, out);
       else
-        kernels_.interpolate_floats(warp_, plane<float>(c), c, xs_.data<float>(), ys_.data<float>(), out.channel<float>(c));
+        kernels_.interpolate_floats(warp_, plane<float>(c), c, xs_.data<float>(), ys_.data<float>(),
+                                    out.channel<float>(c));
     }
   }
 
@@ -59,7 +64,8 @@ class WarpRows final : public ComputedRows {
         store_value(warp_.fill[first + c], DType::uint8, reinterpret_cast<std::byte*>(&fill) + c);
       kernels_.gather_words(image, indices_.data<int32_t>(), fill, words_.data<int32_t>(), width);
     } else {
-      kernels_.interpolate_bytes(warp_, image, first, channels, xs_.data<float>(), ys_.data<float>(), words_.data<int32_t>());
+      kernels_.interpolate_bytes(warp_, image, first, channels, xs_.data<float>(),
+                                 ys_.data<float>(), words_.data<int32_t>());
     }
     layout_kernels()->split(words_.data(), 1, 4, out.up_to_four_from(first, spec()), width);
   }
@@ -70,7 +76,8 @@ class WarpRows final : public ComputedRows {
       const auto* indices = indices_.data<int32_t>();
       const T* from = plane<T>(c);
       T* to = out.channel<T>(c);
-      for (int x = 0, width = spec().size.width; x < width; ++x) to[x] = indices[x] < 0 ? fill : from[indices[x]];
+      for (int x = 0, width = spec().size.width; x < width; ++x)
+        to[x] = indices[x] < 0 ? fill : from[indices[x]];
     });
   }
 

@@ -47,7 +47,9 @@ double float_sum(const graph::Filter& filter, int i, Tap tap) {
   return sum;
 }
 
-float float_at(const Tensor& image, int c, int y, int x) { return static_cast<float>(value(image, c, y, x)); }
+float float_at(const Tensor& image, int c, int y, int x) {
+  return static_cast<float>(value(image, c, y, x));
+}
 
 void copy_value(const Tensor& image, int c, int y, int x, std::byte* to) {
   std::memcpy(to, address(image, c, y, x), size_of(image.dtype()));
@@ -64,7 +66,9 @@ void sample(const graph::Warp& warp, const Tensor& in, int c, float x, float y, 
     return std::array{float_at(in, c, static_cast<int>(row), static_cast<int>(column))};
   };
   scalar::with_sampler(warp, [&]<int Taps, bool Pillow>() {
-    store_value(scalar::interpolate<Taps, 1, Pillow>(warp, c, in.dtype() == DType::uint8, x, y, fetch)[0], in.dtype(), to);
+    store_value(
+        scalar::interpolate<Taps, 1, Pillow>(warp, c, in.dtype() == DType::uint8, x, y, fetch)[0],
+        in.dtype(), to);
   });
 }
 
@@ -113,39 +117,48 @@ void compute(const graph::Reduce& reduce, const Tensor& in, const Tensor& out) {
   }
 }
 
-void compute(const graph::Point& point, const Tensor& in, const Tensor& operand, const Tensor& out) {
+void compute(const graph::Point& point, const Tensor& in, const Tensor& operand,
+             const Tensor& out) {
   const auto channels = static_cast<int>(in.shape()[0]);
   for_each_value(out, [&](int c, int y, int x, std::byte* to) {
     const auto put = [&](double result) { store_value(result, out.dtype(), to); };
     const auto channel = [&](int k) { return float_at(in, k, y, x); };
     std::visit(
         Overloaded{
-            [&](const graph::PerChannel auto& op) { put(op.map(value(in, c, y, x), c, in.dtype())); },
+            [&](const graph::PerChannel auto& op) {
+              put(op.map(value(in, c, y, x), c, in.dtype()));
+            },
             [&](const graph::Premultiply& op) {
               const auto alpha = static_cast<int>(channel(channels - 1));
               put(c == channels - 1 ? alpha : op.apply(static_cast<int>(channel(c)), alpha));
             },
             [&](const graph::SelectChannels& op) { copy_value(in, op.sources[c], y, x, to); },
             [&](const graph::ColorFormula& op) {
-              const scalar::Rgb result = scalar::apply_formula(op, {channel(0), channel(1), channel(2)});
+              const scalar::Rgb result =
+                  scalar::apply_formula(op, {channel(0), channel(1), channel(2)});
               put(c < 3 ? std::array{result.r, result.g, result.b}[c] : channel(c));
             },
             [&](const graph::ColorMatrix& op) {
               float sum = op.offsets[c];
-              for (int k = 0; k < channels; ++k) sum = std::fma(channel(k), op.weights[c * channels + k], sum);
+              for (int k = 0; k < channels; ++k)
+                sum = std::fma(channel(k), op.weights[c * channels + k], sum);
               put(sum);
             },
             [&](const graph::Combine& op) {
               const int k = operand.shape()[0] == 1 ? 0 : c;
               const auto last = static_cast<int>(operand.shape()[2] - 1);
-              const float other = point.ignores_position() ? float_at(operand, k, 0, 0) : float_at(operand, k, y, x);
+              const float other = point.ignores_position() ? float_at(operand, k, 0, 0)
+                                                           : float_at(operand, k, y, x);
               put(scalar::apply_combine(op, channel(c), other, float_at(operand, k, 0, last)));
             },
-            [&](const graph::LookupInOperand&) { copy_value(operand, c, 0, static_cast<int>(channel(c)), to); },
+            [&](const graph::LookupInOperand&) {
+              copy_value(operand, c, 0, static_cast<int>(channel(c)), to);
+            },
             [&](const graph::Paste& op) {
               const Rect& r = op.rect;
               const bool covered = y >= r.top && y < r.bottom() && x >= r.left && x < r.right();
-              covered ? copy_value(operand, c, y - r.top, x - r.left, to) : copy_value(in, c, y, x, to);
+              covered ? copy_value(operand, c, y - r.top, x - r.left, to)
+                      : copy_value(in, c, y, x, to);
             }},
         point.op);
   });

@@ -27,12 +27,16 @@ class Interpreter {
     for (const graph::Node& node : graph.nodes()) {
       spec = graph::output_of(node, spec);
       const Tensor next = allocate_image(spec);
-      std::visit(Overloaded{[&](const graph::Point& point) {
-                              const graph::Operand& other = point.operand;
-                              reference::compute(point, image, other.graph ? image_of(*other.graph, other.index_for(index)) : image, next);
-                            },
-                            [&](const auto& kind) { reference::compute(kind, image, next); }},
-                 node);
+      std::visit(
+          Overloaded{[&](const graph::Point& point) {
+                       const graph::Operand& other = point.operand;
+                       reference::compute(
+                           point, image,
+                           other.graph ? image_of(*other.graph, other.index_for(index)) : image,
+                           next);
+                     },
+                     [&](const auto& kind) { reference::compute(kind, image, next); }},
+          node);
       image = next;
     }
     return image;
@@ -40,11 +44,17 @@ class Interpreter {
 
  private:
   Tensor source_of(const graph::Source& source, int64_t index) {
-    const auto compute = [this](const graph::Graph& graph, int64_t which) { return image_of(graph, which).clone(); };
+    const auto compute = [this](const graph::Graph& graph, int64_t which) {
+      return image_of(graph, which).clone();
+    };
     return std::visit(
         Overloaded{[&](const Tensor& batch) { return batch.select_flat(batch.ndim() - 3, index); },
-                   [&](const std::shared_ptr<const graph::EncodedImage>& file) { return decode_whole(*file); },
-                   [&](const std::shared_ptr<const graph::Derived>& derived) { return derived_.get(*derived, index, compute); }},
+                   [&](const std::shared_ptr<const graph::EncodedImage>& file) {
+                     return decode_whole(*file);
+                   },
+                   [&](const std::shared_ptr<const graph::Derived>& derived) {
+                     return derived_.get(*derived, index, compute);
+                   }},
         source);
   }
 
@@ -57,7 +67,8 @@ class ReferenceBackend final : public Backend {
 
   void run(const graph::Graph& graph, const Tensor& out) const override {
     for (int64_t i = 0; i < graph.batch_shape().product(); ++i)
-      reference::compute(graph::Remap::identity(graph.spec().size), Interpreter().image_of(graph, i),
+      reference::compute(graph::Remap::identity(graph.spec().size),
+                         Interpreter().image_of(graph, i),
                          out.select_flat(graph.batch_shape().size(), i));
   }
 };

@@ -20,8 +20,10 @@ Table identity_table() {
 }
 
 Table equalizing_table(const std::array<int64_t, 256>& counts) {
-  const int64_t brightest = *std::find_if(counts.rbegin(), counts.rend(), [](int64_t n) { return n > 0; });
-  const int64_t step = (std::accumulate(counts.begin(), counts.end(), int64_t{0}) - brightest) / 255;
+  const int64_t brightest =
+      *std::find_if(counts.rbegin(), counts.rend(), [](int64_t n) { return n > 0; });
+  const int64_t step =
+      (std::accumulate(counts.begin(), counts.end(), int64_t{0}) - brightest) / 255;
   if (step == 0) return identity_table();
   Table table;
   int64_t darker = step / 2;
@@ -39,14 +41,17 @@ Table stretching_table(double least, double greatest) {
   return table;
 }
 
-double sum_of(const uint8_t* values, int count) { return std::accumulate(values, values + count, 0U); }
+double sum_of(const uint8_t* values, int count) {
+  return std::accumulate(values, values + count, 0U);
+}
 
 double sum_of(const float* values, int count) {
   std::array<double, 8> lanes{};
   int x = 0;
   for (; x + 8 <= count; x += 8)
     for (int i = 0; i < 8; ++i) lanes[i] += values[x + i];
-  return std::accumulate(values + x, values + count, std::accumulate(lanes.begin(), lanes.end(), 0.0));
+  return std::accumulate(values + x, values + count,
+                         std::accumulate(lanes.begin(), lanes.end(), 0.0));
 }
 
 // In lanes, so that the compiler may use vectors for floats too.

@@ -129,14 +129,15 @@ class Reader {
     if (++depth_ > kDeepest) fail("from_json", "steps are nested more than ", kDeepest, " deep");
     allow_keys(place, {"step", "api", "args"});
     const std::string& name = place.member("step").string();
-    Transform (Reader::*read_named)(const Place&) = nullptr;
+    Transform (*read_named)(Reader&, const Place&) = nullptr;
     find_step([&]<class T>(std::type_identity<T>) {
-      if (name == T::kName) read_named = &Reader::read_step<T>;
+      if (name == T::kName)
+        read_named = [](Reader& reader, const Place& at) { return reader.read_step<T>(at); };
       return read_named != nullptr;
     });
     if (read_named == nullptr)
       place.refuse("unknown step ", Place::excerpt(name), "; a later release may have written it");
-    Transform transform = (this->*read_named)(place);
+    Transform transform = read_named(*this, place);
     --depth_;
     return transform;
   }

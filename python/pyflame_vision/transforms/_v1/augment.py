@@ -72,13 +72,18 @@ class RandomErasing(TransformBase):
 
     @staticmethod
     def get_params(
-        img: Any, scale: Sequence[float], ratio: Sequence[float], value: Sequence[float] | None = None
+        img: Any,
+        scale: Sequence[float],
+        ratio: Sequence[float],
+        value: Sequence[float] | None = None,
     ) -> tuple[int, int, int, int, Any]:
         """Draw (top, left, height, width, value). If nothing fits, the value is the image itself."""
         channels, height, width = dimensions_of("RandomErasing", img)
         step = steps.random_erasing(_core.Api.V1, 1, scale, ratio, value)
         drawn = _core.draw_erasure(current_source(), step, channels, (height, width))
-        return (0, 0, height, width, img) if drawn is None else (*drawn[0], new_tensor(drawn[1], img))
+        return (
+            (0, 0, height, width, img) if drawn is None else (*drawn[0], new_tensor(drawn[1], img))
+        )
 
     def forward(self, img: Any) -> Any:
         if not _core.draw_chance(current_source(), self.p):
@@ -162,8 +167,12 @@ class AutoAugment(_policies.AutoAugmentBase):
     def forward(self, img: Any) -> Any:
         index, chances, signs = self.get_params(_core.SUB_POLICIES)
         step = _warp_steps.policy(
-            self, _core.AutoAugmentPair, _warp_steps.native_policy(self.policy), int(index),
-            parse.two("AutoAugment", "the chances", chances), [not sign for sign in signs],
+            self,
+            _core.AutoAugmentPair,
+            _warp_steps.native_policy(self.policy),
+            int(index),
+            parse.two("AutoAugment", "the chances", chances),
+            [not sign for sign in signs],
         )
         return apply_function(self._logged(step), img)
 
@@ -182,7 +191,13 @@ class RandAugment(_policies.RandAugmentBase):
         interpolation: InterpolationLike = InterpolationMode.NEAREST,
         fill: FillLike = None,
     ) -> None:
-        super().__init__(interpolation, fill, num_ops=num_ops, magnitude=magnitude, num_magnitude_bins=num_magnitude_bins)
+        super().__init__(
+            interpolation,
+            fill,
+            num_ops=num_ops,
+            magnitude=magnitude,
+            num_magnitude_bins=num_magnitude_bins,
+        )
 
     def __repr__(self) -> str:
         return self._shown("num_ops", "magnitude", "num_magnitude_bins", "interpolation", "fill")
@@ -192,7 +207,10 @@ class TrivialAugmentWide(_policies.TrivialAugmentWideBase):
     """One random op at a random magnitude (Müller and Hutter, 2021)."""
 
     def __init__(
-        self, num_magnitude_bins: int = 31, interpolation: InterpolationLike = InterpolationMode.NEAREST, fill: FillLike = None
+        self,
+        num_magnitude_bins: int = 31,
+        interpolation: InterpolationLike = InterpolationMode.NEAREST,
+        fill: FillLike = None,
     ) -> None:
         super().__init__(interpolation, fill, num_magnitude_bins=num_magnitude_bins)
 
@@ -213,7 +231,17 @@ class AugMix(_policies.AugMixBase):
         interpolation: InterpolationLike = InterpolationMode.BILINEAR,
         fill: FillLike = None,
     ) -> None:
-        super().__init__(interpolation, fill, severity=severity, mixture_width=mixture_width, chain_depth=chain_depth, alpha=alpha, all_ops=all_ops)
+        super().__init__(
+            interpolation,
+            fill,
+            severity=severity,
+            mixture_width=mixture_width,
+            chain_depth=chain_depth,
+            alpha=alpha,
+            all_ops=all_ops,
+        )
 
     def __repr__(self) -> str:
-        return self._shown("severity", "mixture_width", "chain_depth", "alpha", "all_ops", "interpolation", "fill")
+        return self._shown(
+            "severity", "mixture_width", "chain_depth", "alpha", "all_ops", "interpolation", "fill"
+        )

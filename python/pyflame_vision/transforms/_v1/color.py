@@ -27,7 +27,9 @@ class ColorJitter(JitterDraws):
 
     last_order = LastDraw(int, many=True)
 
-    def __init__(self, brightness: Spread = 0, contrast: Spread = 0, saturation: Spread = 0, hue: Spread = 0) -> None:
+    def __init__(
+        self, brightness: Spread = 0, contrast: Spread = 0, saturation: Spread = 0, hue: Spread = 0
+    ) -> None:
         super().__init__()
         self.brightness = steps.jitter_bounds("brightness", brightness)
         self.contrast = steps.jitter_bounds("contrast", contrast)
@@ -36,10 +38,14 @@ class ColorJitter(JitterDraws):
         self._check()
 
     def _step(self) -> _core.Transform:
-        return _core.ColorJitter(self._api, self.brightness, self.contrast, self.saturation, self.hue)
+        return _core.ColorJitter(
+            self._api, self.brightness, self.contrast, self.saturation, self.hue
+        )
 
     @staticmethod
-    def get_params(brightness: Bounds, contrast: Bounds, saturation: Bounds, hue: Bounds) -> tuple[Any, ...]:
+    def get_params(
+        brightness: Bounds, contrast: Bounds, saturation: Bounds, hue: Bounds
+    ) -> tuple[Any, ...]:
         """Draw (order, brightness, contrast, saturation, hue)."""
         step = _core.ColorJitter(_core.Api.V1, brightness, contrast, saturation, hue)
         order, factors = _core.draw_jitter(current_source(), step)
@@ -47,7 +53,9 @@ class ColorJitter(JitterDraws):
 
     def forward(self, img: Any) -> Any:
         order, *factors = self.get_params(self.brightness, self.contrast, self.saturation, self.hue)
-        return apply_function(_core.Compose(self._api, steps.adjustments(self._api, order, factors)), img)
+        return apply_function(
+            _core.Compose(self._api, steps.adjustments(self._api, order, factors)), img
+        )
 
     def __repr__(self) -> str:
         return self._shown(*steps.QUALITIES)

@@ -190,7 +190,9 @@ class RandomHorizontalFlip(WithProbability):
     """Mirror left to right, with probability `p`."""
 
     def _step(self) -> _core.Transform:
-        return _core.RandomHorizontalFlip(self._api, parse.number("RandomHorizontalFlip", "p", self.p))
+        return _core.RandomHorizontalFlip(
+            self._api, parse.number("RandomHorizontalFlip", "p", self.p)
+        )
 
 
 class RandomVerticalFlip(WithProbability):

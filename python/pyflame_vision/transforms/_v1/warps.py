@@ -22,7 +22,12 @@ class RandomRotation(TransformBase):
     last_angle = LastDraw()
 
     def __init__(
-        self, degrees: Range, interpolation: InterpolationLike = InterpolationMode.NEAREST, expand: bool = False, center: Point = None, fill: FillLike = 0
+        self,
+        degrees: Range,
+        interpolation: InterpolationLike = InterpolationMode.NEAREST,
+        expand: bool = False,
+        center: Point = None,
+        fill: FillLike = 0,
     ) -> None:
         super().__init__()
         self.degrees = steps.symmetric("RandomRotation", "degrees", degrees)
@@ -38,11 +43,15 @@ class RandomRotation(TransformBase):
     @staticmethod
     def get_params(degrees: Sequence[float]) -> float:
         """Draw the angle."""
-        return _core.draw_uniform(current_source(), *parse.bounds("RandomRotation", "degrees", degrees))
+        return _core.draw_uniform(
+            current_source(), *parse.bounds("RandomRotation", "degrees", degrees)
+        )
 
     def forward(self, img: Any) -> Any:
         angle = self.get_params(self.degrees)
-        return functional.rotate(img, angle, self.interpolation, self.expand, self.center, self.fill)
+        return functional.rotate(
+            img, angle, self.interpolation, self.expand, self.center, self.fill
+        )
 
     def __repr__(self) -> str:
         center = "" if self.center is None else f", center={self.center}"
@@ -76,7 +85,9 @@ class RandomAffine(AffineDraws):
         self.degrees = steps.symmetric("RandomAffine", "degrees", degrees)
         self.translate = translate
         self.scale = scale
-        self.shear = None if shear is None else steps.symmetric("RandomAffine", "shear", shear, (2, 4))
+        self.shear = (
+            None if shear is None else steps.symmetric("RandomAffine", "shear", shear, (2, 4))
+        )
         self.interpolation = parse.interpolation_mode("RandomAffine", interpolation)
         self.fill = 0 if fill is None else fill
         self.center = center
@@ -88,11 +99,18 @@ class RandomAffine(AffineDraws):
 
     @staticmethod
     def get_params(
-        degrees: Sequence[float], translate: Point, scale_ranges: Point, shears: Point, img_size: Sequence[int]
+        degrees: Sequence[float],
+        translate: Point,
+        scale_ranges: Point,
+        shears: Point,
+        img_size: Sequence[int],
     ) -> tuple[float, tuple[int, int], float, tuple[float, float]]:
         """Draw (angle, translation, scale, shear). `img_size` is (width, height)."""
         width, height = parse.size_pair("RandomAffine", img_size)
-        return steps.draw_affine(steps.random_affine(_core.Api.V1, degrees, translate, scale_ranges, shears), (height, width))
+        return steps.draw_affine(
+            steps.random_affine(_core.Api.V1, degrees, translate, scale_ranges, shears),
+            (height, width),
+        )
 
     def forward(self, img: Any) -> Any:
         size = functional.get_image_size(img)
@@ -100,8 +118,17 @@ class RandomAffine(AffineDraws):
         return functional.affine(img, *drawn, self.interpolation, self.fill, self.center)
 
     def __repr__(self) -> str:
-        usual = {"translate": None, "scale": None, "shear": None, "interpolation": InterpolationMode.NEAREST, "fill": 0, "center": None}
-        text = self._shown("degrees", *(name for name in usual if getattr(self, name) != usual[name]))
+        usual = {
+            "translate": None,
+            "scale": None,
+            "shear": None,
+            "interpolation": InterpolationMode.NEAREST,
+            "fill": 0,
+            "center": None,
+        }
+        text = self._shown(
+            "degrees", *(name for name in usual if getattr(self, name) != usual[name])
+        )
         return text.replace(str(self.interpolation), self.interpolation.value)
 
 
@@ -112,7 +139,11 @@ class RandomPerspective(TransformBase):
     last_coefficients = LastDraw(many=True)
 
     def __init__(
-        self, distortion_scale: float = 0.5, p: float = 0.5, interpolation: InterpolationLike = InterpolationMode.BILINEAR, fill: FillLike = 0
+        self,
+        distortion_scale: float = 0.5,
+        p: float = 0.5,
+        interpolation: InterpolationLike = InterpolationMode.BILINEAR,
+        fill: FillLike = 0,
     ) -> None:
         super().__init__()
         self.p = p
@@ -125,7 +156,9 @@ class RandomPerspective(TransformBase):
         return steps.random_perspective(self._api, self)
 
     @staticmethod
-    def get_params(width: int, height: int, distortion_scale: float) -> tuple[list[list[int]], list[list[int]]]:
+    def get_params(
+        width: int, height: int, distortion_scale: float
+    ) -> tuple[list[list[int]], list[list[int]]]:
         """Draw (the image's corners, where they go)."""
         drawn = _core.draw_corners(current_source(), (height, width), distortion_scale)
         start, end = ([[int(x), int(y)] for x, y in corners] for corners in drawn)
@@ -146,7 +179,11 @@ class ElasticTransform(TransformBase):
     """Displace pixels by noise of strength `alpha`, smoothed by `sigma` (Simard et al., 2003)."""
 
     def __init__(
-        self, alpha: Range = 50.0, sigma: Range = 5.0, interpolation: InterpolationLike = InterpolationMode.BILINEAR, fill: FillLike = 0
+        self,
+        alpha: Range = 50.0,
+        sigma: Range = 5.0,
+        interpolation: InterpolationLike = InterpolationMode.BILINEAR,
+        fill: FillLike = 0,
     ) -> None:
         super().__init__()
         self.alpha = list(parse.pair("ElasticTransform", "alpha", alpha))
@@ -156,16 +193,24 @@ class ElasticTransform(TransformBase):
         self._check()
 
     def _step(self) -> _core.Transform:
-        return steps.random_elastic(self._api, self.alpha, self.sigma, self.interpolation, self.fill)
+        return steps.random_elastic(
+            self._api, self.alpha, self.sigma, self.interpolation, self.fill
+        )
 
     @staticmethod
     def get_params(alpha: Sequence[float], sigma: Sequence[float], size: Sequence[int]) -> Any:
         """Draw the displacement, [1, H, W, 2]."""
         step = steps.random_elastic(_core.Api.V1, alpha, sigma)
-        return new_tensor(_core.draw_displacement(current_source(), step, parse.size_pair("ElasticTransform", size)))
+        return new_tensor(
+            _core.draw_displacement(
+                current_source(), step, parse.size_pair("ElasticTransform", size)
+            )
+        )
 
     def forward(self, tensor: Any) -> Any:
-        displacement = self.get_params(self.alpha, self.sigma, dimensions_of("ElasticTransform", tensor)[1:])
+        displacement = self.get_params(
+            self.alpha, self.sigma, dimensions_of("ElasticTransform", tensor)[1:]
+        )
         return functional.elastic_transform(tensor, displacement, self.interpolation, self.fill)
 
     def __repr__(self) -> str:

@@ -2,6 +2,23 @@
 
 from ..._enums import InterpolationMode
 from .._base import publish
+from ._color import (
+    adjust_brightness,
+    adjust_contrast,
+    adjust_gamma,
+    adjust_hue,
+    adjust_saturation,
+    adjust_sharpness,
+    autocontrast,
+    equalize,
+    erase,
+    gaussian_blur,
+    invert,
+    posterize,
+    rgb_to_grayscale,
+    solarize,
+    to_grayscale,
+)
 from ._conversion import (
     convert_image_dtype,
     get_dimensions,
@@ -13,8 +30,7 @@ from ._conversion import (
     to_tensor,
 )
 from ._geometry import center_crop, crop, hflip, pad, resize, resized_crop, vflip
-from ._color import adjust_brightness, adjust_contrast, adjust_saturation, adjust_hue, adjust_sharpness, adjust_gamma, autocontrast, equalize, invert, posterize, solarize, rgb_to_grayscale, gaussian_blur, erase, to_grayscale
-from ._warps import rotate, affine, elastic_transform, perspective, five_crop, ten_crop
+from ._warps import affine, elastic_transform, five_crop, perspective, rotate, ten_crop
 
 __all__ = [
     "InterpolationMode",

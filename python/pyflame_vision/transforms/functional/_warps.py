@@ -14,24 +14,55 @@ from .._warp_steps import Point, Points, Range
 V1 = _core.Api.V1
 
 
-def rotate(img: Any, angle: float, interpolation: InterpolationLike = InterpolationMode.NEAREST, expand: bool = False, center: Point = None, fill: FillLike = None) -> Any:
+def rotate(
+    img: Any,
+    angle: float,
+    interpolation: InterpolationLike = InterpolationMode.NEAREST,
+    expand: bool = False,
+    center: Point = None,
+    fill: FillLike = None,
+) -> Any:
     """Turn counter-clockwise by degrees. `expand` grows the canvas to hold the whole image."""
     return apply_function(steps.rotate(V1, angle, interpolation, expand, center, fill), img)
 
 
-def affine(img: Any, angle: float, translate: Sequence[float], scale: float, shear: Range, interpolation: InterpolationLike = InterpolationMode.NEAREST, fill: FillLike = None, center: Point = None) -> Any:
+def affine(
+    img: Any,
+    angle: float,
+    translate: Sequence[float],
+    scale: float,
+    shear: Range,
+    interpolation: InterpolationLike = InterpolationMode.NEAREST,
+    fill: FillLike = None,
+    center: Point = None,
+) -> Any:
     """Shear, scale and turn clockwise about `center`, then translate. Angles are in degrees."""
-    return apply_function(steps.affine(V1, angle, translate, scale, shear, interpolation, fill, center), img)
+    return apply_function(
+        steps.affine(V1, angle, translate, scale, shear, interpolation, fill, center), img
+    )
 
 
-def elastic_transform(img: Any, displacement: Any, interpolation: InterpolationLike = InterpolationMode.BILINEAR, fill: FillLike = None) -> Any:
+def elastic_transform(
+    img: Any,
+    displacement: Any,
+    interpolation: InterpolationLike = InterpolationMode.BILINEAR,
+    fill: FillLike = None,
+) -> Any:
     """Sample each pixel at an (x, y) offset from [1, H, W, 2], where 2 is the whole side."""
     return apply_function(steps.elastic(V1, displacement, interpolation, fill), img)
 
 
-def perspective(img: Any, startpoints: Points, endpoints: Points, interpolation: InterpolationLike = InterpolationMode.BILINEAR, fill: FillLike = None) -> Any:
+def perspective(
+    img: Any,
+    startpoints: Points,
+    endpoints: Points,
+    interpolation: InterpolationLike = InterpolationMode.BILINEAR,
+    fill: FillLike = None,
+) -> Any:
     """Move the four `startpoints` to the `endpoints`."""
-    return apply_function(steps.perspective(V1, steps.coefficients(startpoints, endpoints), interpolation, fill), img)
+    return apply_function(
+        steps.perspective(V1, steps.coefficients(startpoints, endpoints), interpolation, fill), img
+    )
 
 
 def five_crop(img: Any, size: SizeLike) -> tuple[Any, ...]:

@@ -1,9 +1,36 @@
 """torchvision's v2 transforms: they take nested samples, and within a `Compose` they fuse."""
 
-from ..._enums import InterpolationMode
+from ..._enums import AutoAugmentPolicy, InterpolationMode
 from .._base import publish
+from .._extensions import ConvertColor, MixChannels, ToneCurve
+from .._interpolation_kernel import InterpolationKernel
 from . import _detection, functional
-from ._containers import Compose, Lambda
+from ._augment import (
+    JPEG,
+    FiveCrop,
+    GaussianBlur,
+    GaussianNoise,
+    Identity,
+    LinearTransformation,
+    RandomErasing,
+    TenCrop,
+    UniformTemporalSubsample,
+)
+from ._color import (
+    RGB,
+    ColorJitter,
+    Grayscale,
+    RandomAdjustSharpness,
+    RandomAutocontrast,
+    RandomChannelPermutation,
+    RandomEqualize,
+    RandomGrayscale,
+    RandomInvert,
+    RandomPhotometricDistort,
+    RandomPosterize,
+    RandomSolarize,
+)
+from ._containers import Compose, Lambda, RandomApply, RandomChoice, RandomOrder
 from ._conversion import (
     ConvertImageDtype,
     Normalize,
@@ -23,18 +50,12 @@ from ._geometry import (
     RandomVerticalFlip,
     Resize,
 )
+from ._mix import CutMix, MixUp
+from ._patchify import Patchify
+from ._policies import AugMix, AutoAugment, RandAugment, TrivialAugmentWide
 from ._queries import check_type, has_all, has_any, query_chw, query_size
 from ._transform import Transform
-from ._augment import Identity, GaussianBlur, GaussianNoise, RandomErasing, JPEG, LinearTransformation, FiveCrop, TenCrop, UniformTemporalSubsample
-from ._color import ColorJitter, RandomPhotometricDistort, RandomChannelPermutation, Grayscale, RGB, RandomGrayscale, RandomInvert, RandomAutocontrast, RandomEqualize, RandomPosterize, RandomSolarize, RandomAdjustSharpness
-from ._mix import MixUp, CutMix
-from ._policies import AutoAugment, RandAugment, TrivialAugmentWide, AugMix
-from ._warps import RandomRotation, RandomAffine, RandomPerspective, ElasticTransform
-from ._patchify import Patchify
-from ._containers import RandomApply, RandomChoice, RandomOrder
-from ..._enums import AutoAugmentPolicy
-from .._extensions import ConvertColor, MixChannels, ToneCurve
-from .._interpolation_kernel import InterpolationKernel
+from ._warps import ElasticTransform, RandomAffine, RandomPerspective, RandomRotation
 
 __all__ = [
     "AugMix",

@@ -113,7 +113,9 @@ class JPEG(Transform):
         return steps.jpeg(self._api, self.quality, draws=True)
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        return {"quality": _core.draw_integer(current_source(), self.quality[0], self.quality[1] + 1)}
+        return {
+            "quality": _core.draw_integer(current_source(), self.quality[0], self.quality[1] + 1)
+        }
 
     def _step_with(self, params: dict[str, Any]) -> _core.Transform:
         return steps.jpeg(self._api, params["quality"], draws=False)
@@ -158,7 +160,9 @@ class TenCrop(_ManyCrops):
         self.vertical_flip = vertical_flip
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
-        return self._call_kernel(functional.ten_crop, inpt, self.size, vertical_flip=self.vertical_flip)
+        return self._call_kernel(
+            functional.ten_crop, inpt, self.size, vertical_flip=self.vertical_flip
+        )
 
 
 class UniformTemporalSubsample(Transform):

@@ -29,7 +29,13 @@ class ColorJitter(v1.JitterDraws, Transform):
     last_order = LastDraw(int, many=True)
     get_params = staticmethod(v1.ColorJitter.get_params)
 
-    def __init__(self, brightness: Spread = None, contrast: Spread = None, saturation: Spread = None, hue: Spread = None) -> None:
+    def __init__(
+        self,
+        brightness: Spread = None,
+        contrast: Spread = None,
+        saturation: Spread = None,
+        hue: Spread = None,
+    ) -> None:
         super().__init__()
         self.brightness = steps.jitter_bounds("brightness", brightness)
         self.contrast = steps.jitter_bounds("contrast", contrast)
@@ -38,7 +44,9 @@ class ColorJitter(v1.JitterDraws, Transform):
         self._check()
 
     def _step(self) -> _core.Transform:
-        return _core.ColorJitter(self._api, self.brightness, self.contrast, self.saturation, self.hue)
+        return _core.ColorJitter(
+            self._api, self.brightness, self.contrast, self.saturation, self.hue
+        )
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
         drawn = v1.ColorJitter.get_params(self.brightness, self.contrast, self.saturation, self.hue)
@@ -72,11 +80,17 @@ class RandomPhotometricDistort(v1.JitterDraws, Transform):
 
     def _step(self) -> _core.Transform:
         op = "RandomPhotometricDistort"
-        brightness, contrast, saturation, hue = (parse.bounds(op, name, getattr(self, name)) for name in QUALITIES)
-        return _core.RandomPhotometricDistort(self._api, brightness, contrast, saturation, hue, parse.probability(op, self.p))
+        brightness, contrast, saturation, hue = (
+            parse.bounds(op, name, getattr(self, name)) for name in QUALITIES
+        )
+        return _core.RandomPhotometricDistort(
+            self._api, brightness, contrast, saturation, hue, parse.probability(op, self.p)
+        )
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        factors, contrast_first, order = _core.draw_distortion(current_source(), self._step(), query_chw(flat_inputs)[0])
+        factors, contrast_first, order = _core.draw_distortion(
+            current_source(), self._step(), query_chw(flat_inputs)[0]
+        )
         return {
             **dict(zip(_FACTOR_KEYS, factors, strict=True)),
             "contrast_before": contrast_first,
@@ -100,7 +114,11 @@ class RandomChannelPermutation(Transform):
         return _core.RandomChannelPermutation(self._api)
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        return {"permutation": new_tensor(_core.draw_permutation(current_source(), query_chw(flat_inputs)[0]))}
+        return {
+            "permutation": new_tensor(
+                _core.draw_permutation(current_source(), query_chw(flat_inputs)[0])
+            )
+        }
 
     def _step_with(self, params: dict[str, Any]) -> _core.Transform:
         return _permutation(self._api, params["permutation"])

@@ -176,7 +176,9 @@ class RandomHorizontalFlip(WithProbability):
     """Mirror left to right, with probability `p`."""
 
     def _step(self) -> _core.Transform:
-        return _core.RandomHorizontalFlip(self._api, parse.number("RandomHorizontalFlip", "p", self.p))
+        return _core.RandomHorizontalFlip(
+            self._api, parse.number("RandomHorizontalFlip", "p", self.p)
+        )
 
     def _step_with(self, params: dict[str, Any]) -> _core.Transform:
         return _core.HorizontalFlip(self._api)

@@ -26,7 +26,9 @@ def _usual_labels(op: str, sample: Any) -> Any:
 
 def checked_labels_getter(op: str, getter: LabelsGetter) -> LabelsGetter:
     if not (callable(getter) or getter in ("default", None)):
-        raise ValidationError(f"[{op}] labels_getter must be 'default', a function or None, got {getter!r}")
+        raise ValidationError(
+            f"[{op}] labels_getter must be 'default', a function or None, got {getter!r}"
+        )
     return getter
 
 

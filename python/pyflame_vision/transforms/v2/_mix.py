@@ -23,7 +23,9 @@ _UNMIXABLE = (Kind.PICTURE, Kind.MASK, *_values.ANNOTATION_KINDS)
 class _Mix(Transform):
     last_lam = LastDraw()
 
-    def __init__(self, *, alpha: float = 1.0, num_classes: int | None = None, labels_getter: Any = "default") -> None:
+    def __init__(
+        self, *, alpha: float = 1.0, num_classes: int | None = None, labels_getter: Any = "default"
+    ) -> None:
         super().__init__()
         self.alpha = parse.number(type(self).__name__, "alpha", alpha)
         if not self.alpha > 0:
@@ -39,16 +41,23 @@ class _Mix(Transform):
             raise ValidationError(f"[{op}] it cannot take PIL images, masks, boxes or key points")
         labels = find_labels(op, self._labels_getter, sample)
         if kind_of(labels) not in (Kind.TENSOR, Kind.ARRAY) or labels.ndim not in (1, 2):
-            raise ValidationError(f"[{op}] the labels must be a tensor [N] or [N, classes], got {labels!r}")
+            raise ValidationError(
+                f"[{op}] the labels must be a tensor [N] or [N, classes], got {labels!r}"
+            )
         others = [None if leaf is labels else leaf for leaf in leaves]
         needed = self._needs_transform_list(others)
         images = [leaf for leaf, is_image in zip(leaves, needed, strict=True) if is_image]
         for image in images:
-            if image.ndim != (5 if kind_of(image) is Kind.VIDEO else 4) or image.shape[0] != len(labels):
-                raise ValidationError(f"[{op}] shape {tuple(image.shape)} is not a batch of {len(labels)} images")
+            if image.ndim != (5 if kind_of(image) is Kind.VIDEO else 4) or image.shape[0] != len(
+                labels
+            ):
+                raise ValidationError(
+                    f"[{op}] shape {tuple(image.shape)} is not a batch of {len(labels)} images"
+                )
         params = {"labels": labels, "batch_size": len(labels), **self.make_params(images)}
         results = (
-            self.transform(leaf, params) if is_image or leaf is labels else leaf for leaf, is_image in zip(leaves, needed, strict=True)
+            self.transform(leaf, params) if is_image or leaf is labels else leaf
+            for leaf, is_image in zip(leaves, needed, strict=True)
         )
         return with_leaves(sample, results)
 
@@ -57,18 +66,26 @@ class _Mix(Transform):
         values = Tensor(labels).numpy()
         if values.ndim == 2:
             if count not in (None, values.shape[1]):
-                raise ValidationError(f"[{op}] the labels have {values.shape[1]} columns, but num_classes is {count}")
+                raise ValidationError(
+                    f"[{op}] the labels have {values.shape[1]} columns, but num_classes is {count}"
+                )
             return values if values.dtype.kind == "f" else values.astype(np.float32)
         if count is None:
-            raise ValidationError(f"[{op}] the labels are class indices, so num_classes must be given")
+            raise ValidationError(
+                f"[{op}] the labels are class indices, so num_classes must be given"
+            )
         rows = np.equal.outer(values, np.arange(count))
         if not rows.any(1).all():
-            raise ValidationError(f"[{op}] the label {values[~rows.any(1)][0]} is not one of {count} classes")
+            raise ValidationError(
+                f"[{op}] the label {values[~rows.any(1)][0]} is not one of {count} classes"
+            )
         return rows.astype(np.float32)
 
     def _mixed_labels(self, labels: Any, lam: float) -> Any:
         self._note("lam", [lam])
-        mixed = run_step(_core.BlendWithPrevious(self._api, lam), self._one_hot(labels)[:, None, :, None])[:, 0, :, 0]
+        mixed = run_step(
+            _core.BlendWithPrevious(self._api, lam), self._one_hot(labels)[:, None, :, None]
+        )[:, 0, :, 0]
         return mixed if isinstance(labels, np.ndarray) else new_tensor(share(mixed), labels)
 
 
@@ -91,10 +108,15 @@ class CutMix(_Mix):
         size = query_size(flat_inputs)
         lam = _core.draw_mix_share(current_source(), self.alpha)
         top, left, height, width = _core.draw_mix_box(current_source(), size, lam)
-        return {"box": (left, top, left + width, top + height), "lam_adjusted": 1 - height * width / (size[0] * size[1])}
+        return {
+            "box": (left, top, left + width, top + height),
+            "lam_adjusted": 1 - height * width / (size[0] * size[1]),
+        }
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         if inpt is params["labels"]:
             return self._mixed_labels(inpt, params["lam_adjusted"])
         left, top, right, bottom = params["box"]
-        return run_step(_core.PasteFromPrevious(self._api, (top, left, bottom - top, right - left)), inpt)
+        return run_step(
+            _core.PasteFromPrevious(self._api, (top, left, bottom - top, right - left)), inpt
+        )

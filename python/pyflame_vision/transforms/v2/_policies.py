@@ -21,7 +21,10 @@ class AutoAugment(_policies.AutoAugmentBase, _Policy):
     get_params = staticmethod(v1.AutoAugment.get_params)
 
     def __init__(
-        self, policy: AutoAugmentPolicy = AutoAugmentPolicy.IMAGENET, interpolation: InterpolationLike = "nearest", fill: FillByType = None
+        self,
+        policy: AutoAugmentPolicy = AutoAugmentPolicy.IMAGENET,
+        interpolation: InterpolationLike = "nearest",
+        fill: FillByType = None,
     ) -> None:
         super().__init__(interpolation, fill, policy=policy)
 
@@ -30,15 +33,31 @@ class RandAugment(_policies.RandAugmentBase, _Policy):
     """`num_ops` random ops at one magnitude (Cubuk et al., 2020)."""
 
     def __init__(
-        self, num_ops: int = 2, magnitude: int = 9, num_magnitude_bins: int = 31, interpolation: InterpolationLike = "nearest", fill: FillByType = None
+        self,
+        num_ops: int = 2,
+        magnitude: int = 9,
+        num_magnitude_bins: int = 31,
+        interpolation: InterpolationLike = "nearest",
+        fill: FillByType = None,
     ) -> None:
-        super().__init__(interpolation, fill, num_ops=num_ops, magnitude=magnitude, num_magnitude_bins=num_magnitude_bins)
+        super().__init__(
+            interpolation,
+            fill,
+            num_ops=num_ops,
+            magnitude=magnitude,
+            num_magnitude_bins=num_magnitude_bins,
+        )
 
 
 class TrivialAugmentWide(_policies.TrivialAugmentWideBase, _Policy):
     """One random op at a random magnitude (Müller and Hutter, 2021)."""
 
-    def __init__(self, num_magnitude_bins: int = 31, interpolation: InterpolationLike = "nearest", fill: FillByType = None) -> None:
+    def __init__(
+        self,
+        num_magnitude_bins: int = 31,
+        interpolation: InterpolationLike = "nearest",
+        fill: FillByType = None,
+    ) -> None:
         super().__init__(interpolation, fill, num_magnitude_bins=num_magnitude_bins)
 
 
@@ -55,4 +74,12 @@ class AugMix(_policies.AugMixBase, _Policy):
         interpolation: InterpolationLike = "bilinear",
         fill: FillByType = None,
     ) -> None:
-        super().__init__(interpolation, fill, severity=severity, mixture_width=mixture_width, chain_depth=chain_depth, alpha=alpha, all_ops=all_ops)
+        super().__init__(
+            interpolation,
+            fill,
+            severity=severity,
+            mixture_width=mixture_width,
+            chain_depth=chain_depth,
+            alpha=alpha,
+            all_ops=all_ops,
+        )

@@ -22,7 +22,12 @@ class RandomRotation(Transform):
     get_params = staticmethod(v1.RandomRotation.get_params)
 
     def __init__(
-        self, degrees: Range, interpolation: InterpolationLike = "nearest", expand: bool = False, center: Point = None, fill: FillByType = 0
+        self,
+        degrees: Range,
+        interpolation: InterpolationLike = "nearest",
+        expand: bool = False,
+        center: Point = None,
+        fill: FillByType = 0,
     ) -> None:
         super().__init__()
         self.degrees = steps.symmetric("RandomRotation", "degrees", degrees)
@@ -39,7 +44,9 @@ class RandomRotation(Transform):
         return {"angle": v1.RandomRotation.get_params(self.degrees)}
 
     def _step_with(self, params: dict[str, Any]) -> _core.Transform:
-        return steps.rotate(self._api, params["angle"], self.interpolation, self.expand, self.center, self.fill)
+        return steps.rotate(
+            self._api, params["angle"], self.interpolation, self.expand, self.center, self.fill
+        )
 
 
 class RandomAffine(v1.AffineDraws, Transform):
@@ -61,7 +68,9 @@ class RandomAffine(v1.AffineDraws, Transform):
         self.degrees = steps.symmetric("RandomAffine", "degrees", degrees)
         self.translate = translate
         self.scale = scale
-        self.shear = None if shear is None else steps.symmetric("RandomAffine", "shear", shear, (2, 4))
+        self.shear = (
+            None if shear is None else steps.symmetric("RandomAffine", "shear", shear, (2, 4))
+        )
         self.interpolation = interpolation
         self.fill = fill
         self.center = center
@@ -76,7 +85,13 @@ class RandomAffine(v1.AffineDraws, Transform):
         return dict(zip(("angle", "translate", "scale", "shear"), drawn, strict=True))
 
     def _step_with(self, params: dict[str, Any]) -> _core.Transform:
-        return steps.affine(self._api, **params, interpolation=self.interpolation, fill=self.fill, center=self.center)
+        return steps.affine(
+            self._api,
+            **params,
+            interpolation=self.interpolation,
+            fill=self.fill,
+            center=self.center,
+        )
 
 
 class RandomPerspective(WithProbability):
@@ -85,7 +100,13 @@ class RandomPerspective(WithProbability):
     last_coefficients = LastDraw(many=True)
     get_params = staticmethod(v1.RandomPerspective.get_params)
 
-    def __init__(self, distortion_scale: float = 0.5, p: float = 0.5, interpolation: InterpolationLike = "bilinear", fill: FillByType = 0) -> None:
+    def __init__(
+        self,
+        distortion_scale: float = 0.5,
+        p: float = 0.5,
+        interpolation: InterpolationLike = "bilinear",
+        fill: FillByType = 0,
+    ) -> None:
         Transform.__init__(self)
         self.p = p
         self.distortion_scale = distortion_scale
@@ -97,7 +118,9 @@ class RandomPerspective(WithProbability):
         return steps.random_perspective(self._api, self)
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        corners = _core.draw_corners(current_source(), query_size(flat_inputs), self.distortion_scale)
+        corners = _core.draw_corners(
+            current_source(), query_size(flat_inputs), self.distortion_scale
+        )
         return {"coefficients": steps.coefficients(*corners)}
 
     def _step_with(self, params: dict[str, Any]) -> _core.Transform:
@@ -109,7 +132,13 @@ class ElasticTransform(Transform):
 
     get_params = staticmethod(v1.ElasticTransform.get_params)
 
-    def __init__(self, alpha: Range = 50.0, sigma: Range = 5.0, interpolation: InterpolationLike = "bilinear", fill: FillByType = 0) -> None:
+    def __init__(
+        self,
+        alpha: Range = 50.0,
+        sigma: Range = 5.0,
+        interpolation: InterpolationLike = "bilinear",
+        fill: FillByType = 0,
+    ) -> None:
         super().__init__()
         self.alpha = list(parse.pair("ElasticTransform", "alpha", alpha))
         self.sigma = list(parse.pair("ElasticTransform", "sigma", sigma))
@@ -118,10 +147,16 @@ class ElasticTransform(Transform):
         self._check()
 
     def _step(self) -> _core.Transform:
-        return steps.random_elastic(self._api, self.alpha, self.sigma, self.interpolation, self.fill)
+        return steps.random_elastic(
+            self._api, self.alpha, self.sigma, self.interpolation, self.fill
+        )
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        return {"displacement": new_tensor(_core.draw_displacement(current_source(), self._step(), query_size(flat_inputs)))}
+        return {
+            "displacement": new_tensor(
+                _core.draw_displacement(current_source(), self._step(), query_size(flat_inputs))
+            )
+        }
 
     def _step_with(self, params: dict[str, Any]) -> _core.Transform:
         return steps.elastic(self._api, params["displacement"], self.interpolation, self.fill)

@@ -4,6 +4,27 @@ from ...._enums import InterpolationMode
 from ..._base import publish
 from ...functional import get_image_size, pil_to_tensor, to_pil_image
 from . import _detection
+from ._color import (
+    adjust_brightness,
+    adjust_contrast,
+    adjust_gamma,
+    adjust_hue,
+    adjust_saturation,
+    adjust_sharpness,
+    autocontrast,
+    equalize,
+    erase,
+    gaussian_blur,
+    gaussian_noise,
+    grayscale_to_rgb,
+    invert,
+    jpeg,
+    permute_channels,
+    posterize,
+    rgb_to_grayscale,
+    solarize,
+    to_grayscale,
+)
 from ._conversion import (
     convert_image_dtype,
     get_dimensions,
@@ -28,9 +49,8 @@ from ._geometry import (
     vertical_flip,
     vflip,
 )
-from ._color import adjust_brightness, adjust_contrast, adjust_saturation, adjust_hue, adjust_sharpness, adjust_gamma, autocontrast, equalize, invert, posterize, solarize, rgb_to_grayscale, gaussian_blur, grayscale_to_rgb, permute_channels, gaussian_noise, jpeg, erase, to_grayscale
-from ._warps import rotate, affine, elastic, elastic_transform, perspective, five_crop, ten_crop
 from ._video import get_num_frames, uniform_temporal_subsample
+from ._warps import affine, elastic, elastic_transform, five_crop, perspective, rotate, ten_crop
 
 __all__ = [
     "InterpolationMode",

@@ -85,7 +85,12 @@ def grayscale_to_rgb(inpt: Any) -> Any:
 
 def permute_channels(inpt: Any, permutation: Sequence[int]) -> Any:
     """Output channel i is input channel `permutation[i]`."""
-    return apply_function(_core.PermuteChannels(V2, parse.integers("permute_channels", "the permutation", permutation)), inpt)
+    return apply_function(
+        _core.PermuteChannels(
+            V2, parse.integers("permute_channels", "the permutation", permutation)
+        ),
+        inpt,
+    )
 
 
 def gaussian_noise(inpt: Any, mean: float = 0.0, sigma: float = 0.1, clip: bool = True) -> Any:

@@ -12,7 +12,9 @@ from ... import _arguments as parse
 def get_num_frames(inpt: Any) -> int:
     """The T of [..., T, C, H, W]."""
     if getattr(inpt, "ndim", 0) < 4:
-        raise TypeError(f"[get_num_frames] it takes a video, [..., T, C, H, W], got {type(inpt).__name__}")
+        raise TypeError(
+            f"[get_num_frames] it takes a video, [..., T, C, H, W], got {type(inpt).__name__}"
+        )
     return int(inpt.shape[-4])
 
 

@@ -15,17 +15,40 @@ from ..._warp_steps import Point, Points, Range
 V2 = _core.Api.V2
 
 
-def rotate(inpt: Any, angle: float, interpolation: InterpolationLike = InterpolationMode.NEAREST, expand: bool = False, center: Point = None, fill: FillLike = None) -> Any:
+def rotate(
+    inpt: Any,
+    angle: float,
+    interpolation: InterpolationLike = InterpolationMode.NEAREST,
+    expand: bool = False,
+    center: Point = None,
+    fill: FillLike = None,
+) -> Any:
     """Turn counter-clockwise by degrees. `expand` grows the canvas to hold the whole image."""
     return apply_function(steps.rotate(V2, angle, interpolation, expand, center, fill), inpt)
 
 
-def affine(inpt: Any, angle: float, translate: Sequence[float], scale: float, shear: Range, interpolation: InterpolationLike = InterpolationMode.NEAREST, fill: FillLike = None, center: Point = None) -> Any:
+def affine(
+    inpt: Any,
+    angle: float,
+    translate: Sequence[float],
+    scale: float,
+    shear: Range,
+    interpolation: InterpolationLike = InterpolationMode.NEAREST,
+    fill: FillLike = None,
+    center: Point = None,
+) -> Any:
     """Shear, scale and turn clockwise about `center`, then translate. Angles are in degrees."""
-    return apply_function(steps.affine(V2, angle, translate, scale, shear, interpolation, fill, center), inpt)
+    return apply_function(
+        steps.affine(V2, angle, translate, scale, shear, interpolation, fill, center), inpt
+    )
 
 
-def elastic(inpt: Any, displacement: Any, interpolation: InterpolationLike = InterpolationMode.BILINEAR, fill: FillLike = None) -> Any:
+def elastic(
+    inpt: Any,
+    displacement: Any,
+    interpolation: InterpolationLike = InterpolationMode.BILINEAR,
+    fill: FillLike = None,
+) -> Any:
     """Sample each pixel at an (x, y) offset from [1, H, W, 2], where 2 is the whole side."""
     return apply_function(steps.elastic(V2, displacement, interpolation, fill), inpt)
 
@@ -33,7 +56,14 @@ def elastic(inpt: Any, displacement: Any, interpolation: InterpolationLike = Int
 elastic_transform = elastic
 
 
-def perspective(inpt: Any, startpoints: Points | None, endpoints: Points | None, interpolation: InterpolationLike = InterpolationMode.BILINEAR, fill: FillLike = None, coefficients: Sequence[float] | None = None) -> Any:
+def perspective(
+    inpt: Any,
+    startpoints: Points | None,
+    endpoints: Points | None,
+    interpolation: InterpolationLike = InterpolationMode.BILINEAR,
+    fill: FillLike = None,
+    coefficients: Sequence[float] | None = None,
+) -> Any:
     """Move the four `startpoints` to the `endpoints`, or apply the eight `coefficients`."""
     if coefficients is None:
         coefficients = steps.coefficients(startpoints, endpoints)
