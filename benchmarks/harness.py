@@ -1,6 +1,5 @@
 """Timing contenders against each other, and printing the result."""
 
-import statistics
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -49,10 +48,10 @@ def race(
     work: str,
     contenders: Sequence[Contender],
     goal: float | None = None,
-    rounds: int = 7,
-    seconds_per_turn: float = 0.12,
+    rounds: int = 21,
+    seconds_per_turn: float = 0.03,
 ) -> Row:
-    """Contenders take turns, so that a slow spell of the machine hits all; the median counts."""
+    """Contenders take turns, so that a slow spell of the machine hits all; the best counts."""
     passes = [
         max(round(seconds_per_turn / len(c.inputs) / _seconds_per_call(c, 1)), 1)
         for c in contenders
@@ -61,7 +60,7 @@ def race(
     for _ in range(rounds):
         for contender, count in zip(contenders, passes, strict=True):
             times[contender.name].append(_seconds_per_call(contender, count))
-    costs = {name: statistics.median(values) * 1e3 for name, values in times.items()}
+    costs = {name: min(values) * 1e3 for name, values in times.items()}
     peers = [c.name for c in contenders if c.is_peer and c.name not in (OURS, FLOOR)]
     return Row(work, costs, peers, goal)
 

@@ -110,7 +110,7 @@ def _row(name: str, entry: Entry, side: int) -> Row:
         contenders.append(
             Contender("Albumentations*", lambda a: step(image=a), inputs.arrays, is_peer=False)
         )
-    return race(f"{name}, {side}x{side}", contenders, 1, rounds=5, seconds_per_turn=0.02)
+    return race(f"{name}, {side}x{side}", contenders, 1, rounds=9, seconds_per_turn=0.005)
 
 
 def rows() -> Iterator[Row]:

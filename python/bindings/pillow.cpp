@@ -21,7 +21,7 @@ struct ArrowArray {
 };
 
 // Pillow keeps one byte for a single band and four for more, with two bands at either end.
-std::optional<Tensor> share_bands(nb::handle capsule, Size size, int bands) {
+std::optional<Tensor> share_bands(nb::handle capsule, Size size, int bands, bool is_ours) {
   const auto* array = static_cast<ArrowArray*>(PyCapsule_GetPointer(capsule.ptr(), "arrow_array"));
   if (array == nullptr) throw nb::python_error();
   if (array->n_children == 1) array = array->children[0];
@@ -30,9 +30,11 @@ std::optional<Tensor> share_bands(nb::handle capsule, Size size, int bands) {
       array->length != pixel * size.height * size.width)
     return std::nullopt;
   const std::shared_ptr<void> owner = shared_reference(capsule);
-  return Tensor(const_cast<void*>(array->buffers[1]), DType::uint8,
+  Tensor pixels(const_cast<void*>(array->buffers[1]), DType::uint8,
                 {size.height, size.width, bands}, {pixel * size.width, pixel, bands == 2 ? 3 : 1},
-                owner, /*read_only=*/true);
+                owner, /*read_only=*/!is_ours);
+  if (is_ours && bands == 3) pixels.declare_spare_channel();
+  return pixels;
 }
 
 }  // namespace

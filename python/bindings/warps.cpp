@@ -21,7 +21,7 @@ void bind_warps(nb::module_& module) {
   });
   module.def("draw_displacement", [](nb::handle source, const Transform& step, Size input) {
     return drawn_from(source, [&](Random& random) {
-      return step_in<ElasticTransform>(step).draw(input, {random, step.api()});
+      return step_in<ElasticTransform>(step).draw(input, random);
     });
   });
 }

@@ -1,5 +1,7 @@
 """PIL images in and out. Pillow only holds the pixels; it computes none."""
 
+from typing import Any
+
 import numpy as np
 import PIL.Image
 
@@ -8,6 +10,7 @@ from ._tensor import share_numpy
 
 _core.match_pillow_version(int(PIL.__version__.partition(".")[0]))
 
+_PILLOW: Any = PIL.Image.core  # type: ignore[attr-defined]
 _BYTE_BANDS = {
     **dict.fromkeys(("1", "L", "P"), 1),
     **dict.fromkeys(("LA", "La", "PA"), 2),
@@ -16,20 +19,19 @@ _BYTE_BANDS = {
 }
 
 
-def _share_bands(picture: PIL.Image.Image) -> _core.Tensor | None:
-    """Pillow's own memory, where it can lend it as one block."""
+def _share_bands(picture: PIL.Image.Image, is_ours: bool = False) -> _core.Tensor | None:
+    """The memory of a loaded image, where Pillow can lend it as one block. Ours may be written."""
     bands = _BYTE_BANDS.get(picture.mode)
     width, height = picture.size
     # Pillow crashes when it exports an empty image, or one that maps a foreign buffer.
-    if bands is None or picture.readonly or not width * height:
+    if bands is None or picture.readonly or not width * height or _PILLOW.get_alignment() != 1:
         return None
-    if PIL.Image.core.get_alignment() != 1:  # type: ignore[attr-defined]
-        return None
+    storage: Any = picture.im
     try:
-        _, array = picture.__arrow_c_array__()
+        array = storage.__arrow_c_array__()
     except ValueError:  # A large image lies in several blocks.
         return None
-    return _core.share_pillow_bands(array, (height, width), bands)
+    return _core.share_pillow_bands(array, (height, width), bands, is_ours)
 
 
 def from_picture(picture: PIL.Image.Image) -> _core.Image:
@@ -50,6 +52,23 @@ def to_picture(pixels: _core.Tensor, mode: str, like: object = None) -> PIL.Imag
     height, width = pixels.shape[:2]
     raw_mode = "1;8" if mode == "1" else mode
     picture = PIL.Image.frombytes(mode, (width, height), pixels.numpy(), "raw", raw_mode)
+    return _dressed(picture, like)
+
+
+def evaluate_picture(image: _core.Image, like: object) -> PIL.Image.Image:
+    """Compute straight into a new PIL image, where its memory can be had."""
+    mode = image.mode
+    if mode in _BYTE_BANDS:
+        picture = PIL.Image.new(mode, image.size[::-1], None)
+        pixels = _share_bands(picture, is_ours=True)
+        if pixels is not None:
+            image.evaluate_into(pixels)
+            return _dressed(picture, like)
+    return to_picture(image.evaluate(), mode, like)
+
+
+def _dressed(picture: PIL.Image.Image, like: object) -> PIL.Image.Image:
+    mode = picture.mode
     if isinstance(like, PIL.Image.Image) and like.mode == mode:
         picture.info = like.info.copy()
         if mode in ("P", "PA") and like.palette is not None:

@@ -25,7 +25,7 @@ def share_torch(tensor: Any) -> _core.Tensor:
         raise ValidationError(f"the tensor is on {tensor.device}; move it to the CPU")
     if tensor.is_neg():
         tensor = tensor.resolve_neg()
-    return _core.share_array(_torch.module.utils.dlpack.to_dlpack(tensor))
+    return _core.share_array(_torch.module.to_dlpack(tensor))
 
 
 def share_numpy(array: NDArray[Any]) -> _core.Tensor:

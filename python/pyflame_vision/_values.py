@@ -18,6 +18,8 @@ _TV_CLASSES: dict[Kind, type[tv_tensors.TVTensor]] = {
     Kind.POINTS: tv_tensors.KeyPoints,
 }
 ANNOTATION_KINDS = (Kind.BOXES, Kind.POINTS)
+# Looking a member up on its enum is slow enough to show on small images.
+_PICTURE, _ARRAY, _TENSOR = Kind.PICTURE, Kind.ARRAY, Kind.TENSOR
 _kinds: dict[type, Kind | None] = {}
 
 
@@ -42,10 +44,10 @@ def kind_of_type(cls: type) -> Kind | None:
 
 
 def to_native(value: Any, kind: Kind) -> _core.Image:
-    if kind is Kind.PICTURE:
+    if kind is _PICTURE:
         return _pillow.from_picture(value)
-    require_layout("transforms", value, "HWC" if kind is Kind.ARRAY else "CHW")
-    if kind is Kind.ARRAY:
+    require_layout("transforms", value, "HWC" if kind is _ARRAY else "CHW")
+    if kind is _ARRAY:
         return _core.Image(share_numpy(value), kind)
     if kind in ANNOTATION_KINDS:
         raise TypeError(f"an image is needed here, got {type(value).__name__}")
@@ -54,12 +56,12 @@ def to_native(value: Any, kind: Kind) -> _core.Image:
 
 def present(pixels: _core.Tensor, kind: Kind, mode: str, like: object = None) -> Any:
     """Computed pixels as the type that `kind` names, in the framework of `like`."""
-    if kind is Kind.PICTURE:
+    if kind is _PICTURE:
         return _pillow.to_picture(pixels, mode, like)
-    if kind is Kind.ARRAY:
+    if kind is _ARRAY:
         return Tensor._over(pixels).numpy()
     tensor = new_tensor(pixels, like)
-    if kind is Kind.TENSOR or kind is Kind.FILE:
+    if kind is _TENSOR or kind is Kind.FILE:
         # `pipe` refuses a wider image by its shape, so only a narrow one needs the label.
         return labelled(tensor, "CHW") if pixels.shape[-1] <= MOST_CHANNELS else tensor
     if kind_of_type(type(like)) is kind:
@@ -69,11 +71,12 @@ def present(pixels: _core.Tensor, kind: Kind, mode: str, like: object = None) ->
 
 def from_native(image: _core.Image, like: object) -> Any:
     """Evaluate what was made from `like`. As in torchvision, a plain crop of a tensor is a view."""
-    kind, source = image.kind, kind_of_type(type(like))
-    keeps_layout = (kind is Kind.ARRAY) == (source is Kind.ARRAY)
-    may_share = keeps_layout and kind is not Kind.PICTURE and source not in (Kind.PICTURE, None)
-    pixels = image.view() if may_share else None
-    return present(image.evaluate() if pixels is None else pixels, kind, image.mode, like)
+    kind = image.kind
+    if kind is _PICTURE:
+        return _pillow.evaluate_picture(image, like)
+    source = kind_of_type(type(like))
+    may_share = kind is source or (kind is not _ARRAY and source not in (_ARRAY, _PICTURE, None))
+    return present((may_share and image.view()) or image.evaluate(), kind, "", like)
 
 
 def write_into(value: Any, image: _core.Image) -> None:

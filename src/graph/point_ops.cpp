@@ -13,7 +13,8 @@ double Cast::map(double value, int /*channel*/, DType /*input*/) const {
         dtype != DType::boolean && dtype != DType::uint8 && dtype != DType::uint16;
     const double highest = std::min(white_level(dtype), std::nextafter(0x1p63, 0.0));
     const double lowest = is_signed ? -white_level(dtype) - 1 : 0;
-    value = std::isnan(value) ? 0 : std::nearbyint(std::clamp(value, lowest, highest));
+    value = std::isnan(value) ? 0 : std::clamp(value, lowest, highest);
+    if (!truncate) value = std::nearbyint(value);
   }
   return represent(value, dtype);
 }
@@ -85,7 +86,7 @@ ImageSpec Premultiply::output(const ImageSpec& input) const {
 }
 
 std::ostream& operator<<(std::ostream& out, const Cast& op) {
-  return out << (op.saturate ? "round to " : "cast to ") << op.dtype;
+  return out << (!op.saturate ? "cast to " : op.truncate ? "clamp to " : "round to ") << op.dtype;
 }
 
 std::ostream& operator<<(std::ostream& out, const Arithmetic& op) {

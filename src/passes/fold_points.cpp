@@ -28,14 +28,17 @@ const Op* op_of(const Node& node) {
 // The longest run of per-channel points at the front that ends in a dtype that tables hold.
 Run foldable_prefix(Run nodes, ImageSpec spec) {
   if (spec.dtype != DType::uint8 || spec.channels > kMostTableChannels) return {};
-  size_t length = 0;
+  size_t to_bytes = 0;
+  size_t to_floats = 0;
   for (size_t i = 0; i < nodes.size(); ++i) {
     const auto* point = std::get_if<Point>(&nodes[i]);
     if (point == nullptr || !point->is_per_channel()) break;
     spec = point->output(spec);
-    if (spec.dtype == DType::uint8 || spec.dtype == DType::float32) length = i + 1;
+    if (spec.dtype == DType::uint8) to_bytes = i + 1;
+    if (spec.dtype == DType::float32) to_floats = i + 1;
   }
-  return nodes.first(length);
+  // A table of bytes and then arithmetic beat one gather of floats, so the run is cut there.
+  return nodes.first(to_bytes != 0 ? to_bytes : to_floats);
 }
 
 // A candidate for "cast, scale, shift, scale". The caller checks it against the table.

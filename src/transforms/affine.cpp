@@ -112,7 +112,13 @@ AffineMotion Rotate::motion(Size input, bool as_pillow) const {
 }
 
 void Rotate::apply(Sample& sample, const Call& call) const {
-  sample.move_by_size([&](Size size) { return motion(size, false); }, call);
+  const auto motion_of = [&](Size size) {
+    AffineMotion moved = motion(size, false);
+    const bool transposes = expand && !center && std::abs(std::fmod(angle, 180)) == 90;
+    if (transposes) moved.canvas = {size.width, size.height};
+    return moved;
+  };
+  sample.move_by_size(motion_of, call);
   sample.for_each_target([&](Image& image) {
     const bool copies = !center && !call.follows_v1_tensors(image);
     if (const auto remap =

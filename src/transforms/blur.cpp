@@ -64,10 +64,9 @@ void GaussianBlur::check() const {
 }
 
 void GaussianBlur::apply(Sample& sample, const Call& call) const {
-  const double across = call.random.uniform(sigma[0], sigma[1]);
-  const double down = call.api == Api::v1 ? across : call.random.uniform(sigma[0], sigma[1]);
-  call.api == Api::v1 ? call.note("sigma", across) : call.note("sigma", across, down);
-  Blur{kernel_size, {across, down}}.apply(sample, call);
+  const double drawn = call.random.uniform(sigma[0], sigma[1]);
+  call.note("sigma", drawn);
+  Blur{kernel_size, {drawn, drawn}}.apply(sample, call);
 }
 
 }  // namespace pyflame_vision::transforms

@@ -28,6 +28,7 @@ void Grayscale::apply(Sample& sample, const Call& call) const {
     const int wanted = num_output_channels != 0 ? num_output_channels
                        : image.channels() >= 3  ? 3
                                                 : 1;
+    if (image.channels() == 1 && call.follows_v1_tensors(image)) return;  // As torchvision's v1.
     const bool has_mode = is_picture_or_file(image);
     if (has_mode && image.mode != "L" && image.mode != "I;16") expand_to_rgb(kName, image);
     if (gray_or_rgb(kName, image) == 3) {
@@ -36,7 +37,7 @@ void Grayscale::apply(Sample& sample, const Call& call) const {
       image.graph.cast(DType::float32);
       image.graph.append_point(
           graph::ColorFormula{graph::ColorFormula::Function::gray, rule, 0, !is_floating(dtype)});
-      image.graph.cast(dtype);
+      dtype == DType::uint8 ? clamp_and_cast(image.graph, dtype) : image.graph.cast(dtype);
       if (has_mode) image.mode.assign(1, 'L');
     }
     if (wanted == 3) expand_to_rgb(kName, image);

@@ -30,6 +30,7 @@ int gray_or_rgb(std::string_view op, const Image& image) {
 }
 
 void clamp_and_cast(graph::Graph& graph, DType dtype) {
+  if (dtype == DType::uint8) return graph.append_point(graph::Cast{dtype, true, true});
   // Float32 would round the largest int32 up, out of range.
   const double white = std::min(white_level(dtype), 0x1p31 - 128);
   graph.append_point(graph::Curve{graph::Curve::Function::clamp, 0, white});

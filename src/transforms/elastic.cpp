@@ -43,12 +43,12 @@ void ElasticTransform::check() const {
   for (const double value : sigma) check_distance(kName, "sigma", value);
 }
 
-Tensor ElasticTransform::draw(Size input, const Call& call) const {
+Tensor ElasticTransform::draw(Size input, Random& random) const {
   using enum graph::Arithmetic::Operator;
   Tensor field = Tensor::empty({1, input.height, input.width, 2}, DType::float32);
   const Tensor noise = Tensor::empty({input.height, input.width}, DType::float32);
   for (int axis = 0; axis < 2; ++axis) {
-    fill_unit(call.random, {noise.data<float>(), static_cast<size_t>(noise.numel())});
+    fill_unit(random, {noise.data<float>(), static_cast<size_t>(noise.numel())});
     Image offsets(noise);
     const auto combine = [&](graph::Arithmetic::Operator op, double constant) {
       offsets.graph.append_point(graph::Arithmetic{op, {constant}});
@@ -62,14 +62,14 @@ Tensor ElasticTransform::draw(Size input, const Call& call) const {
       blur.apply_to(offsets);
     }
     combine(multiply, alpha[axis]);
-    combine(divide, (axis == 0) == (call.api == Api::v2) ? input.width : input.height);
+    combine(divide, axis == 0 ? input.width : input.height);
     evaluate_into(offsets, field.select(0, 0).select(2, axis));
   }
   return field;
 }
 
 void ElasticTransform::apply(Sample& sample, const Call& call) const {
-  displace(sample, draw(sample.size(kName), call).select(0, 0), interpolation, fill, call);
+  displace(sample, draw(sample.size(kName), call.random).select(0, 0), interpolation, fill, call);
 }
 
 }  // namespace pyflame_vision::transforms

@@ -66,7 +66,9 @@ void Solarize::apply(Sample& sample, const Call& call) const {
     if (threshold > white && !call.follows_pillow(image))
       fail<TypeError>("solarize", "the threshold ", threshold, " is above ", white,
                       ", the largest ", image.dtype(), " level");
-    image.graph.append_point(Curve{Curve::Function::invert_from, threshold, white});
+    // torch compares in float32, which can bring a threshold down onto a whole level.
+    const double from = call.follows_pillow(image) ? threshold : static_cast<float>(threshold);
+    image.graph.append_point(Curve{Curve::Function::invert_from, from, white});
   });
 }
 

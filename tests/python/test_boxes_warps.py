@@ -59,8 +59,6 @@ def test_an_expanded_canvas_is_the_images(name, format, dtype):
 @pytest.mark.parametrize("angle", [0, 90, 180, -90])
 @pytest.mark.parametrize("expand", [False, True])
 def test_right_angles_are_exact_on_integers(angle, expand):
-    if expand and angle % 180:
-        pytest.xfail("Rotate gives coordinates a larger canvas than the image that it transposes")
     for value in (
         make_boxes(their_types, dtype=torch.int64),
         make_points(their_types, torch.int64),

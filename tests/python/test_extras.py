@@ -167,15 +167,18 @@ def test_alpha_is_kept(name):
     )
 
 
-@pytest.mark.parametrize("name", ["RandomRotation", "GaussianBlur", "ColorJitter", "RandAugment"])
-def test_uint16_follows_float(name):
-    transform = getattr(v2, name)(
-        *{
-            "RandomRotation": (30, "bilinear"),
-            "GaussianBlur": (5,),
-            "ColorJitter": (0.3, 0.3, 0.3, 0.1),
-        }.get(name, ())
-    )
+@pytest.mark.parametrize(
+    "transform",
+    [
+        v2.RandomRotation(30, "bilinear"),
+        v2.GaussianBlur(5),
+        v2.ColorJitter(0.3, 0.3, 0.3, 0.1),
+        v2.RandomAdjustSharpness(2, 1),
+        v2.RandomAutocontrast(1),
+    ],
+    ids=repr,
+)
+def test_uint16_follows_float(transform):
     image = noise(3, 20, 20, dtype=torch.uint16)
     got, want = (seeded(3, transform, x)[0] for x in (image, image.float() / 65535))
     assert got.dtype == torch.uint16
@@ -250,3 +253,8 @@ def test_wild_displacements_read_nothing_outside():
     field = torch.tensor([float("nan"), float("inf"), -1e30, 1e30]).repeat(8).reshape(1, 4, 4, 2)
     for mode in ("nearest", "bilinear", "bicubic"):
         assert not v2.functional.elastic(noise(3, 4, 4), field, mode).any()
+
+
+def test_uint16_keeps_its_highest_bits():
+    image = noise(3, 9, 9, dtype=torch.uint16)
+    assert np.array_equal(v2.functional.posterize(image, 3).numpy(), image.numpy() & 0xE000)

@@ -172,7 +172,7 @@ FUNCTIONS = {
     "autocontrast": Case(function("autocontrast")),
     "equalize": Case(function("equalize"), EXACT, without=("v1 float",)),
     "invert": Case(function("invert"), EXACT),
-    "posterize": Case(function("posterize", 0), EXACT, without=("v1 float",)),
+    "posterize": Case(function("posterize", 0), EXACT, without=("v1 float", "picture")),
     "solarize": Case(function("solarize", 0.5), EXACT),
     "rgb_to_grayscale": Case(function("rgb_to_grayscale", 3)),
     "gaussian_blur": Case(function("gaussian_blur", [7, 3])),

@@ -23,10 +23,9 @@ enum class DType : uint8_t {
 
 constexpr bool is_floating(DType dtype) { return dtype >= DType::float16; }
 
-constexpr int size_of(DType dtype) {
-  constexpr int kSizes[] = {1, 1, 1, 2, 2, 4, 8, 2, 2, 4, 8};
-  return kSizes[static_cast<int>(dtype)];
-}
+inline constexpr int kDTypeSizes[] = {1, 1, 1, 2, 2, 4, 8, 2, 2, 4, 8};
+
+constexpr int size_of(DType dtype) { return kDTypeSizes[static_cast<int>(dtype)]; }
 
 /// The name that NumPy and torch use: "uint8", "bool".
 std::string_view name_of(DType dtype);

@@ -70,6 +70,11 @@ class Tensor {
   const std::shared_ptr<void>& owner() const { return owner_; }
   bool read_only() const { return read_only_; }
 
+  /// Whether the unused fourth byte of three-channel pixels may be overwritten, as in Pillow's
+  /// memory. That lets a store write whole vectors.
+  bool has_spare_channel() const { return has_spare_channel_; }
+  void declare_spare_channel() { has_spare_channel_ = true; }
+
   int ndim() const { return shape_.size(); }
   int64_t numel() const { return shape_.product(); }
   int64_t byte_stride(int axis) const { return strides_[axis] * size_of(dtype_); }
@@ -98,6 +103,7 @@ class Tensor {
   std::byte* data_;
   DType dtype_;
   bool read_only_;
+  bool has_spare_channel_ = false;
   Dims shape_;
   Dims strides_;
   std::shared_ptr<void> owner_;

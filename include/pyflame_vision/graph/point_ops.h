@@ -28,10 +28,12 @@ struct Cast {
   DType dtype;
   /// Clamp to an integer dtype's range and round ties to even, instead of truncating and wrapping.
   bool saturate = false;
+  /// With `saturate`: clamp, but still truncate.
+  bool truncate = false;
 
   ImageSpec output(const ImageSpec& input) const { return {input.channels, input.size, dtype}; }
   double map(double value, int channel, DType input) const;
-  void identify(CacheKey& key) const { key.add(dtype, saturate); }
+  void identify(CacheKey& key) const { key.add(dtype, saturate, truncate); }
 };
 
 /// Combines each value with a constant, and rounds once to the image's dtype.

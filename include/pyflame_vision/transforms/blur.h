@@ -20,7 +20,7 @@ struct Blur {
   void apply_to(Image& image) const;
 };
 
-/// The same, with sigma drawn from (min, max): once in v1, and for each axis in v2.
+/// The same, with sigma drawn from (min, max).
 struct GaussianBlur {
   std::array<int, 2> kernel_size;
   std::array<double, 2> sigma = {0.1, 2.0};

@@ -38,7 +38,7 @@ struct ElasticTransform {
   }
   void check() const;
   void apply(Sample& sample, const Call& call) const;
-  Tensor draw(Size input, const Call& call) const;
+  Tensor draw(Size input, Random& random) const;
 };
 
 }  // namespace pyflame_vision::transforms

@@ -31,7 +31,7 @@ def symmetric(op: str, name: str, value: Range, lengths: tuple[int, ...] = (2,))
     if not parse.has_length(value):
         if values[0] < 0:
             raise ValidationError(f"[{op}] {name} is {value!r}; a single number cannot be negative")
-        return [-values[0], values[0]]
+        return [0 - values[0], values[0]]
     if len(values) not in lengths:
         raise ValidationError(
             f"[{op}] {name} has {len(values)} values; it takes {' or '.join(map(str, lengths))}"

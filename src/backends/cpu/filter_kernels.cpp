@@ -14,33 +14,13 @@ const FilterKernels* filter_table() { return nullptr; }
 
 #else
 
-// The fixed-point kernels work within 128-bit blocks, and use one or two of them.
-using Bytes = hn::CappedTag<uint8_t, 32>;
-using Shorts = hn::Repartition<int16_t, Bytes>;
-using Ints = hn::Repartition<int32_t, Bytes>;
-using ByteVec = hn::Vec<Bytes>;
-using IntVec = hn::Vec<Ints>;
-constexpr int kBlocks = hn::MaxLanes(Bytes()) / 16;
-
 // sum + a0 b0 + a1 b1, for each pair of 16-bit lanes.
-HWY_INLINE IntVec add_pair_products(IntVec sum, ByteVec pixels, IntVec weights) {
-  IntVec other = hn::Zero(Ints());
-  const IntVec some =
-      hn::ReorderWidenMulAccumulate(Ints(), hn::BitCast(Shorts(), pixels),
-                                    hn::BitCast(Shorts(), weights), hn::Zero(Ints()), other);
+HWY_INLINE WordVec add_pair_products(WordVec sum, ByteVec pixels, WordVec weights) {
+  WordVec other = hn::Zero(Words());
+  const WordVec some =
+      hn::ReorderWidenMulAccumulate(Words(), hn::BitCast(Shorts(), pixels),
+                                    hn::BitCast(Shorts(), weights), hn::Zero(Words()), other);
   return hn::Add(sum, hn::RearrangeToOddPlusEven(some, other));
-}
-
-// Clamps four vectors to bytes. Each block of the result holds that block of a, b, c and d.
-HWY_INLINE ByteVec pack_bytes(IntVec a, IntVec b, IntVec c, IntVec d) {
-  const auto low = hn::ReorderDemote2To(Shorts(), a, b);
-  const auto high = hn::ReorderDemote2To(Shorts(), c, d);
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-  return ByteVec{_mm256_packus_epi16(low.raw, high.raw)};  // Highway 1.0 has no name for this.
-#else
-  const hn::Half<Bytes> half;
-  return hn::Combine(Bytes(), hn::DemoteTo(half, high), hn::DemoteTo(half, low));
-#endif
 }
 
 template <class D = Bytes>
@@ -60,7 +40,7 @@ void across_fixed_pairs(const std::byte* in, const PackedTaps& taps, const Quad&
   const int pairs = Pairs != 0 ? Pairs : taps.pairs;
   const int shift = taps.shift;
   const ptrdiff_t load_bytes = ptrdiff_t{4} * taps.pixel_bytes;
-  const IntVec half = hn::Set(Ints(), 1 << (shift - 1));
+  const WordVec half = hn::Set(Words(), 1 << (shift - 1));
   const ByteVec first_pair = hn::LoadDup128(Bytes(), taps.selectors[0]);
   const ByteVec second_pair = hn::LoadDup128(Bytes(), taps.selectors[1]);
   alignas(16) static constexpr uint8_t kByChannel[] = {0, 4, 8,  12, 1, 5, 9,  13,
@@ -72,38 +52,38 @@ void across_fixed_pairs(const std::byte* in, const PackedTaps& taps, const Quad&
   const int32_t* weights = taps.weights;
 
   const auto next_pixel = [&]() HWY_ATTR __attribute__((always_inline)) {
-    IntVec sum = half;
+    WordVec sum = half;
     const std::byte* row = in;
 #pragma GCC unroll 4
     for (int pair = 0; pair < pairs; pair += 2, row += load_bytes) {
       const ByteVec four_taps = load_blocks(row, offsets);
       sum = add_pair_products(sum, hn::TableLookupBytesOr0(four_taps, first_pair),
-                              hn::Load(Ints(), weights + ptrdiff_t{pair} * lanes(Ints())));
+                              hn::Load(Words(), weights + ptrdiff_t{pair} * lanes(Words())));
       if (pair + 1 == pairs) break;
       sum = add_pair_products(sum, hn::TableLookupBytesOr0(four_taps, second_pair),
-                              hn::Load(Ints(), weights + ptrdiff_t{pair + 1} * lanes(Ints())));
+                              hn::Load(Words(), weights + ptrdiff_t{pair + 1} * lanes(Words())));
     }
     offsets += kBlocks;
-    weights += ptrdiff_t{pairs} * lanes(Ints());
+    weights += ptrdiff_t{pairs} * lanes(Words());
     return hn::ShiftRightSame(sum, shift);
   };
 
   for (int x = 0; x < width; x += lanes(Bytes())) {
-    IntVec fours[4];  // Each 32-bit lane: one channel of four pixels.
+    WordVec fours[4];  // Each 32-bit lane: one channel of four pixels.
 #pragma GCC unroll 4
-    for (IntVec& four : fours) {
+    for (WordVec& four : fours) {
       for (int block = 0; block < kBlocks; ++block) __builtin_prefetch(upcoming + offsets[block]);
-      const IntVec a = next_pixel();
-      const IntVec b = next_pixel();
-      const IntVec c = next_pixel();
-      const IntVec d = next_pixel();
-      four = hn::BitCast(Ints(), hn::TableLookupBytes(pack_bytes(a, b, c, d), by_channel));
+      const WordVec a = next_pixel();
+      const WordVec b = next_pixel();
+      const WordVec c = next_pixel();
+      const WordVec d = next_pixel();
+      four = hn::BitCast(Words(), hn::TableLookupBytes(pack_bytes(a, b, c, d), by_channel));
     }
     const hn::Repartition<uint64_t, Bytes> d64;
-    const auto low01 = hn::BitCast(d64, hn::InterleaveLower(Ints(), fours[0], fours[1]));
-    const auto low23 = hn::BitCast(d64, hn::InterleaveLower(Ints(), fours[2], fours[3]));
-    const auto high01 = hn::BitCast(d64, hn::InterleaveUpper(Ints(), fours[0], fours[1]));
-    const auto high23 = hn::BitCast(d64, hn::InterleaveUpper(Ints(), fours[2], fours[3]));
+    const auto low01 = hn::BitCast(d64, hn::InterleaveLower(Words(), fours[0], fours[1]));
+    const auto low23 = hn::BitCast(d64, hn::InterleaveLower(Words(), fours[2], fours[3]));
+    const auto high01 = hn::BitCast(d64, hn::InterleaveUpper(Words(), fours[0], fours[1]));
+    const auto high23 = hn::BitCast(d64, hn::InterleaveUpper(Words(), fours[2], fours[3]));
     const auto put = [&](int c, auto v) HWY_ATTR {
       if (out[c] != nullptr) store_up_to(hn::BitCast(Bytes(), v), Bytes(), out[c] + x, width - x);
     };
@@ -127,17 +107,17 @@ void down_fixed_pairs(const std::byte* const* HWY_RESTRICT rows, ptrdiff_t offse
                       std::byte* HWY_RESTRICT out, int width) {
   const ptrdiff_t pairs = Pairs != 0 ? Pairs : any_pairs;
   const Bytes d;
-  const IntVec half = hn::Set(Ints(), 1 << (shift - 1));
+  const WordVec half = hn::Set(Words(), 1 << (shift - 1));
   const ByteVec zero = hn::Zero(d);
   fill_row(
       d, out, width, [&](int x) HWY_ATTR __attribute__((always_inline)) {
-        IntVec sums[4] = {half, half, half, half};
+        WordVec sums[4] = {half, half, half, half};
         for (ptrdiff_t pair = 0; pair < pairs; ++pair) {
           const ByteVec upper = load(d, rows[2 * pair] + offset + x);
           const ByteVec lower = load(d, rows[2 * pair + 1] + offset + x);
           const ByteVec left = hn::InterleaveLower(d, upper, lower);
           const ByteVec right = hn::InterleaveUpper(d, upper, lower);
-          const IntVec both = hn::Set(Ints(), weights[pair]);
+          const WordVec both = hn::Set(Words(), weights[pair]);
           sums[0] = add_pair_products(sums[0], hn::InterleaveLower(d, left, zero), both);
           sums[1] = add_pair_products(sums[1], hn::InterleaveUpper(d, left, zero), both);
           sums[2] = add_pair_products(sums[2], hn::InterleaveLower(d, right, zero), both);

@@ -62,6 +62,7 @@ struct PointKernels {
   void (*affine)(const uint8_t* in, const graph::AffineForm& form, float* out, int width);
   void (*look_up_floats)(const uint8_t* in, const float* table, float* out, int width);
   void (*look_up_bytes)(const uint8_t* in, const uint8_t* table, uint8_t* out, int width);
+  void (*mask_bytes)(const uint8_t* in, uint8_t keep, uint8_t flip, uint8_t* out, int width);
   void (*arithmetic)(const float* in, graph::Arithmetic::Operator op, float constant, float* out,
                      int width);
   /// Null for a cast that has no vector kernel.

@@ -90,25 +90,42 @@ void widen(const std::byte* in, std::byte* out, int width) {
            [&](int x) HWY_ATTR { return hn::ConvertTo(Floats(), load_widened<T>(in, x)); });
 }
 
-template <class T>
-void round_saturating(const std::byte* in, std::byte* out, int width) {
+void round_to_uint16(const std::byte* in, std::byte* out, int width) {
   const Floats d;
-  const hn::Rebind<T, Floats> narrow;
+  const hn::Rebind<uint16_t, Floats> narrow;
   fill_row(narrow, out, width, [&](int x) HWY_ATTR {
     const auto value = load(d, in + x * sizeof(float));
     const auto positive = hn::IfThenElseZero(hn::Gt(value, hn::Zero(d)), value);  // NaN gives 0.
-    return hn::DemoteTo(narrow, hn::NearestInt(hn::Min(positive, hn::Set(d, hwy::LimitsMax<T>()))));
+    return hn::DemoteTo(narrow, hn::NearestInt(hn::Min(positive, hn::Set(d, 65535.0F))));
   });
 }
 
-void truncate_to_bytes(const std::byte* in, std::byte* out, int width) {
-  const Floats d;
-  const hn::Rebind<uint8_t, Floats> narrow;
-  fill_row(narrow, out, width, [&](int x) HWY_ATTR {
-    const auto value = load(d, in + x * sizeof(float));
-    // A float too large for an int32 is a multiple of 256, so it wraps to 0.
-    const auto fitting = hn::IfThenElseZero(hn::Lt(hn::Abs(value), hn::Set(d, 0x1p31F)), value);
-    return hn::DemoteTo(narrow, hn::And(hn::ConvertTo(Ints(), fitting), hn::Set(Ints(), 255)));
+template <bool Saturate, bool Truncate>
+void to_bytes(const std::byte* in, std::byte* out, int width) {
+  const hn::RebindToFloat<Words> d;
+  const auto level = [&](int x) HWY_ATTR {
+    auto value = load(d, in + x * sizeof(float));
+    if constexpr (Saturate) {
+      value = hn::Min(hn::IfThenElseZero(hn::Gt(value, hn::Zero(d)), value), hn::Set(d, 255.0F));
+      // Adding 2^23 rounds to a whole number, and leaves it in the lowest bits.
+      value = hn::Add(Truncate ? hn::Floor(value) : value, hn::Set(d, 0x1p23F));
+      return hn::And(hn::BitCast(Words(), value), hn::Set(Words(), 255));
+    } else {
+      // A float too large for an int32 is a multiple of 256, so it wraps to 0.
+      value = hn::IfThenElseZero(hn::Lt(hn::Abs(value), hn::Set(d, 0x1p31F)), value);
+      return hn::And(hn::ConvertTo(Words(), value), hn::Set(Words(), 255));
+    }
+  };
+  const int n = lanes(d);
+  fill_row(Bytes(), out, width, [&](int x) HWY_ATTR {
+    return pack_bytes_in_order(level(x), level(x + n), level(x + 2 * n), level(x + 3 * n));
+  });
+}
+
+void mask_bytes(const uint8_t* in, uint8_t keep, uint8_t flip, uint8_t* out, int width) {
+  const hn::ScalableTag<uint8_t> d;
+  fill_row(d, out, width, [&](int x) HWY_ATTR {
+    return hn::Xor(hn::And(load(d, in + x), hn::Set(d, keep)), hn::Set(d, flip));
   });
 }
 
@@ -151,15 +168,16 @@ PointKernels::Convert find_cast(DType from, const graph::Cast& cast) {
   if (from != DType::float32) return nullptr;
   if (cast.dtype == DType::float16) return to_float16;
   if (cast.dtype == DType::bfloat16) return to_bfloat16;
+  if (cast.dtype == DType::uint8 && !cast.saturate) return to_bytes<false, true>;
   if (cast.dtype == DType::uint8)
-    return cast.saturate ? round_saturating<uint8_t> : truncate_to_bytes;
-  if (cast.dtype == DType::uint16 && cast.saturate) return round_saturating<uint16_t>;
+    return cast.truncate ? to_bytes<true, true> : to_bytes<true, false>;
+  if (cast.dtype == DType::uint16 && cast.saturate && !cast.truncate) return round_to_uint16;
   return nullptr;
 }
 
 const PointKernels* point_table() {
-  static constexpr PointKernels kKernels{affine, look_up_floats, look_up_bytes, arithmetic,
-                                         find_cast};
+  static constexpr PointKernels kKernels{affine,     look_up_floats, look_up_bytes,
+                                         mask_bytes, arithmetic,     find_cast};
   return &kKernels;
 }
 

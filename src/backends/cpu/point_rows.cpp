@@ -12,6 +12,14 @@ namespace {
 /// Computes planar row `y` from a planar row.
 using RowFunction = std::function<void(int y, const Row& in, const Row& out)>;
 
+bool is_bit_mask(const std::array<uint8_t, graph::LookupTable::kEntries>& table) {
+  const int keep = table.back() ^ table.front();
+  uint8_t differing = 0;
+  for (int level = 0; level < std::ssize(table); ++level)
+    differing |= table[level] ^ (level & keep) ^ table.front();
+  return differing == 0;
+}
+
 /// Makes the row function of each op, for one input.
 class RowFunctions {
  public:
@@ -59,6 +67,13 @@ class RowFunctions {
     std::vector<std::array<uint8_t, graph::LookupTable::kEntries>> bytes(input_.channels);
     for (int c = 0; c < input_.channels; ++c)
       std::copy(table.channels[c].begin(), table.channels[c].end(), bytes[c].begin());
+    if (std::all_of(bytes.begin(), bytes.end(), is_bit_mask)) {  // As for invert and posterize.
+      return by_channel(
+          [kernel = kernels_.mask_bytes, bytes](const Row& in, const Row& out, int c, int width) {
+            kernel(in.channel<uint8_t>(c), bytes[c].back() ^ bytes[c].front(), bytes[c].front(),
+                   out.channel<uint8_t>(c), width);
+          });
+    }
     return by_channel([kernel = kernels_.look_up_bytes, bytes = std::move(bytes)](
                           const Row& in, const Row& out, int c, int width) {
       kernel(in.channel<uint8_t>(c), bytes[c].data(), out.channel<uint8_t>(c), width);

@@ -71,8 +71,7 @@ void copy_row(const Row& from, const Row& to, const ImageSpec& spec) {
   }
 }
 
-Row PlanarView::operator()(const Row& row, const ImageSpec& spec) {
-  if (row.is_planar(spec)) return row;
+Row PlanarView::converted(const Row& row, const ImageSpec& spec) {
   if (!buffer_) buffer_.emplace(spec);
   copy_row(row, (*buffer_)[0], spec);
   return (*buffer_)[0];

@@ -94,9 +94,13 @@ void copy_row(const Row& from, const Row& to, const ImageSpec& spec);
 /// Gives rows in planar layout, converting those that are not.
 class PlanarView {
  public:
-  Row operator()(const Row& row, const ImageSpec& spec);
+  Row operator()(const Row& row, const ImageSpec& spec) {
+    return row.is_planar(spec) ? row : converted(row, spec);
+  }
 
  private:
+  Row converted(const Row& row, const ImageSpec& spec);
+
   std::optional<RowBuffer> buffer_;
 };
 

@@ -18,22 +18,20 @@ class TensorRows final : public Rows {
       : Rows(spec_of(image)),
         image_(std::move(image)),
         row_end_(image_.select(1, 0).end() - image_.bytes()),
-        readable_end_(readable_end) {}
+        readable_end_(readable_end),
+        first_{image_.bytes(), image_.byte_stride(0), image_.byte_stride(2),
+               image_.byte_stride(1)} {}
 
   Row read(int y) override {
-    const Row row = locate(y);
+    Row row = first_;
+    row.data += y * row.row_stride;
     const bool has_slack = readable_end_ - (row.data + row_end_) >= ptrdiff_t{graph::kRowSlack};
     return has_slack ? row : copy_with_slack(row);
   }
 
  private:
-  Row locate(int y) const {
-    return {image_.bytes() + y * image_.byte_stride(1), image_.byte_stride(0),
-            image_.byte_stride(2), image_.byte_stride(1)};
-  }
-
   // Keeps the pixel stride, which consumers prepare for once.
-  Row copy_with_slack(const Row& row) {
+  [[gnu::noinline]] Row copy_with_slack(const Row& row) {
     if (row.is_planar(spec())) {
       if (!planar_copy_) planar_copy_.emplace(spec());
       copy_row(row, (*planar_copy_)[0], spec());
@@ -50,6 +48,7 @@ class TensorRows final : public Rows {
   Tensor image_;
   ptrdiff_t row_end_;
   const std::byte* readable_end_;
+  Row first_;
   std::optional<RowBuffer> planar_copy_;
   Scratch packed_copy_;
 };

@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "backends/cpu/kernels.h"
 #include "backends/cpu/rows.h"
 
 namespace pyflame_vision::backends::cpu {
@@ -42,23 +43,27 @@ void scatter_to_tiles(const Row& from, int y, const ImageSpec& spec, const Tenso
 void store_rows(Rows& rows, passes::RowOrder order, graph::Interval wanted, const Tensor& out) {
   const ImageSpec& spec = rows.spec();
   PlanarView planar;
-  for (int i = 0; i < wanted.size(); ++i) {
-    const int y = order == passes::RowOrder::up ? wanted.end - 1 - i : wanted.begin + i;
-    if (out.ndim() > 3) {
-      scatter_to_tiles(rows.read_planar(y), y, spec, out);
-      continue;
-    }
-    const Row to{out.bytes() + y * out.byte_stride(1), out.byte_stride(0), out.byte_stride(2)};
-    if (to.is_planar(spec)) {
-      rows.write(y, to);
-      continue;
-    }
+  const Row first{out.bytes(), out.byte_stride(0), out.byte_stride(-1), out.byte_stride(1)};
+  const std::vector<std::byte> opaque(
+      out.has_spare_channel() ? spec.size.width + graph::kRowSlack : 0, std::byte{255});
+  for_each_row(order, wanted.size(), [&](int i) {
+    const int y = wanted.begin + i;
+    if (out.ndim() > 3) return scatter_to_tiles(rows.read_planar(y), y, spec, out);
+    Row to = first;
+    to.data += y * to.row_stride;
+    if (to.is_planar(spec)) return rows.write(y, to);
     // Between two different packed layouts, two vector passes beat one scalar pass.
-    const Row from = rows.read(y);
+    Row from = rows.read(y);
     const bool alike =
         from.channel_stride == to.channel_stride && from.pixel_stride == to.pixel_stride;
-    copy_row(alike ? from : planar(from, spec), to, spec);
-  }
+    if (!alike) from = planar(from, spec);
+    if (opaque.empty()) return copy_row(from, to, spec);
+    if (alike)
+      std::memcpy(to.data, from.data, size_t{4} * spec.size.width);
+    else
+      layout_kernels()->join({from.channel(0), from.channel(1), from.channel(2), opaque.data()}, 1,
+                             4, to.data, spec.size.width);
+  });
 }
 
 }  // namespace pyflame_vision::backends::cpu

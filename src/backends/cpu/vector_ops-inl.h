@@ -63,6 +63,39 @@ HWY_INLINE V fused(V a, V b, V c) {
 #endif
 }
 
+#if HWY_TARGET != HWY_SCALAR
+
+// Kernels that pack bytes work within 128-bit blocks, and use one or two of them.
+using Bytes = hn::CappedTag<uint8_t, 32>;
+using Shorts = hn::Repartition<int16_t, Bytes>;
+using Words = hn::Repartition<int32_t, Bytes>;
+using ByteVec = hn::Vec<Bytes>;
+using WordVec = hn::Vec<Words>;
+constexpr int kBlocks = hn::MaxLanes(Bytes()) / 16;
+
+// Clamps four vectors to bytes. Each block of the result holds that block of a, b, c and d.
+HWY_INLINE ByteVec pack_bytes(WordVec a, WordVec b, WordVec c, WordVec d) {
+  const auto low = hn::ReorderDemote2To(Shorts(), a, b);
+  const auto high = hn::ReorderDemote2To(Shorts(), c, d);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  return ByteVec{_mm256_packus_epi16(low.raw, high.raw)};  // Highway 1.0 has no name for this.
+#else
+  const hn::Half<Bytes> half;
+  return hn::Combine(Bytes(), hn::DemoteTo(half, high), hn::DemoteTo(half, low));
+#endif
+}
+
+/// The same, in the order of the lanes.
+HWY_INLINE ByteVec pack_bytes_in_order(WordVec a, WordVec b, WordVec c, WordVec d) {
+  const ByteVec packed = pack_bytes(a, b, c, d);
+  if constexpr (kBlocks == 1) return packed;
+  alignas(32) static constexpr int32_t kOrder[] = {0, 4, 1, 5, 2, 6, 3, 7};
+  return hn::BitCast(Bytes(), hn::TableLookupLanes(hn::BitCast(Words(), packed),
+                                                   hn::SetTableIndices(Words(), kOrder)));
+}
+
+#endif
+
 }  // namespace pyflame_vision::backends::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -49,10 +49,11 @@ HWY_FLATTEN void interpolate_bytes_row(const graph::Warp& warp, const int32_t* i
       pixel[c] = hn::ConvertTo(Floats(), hn::And(bytes, hn::Set(Ints(), 255)));
     return pixel;
   };
+  const Sampler<Channels> sampler(warp, first);
   // `out` is scratch, so whole vectors may be written.
-  for (int x = 0; x < warp.window.width; x += lanes(Ints())) {
-    const auto pixel = interpolate<Taps, Channels, Pillow>(
-        warp, first, true, load(Floats(), xs + x), load(Floats(), ys + x), fetch);
+  for (int x = 0, count = warp.window.width; x < count; x += lanes(Ints())) {
+    const auto pixel = interpolate<Taps, Pillow>(sampler, true, load(Floats(), xs + x),
+                                                 load(Floats(), ys + x), fetch);
     auto bytes = hn::Zero(Ints());
     for (int c = Channels - 1; c >= 0; --c)
       bytes = hn::Or(hn::ShiftLeft<8>(bytes),
@@ -78,9 +79,10 @@ HWY_FLATTEN void interpolate_floats_row(const graph::Warp& warp, const float* pl
   const auto fetch = [&](Real row, Real column) HWY_ATTR {
     return std::array<Real, 1>{hn::GatherIndex(Floats(), plane, index_of(row, column, width))};
   };
+  const Sampler<1> sampler(warp, channel);
   for (int x = 0, count = warp.window.width; x < count; x += lanes(Floats())) {
-    const auto pixel = interpolate<Taps, 1, Pillow>(warp, channel, false, load(Floats(), xs + x),
-                                                    load(Floats(), ys + x), fetch);
+    const auto pixel = interpolate<Taps, Pillow>(sampler, false, load(Floats(), xs + x),
+                                                 load(Floats(), ys + x), fetch);
     store_up_to(pixel[0].v, Floats(), out + x, count - x);
   }
 }

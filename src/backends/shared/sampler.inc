@@ -116,6 +116,7 @@ struct AxisTaps {
     const Real base = Taps == 1 ? round_even(position) : floor_of(position);
     fraction = position - base;
     near_image = select(position > kOutside / 2, 1.0F, 0.0F);
+#pragma GCC unroll 4
     for (int i = 0; i < Taps; ++i) {
       const Real tap = base + static_cast<float>(i - (Taps - 1) / 2);
       safe[i] = clamped(tap, 0.0F, last);
@@ -133,6 +134,7 @@ struct AxisTaps {
       all = {1.0F - t, t};
     else
       all = {far(t + 1.0F), near(t), near(1.0F - t), far(2.0F - t)};
+#pragma GCC unroll 4
     for (int i = 0; i < Taps; ++i) all[i] = all[i] * inside[i];
     return all;
   }
@@ -154,51 +156,72 @@ struct AxisTaps {
   Real near_image;
 };
 
-/// Interpolates `Channels` channels, from `first` on. `fetch(row, column)` reads them. For a uint8
-/// image the results are whole levels.
-template <int Taps, int Channels, bool Pillow, class Fetch>
-std::array<Real, Channels> interpolate(const graph::Warp& warp, int first, bool integral, Real x, Real y,
-                                       Fetch fetch) {
-  const AxisTaps<Taps> across(x, warp.input.width);
-  const AxisTaps<Taps> down(y, warp.input.height);
+/// What the loop over pixels needs of a warp, for `Channels` channels from `first` on.
+template <int Channels>
+struct Sampler {
+  Sampler(const graph::Warp& warp, int first) : input(warp.input), rule(warp.rule), fades_twice(!warp.fill.empty()) {
+#pragma GCC unroll 4
+    for (int c = 0; c < Channels; ++c) fill[c] = static_cast<float>(warp.fill_of(first + c));
+  }
+
+  Size input;
+  graph::Rule rule;
+  bool fades_twice;
+  std::array<float, Channels> fill;
+};
+
+/// `fetch(row, column)` reads the channels. For a uint8 image the results are whole levels.
+template <int Taps, bool Pillow, int Channels, class Fetch>
+std::array<Real, Channels> interpolate(const Sampler<Channels>& sampler, bool integral, Real x, Real y, Fetch fetch) {
+  const AxisTaps<Taps> across(x, sampler.input.width);
+  const AxisTaps<Taps> down(y, sampler.input.height);
   std::array<Real, Channels> out;
   if constexpr (Pillow) {
     std::array<std::array<Real, Taps>, Channels> rows;
+#pragma GCC unroll 4
     for (int j = 0; j < Taps; ++j) {
       std::array<std::array<Real, Taps>, Channels> values;
+#pragma GCC unroll 4
       for (int i = 0; i < Taps; ++i) {
         const auto pixel = fetch(down.safe[j], across.safe[i]);
+#pragma GCC unroll 4
         for (int c = 0; c < Channels; ++c) values[c][i] = pixel[c];
       }
+#pragma GCC unroll 4
       for (int c = 0; c < Channels; ++c) rows[c][j] = across.between(values[c]);
     }
+#pragma GCC unroll 4
     for (int c = 0; c < Channels; ++c) {
       const Real value = down.between(rows[c]);
-      out[c] = select(across.near_image * down.near_image == 0.0F, static_cast<float>(warp.fill_of(first + c)),
-                      integral ? floor_of(value) : value);
+      out[c] = select(across.near_image * down.near_image == 0.0F, sampler.fill[c], integral ? floor_of(value) : value);
     }
   } else {
     const auto across_weights = across.weights();
     const auto down_weights = down.weights();
     Real coverage = 0.0F;
     out.fill(0.0F);
+#pragma GCC unroll 4
     for (int j = 0; j < Taps; ++j) {
+#pragma GCC unroll 4
       for (int i = 0; i < Taps; ++i) {
         const Real weight = down_weights[j] * across_weights[i];
         const auto pixel = fetch(down.safe[j], across.safe[i]);
         coverage = coverage + weight;
+#pragma GCC unroll 4
         for (int c = 0; c < Channels; ++c) out[c] = fused(pixel[c], weight, out[c]);
       }
     }
+#pragma GCC unroll 4
     for (int c = 0; c < Channels; ++c) {
-      if (!warp.fill.empty()) {
-        const auto fill = static_cast<float>(warp.fill[first + c]);
-        out[c] = warp.rule == graph::Rule::v1 ? out[c] * coverage + (1.0F - coverage) * fill
+      if (sampler.fades_twice) {
+        const float fill = sampler.fill[c];
+        out[c] = sampler.rule == graph::Rule::v1 ? out[c] * coverage + (1.0F - coverage) * fill
                                               : (out[c] - fill) * coverage + fill;
       }
       if (integral) out[c] = round_even(out[c]);
     }
   }
+#pragma GCC unroll 4
   for (int c = 0; c < Channels && integral; ++c) out[c] = clamped(out[c], 0.0F, 255.0F);
   return out;
 }

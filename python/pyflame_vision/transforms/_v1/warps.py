@@ -175,6 +175,11 @@ class RandomPerspective(TransformBase):
         return self._shown("p")
 
 
+def _as_pair(name: str, value: Range) -> Sequence[float]:
+    pair = parse.pair("ElasticTransform", name, value)
+    return pair if isinstance(value, tuple) else list(pair)
+
+
 class ElasticTransform(TransformBase):
     """Displace pixels by noise of strength `alpha`, smoothed by `sigma` (Simard et al., 2003)."""
 
@@ -186,8 +191,8 @@ class ElasticTransform(TransformBase):
         fill: FillLike = 0,
     ) -> None:
         super().__init__()
-        self.alpha = list(parse.pair("ElasticTransform", "alpha", alpha))
-        self.sigma = list(parse.pair("ElasticTransform", "sigma", sigma))
+        self.alpha = _as_pair("alpha", alpha)
+        self.sigma = _as_pair("sigma", sigma)
         self.interpolation = parse.interpolation_mode("ElasticTransform", interpolation)
         self.fill = parse.floats("ElasticTransform", "fill", fill)
         self._check()

@@ -24,9 +24,9 @@ class Identity(Transform):
 
 
 class GaussianBlur(Transform):
-    """Blur with a sigma that is fixed, or drawn for each axis. `kernel_size` is (x, y)."""
+    """Blur with a sigma that is fixed, or drawn from (min, max). `kernel_size` is (x, y)."""
 
-    last_sigma = LastDraw(many=True)
+    last_sigma = LastDraw()
     get_params = staticmethod(v1.GaussianBlur.get_params)
 
     def __init__(self, kernel_size: SizeLike, sigma: float | Sequence[float] = (0.1, 2.0)) -> None:
@@ -39,7 +39,7 @@ class GaussianBlur(Transform):
         return steps.random_blur(self._api, self)
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        return {"sigma": [v1.GaussianBlur.get_params(*self.sigma) for _ in "xy"]}
+        return {"sigma": [v1.GaussianBlur.get_params(*self.sigma)] * 2}
 
     def _step_with(self, params: dict[str, Any]) -> _core.Transform:
         return steps.blur(self._api, self.kernel_size, params["sigma"])

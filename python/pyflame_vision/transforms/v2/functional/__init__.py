@@ -2,7 +2,7 @@
 
 from ...._enums import InterpolationMode
 from ..._base import publish
-from ...functional import get_image_size, pil_to_tensor, to_pil_image
+from ...functional import pil_to_tensor, to_pil_image
 from . import _detection
 from ._color import (
     adjust_brightness,
@@ -29,6 +29,7 @@ from ._conversion import (
     convert_image_dtype,
     get_dimensions,
     get_image_num_channels,
+    get_image_size,
     get_num_channels,
     get_size,
     is_pure_tensor,

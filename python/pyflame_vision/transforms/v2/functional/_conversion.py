@@ -48,6 +48,11 @@ def get_size(inpt: Any) -> list[int]:
     return list(size_of("get_size", inpt))
 
 
+def get_image_size(inpt: Any) -> list[int]:
+    """[width, height]"""
+    return get_size(inpt)[::-1]
+
+
 def get_num_channels(inpt: Any) -> int:
     """The number of channels."""
     return dimensions_of("get_num_channels", inpt)[0]
