@@ -11,7 +11,7 @@ LIBRARIES := g++ libhwy-dev libjpeg62-turbo-dev libpng-dev nlohmann-json3-dev
 CHECKERS := libgtest-dev clang-format clang-tidy
 CXX_FILES = $(shell find include src python/bindings tests examples -name '*.h' -o -name '*.cpp')
 
-.PHONY: build demo test test-cpp test-python lint format bench build-checked clean
+.PHONY: build demo gallery test test-cpp test-python lint format bench build-checked clean
 
 build: .venv/group-build
 	tools/system-packages $(LIBRARIES)
@@ -24,6 +24,9 @@ demo: build .venv/group-demo
 
 bench: build .venv/group-bench
 	$(BIN)/python benchmarks/run.py $(ROWS)
+
+gallery: build .venv/group-demo
+	$(BIN)/python examples/gallery.py docs/gallery.jpg
 
 test: lint test-cpp test-python
 

@@ -78,7 +78,7 @@ def _sample_reseeded_torch(source: object) -> bool:
         return False
     if _thread.shares_generators:
         warnings.warn(
-            "torch was reseeded while a sample loaded, but the loader's threads share its generator, "
+            "torch was reseeded while a sample loaded, but loader threads share its generator, "
             "so draws meant to repeat may not. Pass the image and its mask to one v2 transform, "
             "call pyflame_vision.manual_seed instead, or use num_workers=0",
             stacklevel=2,

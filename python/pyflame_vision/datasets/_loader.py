@@ -177,7 +177,7 @@ class _Epoch:
             return _DONE if job is None else job()
         if os.getpid() != self._process:
             raise RuntimeError(
-                "[DataLoader] this iterator's threads stayed in the parent process; call iter() again"
+                "[DataLoader] its threads stayed in the parent process; call iter() again"
             )
         if not self._pending:
             return _DONE

@@ -172,7 +172,7 @@ class TransformBase(_torch.Module):
             step = fused_step(self)
         if step is None:
             raise TypeError(
-                f"[per_sample] {self!r} runs Python code; call it on each image and stack the results"
+                f"[per_sample] {self!r} runs Python code; call it on each image instead"
             )
         pixels, kind = _core.apply_per_sample(
             step, native_image("per_sample", batch), current_source()

@@ -15,7 +15,8 @@ def five_crop(api: _core.Api, image: Any, size: SizeLike) -> tuple[Any, ...]:
     _, full_height, full_width = dimensions_of("five_crop", image)
     if height > full_height or width > full_width:
         raise ValidationError(
-            f"[five_crop] the crop {height}x{width} is larger than the image {full_height}x{full_width}"
+            f"[five_crop] the crop {height}x{width} is larger than the image "
+            f"{full_height}x{full_width}"
         )
     steps = [
         _core.Crop(api, (top, left, height, width))

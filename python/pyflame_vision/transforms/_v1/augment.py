@@ -43,7 +43,7 @@ class GaussianBlur(TransformBase):
 
 
 class RandomErasing(TransformBase):
-    """With probability `p`, fill a random rectangle with `value`, or with noise if it is "random"."""
+    """With probability `p`, fill a random rectangle with `value`; "random" means noise."""
 
     last_applied = LastDraw(bool)
     last_region = LastDraw(int, many=True)
@@ -77,7 +77,7 @@ class RandomErasing(TransformBase):
         ratio: Sequence[float],
         value: Sequence[float] | None = None,
     ) -> tuple[int, int, int, int, Any]:
-        """Draw (top, left, height, width, value). If nothing fits, the value is the image itself."""
+        """Draw (top, left, height, width, value). If nothing fits, the value is the image."""
         channels, height, width = dimensions_of("RandomErasing", img)
         step = steps.random_erasing(_core.Api.V1, 1, scale, ratio, value)
         drawn = _core.draw_erasure(current_source(), step, channels, (height, width))

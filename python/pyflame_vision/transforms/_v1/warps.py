@@ -56,8 +56,9 @@ class RandomRotation(TransformBase):
     def __repr__(self) -> str:
         center = "" if self.center is None else f", center={self.center}"
         return (
-            f"{type(self).__name__}(degrees={self.degrees}, interpolation={self.interpolation.value}"
-            f", expand={self.expand}{center}, fill={self.fill})"
+            f"{type(self).__name__}(degrees={self.degrees}, "
+            f"interpolation={self.interpolation.value}, expand={self.expand}{center}, "
+            f"fill={self.fill})"
         )
 
 

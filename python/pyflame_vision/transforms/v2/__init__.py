@@ -58,6 +58,8 @@ from ._transform import Transform
 from ._warps import ElasticTransform, RandomAffine, RandomPerspective, RandomRotation
 
 __all__ = [
+    "JPEG",
+    "RGB",
     "AugMix",
     "AutoAugment",
     "AutoAugmentPolicy",
@@ -75,7 +77,6 @@ __all__ = [
     "Identity",
     "InterpolationKernel",
     "InterpolationMode",
-    "JPEG",
     "Lambda",
     "LinearTransformation",
     "MixChannels",
@@ -84,7 +85,6 @@ __all__ = [
     "PILToTensor",
     "Pad",
     "Patchify",
-    "RGB",
     "RandAugment",
     "RandomAdjustSharpness",
     "RandomAffine",

@@ -60,7 +60,7 @@ class GaussianNoise(Transform):
 
 
 class RandomErasing(WithProbability):
-    """With probability `p`, fill a random rectangle with `value`, or with noise if it is "random"."""
+    """With probability `p`, fill a random rectangle with `value`; "random" means noise."""
 
     last_region = LastDraw(int, many=True)
     get_params = staticmethod(v1.RandomErasing.get_params)

@@ -58,7 +58,7 @@ class ColorJitter(v1.JitterDraws, Transform):
 
 
 class RandomPhotometricDistort(v1.JitterDraws, Transform):
-    """SSD's colour augmentation: each change, and a shuffle of the channels, with probability `p`."""
+    """SSD's colour changes and shuffle of the channels, each with probability `p`."""
 
     last_permutation = LastDraw(int, many=True)
 
