@@ -38,8 +38,10 @@ Graph::Graph(Source source) : source_(std::move(source)) {
 }
 
 void Graph::append(Node node) {
-  if (const auto* remap = std::get_if<Remap>(&node); remap && remap->is_identity(spec_.size))
+  if (const auto* remap = std::get_if<Remap>(&node); remap && remap->is_identity(spec_.size)) {
+    ++node_count_;  // It is not kept, but callers see that a step ran, and so copy a picture.
     return;
+  }
   limits().max_graph_nodes.check("graph", "the number of pending steps", node_count_ + 1);
   if (!nodes_.empty() && std::holds_alternative<Reduce>(nodes_.back())) share();
   if (const auto* point = std::get_if<Point>(&node); point && point->operand.graph) {

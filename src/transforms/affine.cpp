@@ -120,6 +120,8 @@ void Rotate::apply(Sample& sample, const Call& call) const {
   };
   sample.move_by_size(motion_of, call);
   sample.for_each_target([&](Image& image) {
+    if (within_one_turn(angle) == 0)
+      image.graph.append_point(graph::Cast{image.dtype()});  // Still a copy.
     const bool copies = !center && !call.follows_v1_tensors(image);
     if (const auto remap =
             copies ? quarter_turns(within_one_turn(angle), image.size(), expand) : std::nullopt)

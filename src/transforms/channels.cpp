@@ -14,8 +14,9 @@ int shared_channels(std::string_view op, Sample& sample) {
       fail(op, "the sample holds images of ", shared, " and of ", image.channels(), " channels");
     shared = image.channels();
   });
-  if (shared == 0) fail<TypeError>(op, "the sample holds no image");
-  return shared;
+  if (shared != 0) return shared;
+  sample.size(op);  // Throws if there are no masks or boxes either.
+  return 3;         // So that a replay on a mask draws what the call on an RGB image did.
 }
 
 void Grayscale::check() const {

@@ -22,6 +22,8 @@ void require_colours(std::string_view op, const Image& image) {
 
 int gray_or_rgb(std::string_view op, const Image& image) {
   require_colours(op, image);
+  if (image.kind == Kind::picture && (image.mode == "YCbCr" || image.mode == "HSV"))
+    fail(op, "an image of mode ", image.mode, " is not RGB; convert it first");
   const int colours = image.channels() - (has_alpha(image) ? 1 : 0);
   if (colours != 1 && colours != 3)
     fail<TypeError>(op, "it takes 1 or 3 channels, but shape ", image.shape(), " has ",

@@ -52,6 +52,8 @@ void WithOptions::apply(Sample& sample, const Call& call) const {
   if (!kernel.empty()) inner.options.kernel = {kernel_radius, kernel};
   const bool scopes_merging = merge_resamples && !call.options.merge_resamples;
   inner.options.merge_resamples |= merge_resamples;
+  // Merged warps keep the corners that the first would cut off, and masks and boxes would not.
+  const bool is_alone = sample.images.size() == 1 && !sample.has_annotations();
   std::vector<size_t> earlier_nodes;
   earlier_nodes.reserve(sample.images.size());
   for (const Image& image : sample.images) earlier_nodes.push_back(image.graph.nodes().size());
@@ -61,7 +63,7 @@ void WithOptions::apply(Sample& sample, const Call& call) const {
     for (size_t i = 0; scopes_merging && i < earlier_nodes.size(); ++i) {
       graph::Graph& graph = sample.images[i].graph;
       earlier_nodes[i] = std::min(earlier_nodes[i], graph.nodes().size());
-      graph = with_merged_resamples(graph, earlier_nodes[i]);
+      graph = with_merged_resamples(graph, earlier_nodes[i], is_alone);
     }
   }
 }

@@ -91,11 +91,11 @@ bool merge_warp(std::vector<Node>& nodes, size_t kept, const Warp& second) {
 
 }  // namespace
 
-graph::Graph with_merged_resamples(const graph::Graph& graph, size_t kept) {
+graph::Graph with_merged_resamples(const graph::Graph& graph, size_t kept, bool warps_too) {
   std::vector<Node> nodes;
   for (const Node& node : graph.nodes()) {
     const auto* filter = std::get_if<Filter>(&node);
-    const auto* warp = std::get_if<Warp>(&node);
+    const auto* warp = warps_too ? std::get_if<Warp>(&node) : nullptr;
     if (!(filter && merge_filter(nodes, kept, *filter)) &&
         !(warp && merge_warp(nodes, kept, *warp)))
       nodes.push_back(node);

@@ -61,6 +61,8 @@ void Pad::apply(Sample& sample, const Call& call) const {
   };
   sample.move_by_size(window, call);
   sample.for_each_target([&](Image& image) {
+    if (padding == Padding{})
+      image.graph.append_point(graph::Cast{image.dtype()});  // Still a copy.
     // With mixed signs, torchvision crops first for PIL images and for symmetric padding.
     const bool crops_first = padding_mode != PaddingMode::constant &&
                              (padding_mode == PaddingMode::symmetric || call.follows_pillow(image));

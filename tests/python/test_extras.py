@@ -21,7 +21,7 @@ from support import (
 )
 
 import pyflame_vision.transforms as T
-from pyflame_vision import Generator, ValidationError, lazy
+from pyflame_vision import Generator, ValidationError, lazy, tv_tensors
 from pyflame_vision.transforms import v2
 
 
@@ -258,3 +258,68 @@ def test_wild_displacements_read_nothing_outside():
 def test_uint16_keeps_its_highest_bits():
     image = noise(3, 9, 9, dtype=torch.uint16)
     assert np.array_equal(v2.functional.posterize(image, 3).numpy(), image.numpy() & 0xE000)
+
+
+def test_per_sample_moves_masks_along_and_leaves_labels():
+    images, labels = noise(4, 3, 20, 20), torch.arange(4)
+    moved, masks, same = v2.RandomCrop(5)(
+        images, tv_tensors.Mask(images[:, 0]), labels, per_sample=True, generator=Generator(1)
+    )
+    assert_close(moved, v2.RandomCrop(5)(images, per_sample=True, generator=Generator(1)))
+    assert isinstance(masks, tv_tensors.Mask)
+    assert masks.equal(moved[:, 0])
+    assert same is labels
+
+
+def test_a_subclass_takes_a_generator():
+    subclass, image = type("Mine", (v2.RandomCrop,), {}), noise(3, 30, 30)
+    assert_close(*(kind(5)(image, generator=Generator(2)) for kind in (subclass, v2.RandomCrop)))
+
+
+def test_an_own_generator_differs_between_torchs_workers_and_epochs():
+    crop, grid = v2.RandomCrop(1).set_seed(1), torch.arange(10**6).reshape(1, 1000, 1000)
+    loader = torch.utils.data.DataLoader(
+        [grid] * 4, num_workers=2, collate_fn=lambda b: crop(b[0]).item()
+    )
+    assert len(set(seeded(0, lambda: [*loader, *loader])[0])) == 8
+
+
+def test_an_array_does_not_displace_the_image():
+    sample = {"boxes": np.array([[1.0, 2, 3, 4]]), "image": noise(3, 4, 5)}
+    for flip in (v2.RandomHorizontalFlip, type("Mine", (v2.RandomHorizontalFlip,), {})):
+        flipped = flip(1)(sample)
+        assert flipped["boxes"] is sample["boxes"]
+        assert_close(flipped["image"], sample["image"].flip(-1))
+
+
+def test_geometry_that_changes_nothing_still_copies():
+    image, tensor = picture(6, 8), noise(3, 6, 8)
+    assert T.CenterCrop((6, 8))(image) is not image
+    assert T.functional.rotate(image, 0) is not image
+    for copy in (T.Pad(0)(tensor), v2.functional.rotate(tensor, 0)):
+        assert copy.equal(tensor)
+        assert copy.data_ptr() != tensor.data_ptr()
+
+
+def test_warps_do_not_merge_beside_a_mask():
+    steps = [v2.RandomRotation((angle, angle)) for angle in (45, -45)]
+    sample = noise(3, 20, 20), tv_tensors.Mask(noise(20, 20))
+    for pair in zip(
+        v2.Compose(steps, merge_resamples=True)(*sample), v2.Compose(steps)(*sample), strict=True
+    ):
+        assert_close(*pair)
+
+
+def test_a_replaced_policy_is_refused_not_ignored():
+    with pytest.raises(TypeError, match="policies cannot be replaced"):
+        T.autoaugment.AutoAugment().policies = []
+    with pytest.raises(TypeError, match="_augmentation_space"):
+        type("Mine", (T.RandAugment,), {"_augmentation_space": None})
+
+
+def test_a_replay_on_a_mask_skips_what_only_images_get():
+    image = noise(3, 30, 30)
+    chain = v2.Compose([v2.RandomErasing(1), v2.RandomChannelPermutation(), v2.RandomCrop(9)])
+    _, record = v2.record(chain, image)
+    want = v2.functional.crop(image[0], *chain.transforms[2].last_crop)
+    assert record.replay(tv_tensors.Mask(image[0])).equal(want)

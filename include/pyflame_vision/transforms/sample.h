@@ -33,18 +33,15 @@ struct Sample {
     if (!untyped) std::for_each(points.begin(), points.end(), visit);
   }
 
-  /// Bare tensors and arrays may be labels. As in torchvision, the first of them is taken for the
-  /// image, and only if the sample has no other.
+  /// Bare tensors and arrays may be labels. As in torchvision, one is taken for the image only if
+  /// the sample has no other: the first tensor with channels, or else the first of them all.
   template <class Visit>
   void for_each_target(Visit&& visit) {
-    bool image_found = std::any_of(images.begin(), images.end(), [](const Image& image) {
-      return !is_bare(image.kind) && image.kind != Kind::mask;
-    });
-    for (Image& image : images) {
-      if (is_bare(image.kind) && std::exchange(image_found, true)) continue;
-      visit(image);
-    }
+    const Image* chosen = bare_target();
+    for (Image& image : images)
+      if (!is_bare(image.kind) || &image == chosen) visit(image);
   }
+  const Image* bare_target() const;
 
   /// The targets that hold colours: all but masks.
   template <class Visit>

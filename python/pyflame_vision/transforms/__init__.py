@@ -95,6 +95,6 @@ publish(globals())
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name == "v2":
-        return importlib.import_module(".v2", __name__)
+    if name in ("v2", "autoaugment"):
+        return importlib.import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,15 +1,17 @@
 """What every transform class shares: fusion on the exact class, calling and pickling."""
 
+import inspect
 import operator
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
-from .. import _core, _torch, _values
+from .. import _core, _torch
 from .._errors import ValidationError
-from .._random import Generator, checked_source, current_source, drawing_from
-from ._run import native_image, run
+from .._random import Generator, checked_source, drawing_from
+from ._per_sample import apply_per_sample
+from ._run import run
 
 _PICKLE_VERSION = 1
 _OVERRIDABLE = ("forward", "get_params", "make_params", "transform")
@@ -148,12 +150,27 @@ class TransformBase(_torch.Module):
         `generator=` names what this call draws from. `per_sample=True` gives each image of a batch
         its own draws.
         """
-        if named and self._is_ours:
+        if named and (self._is_ours or self._leaves_to_us(named)):
             return self._call_with(*inputs, **named)
         step = None if named else self._step_when_called()
         if step is not None:
             return run([step], one_sample(self, inputs))
         return self._call_forward(*inputs, **named)
+
+    def _leaves_to_us(self, named: dict[str, Any]) -> bool:
+        """Whether these are our keywords, and a subclass's `forward` has no use for them."""
+        own = inspect.signature(self.forward).parameters
+        return all(name in ("generator", "per_sample") and name not in own for name in named)
+
+    def _own_generator(self) -> Any:
+        """torch's workers each get a copy of it for every epoch, so there it is only the seed."""
+        worker = _torch.module and _torch.module.utils.data.get_worker_info()
+        if worker and self.__dict__.get("_worker_seed") != worker.seed:
+            stream = _core.SampleStream(_core.draw_seed(self._generator), worker.seed, 0)
+            self.__dict__.update(
+                _worker_seed=worker.seed, _generator=Generator(_core.draw_seed(stream))
+            )
+        return self._generator
 
     def _step_when_called(self) -> _core.Transform | None:
         return None if self._writes_in_place() else fused_step(self)
@@ -170,22 +187,13 @@ class TransformBase(_torch.Module):
     def _each_sample(self, batch: Any) -> Any:
         with drawing_from(Generator(0)):  # So that v1's containers draw natively.
             step = fused_step(self)
-        if step is None:
-            raise TypeError(
-                f"[per_sample] {self!r} runs Python code; call it on each image instead"
-            )
-        pixels, kind = _core.apply_per_sample(
-            step, native_image("per_sample", batch), current_source()
-        )
-        if kind is _core.Kind.PICTURE:
-            raise TypeError("[per_sample] the results are PIL images, which do not stack")
-        return _values.present(pixels, kind, "", batch)
+        return apply_per_sample(self, step, batch)
 
     def _call_forward(self, *inputs: Any, **named: Any) -> Any:
         call = _torch.module.nn.Module.__call__ if self._has_hooks() else None
         if self._generator is None:
             return call(self, *inputs, **named) if call else self.forward(*inputs, **named)
-        with drawing_from(self._generator):
+        with drawing_from(self._own_generator()):
             return call(self, *inputs, **named) if call else self.forward(*inputs, **named)
 
     def __repr__(self) -> str:
@@ -219,7 +227,7 @@ def fused_step(transform: object) -> _core.Transform | None:
     if transform._generator is None or _thread.rehearsing:
         step = transform._step()
     else:
-        with drawing_from(transform._generator):
+        with drawing_from(transform._own_generator()):
             step = transform._step()
         if step is not None:
             step.set_generator(transform._generator)

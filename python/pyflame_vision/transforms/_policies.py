@@ -12,6 +12,19 @@ _OP_NAMES = (
     *("Contrast", "Sharpness", "Posterize", "Solarize", "AutoContrast", "Equalize", "Invert"),
 )
 
+_TORCHVISIONS_TABLES = frozenset(
+    (
+        "policies",
+        "_policies",
+        "_get_policies",
+        "_augmentation_space",
+        "_AUGMENTATION_SPACE",
+        "_PARTIAL_AUGMENTATION_SPACE",
+        "_apply_image_or_video_transform",
+        "_sample_dirichlet",
+    )
+)
+
 
 class Policy(TransformBase):
     last_ops = LastDraw(lambda number: _OP_NAMES[int(number)], many=True)
@@ -27,6 +40,23 @@ class Policy(TransformBase):
         for name, value in own.items():
             setattr(self, name, value)
         self._check()
+
+    def __init_subclass__(cls, **options: object) -> None:
+        super().__init_subclass__(**options)
+        for name in _TORCHVISIONS_TABLES.intersection(vars(cls)):
+            cls._refuse(name)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in _TORCHVISIONS_TABLES:
+            self._refuse(name)
+        super().__setattr__(name, value)
+
+    @classmethod
+    def _refuse(cls, name: str) -> None:
+        raise TypeError(
+            f"[{cls.__name__}] {name} cannot be replaced, as the ops are chosen natively; build "
+            "your policy from RandomChoice and RandomApply, which fuse too"
+        )
 
     def _whole(self, *names: str) -> list[int]:
         return [parse.integer(type(self).__name__, name, getattr(self, name)) for name in names]

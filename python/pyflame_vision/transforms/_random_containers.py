@@ -27,7 +27,9 @@ class RandomApplyBase(RandomContainer):
         return None if steps is None else self._with(steps)
 
     def _chosen(self) -> Iterable[Callable[..., Any]]:
-        return self.transforms if _core.draw_chance(current_source(), self.p) else ()
+        applies = _core.draw_chance(current_source(), self.p)
+        self._note("applied", [applies])
+        return self.transforms if applies else ()
 
 
 class RandomChoiceBase(RandomContainer):
@@ -55,7 +57,9 @@ class RandomChoiceBase(RandomContainer):
         return None if steps is None else self._with(steps)
 
     def _chosen(self) -> Iterable[Callable[..., Any]]:
-        return [self.transforms[_core.draw_weighted_index(current_source(), self._weights())]]
+        choice = _core.draw_weighted_index(current_source(), self._weights())
+        self._note("choice", [choice])
+        return [self.transforms[choice]]
 
 
 class RandomOrderBase(RandomContainer):
@@ -70,5 +74,6 @@ class RandomOrderBase(RandomContainer):
         return None if steps is None else _core.RandomOrder(self._api, steps)
 
     def _chosen(self) -> Iterable[Callable[..., Any]]:
-        order = _core.draw_permutation(current_source(), len(self.transforms)).numpy()
-        return [self.transforms[index] for index in order.tolist()]
+        order = _core.draw_permutation(current_source(), len(self.transforms)).numpy().tolist()
+        self._note("order", order)
+        return [self.transforms[index] for index in order]

@@ -117,17 +117,29 @@ def _apply_to_leaves(
 def _native_leaves(leaves: list[Any]) -> dict[int, _core.Image]:
     """The images and masks that a step might change. Labels and the like stay on this side."""
     kinds = [kind_of(leaf) for leaf in leaves]
-    image_found = any(kind in IMAGE_KINDS for kind in kinds)
+    chosen = bare_image_index(leaves, kinds)
     images = {}
     for index, (leaf, kind) in enumerate(zip(leaves, kinds, strict=True)):
         if isinstance(leaf, LazyImage):
             images[index] = leaf._image
-        elif kind is None or (kind is Kind.TENSOR and image_found) or not may_be_image(leaf, kind):
-            continue
-        else:
+        elif (
+            kind is not None
+            and (kind is not Kind.TENSOR or index == chosen)
+            and may_be_image(leaf, kind)
+        ):
             images[index] = _values.to_native(leaf, kind)
-        image_found = image_found or kind in BARE_KINDS
     return images
+
+
+def bare_image_index(leaves: list[Any], kinds: list[Kind | None]) -> int | None:
+    """Which bare tensor or array is the image, if any is; `Sample::bare_target` agrees."""
+    if any(kind in IMAGE_KINDS for kind in kinds):
+        return None
+    bare = [
+        i for i, kind in enumerate(kinds) if kind in BARE_KINDS and may_be_image(leaves[i], kind)
+    ]
+    preferred = [i for i in bare if kinds[i] is Kind.TENSOR and leaves[i].ndim >= 3]
+    return next(iter(preferred or bare), None)
 
 
 BARE_KINDS = (Kind.TENSOR, Kind.ARRAY)
@@ -150,14 +162,12 @@ def may_be_image(value: Any, kind: Kind | None) -> bool:
 def sized_leaves(leaves: list[Any]) -> list[Sized]:
     """The images, masks, boxes and points among the leaves, each with its kind."""
     kinds = [kind_of(leaf) for leaf in leaves]
-    image_found = any(kind in IMAGE_KINDS for kind in kinds)
-    sized = []
-    for leaf, kind in zip(leaves, kinds, strict=True):
-        if kind is None or (kind in BARE_KINDS and (image_found or not may_be_image(leaf, kind))):
-            continue
-        sized.append((leaf, kind))
-        image_found = image_found or kind in BARE_KINDS
-    return sized
+    chosen = bare_image_index(leaves, kinds)
+    return [
+        (leaves[i], kind)
+        for i, kind in enumerate(kinds)
+        if kind is not None and (kind not in BARE_KINDS or i == chosen)
+    ]
 
 
 def _settle(value: LazyImage, laziness: Laziness) -> Any:

@@ -71,11 +71,12 @@ class FixedAcrossRows final : public AcrossRows {
     taps_.shift = filter_.table->shift;
 
     const int width = spec().size.width;
+    const int loads = (taps_.pairs + 1) / 2;
     const int blocks = kernels_.blocks;
     const int group = blocks * PackedTaps::kPixelsPerBlock;
     const int padded = (width + group - 1) / group * group;
     offsets_ = Scratch(sizeof(int32_t) * padded);
-    weights_ = Scratch(sizeof(int32_t) * padded * taps_.pairs * 4);
+    weights_ = Scratch(sizeof(int32_t) * padded * loads * 4);
     taps_.offsets = offsets_.data<int32_t>();
     taps_.weights = weights_.data<int32_t>();
     for (int x = 0; x < padded; ++x) {
@@ -85,9 +86,12 @@ class FixedAcrossRows final : public AcrossRows {
       const int block = x / PackedTaps::kPixelsPerBlock & (blocks - 1);
       const ptrdiff_t turn = (x & -group) / blocks + x % PackedTaps::kPixelsPerBlock;
       offsets_.data<int32_t>()[turn * blocks + block] = start * taps_.pixel_bytes;
-      for (int pair = 0; pair < taps_.pairs; ++pair)
-        std::fill_n(weights_.data<int32_t>() + ((turn * taps_.pairs + pair) * blocks + block) * 4,
-                    4, weight_pair(filter_, i, start - filter_.first(i) + 2 * pair));
+      for (int load = 0; load < loads; ++load) {
+        int32_t* to = weights_.data<int32_t>() + ((turn * loads + load) * blocks + block) * 4;
+        const int tap = start - filter_.first(i) + 4 * load;
+        to[0] = to[2] = weight_pair(filter_, i, tap);
+        to[1] = to[3] = weight_pair(filter_, i, tap + 2);
+      }
     }
   }
 

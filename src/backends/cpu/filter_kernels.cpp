@@ -57,14 +57,16 @@ void across_fixed_pairs(const std::byte* in, const PackedTaps& taps, const Quad&
 #pragma GCC unroll 4
     for (int pair = 0; pair < pairs; pair += 2, row += load_bytes) {
       const ByteVec four_taps = load_blocks(row, offsets);
+      const auto two_pairs =
+          hn::Load(hn::RebindToFloat<Words>(), reinterpret_cast<const float*>(weights));
+      weights += lanes(Words());
       sum = add_pair_products(sum, hn::TableLookupBytesOr0(four_taps, first_pair),
-                              hn::Load(Words(), weights + ptrdiff_t{pair} * lanes(Words())));
+                              hn::BitCast(Words(), hn::DupEven(two_pairs)));
       if (pair + 1 == pairs) break;
       sum = add_pair_products(sum, hn::TableLookupBytesOr0(four_taps, second_pair),
-                              hn::Load(Words(), weights + ptrdiff_t{pair + 1} * lanes(Words())));
+                              hn::BitCast(Words(), hn::DupOdd(two_pairs)));
     }
     offsets += kBlocks;
-    weights += ptrdiff_t{pairs} * lanes(Words());
     return hn::ShiftRightSame(sum, shift);
   };
 

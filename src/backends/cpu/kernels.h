@@ -27,7 +27,7 @@ struct PackedTaps {
 
   /// [group][pixel][block]: the byte offset of the first tap.
   const int32_t* offsets;
-  /// [group][pixel][pair][block][4]: two 16-bit weights, repeated for each channel.
+  /// [group][pixel][load][block][4]: the two pairs of 16-bit weights for that load, twice over.
   const int32_t* weights;
   int pairs;
   int shift;

@@ -22,6 +22,24 @@ HWY_INLINE hn::Vec<Ints> index_of(Real row, Real column, int width) {
   return hn::Add(hn::Mul(whole(row), hn::Set(Ints(), width)), whole(column));
 }
 
+// Most vectors lie well inside the image, and need none of the care that its edge does.
+template <int Taps, bool Pillow, int Channels, class Fetch>
+HWY_INLINE std::array<Real, Channels> sample_at(const Sampler<Channels>& sampler, bool integral,
+                                                const float* xs, const float* ys, Fetch fetch) {
+  const Real x = load(Floats(), xs);
+  const Real y = load(Floats(), ys);
+  const auto [height, width] = sampler.input;
+  const auto well_inside = [](Real position, int side) HWY_ATTR {
+    constexpr int kReach = Taps / 2;
+    return hn::And(position > static_cast<float>(kReach - 1),
+                   position < static_cast<float>(side - kReach));
+  };
+  if (hn::AllTrue(Floats(), hn::And(well_inside(x, width), well_inside(y, height))))
+    return interpolate<Taps, Pillow>(sampler, integral, AxisTaps<Taps>(x), AxisTaps<Taps>(y),
+                                     fetch);
+  return interpolate<Taps, Pillow>(sampler, integral, {x, width}, {y, height}, fetch);
+}
+
 void nearest_indices(const graph::Warp& warp, const float* xs, const float* ys, int32_t* out) {
   const Size input = warp.input;
   fill_row(Ints(), out, warp.window.width, [&](int x) HWY_ATTR {
@@ -52,8 +70,7 @@ HWY_FLATTEN void interpolate_bytes_row(const graph::Warp& warp, const int32_t* i
   const Sampler<Channels> sampler(warp, first);
   // `out` is scratch, so whole vectors may be written.
   for (int x = 0, count = warp.window.width; x < count; x += lanes(Ints())) {
-    const auto pixel = interpolate<Taps, Pillow>(sampler, true, load(Floats(), xs + x),
-                                                 load(Floats(), ys + x), fetch);
+    const auto pixel = sample_at<Taps, Pillow>(sampler, true, xs + x, ys + x, fetch);
     auto bytes = hn::Zero(Ints());
     for (int c = Channels - 1; c >= 0; --c)
       bytes = hn::Or(hn::ShiftLeft<8>(bytes),
@@ -81,8 +98,7 @@ HWY_FLATTEN void interpolate_floats_row(const graph::Warp& warp, const float* pl
   };
   const Sampler<1> sampler(warp, channel);
   for (int x = 0, count = warp.window.width; x < count; x += lanes(Floats())) {
-    const auto pixel = interpolate<Taps, Pillow>(sampler, false, load(Floats(), xs + x),
-                                                 load(Floats(), ys + x), fetch);
+    const auto pixel = sample_at<Taps, Pillow>(sampler, false, xs + x, ys + x, fetch);
     store_up_to(pixel[0].v, Floats(), out + x, count - x);
   }
 }

@@ -66,9 +66,10 @@ void sample(const graph::Warp& warp, const Tensor& in, int c, float x, float y, 
     return std::array{float_at(in, c, static_cast<int>(row), static_cast<int>(column))};
   };
   scalar::with_sampler(warp, [&]<int Taps, bool Pillow>() {
-    store_value(scalar::interpolate<Taps, Pillow>(scalar::Sampler<1>(warp, c),
-                                                  in.dtype() == DType::uint8, x, y, fetch)[0],
-                in.dtype(), to);
+    store_value(
+        scalar::interpolate<Taps, Pillow>(scalar::Sampler<1>(warp, c), in.dtype() == DType::uint8,
+                                          {x, warp.input.width}, {y, warp.input.height}, fetch)[0],
+        in.dtype(), to);
   });
 }
 

@@ -118,10 +118,16 @@ struct AxisTaps {
     near_image = select(position > kOutside / 2, 1.0F, 0.0F);
 #pragma GCC unroll 4
     for (int i = 0; i < Taps; ++i) {
-      const Real tap = base + static_cast<float>(i - (Taps - 1) / 2);
+      const Real tap = base + static_cast<float>(i - ((Taps - 1) >> 1));
       safe[i] = clamped(tap, 0.0F, last);
       inside[i] = select(safe[i] == tap, 1.0F, 0.0F);
     }
+  }
+
+  /// The same, for positions whose taps are all inside.
+  explicit AxisTaps(Real position) : fraction(position - floor_of(position)), near_image(1.0F) {
+    for (int i = 0; i < Taps; ++i) safe[i] = floor_of(position) + static_cast<float>(i - ((Taps - 1) >> 1));
+    inside.fill(1.0F);
   }
 
   /// torch's weights: linear, or Keys' cubic with a = -0.75. Zero outside the image.
@@ -172,9 +178,7 @@ struct Sampler {
 
 /// `fetch(row, column)` reads the channels. For a uint8 image the results are whole levels.
 template <int Taps, bool Pillow, int Channels, class Fetch>
-std::array<Real, Channels> interpolate(const Sampler<Channels>& sampler, bool integral, Real x, Real y, Fetch fetch) {
-  const AxisTaps<Taps> across(x, sampler.input.width);
-  const AxisTaps<Taps> down(y, sampler.input.height);
+std::array<Real, Channels> interpolate(const Sampler<Channels>& sampler, bool integral, const AxisTaps<Taps>& across, const AxisTaps<Taps>& down, Fetch fetch) {
   std::array<Real, Channels> out;
   if constexpr (Pillow) {
     std::array<std::array<Real, Taps>, Channels> rows;

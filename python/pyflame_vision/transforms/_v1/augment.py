@@ -89,8 +89,8 @@ class RandomErasing(TransformBase):
         if not _core.draw_chance(current_source(), self.p):
             return img
         value = steps.erasing_values(self.value) or None
-        *rect, patch = self.get_params(img, scale=self.scale, ratio=self.ratio, value=value)
-        return img if patch is img else functional.erase(img, *rect, v=patch, inplace=self.inplace)  # type: ignore[misc]
+        i, j, h, w, patch = self.get_params(img, scale=self.scale, ratio=self.ratio, value=value)
+        return img if patch is img else functional.erase(img, i, j, h, w, patch, self.inplace)
 
     def __repr__(self) -> str:
         return self._shown("p", "scale", "ratio", "value", "inplace")

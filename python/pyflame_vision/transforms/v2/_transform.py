@@ -11,7 +11,7 @@ from ..._tree import leaves_of, with_leaves
 from ...tv_tensors import TVTensor
 from .._base import LastDraw, TransformBase, one_sample
 from .._kernels import KERNELS, has_kernels, kernels_for
-from .._run import BARE_KINDS, IMAGE_KINDS, kind_of, may_be_image, run_step
+from .._run import BARE_KINDS, bare_image_index, kind_of, run_step
 from .._trails import relaying
 from ._kernel_calls import calls_of
 from ._queries import TypeOrCheck, check_type
@@ -65,16 +65,14 @@ class Transform(TransformBase):
         return True
 
     def _needs_transform_list(self, flat_inputs: list[Any]) -> list[bool]:
-        """Of bare tensors and arrays, only the first is an image, and only if no other is there."""
-        image_found = any(kind_of(leaf) in IMAGE_KINDS for leaf in flat_inputs)
-        needs = []
-        for leaf in flat_inputs:
-            wanted, kind = check_type(leaf, self._transformed_types), kind_of(leaf)
-            if wanted and kind in BARE_KINDS and len(flat_inputs) > 1:
-                wanted = not image_found and may_be_image(leaf, kind)
-                image_found = image_found or wanted
-            needs.append(wanted)
-        return needs
+        """Of bare tensors and arrays, one at most is an image, and only if no other is there."""
+        kinds = [kind_of(leaf) for leaf in flat_inputs]
+        chosen = bare_image_index(flat_inputs, kinds) if len(flat_inputs) > 1 else 0
+        return [
+            check_type(leaf, self._transformed_types)
+            and (kinds[i] not in BARE_KINDS or i == chosen)
+            for i, leaf in enumerate(flat_inputs)
+        ]
 
     def forward(self, *inputs: Any) -> Any:
         sample = one_sample(self, inputs)

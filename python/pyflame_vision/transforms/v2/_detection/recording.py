@@ -107,6 +107,11 @@ class Record:
         Callables of your own get the global generators of torch, NumPy and `random` as they were,
         so no other thread may use those meanwhile.
         """
+        size = _size_of_sample(sized_leaves(leaves_of(inputs)))
+        if size != self._sizes[0]:
+            raise ValidationError(
+                f"[replay] the draws were made for {self._sizes[0]}, not for {size}"
+            )
         source = _core.ReplayingSource(self._native, self._shared_source)
         with _rewound_to(self._states), drawing_from(source):
             result = self._transform(*inputs)

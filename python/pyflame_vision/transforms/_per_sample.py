@@ -1,0 +1,64 @@
+"""Giving each image of a batch its own draws."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import _core, _torch, _values, tv_tensors
+from .._errors import ValidationError
+from .._random import current_source
+from .._tree import leaves_of, with_leaves
+from ._run import kind_of, native_image, sized_leaves
+
+
+def apply_per_sample(
+    transform: Callable[[Any], Any], step: _core.Transform | None, batch: Any
+) -> Any:
+    if step is None or kind_of(batch) is None:
+        return _in_a_loop(transform, batch)
+    pixels, kind = _core.apply_per_sample(step, native_image("per_sample", batch), current_source())
+    if kind is _core.Kind.PICTURE:
+        raise TypeError("[per_sample] the results are PIL images, which do not stack")
+    return _values.present(pixels, kind, "", batch)
+
+
+def _in_a_loop(transform: Callable[[Any], Any], batch: Any) -> Any:
+    """For nested samples and for Python steps. Images and masks are split; labels stay whole."""
+    leaves = leaves_of(batch)
+    sized = sized_leaves(leaves)
+    unsplittable = (_core.Kind.PICTURE, *_values.ANNOTATION_KINDS)
+    counts = {
+        0
+        if kind in unsplittable or leaf.ndim < (3 if kind is _core.Kind.MASK else 4)
+        else len(leaf)
+        for leaf, kind in sized
+    }
+    if len(counts) != 1 or 0 in counts:
+        raise ValidationError(
+            "[per_sample] it takes batches of images and masks of one length, without boxes"
+        )
+    split = [any(leaf is other for other, _ in sized) for leaf in leaves]
+    results = []
+    for index in range(counts.pop()):
+        parts = (
+            _typed(leaf[index], leaf) if is_split else leaf
+            for leaf, is_split in zip(leaves, split, strict=True)
+        )
+        results.append(leaves_of(transform(with_leaves(batch, parts))))
+    columns = zip(split, leaves, zip(*results, strict=True), strict=True)
+    return with_leaves(
+        batch, (_stacked(column) if is_split else leaf for is_split, leaf, column in columns)
+    )
+
+
+def _typed(tensor: Any, like: Any) -> Any:
+    return tv_tensors.wrap(tensor, like=like) if isinstance(like, tv_tensors.TVTensor) else tensor
+
+
+def _stacked(parts: tuple[Any, ...]) -> Any:
+    shapes = {getattr(part, "shape", None) for part in parts}
+    if len(shapes) != 1 or None in shapes:
+        raise ValidationError(f"[per_sample] results of shapes {shapes} do not stack")
+    stack = _torch.module.stack if _torch.is_tensor(parts[0]) else np.stack
+    return _typed(stack(parts), parts[0])
