@@ -1,6 +1,7 @@
 #include "pyflame_vision/transforms/convert.h"
 
 #include "pyflame_vision/core/error.h"
+#include "transforms/color_support.h"
 
 namespace pyflame_vision::transforms {
 namespace {
@@ -11,10 +12,6 @@ using Operator = Arithmetic::Operator;
 void become(Image& image, Kind kind) {
   image.kind = kind;
   image.has_channel_axis = true;
-}
-
-bool is_picture_or_file(const Image& image) {
-  return image.kind == Kind::picture || image.kind == Kind::file;
 }
 
 // v1 refuses what v2 passes through.

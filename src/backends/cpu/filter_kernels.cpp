@@ -23,6 +23,19 @@ HWY_INLINE WordVec add_pair_products(WordVec sum, ByteVec pixels, WordVec weight
   return hn::Add(sum, hn::RearrangeToOddPlusEven(some, other));
 }
 
+// Loads with the even or the odd lanes doubled. On AVX that takes no shuffle unit.
+template <bool Odd>
+HWY_INLINE WordVec load_doubled(const int32_t* from) {
+  const hn::RebindToFloat<Words> d;
+  const auto v = hn::Load(d, reinterpret_cast<const float*>(from));
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  return hn::BitCast(Words(),
+                     decltype(v){Odd ? _mm256_movehdup_ps(v.raw) : _mm256_moveldup_ps(v.raw)});
+#else
+  return hn::BitCast(Words(), Odd ? hn::DupOdd(v) : hn::DupEven(v));
+#endif
+}
+
 template <class D = Bytes>
 HWY_INLINE hn::Vec<D> load_blocks(const std::byte* row, const int32_t* offsets) {
   if constexpr (hn::MaxLanes(D()) == 16) {
@@ -46,6 +59,7 @@ void across_fixed_pairs(const std::byte* in, const PackedTaps& taps, const Quad&
   alignas(16) static constexpr uint8_t kByChannel[] = {0, 4, 8,  12, 1, 5, 9,  13,
                                                        2, 6, 10, 14, 3, 7, 11, 15};
   const ByteVec by_channel = hn::LoadDup128(Bytes(), kByChannel);
+  __builtin_prefetch(in + 4 * taps.upcoming_row);  // Each row may be on a page of its own.
   const Quad out = planes;
   const std::byte* upcoming = in + taps.upcoming_row;
   const int32_t* offsets = taps.offsets;
@@ -57,14 +71,13 @@ void across_fixed_pairs(const std::byte* in, const PackedTaps& taps, const Quad&
 #pragma GCC unroll 4
     for (int pair = 0; pair < pairs; pair += 2, row += load_bytes) {
       const ByteVec four_taps = load_blocks(row, offsets);
-      const auto two_pairs =
-          hn::Load(hn::RebindToFloat<Words>(), reinterpret_cast<const float*>(weights));
+      const int32_t* two_pairs = weights;
       weights += lanes(Words());
       sum = add_pair_products(sum, hn::TableLookupBytesOr0(four_taps, first_pair),
-                              hn::BitCast(Words(), hn::DupEven(two_pairs)));
+                              load_doubled<false>(two_pairs));
       if (pair + 1 == pairs) break;
       sum = add_pair_products(sum, hn::TableLookupBytesOr0(four_taps, second_pair),
-                              hn::BitCast(Words(), hn::DupOdd(two_pairs)));
+                              load_doubled<true>(two_pairs));
     }
     offsets += kBlocks;
     return hn::ShiftRightSame(sum, shift);
@@ -133,7 +146,8 @@ void down_fixed_pairs(const std::byte* const* HWY_RESTRICT rows, ptrdiff_t offse
 void down_fixed(const std::byte* const* rows, ptrdiff_t offset, const int32_t* weights, int pairs,
                 int shift, std::byte* out, int width) {
   static constexpr std::array kByPairs{down_fixed_pairs<0>, down_fixed_pairs<1>,
-                                       down_fixed_pairs<2>};
+                                       down_fixed_pairs<2>, down_fixed_pairs<3>,
+                                       down_fixed_pairs<4>, down_fixed_pairs<5>};
   kByPairs[pairs < std::ssize(kByPairs) ? pairs : 0](rows, offset, weights, pairs, shift, out,
                                                      width);
 }

@@ -22,22 +22,60 @@ HWY_INLINE hn::Vec<Ints> index_of(Real row, Real column, int width) {
   return hn::Add(hn::Mul(whole(row), hn::Set(Ints(), width)), whole(column));
 }
 
+// Each word and its right neighbour. Gathers cost by the element, so this takes them as one.
+HWY_INLINE void gather_pairs(const int32_t* words, hn::Vec<Ints> indices, hn::Vec<Ints>* out) {
+  const hn::Repartition<uint64_t, Ints> d;
+  const auto gather = [&](auto positions) HWY_ATTR {
+    const auto offsets =
+        hn::BitCast(hn::RebindToSigned<decltype(d)>(), hn::ShiftLeft<2>(positions));
+    return hn::GatherOffset(d, reinterpret_cast<const uint64_t*>(words), offsets);
+  };
+  const auto even = gather(hn::And(hn::BitCast(d, indices), hn::Set(d, 0xFFFFFFFF)));
+  const auto odd = gather(hn::ShiftRight<32>(hn::BitCast(d, indices)));
+  out[0] = hn::OddEven(hn::BitCast(Ints(), hn::ShiftLeft<32>(odd)), hn::BitCast(Ints(), even));
+  out[1] = hn::OddEven(hn::BitCast(Ints(), odd), hn::BitCast(Ints(), hn::ShiftRight<32>(even)));
+}
+
 // Most vectors lie well inside the image, and need none of the care that its edge does.
-template <int Taps, bool Pillow, int Channels, class Fetch>
-HWY_INLINE std::array<Real, Channels> sample_at(const Sampler<Channels>& sampler, bool integral,
-                                                const float* xs, const float* ys, Fetch fetch) {
-  const Real x = load(Floats(), xs);
-  const Real y = load(Floats(), ys);
-  const auto [height, width] = sampler.input;
-  const auto well_inside = [](Real position, int side) HWY_ATTR {
+template <int Taps>
+HWY_INLINE bool are_well_inside(Real x, Real y, Size input) {
+  const auto inside = [](Real position, int side) HWY_ATTR {
     constexpr int kReach = Taps / 2;
     return hn::And(position > static_cast<float>(kReach - 1),
                    position < static_cast<float>(side - kReach));
   };
-  if (hn::AllTrue(Floats(), hn::And(well_inside(x, width), well_inside(y, height))))
-    return interpolate<Taps, Pillow>(sampler, integral, AxisTaps<Taps>(x), AxisTaps<Taps>(y),
-                                     fetch);
-  return interpolate<Taps, Pillow>(sampler, integral, {x, width}, {y, height}, fetch);
+  return hn::AllTrue(Floats(), hn::And(inside(x, input.width), inside(y, input.height)));
+}
+
+template <int Channels>
+HWY_INLINE std::array<Real, Channels> channels_of(hn::Vec<Ints> words) {
+  std::array<Real, Channels> pixel;
+  for (int c = 0; c < Channels; ++c, words = hn::ShiftRight<8>(words))
+    pixel[c] = hn::ConvertTo(Floats(), hn::And(words, hn::Set(Ints(), 255)));
+  return pixel;
+}
+
+template <int Taps, bool Pillow, int Channels>
+HWY_INLINE std::array<Real, Channels> sample_words(const Sampler<Channels>& sampler,
+                                                   const int32_t* image, Real x, Real y) {
+  const auto [height, width] = sampler.input;
+  if (!are_well_inside<Taps>(x, y, sampler.input)) {
+    const auto fetch = [image, stride = width](Real row, Real column) HWY_ATTR {
+      return channels_of<Channels>(hn::GatherIndex(Ints(), image, index_of(row, column, stride)));
+    };
+    return interpolate<Taps, Pillow>(sampler, true, {x, width}, {y, height}, fetch);
+  }
+  const AxisTaps<Taps> across(x);
+  const AxisTaps<Taps> down(y);
+  const auto corner = index_of(down.safe[0], across.safe[0], width);
+  hn::Vec<Ints> words[Taps * Taps];
+#pragma GCC unroll 8
+  for (int tap = 0; tap < Taps * Taps; tap += 2)
+    gather_pairs(image + ptrdiff_t{tap / Taps} * width + tap % Taps, corner, words + tap);
+  int next = 0;  // `interpolate` asks row by row.
+  return interpolate<Taps, Pillow>(sampler, true, across, down, [&](Real, Real) HWY_ATTR {
+    return channels_of<Channels>(words[next++]);
+  });
 }
 
 void nearest_indices(const graph::Warp& warp, const float* xs, const float* ys, int32_t* out) {
@@ -59,18 +97,11 @@ template <int Taps, int Channels, bool Pillow>
 HWY_FLATTEN void interpolate_bytes_row(const graph::Warp& warp, const int32_t* image, int first,
                                        const float* xs, const float* ys,
                                        int32_t* HWY_RESTRICT out) {
-  const int width = warp.input.width;
-  const auto fetch = [&](Real row, Real column) HWY_ATTR {
-    auto bytes = hn::GatherIndex(Ints(), image, index_of(row, column, width));
-    std::array<Real, Channels> pixel;
-    for (int c = 0; c < Channels; ++c, bytes = hn::ShiftRight<8>(bytes))
-      pixel[c] = hn::ConvertTo(Floats(), hn::And(bytes, hn::Set(Ints(), 255)));
-    return pixel;
-  };
   const Sampler<Channels> sampler(warp, first);
   // `out` is scratch, so whole vectors may be written.
   for (int x = 0, count = warp.window.width; x < count; x += lanes(Ints())) {
-    const auto pixel = sample_at<Taps, Pillow>(sampler, true, xs + x, ys + x, fetch);
+    const auto pixel =
+        sample_words<Taps, Pillow>(sampler, image, load(Floats(), xs + x), load(Floats(), ys + x));
     auto bytes = hn::Zero(Ints());
     for (int c = Channels - 1; c >= 0; --c)
       bytes = hn::Or(hn::ShiftLeft<8>(bytes),
@@ -98,7 +129,9 @@ HWY_FLATTEN void interpolate_floats_row(const graph::Warp& warp, const float* pl
   };
   const Sampler<1> sampler(warp, channel);
   for (int x = 0, count = warp.window.width; x < count; x += lanes(Floats())) {
-    const auto pixel = sample_at<Taps, Pillow>(sampler, false, xs + x, ys + x, fetch);
+    const auto pixel =
+        interpolate<Taps, Pillow>(sampler, false, {load(Floats(), xs + x), width},
+                                  {load(Floats(), ys + x), sampler.input.height}, fetch);
     store_up_to(pixel[0].v, Floats(), out + x, count - x);
   }
 }
