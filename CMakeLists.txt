@@ -17,6 +17,8 @@ include(cmake/Dependencies.cmake)
 
 # Every multiply-add that fuses is written as one, so that all machines give the same bits.
 add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math)
+# GCC 12 drops the rounding from a pair of double -> float -> double casts when it vectorises them.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 set(PYFLAME_VISION_WARNINGS -Wall -Wextra $<$<BOOL:${PYFLAME_VISION_TESTS}>:-Werror>)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)

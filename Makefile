@@ -1,6 +1,8 @@
 # Each target does all its own set-up: system packages, a virtual environment and the build.
 PYTHON ?= python3
 BUILD := build/dev
+# Joined files build twice as fast from nothing. UNITY=OFF rebuilds less after an edit.
+UNITY ?= ON
 BIN := $(CURDIR)/.venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 export PATH := $(BIN):$(PATH)
@@ -16,7 +18,7 @@ CXX_FILES = $(shell find include src python/bindings tests examples -name '*.h' 
 build: .venv/group-build
 	tools/system-packages $(LIBRARIES)
 	cmake -S . -B $(BUILD) -G Ninja -DPYFLAME_VISION_PYTHON=ON -DPython_EXECUTABLE=$(BIN)/python \
-	  $(CMAKE_FLAGS) --log-level=WARNING
+	  -DCMAKE_UNITY_BUILD=$(UNITY) $(CMAKE_FLAGS) --log-level=WARNING
 	cmake --build $(BUILD) --parallel $$(nproc)
 
 demo: build .venv/group-demo

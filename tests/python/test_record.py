@@ -141,11 +141,16 @@ def test_colour_policies_and_noise_replay():
 
 
 def test_replay_refuses_an_input_that_draws_differently():
-    _, record = v2.record(v2.RandomCrop(9), noise(3, 9, 20))
-    with pytest.raises(ValidationError, match="needs more draws than the 1"):
+    image, chain = noise(3, 9, 20), v2.Compose([v2.RandomCrop(9)])
+    _, record = v2.record(chain, image)
+    with pytest.raises(ValidationError, match=r"made for \(9, 20\), not for \(20, 20\)"):
         record.replay(noise(3, 20, 20))
+    chain.transforms = [v2.RandomCrop(5)]
+    with pytest.raises(ValidationError, match="needs more draws than the 1"):
+        record.replay(image)
+    chain.transforms = [v2.CenterCrop(9)]
     with pytest.raises(ValidationError, match="needs fewer draws"):
-        record.replay(noise(3, 9, 9))
+        record.replay(image)
 
 
 def test_unknown_geometry_is_refused():

@@ -89,6 +89,28 @@ def test_torchs_loader_with_spawned_workers(image_folder):
     assert images.equal(torch.stack([image for image, _ in dataset]))
 
 
+def test_the_augmentations_run_without_torch():
+    code = """
+        import inspect, sys
+        sys.modules["torch"] = None
+        import numpy as np
+        from pyflame_vision import Tensor
+        from pyflame_vision.transforms import v2
+        image, count = Tensor(np.full((3, 50, 50), 99, np.uint8)), 0
+        for name in v2.__all__:
+            kind = getattr(v2, name)
+            if isinstance(kind, type) and issubclass(kind, v2.Transform) and name.startswith(
+                ("Random", "Auto", "Aug", "Rand", "Trivial", "Elastic", "Gauss", "Color", "Gray")
+            ) and name != "RandomIoUCrop":
+                needed = [p for p in inspect.signature(kind).parameters.values() if p.default is p.empty]
+                if len(needed) <= 1 and all(p.name != "transforms" for p in needed):
+                    assert type(kind(*[5] * len(needed))(image)) is Tensor, name
+                    count += 1
+        print(count)
+    """
+    assert int(run_python(code)) > 25
+
+
 def test_one_switch_chooses_the_tensor_type(image_folder):
     pyflame_vision.set_tensor_type("pyflame_vision")
     assert type(ImageFolder(image_folder, T.ToTensor())[0][0]) is pyflame_vision.Tensor
