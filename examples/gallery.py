@@ -59,7 +59,7 @@ def main(out: str) -> None:
     grid = utils.make_grid(
         [tile(transform, photo) for transform in TRANSFORMS], 6, 6, pad_value=255
     )
-    utils.save_image(grid, out, quality=85)
+    utils.save_image(grid, out)
 
 
 if __name__ == "__main__":
