@@ -102,7 +102,8 @@ def test_the_augmentations_run_without_torch():
             if isinstance(kind, type) and issubclass(kind, v2.Transform) and name.startswith(
                 ("Random", "Auto", "Aug", "Rand", "Trivial", "Elastic", "Gauss", "Color", "Gray")
             ) and name != "RandomIoUCrop":
-                needed = [p for p in inspect.signature(kind).parameters.values() if p.default is p.empty]
+                parameters = inspect.signature(kind).parameters.values()
+                needed = [p for p in parameters if p.default is p.empty]
                 if len(needed) <= 1 and all(p.name != "transforms" for p in needed):
                     assert type(kind(*[5] * len(needed))(image)) is Tensor, name
                     count += 1
