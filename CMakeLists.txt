@@ -25,6 +25,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(pyflame_vision STATIC ${sources})
 add_library(PyFlameVision::pyflame_vision ALIAS pyflame_vision)
 target_include_directories(pyflame_vision PUBLIC include PRIVATE src)
+target_include_directories(pyflame_vision SYSTEM PRIVATE ${xxhash_FOUND})
 target_compile_features(pyflame_vision PUBLIC cxx_std_20)
 target_compile_options(pyflame_vision PRIVATE ${PYFLAME_VISION_WARNINGS})
 target_link_libraries(pyflame_vision PRIVATE hwy::hwy JPEG::JPEG PNG::PNG Threads::Threads

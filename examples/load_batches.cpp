@@ -35,9 +35,9 @@ int main(int argc, char** argv) try {
   constexpr uint64_t kEpoch = 0;
   const std::vector<int64_t> order = pfv::data::epoch_order(std::ssize(folder.paths), seed, kEpoch);
   for (size_t start = 0; start < order.size(); start += kBatchSize) {
-    std::vector<std::string> paths;
+    std::vector<pfv::data::Input> paths;
     for (size_t i = start; i < std::min(start + kBatchSize, order.size()); ++i)
-      paths.push_back(folder.paths[order[i]]);
+      paths.emplace_back(folder.paths[order[i]]);
     const pfv::Tensor images = job.run(paths, {seed, kEpoch, start}).stacked.value();
     std::cout << images.shape() << ", first label " << folder.labels[order[start]] << '\n';
     if (out.is_open()) out.write(images.data<char>(), images.numel() * size_of(images.dtype()));

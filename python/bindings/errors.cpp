@@ -1,3 +1,5 @@
+#include "errors.h"
+
 #include "casters.h"
 #include "pyflame_vision/core/error.h"
 #include "pyflame_vision/data/batch.h"
@@ -8,7 +10,9 @@ namespace {
 PyObject* validation_error = nullptr;
 PyObject* decode_error = nullptr;
 
-nb::object to_python(const std::exception_ptr& thrown, const char* text = nullptr) {
+}  // namespace
+
+nb::object to_python(const std::exception_ptr& thrown, const char* text) {
   const auto make = [&](PyObject* type, const Error& error) {
     return nb::handle(type)(decode_path(text != nullptr ? text : error.what()));
   };
@@ -31,8 +35,6 @@ nb::object to_python(const std::exception_ptr& thrown, const char* text = nullpt
     return make(PyExc_RuntimeError, error);
   }
 }
-
-}  // namespace
 
 void bind_errors(nb::module_& module) {
   // The classes are Python's, so that they are documented, typed and pickled like any other.

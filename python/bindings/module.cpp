@@ -19,7 +19,8 @@ void bind_json(nb::module_& module);
 void bind_ops(nb::module_& module);
 void bind_utils(nb::module_& module);
 void bind_io(nb::module_& module);
-void bind_data(nb::module_& module);
+void bind_files(nb::module_& module);
+void bind_batch(nb::module_& module);
 
 }  // namespace pyflame_vision::python
 
@@ -44,5 +45,6 @@ NB_MODULE(_core, module) {
   bind_ops(module);
   bind_utils(module);
   bind_io(module);
-  bind_data(module);
+  bind_files(module);
+  bind_batch(module);
 }

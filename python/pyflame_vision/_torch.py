@@ -115,10 +115,6 @@ def is_tensor(value: object) -> bool:
     return module is not None and isinstance(value, module.Tensor)
 
 
-def in_worker_process() -> bool:
-    return module is not None and module.utils.data.get_worker_info() is not None
-
-
 if sys.modules.get("torch") is not None:
     _adopt(__import__("torch"))  # Waits, if another thread is still importing it.
 else:

@@ -1,5 +1,7 @@
 #include "pyflame_vision/data/batch.h"
 
+#include <algorithm>
+#include <cstring>
 #include <mutex>
 
 #include "pyflame_vision/core/limits.h"
@@ -9,58 +11,92 @@
 namespace pyflame_vision::data {
 namespace {
 
-using Paths = std::vector<std::string>;
-
-template <class Work>
-void for_sample(const Paths& paths, int64_t index, Work work) {
-  try {
-    work();
-  } catch (const Error& error) {
-    const std::string text = error.what();
-    const bool names_file = text.find(paths[index]) != std::string::npos;
-    throw SampleError(names_file ? text : paths[index] + ": " + text, index,
-                      std::current_exception());
-  }
-}
-
-Image open_picture(const std::string& path, const io::ReadOptions& options) {
-  Image image = io::open_image(path, options);
-  image.kind = Kind::picture;
-  return image;
-}
-
 /// Takes samples from any thread. The first to arrive gives the batch its shape.
 class BatchBuilder {
  public:
-  explicit BatchBuilder(int64_t count) : entries_(count) {
-    limits().max_batch_size.check("load_batch", "the batch size", count);
+  BatchBuilder(std::span<const BatchItem> items, const BatchOptions& options)
+      : items_(items), options_(options) {
+    limits().max_batch_size.check("load_batch", "the batch size", std::ssize(items));
+    slots_.resize(items.size());
+  }
+
+  Image open(int64_t index) const { return items_[index].job->reader.open(items_[index].input); }
+
+  /// Runs one stage of a sample that has not failed, and keeps its time and its error.
+  template <class Work>
+  void attempt(int64_t index, Work work) {
+    Slot& slot = slots_[index];
+    if (slot.failure) return;
+    if (options_.poll) options_.poll();
+    const TimeSpent before = time_spent();
+    double whole = 0;
+    try {
+      const Stopwatch stopwatch(whole);
+      work();
+    } catch (const Error& error) {
+      const std::string text = error.what(), name = name_of(items_[index].input);
+      slot.failure.emplace(text.find(name) != std::string::npos ? text : name + ": " + text, index,
+                           std::current_exception());
+      if (!options_.skip_errors || dynamic_cast<const InternalError*>(&error) != nullptr)
+        throw *slot.failure;
+    }
+    const double reading = time_spent().reading - before.reading;
+    const double decoding = time_spent().decoding - before.decoding;
+    slot.time += {reading, decoding, whole - reading - decoding};
   }
 
   void evaluate_at(int64_t index, const Image& image) {
     const Tensor place = place_for(index, image);
     evaluate_into(image, place);
-    entries_[index] = {place, image.kind, image.mode};
+    slots_[index].entry = {place, image.kind, image.mode};
   }
 
   Batch finish() && {
-    Batch batch{uniform_ ? std::move(stacked_) : std::nullopt, {}};
-    batch.samples.reserve(entries_.size());
-    for (auto& entry : entries_) batch.samples.push_back(std::move(*entry));
+    Batch batch;
+    batch.samples.reserve(slots_.size());
+    for (Slot& slot : slots_) {
+      batch.time += slot.time;
+      if (slot.failure)
+        batch.skipped.push_back(std::move(*slot.failure));
+      else
+        batch.samples.push_back(std::move(*slot.entry));
+    }
+    batch.time.transforming = std::max(batch.time.transforming, 0.0);
+    if (uniform_ && !batch.samples.empty()) batch.stacked = closed_up(batch.samples);
     return batch;
   }
 
  private:
+  struct Slot {
+    std::optional<Batch::Entry> entry;
+    std::optional<SampleError> failure;
+    TimeSpent time;
+  };
+
   Tensor place_for(int64_t index, const Image& image) {
     const std::lock_guard lock(mutex_);
     if (!stacked_)
-      stacked_ = Tensor::empty(Dims{std::ssize(entries_)} + image.shape(), image.dtype());
+      stacked_ = Tensor::empty(Dims{std::ssize(slots_)} + image.shape(), image.dtype());
     Tensor place = stacked_->select(0, index);
     if (place.shape() == image.shape() && place.dtype() == image.dtype()) return place;
     uniform_ = false;
     return Tensor::empty(image.shape(), image.dtype());
   }
 
-  std::vector<std::optional<Batch::Entry>> entries_;
+  /// Moves samples into the places of skipped ones.
+  Tensor closed_up(std::vector<Batch::Entry>& samples) const {
+    if (samples.size() == slots_.size()) return *stacked_;
+    for (int64_t i = 0; i < std::ssize(samples); ++i) {
+      const Tensor place = stacked_->select(0, i);
+      std::memmove(place.bytes(), samples[i].pixels.bytes(), place.end() - place.begin());
+      samples[i].pixels = place;
+    }
+    return stacked_->narrow(0, 0, std::ssize(samples));
+  }
+
+  std::span<const BatchItem> items_;
+  const BatchOptions& options_;
+  std::vector<Slot> slots_;
   std::mutex mutex_;
   std::optional<Tensor> stacked_;
   bool uniform_ = true;
@@ -68,33 +104,42 @@ class BatchBuilder {
 
 }  // namespace
 
-Batch BatchJob::run(const Paths& paths, const BatchKey& key) const {
-  BatchBuilder builder(std::ssize(paths));
-  parallel_for(std::ssize(paths), [&](int64_t i) {
-    for_sample(paths, i, [&] {
-      SampleStream stream(key.seed, key.epoch, key.position + i);
-      builder.evaluate_at(i, transform(open_picture(paths[i], options), stream));
+Batch load_batch(std::span<const BatchItem> items, const BatchKey& key,
+                 const BatchOptions& options) {
+  BatchBuilder builder(items, options);
+  parallel_for(std::ssize(items), [&](int64_t i) {
+    builder.attempt(i, [&] {
+      SampleStream stream(key.seed, key.epoch, key.position + i * key.step);
+      builder.evaluate_at(i, items[i].job->transform(builder.open(i), stream));
     });
   });
   return std::move(builder).finish();
 }
 
-Batch BatchJob::run(const Paths& paths, const RandomLender& lend) const {
-  const int64_t count = std::ssize(paths);
-  BatchBuilder builder(count);
+Batch load_batch(std::span<const BatchItem> items, const RandomLender& lend,
+                 const BatchOptions& options) {
+  const int64_t count = std::ssize(items);
+  BatchBuilder builder(items, options);
   std::vector<std::optional<Image>> images(count);
-  parallel_for(count, [&](int64_t i) {
-    for_sample(paths, i, [&] { images[i] = open_picture(paths[i], options); });
-  });
+  parallel_for(count, [&](int64_t i) { builder.attempt(i, [&] { images[i] = builder.open(i); }); });
   lend([&](Random& random) {
     for (int64_t i = 0; i < count; ++i)
-      for_sample(paths, i, [&] { images[i] = transform(std::move(*images[i]), random); });
+      builder.attempt(i,
+                      [&] { images[i] = items[i].job->transform(std::move(*images[i]), random); });
   });
   parallel_for(count, [&](int64_t i) {
-    for_sample(paths, i, [&] { builder.evaluate_at(i, *images[i]); });
+    builder.attempt(i, [&] { builder.evaluate_at(i, *images[i]); });
     images[i].reset();
   });
   return std::move(builder).finish();
+}
+
+Batch BatchJob::run(std::span<const Input> inputs, const BatchKey& key,
+                    const BatchOptions& options) const {
+  std::vector<BatchItem> items;
+  items.reserve(inputs.size());
+  for (const Input& input : inputs) items.push_back({input, this});
+  return load_batch(items, key, options);
 }
 
 std::vector<int64_t> epoch_order(int64_t count, uint64_t seed, uint64_t epoch) {

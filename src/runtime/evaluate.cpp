@@ -148,8 +148,7 @@ std::optional<Tensor> view_of(const Image& image) {
   Tensor view = *source;
   for (const graph::Node& node : image.graph.nodes()) {
     const auto* crop = std::get_if<graph::Remap>(&node);
-    if (crop == nullptr || crop->transpose || !crop->rows.is_range() || !crop->columns.is_range())
-      return std::nullopt;
+    if (crop == nullptr || !crop->is_crop()) return std::nullopt;
     view = view.narrow(-2, crop->rows[0], crop->rows.size())
                .narrow(-1, crop->columns[0], crop->columns.size());
   }

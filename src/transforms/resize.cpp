@@ -92,10 +92,9 @@ void RandomResizedCrop::check() const {
 
 Rect RandomResizedCrop::draw(Size input, Random& random) const {
   constexpr int kAttempts = 10;
-  const auto log_of = [](double bound) { return std::log(static_cast<float>(bound)); };
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     const double area = 1.0 * input.height * input.width * random.uniform(scale[0], scale[1]);
-    const double aspect = std::exp(random.uniform(log_of(ratio[0]), log_of(ratio[1])));
+    const double aspect = random.log_uniform(ratio[0], ratio[1]);
     const double width = std::nearbyint(std::sqrt(area * aspect));
     const double height = std::nearbyint(std::sqrt(area / aspect));
     if (!(width > 0 && width <= input.width && height > 0 && height <= input.height)) continue;

@@ -1,24 +1,19 @@
 import collections
+import dataclasses
 import shutil
 import subprocess
 import threading
-import time
 
 import numpy as np
 import pytest
 import torch
-from support import MEAN, ROOT, STD, assert_close, run_python, seeded
+from loader_support import Calls, eventually, in_python, listed, native_batch_sizes, training
+from support import ROOT, assert_close, run_python, seeded
 
 import pyflame_vision
 import pyflame_vision.transforms as T
-from pyflame_vision import DecodeError, ValidationError, _core, datasets
+from pyflame_vision import DecodeError, ValidationError, datasets
 from pyflame_vision.datasets import DataLoader, ImageFolder
-
-
-def training(size=32):
-    return T.Compose(
-        [T.RandomResizedCrop(size), T.RandomHorizontalFlip(), T.ToTensor(), T.Normalize(MEAN, STD)]
-    )
 
 
 def images_of(loader):
@@ -27,13 +22,13 @@ def images_of(loader):
 
 def test_batches_do_not_depend_on_workers_batch_size_or_path(image_folder):
     native = ImageFolder(image_folder, training())
-    in_python = ImageFolder(image_folder, T.Compose([T.Lambda(lambda x: x), training()]))
+    stepwise = ImageFolder(image_folder, in_python(training()))
     want = images_of(DataLoader(native, 5, shuffle=True, seed=1))
     for dataset, size, workers in (
         (native, 5, 3),
         (native, 7, 1),
-        (in_python, 5, 0),
-        (in_python, 4, 2),
+        (stepwise, 5, 0),
+        (stepwise, 4, 2),
     ):
         loader = DataLoader(dataset, size, shuffle=True, num_workers=workers, seed=1)
         assert_close(images_of(loader), want)
@@ -47,8 +42,7 @@ def test_draws_differ_by_sample_and_epoch(image_folder, seed):
 
 
 def test_one_native_call_per_batch(image_folder, monkeypatch):
-    calls, load = [], _core.load_keyed_batch
-    monkeypatch.setattr(_core, "load_keyed_batch", lambda *a: calls.append(len(a[0])) or load(*a))
+    calls = native_batch_sizes(monkeypatch)
     images_of(DataLoader(ImageFolder(image_folder, training()), 10))
     assert calls == [10, 10, 4]
 
@@ -136,17 +130,6 @@ def test_images_of_different_sizes(image_folder):
         assert_close(image, dataset[index][0])
 
 
-class Calls:
-    def __init__(self, function):
-        self.function = function
-
-    def __len__(self):
-        return 10
-
-    def __getitem__(self, index):
-        return self.function(index)
-
-
 @pytest.mark.parametrize("workers", [0, 2])
 def test_stop_iteration_does_not_end_the_epoch(workers):
     with pytest.raises(RuntimeError, match="sample 0"):
@@ -161,10 +144,8 @@ def test_a_stalled_sample_times_out_and_holds_nothing_up():
     workers = set(threading.enumerate()) - before
     del batches  # This would never return if it waited for the sample.
     release.set()
-    deadline = time.monotonic() + 30
-    while any(worker.is_alive() for worker in workers) and time.monotonic() < deadline:
-        time.sleep(0.01)
-    assert [worker.is_alive() for worker in workers] == [False, False]
+    assert len(workers) == 2
+    assert eventually(lambda: not any(worker.is_alive() for worker in workers))
 
 
 def test_exiting_in_mid_epoch_is_clean(image_folder):
@@ -186,6 +167,8 @@ def test_exiting_in_mid_epoch_is_clean(image_folder):
         ({"num_workers": -1}, "got -1"),
         ({"num_workers": 65}, "max_num_workers"),
         ({"num_workers": 1, "prefetch_factor": 101}, "max_prefetch_factor"),
+        ({"on_error": "ignore"}, "'raise' or 'skip'"),
+        ({"worker_type": "fibre"}, "'thread' or 'process'"),
         ({"sampler": [0], "shuffle": True}, "shuffle cannot be combined with sampler"),
     ],
 )
@@ -251,3 +234,46 @@ def test_an_iterator_does_not_hang_a_forked_child():
         os.wait()
     """
     assert "parent process" in run_python(code)
+
+
+def test_ranks_draw_what_one_machine_draws(image_folder):
+    dataset = ImageFolder(image_folder, training(4))
+
+    def load(ranks, rank):
+        sampler = datasets.DistributedSampler(dataset, ranks, rank)
+        return listed(DataLoader(dataset, 1, sampler=sampler, seed=5))
+
+    assert [load(2, 0), load(2, 1)] == [load(1, 0)[::2], load(1, 0)[1::2]]
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+@pytest.mark.parametrize("wrap", [lambda transform: transform, in_python])
+def test_timings_cover_each_kind_of_work(image_folder, workers, wrap):
+    loader = DataLoader(ImageFolder(image_folder, wrap(training())), 2, num_workers=workers)
+    for _ in range(2):
+        list(loader)
+        seconds = dataclasses.asdict(loader.timings)
+        assert seconds.pop("samples") == 24
+        assert min(seconds.values()) > 0, seconds
+    assert "waiting for consumer" in str(loader.timings)
+
+
+def test_memory_does_not_grow_with_the_samples(image_folder):
+    code = """
+        import gc, sys, ctypes, pyflame_vision.transforms as T
+        from pyflame_vision.datasets import DataLoader, ImageFolder
+        class Heap(ctypes.Structure):
+            _fields_ = [(name, ctypes.c_size_t) for name in "a b c d mapped e f used g h".split()]
+        heap = ctypes.CDLL(None).mallinfo2
+        heap.restype = Heap
+        dataset = ImageFolder(sys.argv[1], T.Compose([T.CenterCrop(4), T.ToTensor()]))
+        loader = DataLoader(dataset, 8, sampler=[0, 8, 16] * 1000, num_workers=2)
+        def after_an_epoch():
+            sum(1 for _ in loader), gc.collect()
+            return heap().used + heap().mapped, sys.getallocatedblocks()
+        first, _, third = after_an_epoch(), after_an_epoch(), after_an_epoch()
+        print(third[0] - first[0], third[1] - first[1])
+    """
+    heap_bytes, objects = map(int, run_python(code, image_folder).split())
+    assert heap_bytes < 6000 * 32  # The least that one lost allocation per sample would take.
+    assert objects < 6000 / 8

@@ -21,6 +21,7 @@ struct ReadOptions {
   bool apply_exif_orientation = false;
   /// Opens formats that have no native codec. Python passes Pillow.
   std::function<Image(const EncodedBytes&, const ReadOptions&)> fallback = {};
+  bool allow_truncated = false;
 };
 
 /// Reads the header and checks it against the limits. The pixels are decoded when the image is

@@ -14,6 +14,11 @@ class Dataset(_torch.Dataset, Generic[T_co]):
     def __getitem__(self, index: Any) -> T_co:
         raise NotImplementedError(f"{type(self).__name__} does not define __getitem__")
 
+    def __add__(self, other: Any) -> Any:
+        from . import ChainDataset, ConcatDataset
+
+        return ChainDataset([self, other]) if is_stream(self) else ConcatDataset([self, other])
+
 
 class IterableDataset(Dataset[T_co], _torch.IterableDataset):
     """A stream of samples. Define `__iter__`."""

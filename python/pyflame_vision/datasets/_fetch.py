@@ -1,87 +1,205 @@
 """Turning one task of an epoch into one batch."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import enum
+import itertools
+import operator
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from .. import _torch
-from .._random import drawing_from, loading_sample
-from .._tree import leaves_of, with_leaves
+from .. import _core
+from .._random import loading_sample
 from ._collate import default_collate
-from ._native_batch import BatchKey, name_sample
-from ._samplers import in_batches
+from ._generator_states import seed_globals
+from ._keys import BatchKey
+from ._native_batch import NativeBatch, NativeRequest, batch_method_behind
+from ._sample_errors import SkippedSample, name_sample, place_in_batch
+from ._timings import Timings
 
 
 class Task(NamedTuple):
     indices: Any
-    """A list of indices, or one index where the loader does not batch."""
+    """A list of indices, or one index where the loader does not batch. None for a stream."""
     key: BatchKey
 
 
-@dataclass(frozen=True)
+class NoBatch(enum.Enum):
+    ALL_SKIPPED = enum.auto()
+    END_OF_STREAM = enum.auto()
+
+
+@dataclass(slots=True)
+class Loaded:
+    batch: Any = NoBatch.ALL_SKIPPED
+    skipped: list[SkippedSample] = field(default_factory=list)
+    timings: Timings = field(default_factory=Timings)
+
+
+@dataclass
 class Fetcher:
+    """What a worker needs. Threads share one, and each process gets a copy."""
+
     dataset: Any
     collate: Callable[[Any], Any]
     batched: bool
-    pin_memory: bool
-    threaded: bool
+    skip_errors: bool
+    among_threads: bool
+    seeds_globals: bool
+    stop: _core.StopFlag | None = None
 
-    def fetch(self, task: Task) -> Any:
+    def fetch(self, task: Task) -> Loaded:
         indices, key = task
-        # Whatever draws outside one sample, such as MixUp in a collate_fn, gets the batch's stream.
-        with drawing_from(key.batch_stream()):
-            if not self.batched:
-                return self._finish(self.collate(self._sample(indices, key, 0)))
-            return self._finish(self._batch(indices, key))
+        loaded = Loaded()
+        samples: Any
+        if not self.batched:
+            samples = self._one_by_one([indices], key, loaded)
+        elif (request := NativeRequest.of(self.dataset, indices)) is not None:
+            return self._natively(request, indices, key)
+        elif (samples := self._together(indices, key, loaded)) is None:
+            samples = self._one_by_one(indices, key, loaded)
+        if not loaded.skipped or samples:
+            self._collate(samples, key, loaded)
+        return loaded
 
-    def _batch(self, indices: list[Any], key: BatchKey) -> Any:
-        # Looked up on the class: a wrapper's __getattr__ must not lead past its __getitem__.
-        load_many = getattr(type(self.dataset), "__getitems__", None)
-        if callable(load_many):
-            return self.collate(load_many(self.dataset, indices))
-        load_natively = getattr(type(self.dataset), "_load_natively", None)
-        batch = load_natively(self.dataset, indices, key) if load_natively else None
-        if batch is None:
-            return self.collate([self._sample(index, key, i) for i, index in enumerate(indices)])
-        return (
-            batch.collated() if self.collate is default_collate else self.collate(batch.samples())
-        )
-
-    def _sample(self, index: Any, key: BatchKey, offset: int) -> Any:
+    def _natively(self, request: NativeRequest, indices: Sequence[Any], key: BatchKey) -> Loaded:
+        loaded = Loaded()
+        targets, failed = request.raw_targets, dict[int, SkippedSample]()
+        for place in request.target_transforms:
+            try:
+                with self._drawing(key, place, key.target_stream(place)):
+                    targets[place] = request.target(place)
+            except Exception as error:
+                failed[place] = self._skipped(error, indices[place])
         try:
-            with loading_sample(key.stream(offset), self.threaded):
-                return self.dataset[index]
-        except StopIteration as error:
-            raise RuntimeError(f"sample {index}: the dataset raised StopIteration") from error
+            images = _core.load_keyed_batch(request.parts, key, self.skip_errors, self.stop)
         except Exception as error:
-            name_sample(error, index)
+            if (at := place_in_batch(error)) is not None:
+                name_sample(error, self.dataset, indices[at])
+            raise
+        timings = loaded.timings
+        timings.reading, timings.decoding, timings.transforming = images.time
+        without_image = {place_in_batch(error) or 0: error for error in images.errors()}
+        if not (failed or without_image):
+            self._collate(NativeBatch(images, targets), key, loaded)
+            return loaded
+
+        with_image = [place for place in range(len(indices)) if place not in without_image]
+        samples: Any = NativeBatch(images, [targets[place] for place in with_image])
+        if failed:
+            pairs = zip(with_image, samples.samples(), strict=True)
+            samples = [sample for place, sample in pairs if place not in failed]
+        for place, cause in without_image.items():
+            failed[place] = name_sample(cause, self.dataset, indices[place])
+        loaded.skipped = [failed[place] for place in sorted(failed)]
+        if len(failed) < len(indices):
+            self._collate(samples, key, loaded)
+        return loaded
+
+    def _together(self, indices: Sequence[Any], key: BatchKey, loaded: Loaded) -> Any:
+        """Through a user's `__getitems__`. None if there is none, or if it failed on some sample
+        that should be skipped."""
+        load = batch_method_behind(self.dataset, indices)
+        if load is None:
+            return None
+        try:
+            with _timed(loaded.timings), self._drawing(key, 0):
+                return load()
+        except Exception as error:
+            if self.skip_errors:
+                return None
+            error.add_note(f"while loading the samples {list(indices)}")
             raise
 
-    def stream(self, key: BatchKey, size: int | None, drop_last: bool) -> Iterator[Any]:
-        """The batches of an iterable dataset."""
-        samples = self._keyed_samples(key)
-        groups = samples if size is None else in_batches(samples, size, drop_last)
-        for number, group in enumerate(groups):
-            with drawing_from(key._replace(position=number).batch_stream()):
-                batch = self._finish(self.collate(group))
-            yield batch
+    def _one_by_one(self, indices: Sequence[Any], key: BatchKey, loaded: Loaded) -> list[Any]:
+        samples = []
+        with _timed(loaded.timings):
+            for offset, index in enumerate(indices):
+                self._check_stop()
+                try:
+                    with self._drawing(key, offset):
+                        samples.append(self.dataset[index])
+                except Exception as error:
+                    loaded.skipped.append(self._skipped(error, index))
+        return samples
+
+    def _skipped(self, error: Exception, index: Any) -> SkippedSample:
+        """Raises, unless errors are to be skipped."""
+        if isinstance(error, StopIteration):
+            cause, error = error, RuntimeError("the dataset raised StopIteration")
+            error.__cause__ = cause
+        record = name_sample(error, self.dataset, index)
+        if not self.skip_errors or isinstance(error, MemoryError):
+            raise error
+        return record
+
+    def _collate(self, samples: Any, key: BatchKey, loaded: Loaded) -> None:
+        start = time.perf_counter()
+        with self._drawing(key.for_whole_batch(), 0):
+            if isinstance(samples, NativeBatch):
+                loaded.timings.samples = len(samples.targets)
+                is_plain = self.collate is default_collate
+                loaded.batch = samples.collated() if is_plain else self.collate(samples.samples())
+            else:
+                loaded.timings.samples = operator.length_hint(samples)
+                loaded.batch = self.collate(samples if self.batched else samples[0])
+        loaded.timings.collating = time.perf_counter() - start
+
+    def _drawing(self, key: BatchKey, offset: int, stream: Any = None) -> Any:
+        if self.seeds_globals:
+            seed_globals(key.global_seed(offset))
+        return loading_sample(stream or key.stream(offset), self.among_threads)
+
+    def _check_stop(self) -> None:
+        if self.stop is not None and self.stop.is_set():
+            raise RuntimeError("[DataLoader] it was closed")
+
+
+@dataclass
+class StreamFetcher(Fetcher):
+    """For an iterable dataset, and for one worker. A task that does not follow the last one reads
+    the stream again from its start."""
+
+    batch_size: int = 1
+    drop_last: bool = False
+    _samples: Iterator[Any] | None = None
+    _next_key: BatchKey | None = None
+
+    def fetch(self, task: Task) -> Loaded:
+        key, loaded = task.key, Loaded(NoBatch.END_OF_STREAM)
+        with _timed(loaded.timings):
+            if self._samples is None or key != self._next_key:
+                from_start = self._keyed_samples(key._replace(position=0))
+                self._samples = itertools.islice(from_start, key.position, None)
+            self._next_key = key.advanced(self.batch_size)
+            samples = list(itertools.islice(self._samples, self.batch_size))
+        if len(samples) == self.batch_size or (samples and not self.drop_last):
+            self._collate(samples, key, loaded)
+        return loaded
 
     def _keyed_samples(self, key: BatchKey) -> Iterator[Any]:
-        with drawing_from(key.order_stream()):
+        with self._drawing(key, 0, key.order_stream()):
             samples = iter(self.dataset)
-        done, position = object(), 0
-        while True:
-            with loading_sample(key.stream(position), self.threaded):
-                sample = next(samples, done)
-            if sample is done:
+        for position in itertools.count():
+            self._check_stop()
+            try:
+                with self._drawing(key, position):
+                    sample = next(samples, NoBatch.END_OF_STREAM)
+            except Exception as error:
+                name_sample(error, None, position)
+                raise
+            if sample is NoBatch.END_OF_STREAM:
                 return
             yield sample
-            position += 1
 
-    def _finish(self, batch: Any) -> Any:
-        if not (self.pin_memory and _torch.module and _torch.module.cuda.is_available()):
-            return batch
-        leaves = (
-            leaf.pin_memory() if _torch.is_tensor(leaf) else leaf for leaf in leaves_of(batch)
-        )
-        return with_leaves(batch, leaves)
+
+@contextmanager
+def _timed(timings: Timings) -> Iterator[None]:
+    start, (read, decoded, _) = time.perf_counter(), _core.time_spent()
+    yield
+    now = _core.time_spent()
+    reading, decoding = now[0] - read, now[1] - decoded
+    timings.reading += reading
+    timings.decoding += decoding
+    timings.transforming += max(time.perf_counter() - start - reading - decoding, 0)

@@ -1,21 +1,26 @@
 """The DataLoader."""
 
-import collections
-import functools
+import copy
+import itertools
 import operator
-import os
+import weakref
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, wait
-from typing import Any, Generic, Self
+from contextlib import nullcontext
+from typing import Any, Generic, Literal
 
 from .. import _core
 from .._errors import ValidationError
 from .._limits import check_limit
-from .._random import checked_source, drawing_from
+from .._random import checked_source
+from .._worker_info import WorkerInfo
 from ._collate import default_collate, default_convert
 from ._dataset import T_co, is_stream
-from ._fetch import Fetcher, Task
-from ._native_batch import BatchKey
+from ._epoch import Epoch, PrefetchingEpoch
+from ._fetch import Fetcher, Loaded, StreamFetcher, Task
+from ._generator_states import StandIn, State, globals_kept, state_of
+from ._keys import BatchKey
+from ._order import Order, Samplers
+from ._sample_errors import SkippedSample
 from ._samplers import (
     BatchSampler,
     RandomSampler,
@@ -23,9 +28,10 @@ from ._samplers import (
     batch_count,
     check_positive,
 )
-from ._workers import Workers
+from ._timings import Timings
+from ._workers import ThreadWorker, Workers, pinned
 
-_DONE = object()
+_STATE_VERSION = 1
 
 
 class DataLoader(Generic[T_co]):
@@ -34,7 +40,14 @@ class DataLoader(Generic[T_co]):
     Workers are threads, since our transforms release the GIL. Each sample draws from its own
     stream, keyed on the seed, the epoch and its position, so the number of workers changes nothing.
     Unless `seed` fixes it, the seed is drawn for each epoch from `generator` or the global one.
-    An iterable dataset is read by one thread, however many are asked for.
+    An iterable dataset is read by one worker, however many are asked for.
+
+    `worker_type="process"` suits a dataset that is heavy in Python; it also seeds NumPy, torch and
+    `random` for each sample. It is the default where `multiprocessing_context` is given, or where
+    the dataset has a `worker_type` attribute that says so.
+
+    `on_error="skip"` leaves a failing sample out of its batch, warns, and lists it in `skipped`.
+    `timings` says where the latest epoch's time went.
     """
 
     def __init__(
@@ -58,7 +71,13 @@ class DataLoader(Generic[T_co]):
         pin_memory_device: str = "",
         in_order: bool = True,
         seed: int | None = None,
+        worker_type: Literal["thread", "process"] | None = None,
+        on_error: Literal["raise", "skip"] = "raise",
     ) -> None:
+        usual = "thread" if multiprocessing_context is None else "process"
+        self.worker_type = worker_type or getattr(dataset, "worker_type", usual)
+        _check_choice("worker_type", self.worker_type, "thread", "process")
+        _check_choice("on_error", on_error, "raise", "skip")
         _check_workers(num_workers, prefetch_factor, timeout)
         checked_source(generator)
         shuffle, drop_last = bool(shuffle), bool(drop_last)
@@ -66,6 +85,11 @@ class DataLoader(Generic[T_co]):
             _refuse_with(
                 "an iterable dataset", shuffle=shuffle, sampler=sampler, batch_sampler=batch_sampler
             )
+            if on_error == "skip":
+                raise ValidationError(
+                    "[DataLoader] on_error='skip' needs a dataset with indices: an iterable one "
+                    "cannot go on after it has raised"
+                )
             if batch_size is not None:
                 BatchSampler((), batch_size, drop_last)
         elif batch_sampler is not None:
@@ -104,10 +128,20 @@ class DataLoader(Generic[T_co]):
         self.pin_memory_device = pin_memory_device
         self.in_order = in_order
         self.seed = None if seed is None else operator.index(seed)
+        self.on_error = on_error
+        self.skipped: list[SkippedSample] = []
+        self.timings = Timings()
         self._epoch = 0
+        self._order: Order | None = None
+        self._to_resume: State | None = None
+        self._stand_in = StandIn(None)
+        self._persistent: Workers | None = None
 
     def _batches(self) -> bool:
         return self.batch_size is not None or self.batch_sampler is not None
+
+    def _samplers(self) -> Samplers:
+        return Samplers(self.batch_sampler if self._batches() else self.sampler, self.generator)
 
     def __len__(self) -> int:
         if not is_stream(self.dataset):
@@ -115,105 +149,148 @@ class DataLoader(Generic[T_co]):
         return batch_count(len(self.dataset), self.batch_size or 1, self.drop_last)
 
     def __iter__(self) -> Iterator[Any]:
-        if self.seed is None:
-            key = BatchKey(_core.draw_seed(checked_source(self.generator)), 0, 0)
+        order = self._next_order()
+        epoch: Epoch
+        if self.num_workers == 0:
+            epoch = Epoch(order, self._loading_here(), self.__len__)
         else:
-            key = BatchKey(self.seed % 2**64, self._epoch, 0)
-        self._epoch += 1
-
-        fetcher = Fetcher(
-            self.dataset, self.collate_fn, self._batches(), self.pin_memory, self.num_workers > 0
-        )
-        jobs: Iterator[Callable[[], Any]]
-        if is_stream(self.dataset):
-            batches = fetcher.stream(key, self.batch_size, self.drop_last)
-            jobs = iter(lambda: functools.partial(next, batches, _DONE), None)
-            count = min(self.num_workers, 1)
-        else:
-            jobs = (functools.partial(fetcher.fetch, task) for task in self._tasks(key))
-            count = self.num_workers
-        workers = Workers(count, key.seed, self.dataset, self.worker_init_fn) if count else None
-        return _Epoch(self, jobs, workers, ahead=count * (self.prefetch_factor or 2))
-
-    def _tasks(self, key: BatchKey) -> Iterator[Task]:
-        # With a fixed seed the shuffle follows from it too; else it draws as torch's does.
-        source = checked_source(None) if self.seed is None else key.order_stream()
-        with drawing_from(source):
-            order = iter(self.batch_sampler if self._batches() else self.sampler)
-        while True:
-            with drawing_from(source):
-                indices: Any = next(order, _DONE)
-            if indices is _DONE:
-                return
-            yield Task(indices, key)
-            key = key._replace(position=key.position + (len(indices) if self._batches() else 1))
-
-
-class _Epoch:
-    """One pass over a loader. Dropping it stops its workers."""
-
-    def __init__(
-        self,
-        loader: DataLoader[Any],
-        jobs: Iterator[Callable[[], Any]],
-        workers: Workers | None,
-        ahead: int,
-    ) -> None:
-        self._loader = loader
-        self._process = os.getpid()
-        self._jobs = jobs
-        self._workers = workers
-        self._pending: collections.deque[Future[Any]] = collections.deque()
-        for _ in range(ahead):
-            self._submit()
-
-    def _submit(self) -> None:
-        if self._workers is not None and (job := next(self._jobs, None)) is not None:
-            self._pending.append(self._workers.submit(job))
-
-    def _next_batch(self) -> Any:
-        if self._workers is None:
-            job = next(self._jobs, None)
-            return _DONE if job is None else job()
-        if os.getpid() != self._process:
-            raise RuntimeError(
-                "[DataLoader] its threads stayed in the parent process; call iter() again"
+            count = 1 if is_stream(self.dataset) else self.num_workers
+            workers = self._workers(count, order.key)
+            epoch = PrefetchingEpoch(
+                order,
+                workers,
+                self.__len__,
+                ahead=count * (self.prefetch_factor or 2),
+                timeout=self.timeout,
+                persistent=workers is self._persistent,
             )
-        if not self._pending:
-            return _DONE
-        timeout = self._loader.timeout or None
-        if not wait([self._pending[0]], timeout).done:
-            raise RuntimeError(f"[DataLoader] no batch came within the timeout of {timeout} s")
-        self._submit()
-        return self._pending.popleft().result()
+        self.skipped, self.timings = epoch.skipped, epoch.timings
+        return epoch
 
-    def __iter__(self) -> Self:
-        return self
+    def _next_order(self) -> Order:
+        samplers, source, saved = self._samplers(), self._stand_in.source(), self._to_resume
+        if saved is not None:
+            seed, epoch = saved["seed"], saved["epoch"]
+        elif self.seed is None:
+            seed, epoch = _core.draw_seed(source if self.generator is None else self.generator), 0
+        else:
+            seed, epoch = self.seed % 2**64, self._epoch
+        key = BatchKey(seed, epoch, *samplers.rank())
+        # With a fixed seed the shuffle follows from it too; else it draws as torch's does.
+        source = source if self.seed is None else key.order_stream()
+        if is_stream(self.dataset):
+            order = Order(itertools.repeat(None), self.batch_size or 1, samplers, key, source)
+        elif self._batches():
+            order = Order(self.batch_sampler, None, samplers, key, source)
+        else:
+            order = Order(self.sampler, 1, samplers, key, source)
+        if saved is None:
+            self._epoch += 1
+        else:
+            order.resume(saved)
+        self._order, self._to_resume = order, None
+        return order
 
-    def __len__(self) -> int:
-        return len(self._loader)
+    def _fetcher(self) -> Fetcher:
+        in_process = self.worker_type == "process"
+        among_threads = self.num_workers > 0 and not in_process
+        shared = (self.dataset, self.collate_fn, self._batches(), self.on_error == "skip")
+        stop = _core.StopFlag() if among_threads else None
+        if not is_stream(self.dataset):
+            return Fetcher(*shared, among_threads, in_process, stop)
+        size = self.batch_size or 1
+        return StreamFetcher(*shared, among_threads, in_process, stop, size, self.drop_last)
 
-    def __next__(self) -> Any:
-        try:
-            batch = self._next_batch()
-        except StopIteration as error:
-            raise RuntimeError("[DataLoader] loading a batch raised StopIteration") from error
-        except KeyboardInterrupt:
-            self.close()
-            raise
-        if batch is _DONE:
-            self.close()
-            raise StopIteration
-        return batch
+    def _loading_here(self) -> Callable[[Task], Loaded]:
+        fetcher = self._fetcher()
 
-    def close(self) -> None:
-        """Stop loading. It returns at once."""
-        if self._workers is not None:
-            self._workers.close()
-        self._workers, self._jobs = None, iter(())
-        self._pending.clear()
+        def load(task: Task) -> Loaded:
+            with globals_kept() if fetcher.seeds_globals else nullcontext():
+                loaded = fetcher.fetch(task)
+            return pinned(loaded) if self.pin_memory else loaded
 
-    __del__ = close
+        return load
+
+    def _workers(self, count: int, key: BatchKey) -> Workers:
+        kept = self._persistent
+        if kept is not None and kept.is_sound():
+            return kept
+        fetcher, initialise = self._fetcher(), self.worker_init_fn
+        first_seed = _core.draw_seed(key.order_stream()) // 2 + key.position * count
+        infos = [WorkerInfo(n, count, first_seed + n, self.dataset) for n in range(count)]
+        if self.worker_type == "thread":
+            # A `worker_init_fn` seeds its own process. Here that would rewind the whole program.
+            with globals_kept() if initialise else nullcontext():
+                return Workers(
+                    [ThreadWorker(fetcher, i, initialise) for i in infos], self.pin_memory
+                )
+
+        from ._processes import start_processes
+
+        started = start_processes(self.multiprocessing_context, fetcher, infos, initialise)
+        workers = Workers(started, self.pin_memory)
+        if self.persistent_workers:
+            if kept is not None:
+                kept.close()
+            self._persistent = workers
+            weakref.finalize(self, workers.close)
+        return workers
+
+    def _layout(self) -> dict[str, Any]:
+        """What must be the same for a state to mean the same."""
+        sized = hasattr(self.dataset, "__len__") and not is_stream(self.dataset)
+        return {
+            "samples": len(self.dataset) if sized else None,
+            "batch_size": None if self.batch_size is None else int(self.batch_size),
+            "drop_last": self.drop_last,
+            "ranks": self._samplers().rank()[1],
+        }
+
+    def state_dict(self) -> dict[str, Any]:
+        """Where the latest iterator stands, as plain data. Batches that were prefetched but not yet
+        handed over do not count."""
+        order = self._order
+        unfinished = self._to_resume or (order.state() if order and not order.finished else None)
+        return {
+            "version": _STATE_VERSION,
+            "layout": self._layout(),
+            "seed": self.seed,
+            "epochs_begun": self._epoch,
+            "unfinished": copy.deepcopy(unfinished),
+            "samplers": self._samplers().state(),
+            "source": state_of(self._stand_in.source()) if self.seed is None else None,
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Make the next iterator go on from a `state_dict`, with any number of workers."""
+        version = state.get("version") if isinstance(state, dict) else None
+        if version != _STATE_VERSION:
+            raise ValidationError(
+                f"[DataLoader] the state has version {version!r}; "
+                f"this release reads version {_STATE_VERSION}"
+            )
+        if missing := self.state_dict().keys() - state.keys():
+            raise ValidationError(f"[DataLoader] the state lacks {', '.join(sorted(missing))}")
+        for name, here in self._layout().items():
+            if state["layout"][name] != here:
+                raise ValidationError(
+                    f"[DataLoader] the state was saved with {name} = {state['layout'][name]}, "
+                    f"but this loader has {here}"
+                )
+        stand_in = StandIn(state["source"])
+        self._samplers().set_state(state["samplers"])
+        self.seed, self._epoch, self._stand_in = state["seed"], state["epochs_begun"], stand_in
+        self._order, self._to_resume = None, copy.deepcopy(state["unfinished"])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_order": None, "_persistent": None}
+
+
+def _check_choice(name: str, value: Any, *choices: str) -> None:
+    if value not in choices:
+        raise ValidationError(
+            f"[DataLoader] {name} is {value!r}; it must be {' or '.join(map(repr, choices))}"
+        )
 
 
 def _check_workers(num_workers: int, prefetch_factor: int | None, timeout: float) -> None:

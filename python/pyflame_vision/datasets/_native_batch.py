@@ -1,34 +1,117 @@
-"""The native batch job: files in, one tensor out."""
+"""The native batch job: files or pixels in, one tensor out."""
 
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
-from .. import _core, _torch, _values
+from .. import _core, _values, _worker_info
 from .._random import current_source
 from .._tensor import new_tensor
-from ..io._pillow_fallback import open_with_pillow
+from ..transforms._base import fused_step
 from ._collate import default_collate
+from ._dataset import Dataset, T_co
+from ._routing import own_batch_method, shares_of
+from ._sample_errors import name_sample, place_in_batch
+from ._vision import StandardTransform, VisionDataset
 
 
-class BatchKey(NamedTuple):
-    """Where a batch stands in a run. Sample i draws from the stream of `position + i`."""
+class LoadsBatches(Dataset[T_co]):
+    """A dataset that offers torch's DataLoader the native batch job."""
 
-    seed: int
-    epoch: int
-    position: int
+    @property
+    def __getitems__(self) -> Callable[[Sequence[int]], list[Any]]:
+        """Loads a list of indices at once. torch's DataLoader looks for this."""
+        # A wrapper that forwards unknown attributes would have its own __getitem__ bypassed.
+        if sys._getframe(1).f_code.co_name == "__getattr__":
+            raise AttributeError("__getitems__")
+        return self._load_many
 
-    def stream(self, offset: int = 0) -> _core.SampleStream:
-        return _core.SampleStream(self.seed, self.epoch, self.position + offset)
+    def _load_many(self, indices: Sequence[int]) -> list[Any]:
+        request = NativeRequest.of(self, indices)
+        if request is None:
+            # A subclass's own __getitems__ may be what called us.
+            if not own_batch_method(self) and (load_together := batch_method_behind(self, indices)):
+                return list(load_together())
+            return [self[index] for index in indices]
+        try:
+            with _serial_in_worker_process():
+                images = _core.load_batch(request.parts, current_source())
+        except Exception as error:
+            if (place := place_in_batch(error)) is not None:
+                name_sample(error, self, indices[place])
+            raise
+        return NativeBatch(images, [request.target(i) for i in range(len(indices))]).samples()
 
-    def batch_stream(self) -> _core.SampleStream:
-        return _core.SampleStream(self.seed, self.epoch, 2**63 + self.position)
 
-    def order_stream(self) -> _core.SampleStream:
-        return _core.SampleStream(self.seed, self.epoch, _core.ORDER_POSITION)
+class NativeDataset(VisionDataset, LoadsBatches[Any]):
+    """A dataset of (image, target) whose images the native job can open."""
+
+    _plain_getitem: ClassVar[Any]
+    """The `__getitem__` that the job stands in for. A subclass with another is called itself."""
+
+    def _transformed(self, image: Any, target: Any) -> tuple[Any, Any]:
+        return StandardTransform(self.transform, self.target_transform)(image, target)
+
+    def _reader(self) -> _core.Reader | None:
+        """None if some Python code must open the images."""
+        raise NotImplementedError
+
+    def _inputs(self, indices: Sequence[int]) -> _core.Inputs:
+        raise NotImplementedError
+
+    def _targets(self, indices: Sequence[int]) -> list[Any]:
+        """Before `target_transform`."""
+        raise NotImplementedError
 
 
-class FileBatch(NamedTuple):
+class NativeRequest(NamedTuple):
+    parts: list[tuple[_core.Transform, _core.Reader, _core.Inputs, Sequence[int]]]
+    raw_targets: list[Any]
+    target_transforms: dict[int, Callable[[Any], Any]]
+
+    @staticmethod
+    def of(dataset: Any, indices: Sequence[Any]) -> "NativeRequest | None":
+        """None if Python code must see each sample, or if an index or a target is bad: loading
+        the samples one by one then finds which."""
+        try:
+            return _request(dataset, indices)
+        except (LookupError, TypeError, ValueError, OSError):
+            return None
+
+    def target(self, place: int) -> Any:
+        transform = self.target_transforms.get(place)
+        return self.raw_targets[place] if transform is None else transform(self.raw_targets[place])
+
+
+def _request(whole: Any, all_indices: Sequence[Any]) -> NativeRequest | None:
+    request = NativeRequest([], [None] * len(all_indices), {})
+    for dataset, indices, places in shares_of(whole, all_indices):
+        cls = type(dataset)
+        if not issubclass(cls, NativeDataset) or cls.__getitem__ is not cls._plain_getitem:
+            return None
+        step, reader = fused_step(dataset.transform), dataset._reader()
+        if step is None or reader is None or own_batch_method(dataset):
+            return None
+        request.parts.append((step, reader, dataset._inputs(indices), places))
+        for place, target in zip(places, dataset._targets(indices), strict=True):
+            request.raw_targets[place] = target
+        if dataset.target_transform is not None:
+            request.target_transforms.update(dict.fromkeys(places, dataset.target_transform))
+    return request if request.parts else None
+
+
+def batch_method_behind(dataset: Any, indices: Sequence[Any]) -> Callable[[], Any] | None:
+    """A call of a user's `__getitems__`, if all the samples come from one dataset that has it."""
+    try:
+        ((source, within, _),) = shares_of(dataset, indices)
+    except (LookupError, TypeError, ValueError):
+        return None
+    method = own_batch_method(source)
+    return None if method is None else lambda: method(source, within)
+
+
+class NativeBatch(NamedTuple):
     images: _core.Batch
     targets: list[Any]
 
@@ -41,46 +124,17 @@ class FileBatch(NamedTuple):
     def collated(self) -> Any:
         """What `default_collate(self.samples())` gives, without copying the images."""
         stacked = self.images.stacked
-        if stacked is None or self.images.samples[0].kind is _core.Kind.PICTURE:
+        if stacked is None or self.images.has_pictures():
             return default_collate(self.samples())
         return [new_tensor(stacked), default_collate(self.targets)]
 
 
 @contextmanager
 def _serial_in_worker_process() -> Iterator[None]:
-    """torch's worker processes already fill the cores."""
+    """Worker processes already fill the cores."""
     was_serial = _core.set_thread_serial(True)
-    _core.set_thread_serial(was_serial or _torch.in_worker_process())
+    _core.set_thread_serial(was_serial or _worker_info.of_process() is not None)
     try:
         yield
     finally:
         _core.set_thread_serial(was_serial)
-
-
-def load(
-    paths: list[str], indices: Sequence[int], step: _core.Transform, key: BatchKey | None
-) -> _core.Batch:
-    """With no key, samples draw in turn from the current generator, as they would in a loop."""
-    try:
-        if key is not None:
-            return _core.load_keyed_batch(paths, step, open_with_pillow, *key)
-        with _serial_in_worker_process():
-            return _core.load_batch(paths, step, open_with_pillow, current_source())
-    except Exception as error:
-        position = vars(error).pop("_position_in_batch", None)
-        if position is not None:
-            name_sample(error, indices[position])
-        raise
-
-
-def name_sample(error: Exception, index: object) -> None:
-    """Add the sample's index to an error's text, or as a note where the text is structured."""
-    where = f"sample {index}"
-    if isinstance(error, OSError) and error.strerror:
-        error.strerror = f"{where}: {error.strerror}"
-    elif (
-        len(error.args) == 1 and isinstance(error.args[0], str) and not isinstance(error, KeyError)
-    ):
-        error.args = (f"{where}: {error.args[0]}",)
-    else:
-        error.add_note(f"while loading {where}")

@@ -1,11 +1,17 @@
 """The base of datasets that hold all their pictures in one array."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from ._vision import VisionDataset
+import numpy as np
+import PIL.Image
+
+from .. import _core
+from .._tensor import share
+from ._native_batch import NativeDataset
 
 
-class PictureArrayDataset(VisionDataset):
+class PictureArrayDataset(NativeDataset):
     """`data` is uint8 [N, H, W] or [N, H, W, 3], and `targets` holds N labels.
 
     Users replace both, so nothing is derived from them ahead of time.
@@ -18,11 +24,25 @@ class PictureArrayDataset(VisionDataset):
         return len(self.data)
 
     def __getitem__(self, index: int) -> Any:
-        import numpy as np
-        import PIL.Image
+        picture = PIL.Image.fromarray(np.asarray(self.data[index]))
+        return self._transformed(picture, _plain(self.targets[index]))
 
-        picture, target = PIL.Image.fromarray(np.asarray(self.data[index])), self.targets[index]
-        if self.transform is not None:
-            picture = self.transform(picture)
-        target = int(target) if getattr(target, "ndim", None) == 0 else target
-        return picture, target if self.target_transform is None else self.target_transform(target)
+    _plain_getitem = __getitem__
+
+    def _reader(self) -> _core.Reader | None:
+        is_one_array = str(getattr(self.data, "dtype", "")).endswith("uint8")
+        return _core.Reader() if is_one_array else None
+
+    def _inputs(self, indices: Sequence[int]) -> _core.Inputs:
+        return _core.array_inputs(share(self.data), indices)
+
+    def _targets(self, indices: Sequence[int]) -> list[Any]:
+        targets = self.targets
+        if getattr(targets, "ndim", None) == 1:
+            chosen: list[Any] = np.asarray(targets)[list(indices)].tolist()
+            return chosen
+        return [_plain(targets[index]) for index in indices]
+
+
+def _plain(target: Any) -> Any:
+    return target.item() if getattr(target, "ndim", None) == 0 else target

@@ -148,19 +148,28 @@ class DistributedSampler(Sampler[int]):
         self.epoch = epoch
 
     def __iter__(self) -> Iterator[int]:
-        count = len(self.dataset)
         source = Generator(self.seed + self.epoch)
-        order = permutation(source, count) if self.shuffle else np.arange(count)
-        return as_ints(np.resize(order, self.total_size)[self.rank :: self.num_replicas])
+        order = self._shuffled(source) if self.shuffle else np.arange(len(self.dataset))
+        return as_ints(self._share_of(np.resize(order, self.total_size)))
+
+    def _shuffled(self, source: Generator) -> NDArray[np.int64]:
+        return permutation(source, len(self.dataset))
+
+    def _share_of(self, order: NDArray[np.int64]) -> NDArray[np.int64]:
+        return order[self.rank :: self.num_replicas]
 
     def __len__(self) -> int:
         return self.num_samples
 
 
-def _group() -> Any:
+def has_process_group() -> bool:
     distributed = getattr(_torch.module, "distributed", None)
-    if distributed is None or not distributed.is_available() or not distributed.is_initialized():
+    return distributed is not None and distributed.is_available() and distributed.is_initialized()
+
+
+def _group() -> Any:
+    if not has_process_group():
         raise ValidationError(
             "[DistributedSampler] give num_replicas and rank, or start torch.distributed first"
         )
-    return distributed
+    return _torch.module.distributed

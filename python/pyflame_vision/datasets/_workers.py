@@ -1,116 +1,139 @@
-"""The threads that load batches ahead of the consumer."""
+"""The threads that load batches ahead of the consumer, themselves or through a process each."""
 
 import atexit
+import os
 import queue
-import random
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Protocol
 
-import numpy as np
-
-from .. import _core, _torch
-
-
-@dataclass(frozen=True)
-class WorkerInfo:
-    id: int
-    num_workers: int
-    seed: int
-    dataset: Any
+from .. import _core, _torch, _worker_info
+from .._tree import leaves_of, with_leaves
+from .._worker_info import WorkerInfo
+from ._fetch import Fetcher, Loaded, Task
 
 
-_Job: TypeAlias = tuple[Future[Any], Callable[[], Any]]
-_current = threading.local()
+class Worker(Protocol):
+    def start(self) -> None:
+        """On its thread, before any task."""
+
+    def fetch(self, task: Task) -> Loaded: ...
+
+    def is_alive(self) -> bool: ...
+
+    def interrupt(self) -> None:
+        """From any thread. It must not wait."""
+
+    def finish(self) -> None:
+        """On its thread, after the last task."""
+
+
+@dataclass
+class ThreadWorker:
+    fetcher: Fetcher
+    info: WorkerInfo
+    initialise: Callable[[int], None] | None
+
+    def start(self) -> None:
+        _worker_info.enter_thread(self.info)
+        _core.set_thread_serial(True)
+        if self.initialise is not None:
+            self.initialise(self.info.id)
+
+    def fetch(self, task: Task) -> Loaded:
+        return self.fetcher.fetch(task)
+
+    def is_alive(self) -> bool:
+        return True
+
+    def interrupt(self) -> None:
+        if self.fetcher.stop is not None:
+            self.fetcher.stop.set()
+
+    def finish(self) -> None:
+        pass
+
+
 _running: "weakref.WeakKeyDictionary[threading.Thread, Workers]" = weakref.WeakKeyDictionary()
-
-
-def get_worker_info() -> Any:
-    """In a loader's worker, its `id`, `num_workers`, `seed` and `dataset`; elsewhere None."""
-    info = getattr(_current, "info", None)
-    if info is None and _torch.module is not None:
-        return _torch.module.utils.data.get_worker_info()
-    return info
 
 
 class Workers:
     """Daemon threads, so that a stalled sample can hold up neither `close` nor the exit."""
 
-    def __init__(
-        self, count: int, seed: int, dataset: Any, initialise: Callable[[int], None] | None
-    ) -> None:
-        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
-        self._count = count
-        self._closed = False
+    def __init__(self, workers: Sequence[Worker], pin_memory: bool) -> None:
+        self.closed = False
+        self.process = os.getpid()
+        self._workers = workers
+        self._pin_memory = pin_memory
+        self._jobs: queue.SimpleQueue[tuple[Future[Loaded], Task] | None] = queue.SimpleQueue()
         try:
-            with _generators_kept(initialise is not None):
-                for number in range(count):
-                    self._start(WorkerInfo(number, count, seed + number, dataset), initialise)
+            for number, worker in enumerate(workers):
+                ready: Future[None] = Future()
+                thread = threading.Thread(
+                    target=self._serve, args=(worker, ready), name=f"loader-{number}", daemon=True
+                )
+                _running[thread] = self
+                thread.start()
+                ready.result()
         except BaseException:
             self.close()
             raise
 
-    def _start(self, info: WorkerInfo, initialise: Callable[[int], None] | None) -> None:
-        ready: Future[Any] = Future()
-        first_job = (ready, lambda: initialise(info.id)) if initialise else None
-        thread = threading.Thread(
-            target=self._serve, args=(info, first_job), name=f"loader-{info.id}", daemon=True
-        )
-        _running[thread] = self
-        thread.start()
-        if first_job:
-            ready.result()
+    def is_sound(self) -> bool:
+        ours = self.process == os.getpid()
+        return ours and not self.closed and all(worker.is_alive() for worker in self._workers)
 
-    def submit(self, job: Callable[[], Any]) -> Future[Any]:
-        future: Future[Any] = Future()
-        self._jobs.put((future, job))
+    def submit(self, task: Task) -> Future[Loaded]:
+        future: Future[Loaded] = Future()
+        self._jobs.put((future, task))
         return future
 
     def close(self) -> None:
-        """Drop the waiting jobs. Each thread ends after the job that it is in."""
-        self._closed = True
-        for _ in range(self._count):
+        """Drop the waiting tasks, and interrupt those under way. It returns at once."""
+        if self.closed or os.getpid() != self.process:
+            return
+        self.closed = True
+        for worker in self._workers:
+            worker.interrupt()
             self._jobs.put(None)
 
-    def _serve(self, info: WorkerInfo, first_job: _Job | None) -> None:
-        _current.info = info
-        _core.set_thread_serial(True)
-        if first_job:
-            _settle(*first_job)
-        while (entry := self._jobs.get()) is not None and not self._closed:
-            _settle(*entry)
-            del entry  # Or the batch would stay alive while this thread waits.
+    def _serve(self, worker: Worker, ready: Future[None]) -> None:
+        _settle(ready, worker.start)
+        while True:
+            idle_since = time.perf_counter()
+            job = self._jobs.get()
+            if job is None or self.closed:
+                break
+            _settle(job[0], self._load, worker, job[1], time.perf_counter() - idle_since)
+            del job  # Or the batch would stay alive while this thread waits.
+        worker.finish()
+
+    def _load(self, worker: Worker, task: Task, idle: float) -> Loaded:
+        loaded = worker.fetch(task)
+        loaded.timings.waiting_for_consumer = idle
+        return pinned(loaded) if self._pin_memory else loaded
 
 
-def _settle(future: Future[Any], job: Callable[[], Any]) -> None:
+def pinned(loaded: Loaded) -> Loaded:
+    if _torch.module and _torch.module.cuda.is_available():
+        leaves = leaves_of(loaded.batch)
+        moved = (leaf.pin_memory() if _torch.is_tensor(leaf) else leaf for leaf in leaves)
+        loaded.batch = with_leaves(loaded.batch, moved)
+    return loaded
+
+
+def _settle(future: Future[Any], job: Callable[..., Any], *arguments: Any) -> None:
+    if not future.set_running_or_notify_cancel():
+        return
     try:
-        future.set_result(job())
+        future.set_result(job(*arguments))
     except BaseException as error:
         future.set_exception(error)
-
-
-@contextmanager
-def _generators_kept(needed: bool) -> Iterator[None]:
-    """A `worker_init_fn` seeds its own process. Among threads that would rewind the whole program
-    at each epoch, so the global generators are put back afterwards."""
-    saved: list[tuple[Callable[[Any], Any], Any]] = []
-    if needed:
-        saved += [
-            (random.setstate, random.getstate()),
-            (np.random.set_state, np.random.get_state()),
-        ]
-        if _torch.module is not None:
-            saved.append((_torch.module.set_rng_state, _torch.module.get_rng_state()))
-    try:
-        yield
-    finally:
-        for restore, state in saved:
-            restore(state)
+        del future  # The traceback holds this frame, and a cycle would keep the iterator alive.
 
 
 @atexit.register

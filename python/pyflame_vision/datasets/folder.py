@@ -1,7 +1,6 @@
 """Datasets of files, sorted into one folder per class."""
 
 import os
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,13 +8,11 @@ import PIL.Image
 
 from .. import _core
 from .._errors import ValidationError
-from .._lazy import LazyImage
-from ..io._decode import PathLike, open_native
-from ..transforms._base import fused_step
-from ..transforms._compose import ComposeBase
-from . import _native_batch
-from ._native_batch import BatchKey, FileBatch
-from ._vision import Transform, VisionDataset
+from ..io import decode_image, read_image
+from ..io._decode import PathLike
+from ._cache import DecodedCache
+from ._files import FileDataset, ReadSettings, evaluated
+from ._vision import Transform
 
 __all__ = [
     "IMG_EXTENSIONS",
@@ -95,14 +92,10 @@ def make_dataset(
     return samples
 
 
-def _open_picture(path: PathLike) -> LazyImage:
-    picture = open_native(os.fsdecode(path), "RGB", False).as_kind(_core.Kind.PICTURE)
-    return LazyImage(picture, None, stays_lazy=False)
-
-
 def pil_loader(path: PathLike) -> PIL.Image.Image:
     """The file as an RGB PIL image."""
-    picture: PIL.Image.Image = _open_picture(path).eval()
+    inputs = _core.file_inputs([os.fsdecode(path)])
+    picture: PIL.Image.Image = evaluated(ReadSettings().reader().open_first(inputs))
     return picture
 
 
@@ -111,7 +104,7 @@ def default_loader(path: PathLike) -> Any:
     return pil_loader(path)
 
 
-class DatasetFolder(VisionDataset):
+class DatasetFolder(FileDataset):
     """The files of root/class/..., each read by `loader`, with its class's index as the target."""
 
     def __init__(
@@ -148,54 +141,36 @@ class DatasetFolder(VisionDataset):
 
     def __getitem__(self, index: int) -> Any:
         path, target = self.samples[index]
-        transform = self.transform
-        if (
-            self._reads_pictures()
-            and isinstance(transform, ComposeBase)
-            and transform._is_unchanged()
-        ):
-            sample = transform(_open_picture(path))  # Its first steps decode only what they need.
-        else:
-            sample = self.loader(path)
-            if transform is not None:
-                sample = transform(sample)
-        return sample, self._target(target)
+        reader = self._reader()
+        if reader is None:
+            return self._transformed(self.loader(path), target)
+        return self._opened(reader, _core.file_inputs([os.fsdecode(path)]), target)
 
-    def _reads_pictures(self) -> bool:
-        return self.loader is default_loader or self.loader is pil_loader
+    _plain_getitem = __getitem__
 
-    def _target(self, target: Any) -> Any:
-        return target if self.target_transform is None else self.target_transform(target)
+    def _reader(self) -> _core.Reader | None:
+        if self.loader is default_loader or self.loader is pil_loader:
+            return self._settings.reader()
+        if self.loader is decode_image or self.loader is read_image:
+            return self._settings.reader(_core.ReadMode.UNCHANGED, _core.Kind.TENSOR)
+        return None
 
-    def _load_natively(self, indices: Sequence[int], key: BatchKey | None) -> FileBatch | None:
-        """The samples in one native call, unless some Python code must see each of them."""
-        if type(self).__getitem__ is not DatasetFolder.__getitem__ or not self._reads_pictures():
-            return None
-        step = fused_step(self.transform)
-        if step is None:
-            return None
-        chosen = [self.samples[index] for index in indices]
-        images = _native_batch.load([os.fsdecode(path) for path, _ in chosen], indices, step, key)
-        return FileBatch(images, [self._target(target) for _, target in chosen])
+    def _file_of(self, index: int) -> str:
+        return os.fsdecode(self.samples[index][0])
 
-    @property
-    def __getitems__(self) -> Callable[[Sequence[int]], list[Any]]:
-        """Loads a list of indices at once. torch's DataLoader looks for this."""
-        # A wrapper that forwards unknown attributes would have its own __getitem__ bypassed.
-        if sys._getframe(1).f_code.co_name == "__getattr__":
-            raise AttributeError("__getitems__")
-        return self._load_many
+    def _inputs(self, indices: Sequence[int]) -> _core.Inputs:
+        return _core.file_inputs([self._file_of(index) for index in indices])
 
-    def _load_many(self, indices: Sequence[int]) -> list[Any]:
-        batch = self._load_natively(indices, None)
-        return [self[index] for index in indices] if batch is None else batch.samples()
+    def _targets(self, indices: Sequence[int]) -> list[Any]:
+        return [self.samples[index][1] for index in indices]
 
 
 class ImageFolder(DatasetFolder):
     """The images of root/class/..., as RGB, with each class's index as the target.
 
     With one of our transforms, a loader reads, decodes and transforms each batch in one native
-    call, and writes each image straight into its place.
+    call, and writes each image straight into its place. With a `cache`, only the first epoch
+    decodes. `allow_truncated` accepts files that end early.
     """
 
     def __init__(
@@ -206,6 +181,10 @@ class ImageFolder(DatasetFolder):
         loader: Callable[[str], Any] = default_loader,
         is_valid_file: Callable[[str], bool] | None = None,
         allow_empty: bool = False,
+        *,
+        cache: DecodedCache | None = None,
+        apply_exif_orientation: bool = False,
+        allow_truncated: bool = False,
     ) -> None:
         super().__init__(
             root,
@@ -217,3 +196,9 @@ class ImageFolder(DatasetFolder):
             allow_empty=allow_empty,
         )
         self.imgs = self.samples
+        self._settings = ReadSettings(cache, apply_exif_orientation, allow_truncated)
+        if self._reader() is None and self._settings != ReadSettings():
+            raise ValidationError(
+                "[ImageFolder] cache, apply_exif_orientation and allow_truncated need the default "
+                f"loader or io.decode_image, got {loader!r}"
+            )

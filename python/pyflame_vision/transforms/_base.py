@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
-from .. import _core, _torch
+from .. import _core, _torch, _worker_info
 from .._errors import ValidationError
 from .._random import Generator, checked_source, drawing_from
 from ._per_sample import apply_per_sample
@@ -163,8 +163,8 @@ class TransformBase(_torch.Module):
         return all(name in ("generator", "per_sample") and name not in own for name in named)
 
     def _own_generator(self) -> Any:
-        """torch's workers each get a copy of it for every epoch, so there it is only the seed."""
-        worker = _torch.module and _torch.module.utils.data.get_worker_info()
+        """Worker processes each get a copy of it for every epoch, so there it is only the seed."""
+        worker = _worker_info.of_process()
         if worker and self.__dict__.get("_worker_seed") != worker.seed:
             stream = _core.SampleStream(_core.draw_seed(self._generator), worker.seed, 0)
             self.__dict__.update(
@@ -190,11 +190,11 @@ class TransformBase(_torch.Module):
         return apply_per_sample(self, step, batch)
 
     def _call_forward(self, *inputs: Any, **named: Any) -> Any:
-        call = _torch.module.nn.Module.__call__ if self._has_hooks() else None
+        call = _torch.module.nn.Module.__call__.__get__(self) if self._has_hooks() else self.forward
         if self._generator is None:
-            return call(self, *inputs, **named) if call else self.forward(*inputs, **named)
+            return call(*inputs, **named)
         with drawing_from(self._own_generator()):
-            return call(self, *inputs, **named) if call else self.forward(*inputs, **named)
+            return call(*inputs, **named)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"

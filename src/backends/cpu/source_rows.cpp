@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "backends/cpu/rows.h"
+#include "pyflame_vision/core/time_spent.h"
 
 namespace pyflame_vision::backends::cpu {
 namespace {
@@ -56,16 +58,30 @@ class TensorRows final : public Rows {
 class DecodedRows final : public Rows {
  public:
   DecodedRows(const graph::EncodedImage& image, Rect region)
-      : Rows({image.spec().channels, region.size(), image.spec().dtype}),
-        decoder_(image.decode(region)) {}
+      : Rows({image.spec().channels, region.size(), image.spec().dtype}) {
+    const Stopwatch stopwatch(time_spent().decoding);
+    decoder_ = image.decode(region);
+  }
 
   Row read(int y) override {
     const ptrdiff_t element = size_of(spec().dtype);
-    return {const_cast<std::byte*>(decoder_->row(y)), element, element * spec().channels};
+    return {const_cast<std::byte*>(timed_row(y)), element, element * spec().channels};
   }
 
  private:
+  // Timing every row would cost 3% of a JPEG. The period shares no factor with a block's height,
+  // and the count runs on from image to image, so the estimate has no bias.
+  const std::byte* timed_row(int y) {
+    constexpr int kPeriod = 7;
+    thread_local uint64_t rows = 0;
+    const bool first = std::exchange(at_start_, false);
+    if (!first && ++rows % kPeriod != 0) return decoder_->row(y);
+    const Stopwatch stopwatch(time_spent().decoding, first ? 1 : kPeriod);
+    return decoder_->row(y);
+  }
+
   std::unique_ptr<graph::RowDecoder> decoder_;
+  bool at_start_ = true;
 };
 
 }  // namespace

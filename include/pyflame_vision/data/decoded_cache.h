@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "pyflame_vision/core/tensor.h"
+
+namespace pyflame_vision::data {
+
+/// Decoded images in a folder, which any number of threads and processes may use at once.
+///
+/// Nothing is evicted: an epoch visits each image once, so keeping the first to come hits as often
+/// as any policy can. A damaged entry, a full disk or a busy lock only costs a decode.
+class DecodedCache {
+ public:
+  /// A hash of all that decides an image's pixels.
+  using Key = std::array<uint64_t, 2>;
+  static Key key_of(std::string_view identity);
+
+  struct Info {
+    /// Of this object.
+    int64_t hits = 0;
+    int64_t misses = 0;
+    /// Of the folder.
+    int64_t entries = 0;
+    int64_t bytes = 0;
+  };
+
+  /// Makes the folder if need be. This object never grows its files beyond `max_bytes` in all.
+  DecodedCache(std::string folder, int64_t max_bytes);
+  DecodedCache(const DecodedCache&) = delete;
+  DecodedCache& operator=(const DecodedCache&) = delete;
+  ~DecodedCache();
+
+  /// A read-only uint8 [H, W, C] view of the mapped file.
+  std::optional<Tensor> find(const Key& key);
+  bool has_room_for(int64_t bytes);
+  /// `pixels` is contiguous uint8 [H, W, C].
+  void store(const Key& key, const Tensor& pixels);
+
+  Info info();
+  /// Starts afresh. Other objects on the folder go on with the old entries while they live.
+  void clear();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace pyflame_vision::data

@@ -1,0 +1,174 @@
+"""The tasks of one epoch, how far the consumer has come, and how to get there again."""
+
+import array
+import collections
+import copy
+import itertools
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from .._errors import ValidationError
+from .._random import drawing_from
+from ._fetch import Task
+from ._generator_states import (
+    State,
+    generator_in,
+    global_states,
+    set_global_states,
+    set_state,
+    state_of,
+)
+from ._keys import BatchKey
+
+
+class Samplers:
+    """A loader's sampler and those within it, with what they keep from one epoch to the next."""
+
+    def __init__(self, outermost: Any, generator: Any) -> None:
+        self._all: list[Any] = []
+        while outermost is not None and not any(outermost is seen for seen in self._all):
+            self._all.append(outermost)
+            outermost = getattr(outermost, "sampler", None)
+        owned = [generator, *(getattr(sampler, "generator", None) for sampler in self._all)]
+        self._generators = [each for each in owned if state_of(each) is not None]
+        self._with_epoch = [
+            each
+            for each in self._all
+            if hasattr(each, "set_epoch") and type(getattr(each, "epoch", None)) is int
+        ]
+        self._stateful = [each for each in self._all if hasattr(each, "load_state_dict")]
+
+    def rank(self) -> tuple[int, int]:
+        """This rank and the number of ranks, where a sampler shares the epoch out."""
+        for sampler in self._all:
+            rank, count = getattr(sampler, "rank", None), getattr(sampler, "num_replicas", None)
+            if type(rank) is int and type(count) is int and 0 <= rank < count:
+                return rank, count
+        return 0, 1
+
+    def state(self) -> State:
+        return {
+            "generators": [state_of(generator) for generator in self._generators],
+            "epochs": [sampler.epoch for sampler in self._with_epoch],
+            "own": [copy.deepcopy(sampler.state_dict()) for sampler in self._stateful],
+        }
+
+    def set_state(self, state: State) -> None:
+        held = {"generators": self._generators, "epochs": self._with_epoch, "own": self._stateful}
+        if any(len(state[name]) != len(here) for name, here in held.items()):
+            raise ValidationError(
+                "[DataLoader] the state was saved by a loader with another sampler or generator"
+            )
+        for generator, saved in zip(self._generators, state["generators"], strict=True):
+            set_state(generator, saved)
+        self.set_epochs(state["epochs"])
+        for sampler, saved in zip(self._stateful, state["own"], strict=True):
+            sampler.load_state_dict(copy.deepcopy(saved))
+
+    def set_epochs(self, epochs: list[int]) -> None:
+        for sampler, epoch in zip(self._with_epoch, epochs, strict=True):
+            sampler.set_epoch(epoch)
+
+
+class Progress(NamedTuple):
+    batches: int = 0
+    checksum: int = 0
+    """Of those batches' indices."""
+
+
+class Order:
+    """A sampler's order may be endless, so it is not stored. What it drew from is, and a resumed
+    epoch runs it again up to the same place."""
+
+    def __init__(
+        self,
+        indices: Iterable[Any],
+        size: int | None,
+        samplers: Samplers,
+        key: BatchKey,
+        source: Any,
+    ) -> None:
+        """Each of `indices` stands for `size` samples, or is a list if that is None."""
+        self.key = key
+        self.consumed = Progress()
+        self.finished = False
+        self._samplers = samplers
+        self._source = source
+        self._at_start: State | None = None
+        self._drawn = self._tasks(indices, size)
+        self._ahead: collections.deque[tuple[Task, Progress]] = collections.deque()
+
+    def _tasks(self, order: Iterable[Any], size: int | None) -> Iterator[tuple[Task, Progress]]:
+        key, checksum = self.key, 0
+        for number, indices in enumerate(order, 1):
+            if size is None and not hasattr(indices, "__len__"):
+                indices = list(indices)
+            checksum = zlib.crc32(_fingerprint(indices if size is None else [indices]), checksum)
+            yield Task(indices, key), Progress(number, checksum)
+            key = key.advanced(len(indices) if size is None else size)
+
+    def next_task(self) -> tuple[Task, Progress] | None:
+        """A task, and what `consumed` is once its batch has been handed over."""
+        self._look_ahead()
+        return self._ahead.popleft() if self._ahead else None
+
+    def _look_ahead(self) -> None:
+        if self._at_start is None:
+            self._at_start = {
+                "source": state_of(self._source),
+                "samplers": self._samplers.state(),
+                "globals": global_states(),
+            }
+        if not self._ahead:
+            with drawing_from(self._source):
+                self._ahead.extend(itertools.islice(self._drawn, 1))
+
+    def state(self) -> State:
+        if self._at_start is None:
+            self._look_ahead()
+        return {
+            "seed": self.key.seed,
+            "epoch": self.key.epoch,
+            "rank": self.key.position,
+            "at_start": copy.deepcopy(self._at_start),
+            **self.consumed._asdict(),
+        }
+
+    def resume(self, state: State) -> None:
+        self._at_start = at_start = state["at_start"]
+        if at_start["source"] is not None:
+            self._source = generator_in(at_start["source"])
+        epochs, before = self._samplers.state()["epochs"], global_states()
+        try:
+            self._samplers.set_state(at_start["samplers"])
+            set_global_states(at_start["globals"])
+            self._look_ahead()
+            after_first = global_states()
+            while self.consumed.batches < state["batches"] and (drawn := self.next_task()):
+                self.consumed = drawn[1]
+            self._look_ahead()
+            # A sampler that draws from a global generator as it goes must go on from here.
+            now = global_states()
+            before = {name: kept for name, kept in before.items() if now[name] == after_first[name]}
+        finally:
+            set_global_states(before)
+            self._samplers.set_epochs(epochs)
+
+        # One rank's state serves all, but its checksum is its own.
+        checksum = (
+            state["checksum"] if state["rank"] == self.key.position else self.consumed.checksum
+        )
+        if self.consumed != (state["batches"], checksum):
+            raise ValidationError(
+                f"[DataLoader] the sampler did not repeat the {state['batches']} batches that came "
+                "before the state was saved. Build it as it was built then; if it has a state of "
+                "its own, give it state_dict and load_state_dict"
+            )
+
+
+def _fingerprint(indices: Any) -> bytes:
+    try:
+        return array.array("q", indices).tobytes()
+    except (TypeError, OverflowError):  # The repr of other keys may hold an address.
+        return repr([key if isinstance(key, str) else None for key in indices]).encode()

@@ -1,0 +1,54 @@
+"""Saying which sample an error belongs to."""
+
+from typing import Any, NamedTuple
+
+from ._routing import shares_of
+
+
+class SkippedSample(NamedTuple):
+    """A sample that `on_error="skip"` left out."""
+
+    sample: Any
+    """Its index in the loader's dataset."""
+    file: str | None
+    error: str
+
+    def __str__(self) -> str:
+        name = "" if self.file is None or self.file in self.error else f" ({self.file})"
+        return f"skipped sample {self.sample}{name}: {self.error}"
+
+
+class SkippedSampleWarning(UserWarning):
+    """A loader with `on_error="skip"` left a sample out."""
+
+    __module__ = "pyflame_vision.datasets"
+
+
+def place_in_batch(error: Exception) -> int | None:
+    """For an error of the native job, which of the batch's samples raised it."""
+    place: int | None = vars(error).pop("_position_in_batch", None)
+    return place
+
+
+def _file_of(dataset: Any, index: Any) -> str | None:
+    try:
+        ((source, (within,), _),) = shares_of(dataset, [index])
+        name: str = type(source)._file_of(source, within)
+    except (AttributeError, LookupError, TypeError, ValueError):
+        return None
+    return name
+
+
+def name_sample(error: Exception, dataset: Any, index: Any) -> SkippedSample:
+    """Add the sample and its file to an error's text, or as a note where the text is structured."""
+    file, text = _file_of(dataset, index), str(error)
+    record = SkippedSample(index, file, f"{type(error).__name__}: {text}")
+    where = f"sample {index}" if file is None or file in text else f"sample {index} ({file})"
+    if isinstance(error, OSError) and error.strerror:
+        error.strerror = f"{where}: {error.strerror}"
+        error.args = (error.errno, error.strerror)
+    elif error.args == (text,):
+        error.args = (f"{where}: {text}",)
+    else:
+        error.add_note(f"while loading {where}")
+    return record

@@ -1,0 +1,167 @@
+"""WebDataset's tar shards."""
+
+import glob
+import itertools
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core
+from .._errors import ValidationError
+from .._limits import check_limit
+from .._random import Generator
+from ..io._decode import PathLike
+from ._cache import DecodedCache
+from ._files import FileDataset, ReadSettings
+from ._routing import locate
+from ._samplers import DistributedSampler, check_positive, has_process_group, permutation
+from ._vision import Transform
+
+_PARSERS: dict[str, Callable[[bytes], Any]] = {
+    **dict.fromkeys(("cls", "cls2", "class", "index", "id"), int),
+    **dict.fromkeys(("txt", "text"), bytes.decode),
+    "json": json.loads,
+}
+_INDEXING_THREADS = 8  # They wait on the disk.
+
+
+class TarShards(FileDataset):
+    """(image, target) from uncompressed tar files, where `x.jpg` and `x.cls` are one sample.
+
+    `shards` is a file, a folder of `.tar` files, a pattern such as "train-{000..127}.tar" or
+    "train-*.tar", or a list of those. `target` is the target's extension: "cls" gives an int, "txt"
+    a string, "json" what it holds, and any other its bytes. With None, the target is the sample's
+    key. `image` is the image's extension, where a sample has several images.
+
+    Only the headers are read at first. Samples then have indices, so any sampler works.
+    """
+
+    def __init__(
+        self,
+        shards: PathLike | Iterable[PathLike],
+        transform: Transform | None = None,
+        target_transform: Transform | None = None,
+        *,
+        target: str | None = "cls",
+        image: str | None = None,
+        cache: DecodedCache | None = None,
+        apply_exif_orientation: bool = False,
+        allow_truncated: bool = False,
+    ) -> None:
+        super().__init__(None, transform=transform, target_transform=target_transform)
+        self._settings = ReadSettings(cache, apply_exif_orientation, allow_truncated)
+        self._reader()
+        self._target = None if target is None else target.removeprefix(".")
+        endings = [e.removeprefix(".") for e in ([image] if image else _core.image_extensions())]
+        patterns = [shards] if isinstance(shards, str | os.PathLike) else shards
+        paths = (os.path.abspath(p) for pattern in patterns for p in _expand(os.fsdecode(pattern)))
+        self.shards = list(paths)
+        with ThreadPoolExecutor(_INDEXING_THREADS) as pool:
+            self._indices = list(
+                pool.map(lambda path: _core.index_shard(path, endings, self._target), self.shards)
+            )
+        self.cumulative_sizes = list(itertools.accumulate(map(len, self._indices)))
+        if not any(self.cumulative_sizes):
+            raise ValidationError(f"[TarShards] there is no sample in {shards!r}")
+        check_limit("max_dataset_size", "TarShards", "the number of samples", len(self))
+
+    def __len__(self) -> int:
+        return self.cumulative_sizes[-1]
+
+    def __getitem__(self, index: int) -> Any:
+        return self._opened(self._reader(), self._inputs([index]), *self._targets([index]))
+
+    _plain_getitem = __getitem__
+
+    def extra_repr(self) -> str:
+        return f"Shards: {len(self.shards)}"
+
+    def _places(self, indices: Sequence[int]) -> list[tuple[_core.Shard, int]]:
+        located = (locate(self.cumulative_sizes, index) for index in indices)
+        return [(self._indices[shard], within) for shard, within in located]
+
+    def _file_of(self, index: int) -> str:
+        shard, within = locate(self.cumulative_sizes, index)
+        return f"{self.shards[shard]}:{self._indices[shard].name(within)}"
+
+    def _reader(self) -> _core.Reader:
+        return self._settings.reader()
+
+    def _inputs(self, indices: Sequence[int]) -> _core.Inputs:
+        return _core.shard_inputs(self._places(indices))
+
+    def _targets(self, indices: Sequence[int]) -> list[Any]:
+        places = self._places(indices)
+        if self._target is None:
+            return [re.sub(r"\.[^/]*$", "", shard.name(within)) for shard, within in places]
+        parse = _PARSERS.get(self._target.rpartition(".")[2].lower(), bytes)
+        targets = []
+        for index, content in zip(indices, _core.read_shard_targets(places), strict=True):
+            try:
+                targets.append(parse(content))
+            except (ValueError, RecursionError) as error:
+                raise ValidationError(
+                    f"[TarShards] {self._file_of(index)} has a bad .{self._target}: {error}"
+                ) from error
+        return targets
+
+
+def _expand(pattern: str) -> Iterator[str]:
+    pattern = os.path.expanduser(pattern)
+    span = re.search(r"\{(\d+)\.\.(\d+)\}", pattern)
+    if os.path.isdir(pattern):
+        yield from _expand(os.path.join(glob.escape(pattern), "*.tar"))
+    elif os.path.exists(pattern):
+        yield pattern
+    elif span is not None:
+        for number in range(int(span[1]), int(span[2]) + 1):
+            filled = str(number).zfill(len(span[1]))
+            yield from _expand(pattern[: span.start()] + filled + pattern[span.end() :])
+    elif matches := sorted(glob.glob(pattern)):
+        yield from matches
+    else:
+        raise FileNotFoundError(f"[TarShards] no local file matches {pattern}")
+
+
+class ShardSampler(DistributedSampler):
+    """A shuffle that keeps each rank within a few shards at a time, for storage that seeks slowly.
+
+    It shuffles the shards, and then the samples of each `shards_at_once` of them. It is otherwise
+    a DistributedSampler, for a single rank where torch.distributed has not been started.
+    """
+
+    def __init__(
+        self,
+        dataset: TarShards,
+        num_replicas: int | None = None,
+        rank: int | None = None,
+        shuffle: bool = True,
+        seed: int = 0,
+        drop_last: bool = False,
+        *,
+        shards_at_once: int = 8,
+    ) -> None:
+        check_positive("ShardSampler", "shards_at_once", shards_at_once)
+        if num_replicas is None and rank is None and not has_process_group():
+            num_replicas, rank = 1, 0
+        super().__init__(dataset, num_replicas, rank, shuffle, seed, drop_last)
+        self.shards_at_once = shards_at_once
+        self._bounds = [0, *dataset.cumulative_sizes]
+
+    def _shuffled(self, source: Generator) -> NDArray[np.int64]:
+        bounds, shards = self._bounds, permutation(source, len(self._bounds) - 1)
+        groups = []
+        for first in range(0, len(shards), self.shards_at_once):
+            chosen = shards[first : first + self.shards_at_once]
+            samples = np.concatenate([np.arange(bounds[i], bounds[i + 1]) for i in chosen])
+            groups.append(samples[permutation(source, len(samples))])
+        return np.concatenate(groups)
+
+    def _share_of(self, order: NDArray[np.int64]) -> NDArray[np.int64]:
+        return order[self.rank * self.num_samples :][: self.num_samples]

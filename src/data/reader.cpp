@@ -1,0 +1,95 @@
+#include "pyflame_vision/data/reader.h"
+
+#include <chrono>
+#include <filesystem>
+
+#include "io/codec.h"
+#include "pyflame_vision/core/overloaded.h"
+#include "pyflame_vision/core/time_spent.h"
+#include "pyflame_vision/runtime/evaluate.h"
+
+namespace pyflame_vision::data {
+namespace {
+
+Image picture_over(const Tensor& pixels) {
+  const Tensor with_channels = pixels.ndim() == 2 ? pixels.unsqueeze(2) : pixels;
+  const Dims& shape = with_channels.shape();
+  if (pixels.dtype() != DType::uint8 || shape.size() != 3 || shape[2] < 1 || shape[2] > 4)
+    fail<TypeError>("dataset", "a picture is uint8 [H, W] or [H, W, 1 to 4], got ", pixels.shape(),
+                    ' ', pixels.dtype());
+  return Image(with_channels, Kind::picture, io::pillow_mode_for(static_cast<int>(shape[2])));
+}
+
+Image open_file(const Input& input, const io::ReadOptions& options) {
+  const auto* range = std::get_if<io::FileRange>(&input);
+  const io::EncodedBytes encoded{
+      range != nullptr ? io::read_file(*range) : io::read_file(std::get<std::string>(input)),
+      name_of(input)};
+  const Stopwatch stopwatch(time_spent().decoding);
+  return io::open_image(encoded, options);
+}
+
+// A second edit within one tick of the file system's clock would leave the stamp as it is.
+bool has_settled(const io::FileStamp& stamp) {
+  using namespace std::chrono;
+  const nanoseconds changed(stamp.changed);
+  const milliseconds tick = changed % 1s == 0s ? 2000ms : 20ms;
+  return abs(system_clock::now().time_since_epoch() - changed) > tick;
+}
+
+Image open_through(DecodedCache& cache, const Input& input, const io::ReadOptions& options) {
+  const auto* range = std::get_if<io::FileRange>(&input);
+  const std::string& path = range != nullptr ? range->path : std::get<std::string>(input);
+  io::FileStamp stamp;
+  DecodedCache::Key key;
+  {
+    const Stopwatch stopwatch(time_spent().reading);
+    stamp = io::stamp_of(path);
+    const std::array<int64_t, 8> state{stamp.size,
+                                       stamp.modified,
+                                       stamp.changed,
+                                       range != nullptr ? range->offset : -1,
+                                       range != nullptr ? static_cast<int64_t>(range->version) : 0,
+                                       static_cast<int64_t>(options.mode),
+                                       options.apply_exif_orientation,
+                                       options.allow_truncated};
+    std::string identity = path.starts_with('/') ? path : std::filesystem::absolute(path).string();
+    key = DecodedCache::key_of(
+        identity.append(reinterpret_cast<const char*>(state.data()), sizeof(state)));
+    if (const auto pixels = cache.find(key)) return picture_over(*pixels);
+  }
+
+  const bool settled = has_settled(stamp);
+  Image image = open_file(input, options);
+  if (!settled || image.dtype() != DType::uint8 || image.channels() > 4 ||
+      !cache.has_room_for(image.shape().product()))
+    return image;
+  image.kind = Kind::array;
+  const Tensor pixels = evaluate(image);
+  const Stopwatch stopwatch(time_spent().reading);
+  cache.store(key, pixels);
+  return picture_over(pixels);
+}
+
+}  // namespace
+
+std::string name_of(const Input& input) {
+  return std::visit(Overloaded{[](const std::string& path) { return path; },
+                               [](const io::FileRange& range) { return range.name; },
+                               [](const Tensor&) { return std::string(); }},
+                    input);
+}
+
+Image Reader::open(const Input& input) const {
+  const auto* pixels = std::get_if<Tensor>(&input);
+  // The cache keeps no palette or name of a mode, which an unchanged picture needs.
+  const bool cached =
+      cache && (options.mode != io::ImageReadMode::unchanged || kind != Kind::picture);
+  Image image = pixels != nullptr ? picture_over(*pixels)
+                : cached          ? open_through(*cache, input, options)
+                                  : open_file(input, options);
+  image.kind = kind;
+  return image;
+}
+
+}  // namespace pyflame_vision::data

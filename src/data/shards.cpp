@@ -1,0 +1,98 @@
+#include "pyflame_vision/data/shards.h"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "data/tar.h"
+#include "io/descriptor.h"
+#include "pyflame_vision/core/limits.h"
+
+namespace pyflame_vision::data {
+namespace {
+
+bool is_hidden(std::string_view name) {
+  for (size_t start = 0; start < name.size();) {
+    const std::string_view part = name.substr(start, name.find('/', start) - start);
+    if (part.starts_with('.') && part != "." && part != "..") return true;
+    if (start == 0 && part.starts_with("__") && part.ends_with("__")) return true;  // Metadata.
+    start += part.size() + 1;
+  }
+  return false;
+}
+
+/// A sample while its members come in. They need not be neighbours.
+struct Gathered {
+  std::string key;
+  Shard::Sample sample = {};
+  size_t image_rank = SIZE_MAX;
+  bool has_target = false;
+};
+
+}  // namespace
+
+Shard index_shard(const std::string& path, const std::vector<std::string>& image_extensions,
+                  const std::optional<std::string>& target_extension) {
+  const auto refuse = [&](const auto&... cause) { fail("TarShards", path, ": ", cause...); };
+  const io::Descriptor file(path);
+  const io::FileStamp stamp = file.stamp();
+  const auto read = [&](int64_t offset, std::span<std::byte> into) {
+    if (file.read_at(offset, into) != into.size()) refuse("it shrank while it was read");
+  };
+
+  std::vector<Gathered> gathered;
+  std::unordered_map<std::string, size_t> by_key;
+  list_tar({path, stamp.size, read}, [&](const TarMember& member) {
+    const size_t dot = member.name.find('.', member.name.rfind('/') + 1);
+    if (dot == std::string::npos || is_hidden(member.name)) return;
+    const auto has = [&](const std::string& extension) {
+      return strcasecmp(&member.name[dot + 1], extension.c_str()) == 0;
+    };
+    const auto image = std::find_if(image_extensions.begin(), image_extensions.end(), has);
+    const bool is_target = target_extension && has(*target_extension);
+    if (image == image_extensions.end() && !is_target) return;
+    if (member.is_special)
+      refuse(member.name, " is not a plain file; pack it with --dereference --hard-dereference");
+
+    const auto [place, is_new] = by_key.try_emplace(member.name.substr(0, dot), gathered.size());
+    if (is_new) gathered.push_back({place->first});
+    Gathered& found = gathered[place->second];
+    const auto rank = static_cast<size_t>(image - image_extensions.begin());
+    if (is_target ? found.has_target : rank == found.image_rank)
+      refuse(member.name, " is there twice");
+    if (is_target) {
+      found.has_target = true;
+      found.sample.target = {member.offset, member.size};
+    } else if (rank < found.image_rank) {
+      found.image_rank = rank;
+      found.sample.name = member.name;
+      found.sample.image = {member.offset, member.size};
+    }
+    if (is_new)
+      limits().max_dataset_size.check("TarShards", "the number of samples", place->second + 1);
+  });
+
+  Shard shard{path, stamp.version(), {}};
+  shard.samples.reserve(gathered.size());
+  for (Gathered& found : gathered) {
+    if (found.image_rank == SIZE_MAX) refuse("the sample ", found.key, " has no image");
+    if (target_extension && !found.has_target)
+      refuse("the sample ", found.key, " has no .", *target_extension, " member");
+    shard.samples.push_back(std::move(found.sample));
+  }
+  return shard;
+}
+
+io::FileRange Shard::image(int64_t sample) const {
+  const Sample& found = samples.at(sample);
+  return {path, found.image.offset, found.image.size, version, path + ':' + found.name};
+}
+
+io::FileRange Shard::target(int64_t sample) const {
+  const Sample& found = samples.at(sample);
+  return {path, found.target.offset, found.target.size, version,
+          path + ": the target of " + found.name};
+}
+
+}  // namespace pyflame_vision::data

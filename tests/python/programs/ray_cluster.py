@@ -1,0 +1,53 @@
+"""Runs an epoch on a Ray cluster of two nodes, kills a worker on the way, and compares the rows."""
+
+import json
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import ray
+from loader_support import training
+from ray.cluster_utils import Cluster
+
+from pyflame_vision.datasets import DataLoader, ImageFolder, Subset, to_ray
+
+root, notes = sys.argv[1], Path(sys.argv[2])
+
+
+def note_the_node_and_die_once(label):
+    (notes / f"node-{ray.get_runtime_context().get_node_id()}").touch()
+    deadline = time.monotonic() + 60
+    while len(list(notes.glob("node-*"))) < 2 and time.monotonic() < deadline:
+        time.sleep(0.05)  # Or one node might do it all.
+    try:
+        (notes / "killed").mkdir()
+    except FileExistsError:
+        return label
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def dataset(target_transform=None):
+    return Subset(ImageFolder(root, training(16), target_transform), [*range(24)] * 4)
+
+
+node = {"num_cpus": 1, "object_store_memory": 100 << 20, "node_ip_address": "127.0.0.1"}
+cluster = Cluster(initialize_head=True, head_node_args={**node, "include_dashboard": False})
+try:
+    cluster.add_node(**node)
+    ray.init(cluster.address, _node_ip_address="127.0.0.1", log_to_driver=False)
+    options = {"seed": 7, "epoch": 1, "shuffle": True, "batch_size": 3}
+    rows = to_ray(dataset(note_the_node_and_die_once), **options).take_all()
+finally:
+    ray.shutdown()
+    cluster.shutdown()
+
+rows.sort(key=lambda row: row["position"])
+loader = DataLoader(dataset(), 96, shuffle=True, seed=7)
+_, ((images, labels),) = list(loader), loader
+equal = np.array_equal([row["image"] for row in rows], images)
+equal &= [row["label"] for row in rows] == labels.tolist() == [r["index"] % 24 // 8 for r in rows]
+nodes = len(list(notes.glob("node-*")))
+print(json.dumps({"equal": equal, "nodes": nodes, "killed": (notes / "killed").exists()}))

@@ -1,0 +1,156 @@
+"""Tar shards."""
+
+import gzip
+import io
+import pickle
+import tarfile
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from loader_support import in_python, listed, native_batch_sizes, training
+from support import encoded, picture, seeded
+
+from pyflame_vision import DecodeError, ValidationError
+from pyflame_vision.datasets import DataLoader, DecodedCache, ImageFolder, ShardSampler, TarShards
+
+PNG = encoded(picture(3, 2), "PNG")
+
+
+def tar_of(members, format=tarfile.PAX_FORMAT):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w", format=format) as archive:
+        for name, content in members:
+            info = tarfile.TarInfo(name)
+            if isinstance(content, bytes):
+                info.size = len(content)
+                archive.addfile(info, io.BytesIO(content))
+            else:
+                info.type, info.linkname = (tarfile.SYMTYPE, content) if content else (b"5", "")
+                archive.addfile(info)
+    return buffer.getvalue()
+
+
+def written(folder, data, name="shard.tar"):
+    (folder / name).write_bytes(data)
+    return folder / name
+
+
+@pytest.fixture
+def shards(image_folder, tmp_path):
+    """The samples of `image_folder`, in order, in shards 08 to 11."""
+    members = []
+    for index, (path, label) in enumerate(ImageFolder(image_folder).samples):
+        members += [
+            (f"{index}.cls", b"%d\n" % label),
+            (f"{index}{Path(path).suffix}", Path(path).read_bytes()),
+        ]
+    for shard in range(4):
+        written(tmp_path, tar_of(members[12 * shard :][:12]), f"part-{shard + 8:02}.tar")
+    return tmp_path
+
+
+@pytest.mark.parametrize("loader", [DataLoader, torch.utils.data.DataLoader])
+def test_they_give_the_batches_of_the_folder(image_folder, shards, monkeypatch, loader):
+    def load(dataset):
+        return seeded(1, listed, loader(dataset, 10, shuffle=True))[0]
+
+    want, calls = load(ImageFolder(image_folder, training(8))), native_batch_sizes(monkeypatch)
+    assert load(TarShards(shards, training(8))) == want
+    assert calls == [10, 10, 4]
+    assert load(TarShards(shards, in_python(training(8)))) == want
+    cached = TarShards(shards, training(8), cache=DecodedCache(shards / "cache", 10**8))
+    assert load(cached) == load(pickle.loads(pickle.dumps(cached))) == want
+
+
+def test_patterns(shards):
+    want = sorted(map(str, shards.glob("*.tar")))
+    for given_as in (f"{shards}/part-{{08..11}}.tar", f"{shards}/p*.tar", iter(map(Path, want))):
+        assert TarShards(given_as).shards == want
+    with pytest.raises(FileNotFoundError, match=r"part-12\.tar"):
+        TarShards(f"{shards}/part-{{08..99999999999}}.tar")
+
+
+@pytest.mark.parametrize("format", [tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+def test_names_and_targets(tmp_path, format):
+    key = f"./{'猫' * 40}.d/{'x' * 60}"
+    members = [
+        ("folder", None),
+        ("README", b""),
+        ("._a.png", b"left by macOS"),
+        (f"{key}.PNG", PNG),
+        ("a.depth.png", encoded(picture(5, 5), "PNG")),
+        ("a.png", PNG),
+        ("a.json", b"[1]"),
+        (f"{key}.json", b'{"b": 2}'),
+    ]
+    path = written(tmp_path, tar_of(members, format))
+    assert [(i.size, t) for i, t in TarShards(path, target="json")] == [
+        ((2, 3), {"b": 2}),
+        ((2, 3), [1]),
+    ]
+    assert [target for _, target in TarShards(path, target=None)] == [key, "a"]
+    assert [image.size for image, _ in TarShards(path, target=None, image="depth.png")] == [(5, 5)]
+
+
+GOOD = tar_of([("a.png", PNG), ("a.cls", b"1")])
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"", "not a tar file"),
+        (b"<html>" * 200, "not a tar file"),
+        (gzip.compress(GOOD), "compressed"),
+        (GOOD[:540], r"cut short within a\.png"),
+        (GOOD[:2048], "cut short at byte 2048"),
+        (GOOD[:1024] + b"?" + GOOD[1025:], "header at byte 1024 is damaged"),
+        (GOOD + GOOD, "after its end mark"),
+        (tar_of([("a.png", PNG)]), r"a has no \.cls"),
+        (tar_of([("a.cls", b"1")]), "a has no image"),
+        (tar_of([("a.png", PNG), ("a.png", PNG)]), r"a\.png is there twice"),
+        (tar_of([("a.png", "../../outside.png")]), "not a plain file"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_shards_are_refused_by_name(tmp_path, data, cause):
+    with pytest.raises(ValidationError, match=rf"shard\.tar: .*{cause}"):
+        TarShards(written(tmp_path, data))
+
+
+@given(st.lists(st.tuples(st.integers(0, 2000), st.sampled_from(b"\0 \n019=\x80\xffLx"))))
+def test_damaged_headers_are_read_right_or_refused(tmp_path_factory, edits):
+    data = bytearray(tar_of([("é" * 60 + ".png", PNG)]))
+    for offset, byte in edits:
+        data[offset] = byte
+    try:
+        assert len(TarShards(written(tmp_path_factory.getbasetemp(), data), target=None)) == 1
+    except ValidationError as error:
+        assert "shard.tar" in str(error)
+
+
+def test_errors_name_the_shard_and_the_member(tmp_path):
+    members = [("a.png", PNG[:50]), ("a.cls", b"1"), ("b.png", PNG), ("b.cls", b"cat")]
+    dataset = TarShards(written(tmp_path, tar_of(members)), training())
+    with pytest.raises(DecodeError, match=r"sample 0: .*shard\.tar:a\.png"):
+        list(DataLoader(dataset))
+    with pytest.raises(ValidationError, match=r"sample 1: .*shard\.tar:b\.png has a bad \.cls"):
+        list(DataLoader(dataset, sampler=[1]))
+    written(tmp_path, tar_of(members[::-1] * 9))
+    with pytest.raises(ValidationError, match="changed since it was indexed"):
+        dataset[1]
+
+
+def test_the_shard_sampler_keeps_each_rank_within_few_shards(shards):
+    dataset = TarShards(shards)
+    orders = [list(ShardSampler(dataset, 2, rank, shards_at_once=2)) for rank in (0, 1)]
+    assert sorted(orders[0] + orders[1]) == list(range(24))
+    for order in orders:
+        assert len({index // 6 for index in order}) == 2
+        assert len({index // 6 for index in order[:6]}) == 2
+    alone = ShardSampler(dataset)
+    first = list(alone)
+    alone.set_epoch(1)
+    assert sorted(first) == sorted(alone) and first != list(alone)
