@@ -45,6 +45,20 @@ void bind_random(nb::module_& module) {
         drawn_from(source, [&](Random& random) { return random.permutation(count); }));
     return Tensor(order->data(), DType::int64, {count}, {1}, order);
   });
+  module.def("draw_words", [](nb::handle source, int64_t count) {
+    Tensor words = Tensor::empty({count}, DType::int32);  // There is no unsigned dtype this wide.
+    with_random(source, [&](Random& random) {
+      random.fill_words({words.data<uint32_t>(), static_cast<size_t>(count)});
+    });
+    return words;
+  });
+  module.def("draw_normal", [](nb::handle source, int64_t count) {
+    Tensor values = Tensor::empty({count}, DType::float32);
+    with_random(source, [&](Random& random) {
+      fill_normal(random, {values.data<float>(), static_cast<size_t>(count)});
+    });
+    return values;
+  });
 }
 
 }  // namespace pyflame_vision::python

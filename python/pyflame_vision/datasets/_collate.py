@@ -1,6 +1,7 @@
 """Joining samples into a batch."""
 
 import copy
+import math
 from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from .. import _torch
 from .._errors import ValidationError
+from .._limits import check_limit
 from .._tensor import Tensor, new_tensor, prefers_torch, share
 
 
@@ -72,6 +74,52 @@ def collate_with(batch: Sequence[Any], stack: Callable[[Sequence[Any]], Any]) ->
 def default_collate(batch: Sequence[Any]) -> Any:
     """Stack tensors, arrays and numbers along a new first axis, within any dicts and lists."""
     return collate_with(batch, _stack)
+
+
+def _stack_padded(batch: Sequence[Any], fill: float) -> Any:
+    first, shapes = batch[0], [tuple(sample.shape) for sample in batch]
+    for position, sample in enumerate(batch):
+        if (sample.ndim, sample.dtype) != (first.ndim, first.dtype):
+            raise CollateError(
+                f"[pad_collate] sample {position} of the batch is {sample.dtype} "
+                f"{shapes[position]}, but the first is {first.dtype} {shapes[0]}; padding changes "
+                "neither the dtype nor the number of axes"
+            )
+    if len(set(shapes)) == 1:
+        return _stack(batch)
+    _check_fill(fill, str(first.dtype).removeprefix("torch."))
+    shape = (len(batch), *map(max, zip(*shapes, strict=True)))
+    itemsize = (first._bits() if isinstance(first, Tensor) else first).itemsize
+    check_limit("max_tensor_bytes", "pad_collate", "the batch's size", math.prod(shape) * itemsize)
+    if _torch.is_tensor(first):
+        padded = _torch.module.full(shape, fill, dtype=first.dtype, device=first.device)
+    else:
+        if isinstance(first, Tensor):
+            batch = [sample._bits() for sample in batch]
+        if str(first.dtype) == "bfloat16":
+            fill = int(np.float32(fill).view(np.uint32)) >> 16
+        padded = np.full(shape, fill, batch[0].dtype)
+    for position, sample in enumerate(batch):
+        padded[(position, *map(slice, sample.shape))] = sample
+    if isinstance(first, Tensor):
+        return first._viewed(padded)
+    return _from_numpy(padded) if isinstance(first, np.ndarray) else padded
+
+
+def _check_fill(fill: float, dtype: str) -> None:
+    if dtype.startswith(("int", "uint")):
+        bounds = np.iinfo(dtype)
+        if not bounds.min <= fill <= bounds.max or fill != int(fill):
+            raise CollateError(f"[pad_collate] padding_value {fill} does not fit in {dtype}")
+
+
+def pad_collate(batch: Sequence[Any], padding_value: float = 0) -> Any:
+    """`default_collate` for arrays of differing size.
+
+    Each is padded to the batch's largest at the end of every axis: for an image, at the bottom
+    and the right, so that coordinates on it stay right.
+    """
+    return collate_with(batch, lambda arrays: _stack_padded(arrays, padding_value))
 
 
 def default_convert(data: Any) -> Any:

@@ -1,7 +1,7 @@
 """The orders in which samples are visited. With the same seed, they are torch's."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from typing import Any, Generic
 
 import numpy as np
@@ -11,6 +11,7 @@ from .. import _core, _torch
 from .._errors import ValidationError
 from .._limits import check_limit
 from .._random import Generator, checked_source, current_source
+from .._tensor import new_tensor, share
 from ._dataset import T_co
 
 
@@ -82,6 +83,100 @@ class RandomSampler(Sampler[int]):
         whole, rest = divmod(self.num_samples, count)
         for length in itertools.chain(itertools.repeat(count, whole), [rest]):
             yield from as_ints(permutation(source, count)[:length])
+
+    def __len__(self) -> int:
+        return self.num_samples
+
+
+class SubsetRandomSampler(Sampler[int]):
+    """A new shuffle of `indices` each epoch."""
+
+    def __init__(self, indices: Sequence[int], generator: Any = None) -> None:
+        self.indices = indices
+        self.generator = generator
+        checked_source(generator)
+
+    def __iter__(self) -> Iterator[int]:
+        for position in as_ints(permutation(checked_source(self.generator), len(self.indices))):
+            yield self.indices[position]
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+
+def _unit_doubles(source: object, count: int) -> NDArray[np.float64]:
+    """In [0, 1), from two words each, as `torch.rand` gives float64."""
+    words = _core.draw_words(source, 2 * count).numpy().view(np.uint32)
+    values: NDArray[np.float64] = ((words[::2] & 0x1FFFFF) * 2.0**32 + words[1::2]) * 2.0**-53
+    return values
+
+
+def _as_doubles(weights: Any) -> NDArray[np.float64]:
+    if _torch.is_tensor(weights):
+        weights = weights.detach().cpu().double().numpy()
+    return np.asarray(weights, dtype=np.float64)
+
+
+class WeightedRandomSampler(Sampler[int]):
+    """`num_samples` indices, each drawn with a probability in proportion to its weight.
+
+    Without `replacement`, indices of weight zero come only once all others are drawn.
+    """
+
+    def __init__(
+        self,
+        weights: Sequence[float],
+        num_samples: int,
+        replacement: bool = True,
+        generator: Any = None,
+    ) -> None:
+        op = "WeightedRandomSampler"
+        check_positive(op, "num_samples", num_samples)
+        check_limit("max_dataset_size", op, "num_samples", int(num_samples))
+        if not isinstance(replacement, bool):
+            raise ValidationError(f"[{op}] replacement must be True or False, got {replacement!r}")
+        values = _as_doubles(weights)
+        if values.ndim != 1:
+            raise ValidationError(f"[{op}] weights must have one axis, got shape {values.shape}")
+        self.weights = new_tensor(share(values))
+        self.num_samples = num_samples
+        self.replacement = replacement
+        self.generator = generator
+        checked_source(generator)
+
+    def _checked_weights(self) -> NDArray[np.float64]:
+        """Checked for each epoch, because users change them in between."""
+        op, weights = "WeightedRandomSampler", _as_doubles(self.weights)
+        bad = np.flatnonzero(~np.isfinite(weights) | (weights < 0))
+        if len(bad):
+            raise ValidationError(
+                f"[{op}] weight {bad[0]} is {weights[bad[0]]}; each must be finite and not negative"
+            )
+        if not 0 < weights.sum() < np.inf:
+            raise ValidationError(
+                f"[{op}] the weights sum to {weights.sum()}, so none can be drawn"
+            )
+        if not self.replacement and self.num_samples > len(weights):
+            raise ValidationError(
+                f"[{op}] {self.num_samples} samples cannot be drawn from {len(weights)} "
+                "without replacement"
+            )
+        return weights
+
+    def __iter__(self) -> Iterator[int]:
+        weights, source = self._checked_weights(), checked_source(self.generator)
+        if self.replacement and self.num_samples > 1:  # torch makes a single draw the other way.
+            bounds = np.cumsum(weights)
+            draws = _unit_doubles(source, self.num_samples)
+            # A search for sorted values stays in cache, which more than pays for the sort.
+            order = np.argsort(draws)
+            indices = np.empty_like(order)
+            indices[order] = np.searchsorted(bounds / bounds[-1], draws[order])
+        else:
+            # Each index waits an exponential time at the rate of its weight; the first come first.
+            speeds = weights / -np.log1p(-_unit_doubles(source, len(weights)))
+            indices = np.argsort(-speeds)[: self.num_samples]
+        yield from as_ints(indices)
 
     def __len__(self) -> int:
         return self.num_samples

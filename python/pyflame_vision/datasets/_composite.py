@@ -1,0 +1,106 @@
+"""Datasets made of arrays, or of other datasets side by side or in turn."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from .._errors import ValidationError
+from ._dataset import Dataset, IterableDataset, is_stream
+
+
+class PartsError(ValidationError, AssertionError):
+    """Parts that do not fit together. torch asserts some of this, so it is that error too."""
+
+
+def _common_length(op: str, parts: dict[Any, Any]) -> int:
+    if not parts:
+        raise PartsError(f"[{op}] it needs at least one part")
+    lengths = {name: len(part) for name, part in parts.items()}
+    if len(set(lengths.values())) > 1:
+        raise PartsError(f"[{op}] the parts must be equally long, but their lengths are {lengths}")
+    return next(iter(lengths.values()))
+
+
+class TensorDataset(Dataset[tuple[Any, ...]]):
+    """Sample i is the tuple of row i of each tensor or array."""
+
+    def __init__(self, *tensors: Any) -> None:
+        _common_length("TensorDataset", dict(enumerate(tensors)))
+        self.tensors = tensors
+
+    def __getitem__(self, index: Any) -> tuple[Any, ...]:
+        return tuple(tensor[index] for tensor in self.tensors)
+
+    def __len__(self) -> int:
+        return len(self.tensors[0])
+
+
+def _load_many(dataset: Any, indices: Sequence[int]) -> Any:
+    load = getattr(dataset, "__getitems__", None)
+    samples = load(indices) if callable(load) else [dataset[index] for index in indices]
+    if len(samples) != len(indices):
+        raise PartsError(
+            f"[StackDataset] {type(dataset).__name__} gave {len(samples)} samples "
+            f"for {len(indices)} indices"
+        )
+    return samples
+
+
+class StackDataset(Dataset[Any]):
+    """Sample i holds sample i of each dataset: in a tuple, or in a dict if they are named."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        if args and kwargs:
+            raise PartsError("[StackDataset] give the datasets by position or by name, not both")
+        parts = dict(enumerate(args)) if args else kwargs
+        self._length = _common_length("StackDataset", parts)
+        self.datasets: tuple[Any, ...] | dict[str, Any] = kwargs or args
+
+    def _parts(self) -> Iterable[Any]:
+        return self.datasets.values() if isinstance(self.datasets, dict) else self.datasets
+
+    def _joined(self, samples: Iterable[Any]) -> Any:
+        if isinstance(self.datasets, dict):
+            return dict(zip(self.datasets, samples, strict=True))
+        return tuple(samples)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._joined([part[index] for part in self._parts()])
+
+    @property
+    def __getitems__(self) -> Callable[[Sequence[int]], list[Any]]:
+        """For torch's DataLoader. As a property, it leaves ours a random stream for each sample."""
+        return self._load_many
+
+    def _load_many(self, indices: Sequence[int]) -> list[Any]:
+        if type(self).__getitem__ is not StackDataset.__getitem__:
+            return [self[index] for index in indices]
+        columns = [_load_many(part, indices) for part in self._parts()]
+        return [self._joined(row) for row in zip(*columns, strict=True)]
+
+    def __len__(self) -> int:
+        return self._length
+
+
+class ChainDataset(IterableDataset[Any]):
+    """The samples of several iterable datasets, one dataset after another."""
+
+    def __init__(self, datasets: Iterable[Any]) -> None:
+        self.datasets = datasets
+
+    def _streams(self) -> Iterator[Any]:
+        for position, dataset in enumerate(self.datasets):
+            if not is_stream(dataset):
+                raise PartsError(
+                    f"[ChainDataset] part {position} is a {type(dataset).__name__}, not an "
+                    "IterableDataset; ConcatDataset joins datasets that have indices"
+                )
+            yield dataset
+
+    def __iter__(self) -> Iterator[Any]:
+        for stream in self._streams():
+            yield from stream
+
+    def __len__(self) -> int:
+        if isinstance(self.datasets, Iterator):  # list() asks, and would then find it used up.
+            raise TypeError("[ChainDataset] a chain over an iterator of datasets has no length")
+        return sum(len(stream) for stream in self._streams())
