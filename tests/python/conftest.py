@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from dataset_support import server  # noqa: F401
 from hypothesis import HealthCheck, settings
 from PIL import Image
 from support import photo

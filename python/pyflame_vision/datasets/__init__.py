@@ -1,6 +1,6 @@
 """Datasets, samplers and a loader, with the interfaces of torchvision and `torch.utils.data`."""
 
-from . import folder
+from . import folder, utils
 from ._collate import default_collate, default_convert, pad_collate
 from ._composite import ChainDataset, StackDataset, TensorDataset
 from ._dataset import Dataset, IterableDataset
@@ -40,4 +40,5 @@ __all__ = [
     "folder",
     "get_worker_info",
     "pad_collate",
+    "utils",
 ]

@@ -1,0 +1,73 @@
+"""One URL to one whole, checked file."""
+
+import http.client
+import os
+import urllib.error
+import urllib.parse
+import urllib.request
+from typing import Any
+
+from tqdm.auto import tqdm
+
+from .. import __version__
+from ._scratch import scratch_folder
+from .utils import calculate_md5, check_integrity
+
+_SCHEMES = ("http", "https", "ftp", "file")
+
+
+class DownloadError(urllib.error.URLError, RuntimeError):
+    """torchvision raises URLError for the network and RuntimeError for a checksum; this is both."""
+
+    def __str__(self) -> str:
+        return str(self.reason)
+
+
+class _Redirects(urllib.request.HTTPRedirectHandler):
+    def __init__(self, most: int) -> None:
+        self.most = most
+        self.followed = 0
+        self.max_repeats = self.max_redirections = most + 1  # type: ignore[misc]
+
+    def redirect_request(self, req: Any, fp: Any, *args: Any, **kwargs: Any) -> Any:
+        self.followed += 1
+        if self.followed > self.most:
+            fp.close()
+            raise OSError(f"it redirects more than max_redirect_hops = {self.most} times")
+        return super().redirect_request(req, fp, *args, **kwargs)
+
+
+def _receive(url: str, path: str, label: str, redirects: int, timeout: float) -> None:
+    if urllib.parse.urlsplit(url).scheme not in _SCHEMES:
+        raise ValueError(f"its scheme is not one of {', '.join(_SCHEMES)}")
+    request = urllib.request.Request(url, headers={"User-Agent": f"pyflame-vision/{__version__}"})
+    opener = urllib.request.build_opener(_Redirects(redirects))
+    with opener.open(request, timeout=timeout) as response, open(path, "wb") as file:
+        stated = response.headers.get("Content-Length", "")
+        size = int(stated) if stated.isdecimal() else None
+        with tqdm(desc=label, total=size, unit="B", unit_scale=True) as progress:
+            while chunk := response.read1(1 << 18):
+                file.write(chunk)
+                progress.update(len(chunk))
+        if size is not None and file.tell() < size:
+            raise OSError(f"the connection ended after {file.tell()} of {size} bytes")
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def download(url: str, path: str, md5: str | None, redirects: int, timeout: float) -> None:
+    folder, name = os.path.split(path)
+    with scratch_folder(folder or ".", f"download {name}") as scratch:
+        if check_integrity(path, md5):  # Another process fetched it while this one waited.
+            return
+        partial = os.path.join(scratch, name)
+        failed = f"[download_url] cannot fetch {url} as {path}"
+        try:
+            _receive(url, partial, name, redirects, timeout)
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            if isinstance(error, urllib.error.HTTPError):
+                error.close()
+            raise DownloadError(f"{failed}: {error}") from error
+        if md5 is not None and (found := calculate_md5(partial)) != md5.lower():
+            raise DownloadError(f"{failed}: it is corrupted; its MD5 is {found}, not {md5}")
+        os.replace(partial, path)
