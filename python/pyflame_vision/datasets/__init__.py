@@ -14,17 +14,31 @@ from ._samplers import (
     SubsetRandomSampler,
     WeightedRandomSampler,
 )
+from ._v2_wrapper import wrap_dataset_for_transforms_v2
 from ._vision import VisionDataset
 from ._workers import get_worker_info
+from .cifar import CIFAR10, CIFAR100
+from .coco import CocoCaptions, CocoDetection
+from .fakedata import FakeData
 from .folder import DatasetFolder, ImageFolder
+from .mnist import KMNIST, MNIST, FashionMNIST
+from .voc import VOCDetection, VOCSegmentation
 
 __all__ = [
+    "CIFAR10",
+    "CIFAR100",
+    "KMNIST",
+    "MNIST",
     "BatchSampler",
     "ChainDataset",
+    "CocoCaptions",
+    "CocoDetection",
     "DataLoader",
     "Dataset",
     "DatasetFolder",
     "DistributedSampler",
+    "FakeData",
+    "FashionMNIST",
     "ImageFolder",
     "IterableDataset",
     "RandomSampler",
@@ -33,6 +47,8 @@ __all__ = [
     "StackDataset",
     "SubsetRandomSampler",
     "TensorDataset",
+    "VOCDetection",
+    "VOCSegmentation",
     "VisionDataset",
     "WeightedRandomSampler",
     "default_collate",
@@ -41,4 +57,5 @@ __all__ = [
     "get_worker_info",
     "pad_collate",
     "utils",
+    "wrap_dataset_for_transforms_v2",
 ]

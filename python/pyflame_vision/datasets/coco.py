@@ -1,0 +1,71 @@
+"""Datasets in COCO's format: a folder of photos and one JSON file."""
+
+from typing import Any
+
+from ..io._decode import PathLike
+from ._files import DatasetError, path_under
+from ._vision import Transform, VisionDataset
+from .folder import default_loader
+
+__all__ = ["CocoCaptions", "CocoDetection"]
+
+
+class CocoDetection(VisionDataset):
+    """The photos under `root` that `annFile` lists, each with the list of its annotations.
+
+    `coco` has the look-ups of pycocotools' class, and `ids` holds each sample's image id.
+    """
+
+    def __init__(
+        self,
+        root: PathLike,
+        annFile: PathLike,
+        transform: Transform | None = None,
+        target_transform: Transform | None = None,
+        transforms: Transform | None = None,
+    ) -> None:
+        from ._coco_index import CocoIndex
+
+        super().__init__(root, transforms, transform, target_transform)
+        self.coco: Any = CocoIndex(annFile)
+        self._annotation_file = annFile
+        try:
+            self.ids = sorted(self.coco.imgs)
+        except TypeError:
+            raise DatasetError(
+                f"[{type(self).__name__}] the image ids in {annFile} mix numbers and strings"
+            ) from None
+
+    @property
+    def _source(self) -> object:
+        # Subclasses often set `coco` and `ids` themselves, without calling __init__.
+        return getattr(self, "_annotation_file", "the annotation file")
+
+    def _load_image(self, id: Any) -> Any:
+        name = self.coco.imgs[id].get("file_name")
+        where = f"image {id!r} of {self._source}"
+        return default_loader(path_under(type(self).__name__, self.root, name, where))
+
+    def _load_target(self, id: Any) -> list[Any]:
+        # Not by annotation id: where a file repeats those, that gives another image's objects.
+        return list(self.coco.imgToAnns.get(id, ()))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, index: int) -> Any:
+        image_id = self.ids[index]
+        sample = self._load_image(image_id), self._load_target(image_id)
+        return sample if self.transforms is None else tuple(self.transforms(*sample))
+
+
+class CocoCaptions(CocoDetection):
+    """The same photos, each with the list of its captions."""
+
+    def _load_target(self, id: Any) -> list[Any]:
+        captions = [annotation.get("caption") for annotation in super()._load_target(id)]
+        if None in captions:
+            raise DatasetError(
+                f"[CocoCaptions] in {self._source}, an annotation of image {id!r} has no 'caption'"
+            )
+        return captions
