@@ -1,28 +1,52 @@
 """Datasets, samplers and a loader, with the interfaces of torchvision and `torch.utils.data`."""
 
 from .._worker_info import get_worker_info
-from . import folder
+from . import folder, utils
 from ._cache import DecodedCache
-from ._collate import default_collate, default_convert
-from ._combined import ConcatDataset, Subset, random_split
+from ._collate import default_collate, default_convert, pad_collate
+from ._composite import ChainDataset, StackDataset, TensorDataset
 from ._dataset import Dataset, IterableDataset
 from ._loader import DataLoader
 from ._ray import to_ray
 from ._sample_errors import SkippedSample, SkippedSampleWarning
-from ._samplers import BatchSampler, DistributedSampler, RandomSampler, Sampler, SequentialSampler
+from ._samplers import (
+    BatchSampler,
+    DistributedSampler,
+    RandomSampler,
+    Sampler,
+    SequentialSampler,
+    SubsetRandomSampler,
+    WeightedRandomSampler,
+)
 from ._shards import ShardSampler, TarShards
+from ._subsets import ConcatDataset, Subset, random_split
 from ._timings import Timings
+from ._v2_wrapper import wrap_dataset_for_transforms_v2
 from ._vision import VisionDataset
+from .cifar import CIFAR10, CIFAR100
+from .coco import CocoCaptions, CocoDetection
+from .fakedata import FakeData
 from .folder import DatasetFolder, ImageFolder
+from .mnist import KMNIST, MNIST, FashionMNIST
+from .voc import VOCDetection, VOCSegmentation
 
 __all__ = [
+    "CIFAR10",
+    "CIFAR100",
+    "KMNIST",
+    "MNIST",
     "BatchSampler",
+    "ChainDataset",
+    "CocoCaptions",
+    "CocoDetection",
     "ConcatDataset",
     "DataLoader",
     "Dataset",
     "DatasetFolder",
     "DecodedCache",
     "DistributedSampler",
+    "FakeData",
+    "FashionMNIST",
     "ImageFolder",
     "IterableDataset",
     "RandomSampler",
@@ -31,14 +55,23 @@ __all__ = [
     "ShardSampler",
     "SkippedSample",
     "SkippedSampleWarning",
+    "StackDataset",
     "Subset",
+    "SubsetRandomSampler",
     "TarShards",
+    "TensorDataset",
     "Timings",
+    "VOCDetection",
+    "VOCSegmentation",
     "VisionDataset",
+    "WeightedRandomSampler",
     "default_collate",
     "default_convert",
     "folder",
     "get_worker_info",
+    "pad_collate",
     "random_split",
     "to_ray",
+    "utils",
+    "wrap_dataset_for_transforms_v2",
 ]

@@ -80,7 +80,8 @@ class Fetcher:
             raise
         timings = loaded.timings
         timings.reading, timings.decoding, timings.transforming = images.time
-        without_image = {place_in_batch(error) or 0: error for error in images.errors()}
+        errors: list[Any] = images.errors()
+        without_image = {place_in_batch(error) or 0: error for error in errors}
         if not (failed or without_image):
             self._collate(NativeBatch(images, targets), key, loaded)
             return loaded

@@ -1,49 +1,41 @@
-"""The base of datasets whose images are files that the native code opens."""
+"""Reading a dataset's files, which are trusted no further than their size and their root."""
 
-from typing import Any, NamedTuple
+import os
+from typing import Any
 
-import PIL.ImageFile
-
-from .. import _core
-from .._lazy import LazyImage
-from ..io._pillow_fallback import open_with_pillow
-from ..transforms._compose import ComposeBase
-from ._cache import DecodedCache
-from ._native_batch import NativeDataset
+from .._errors import ValidationError
+from .._limits import check_limit
 
 
-class ReadSettings(NamedTuple):
-    cache: DecodedCache | None = None
-    apply_exif_orientation: bool = False
-    allow_truncated: bool = False
+class DatasetError(ValidationError, RuntimeError):
+    """Files that are missing or damaged. torchvision raises RuntimeError, so this is one too."""
 
-    def reader(
-        self, mode: _core.ReadMode = _core.ReadMode.RGB, kind: _core.Kind = _core.Kind.PICTURE
-    ) -> _core.Reader:
-        if not (self.cache is None or isinstance(self.cache, DecodedCache)):
-            raise TypeError(f"cache must be a DecodedCache, got {self.cache!r}")
-        # Pillow's switch is how programs written for torchvision opt in.
-        follows_pillow = kind is _core.Kind.PICTURE and PIL.ImageFile.LOAD_TRUNCATED_IMAGES
-        return _core.Reader(
-            mode,
-            kind,
-            bool(self.apply_exif_orientation),
-            bool(self.allow_truncated or follows_pillow),
-            open_with_pillow,
-            None if self.cache is None else self.cache._native,
+
+def not_found(op: str, path: str, cause: str = "is missing") -> DatasetError:
+    return DatasetError(f"[{op}] dataset not found: {path} {cause}; download=True fetches it")
+
+
+def read_whole(op: str, path: Any) -> bytes:
+    check_limit("max_file_size", op, f"the size of {path}", os.path.getsize(path))
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def relative_parts(op: str, name: object, source: object) -> list[str]:
+    """The steps of a path that the file `source` gives, which must stay under its folder."""
+    if not isinstance(name, str) or "\0" in name:
+        raise DatasetError(f"[{op}] {source} names {name!r}, which is not a path")
+    check_limit("max_path_length", op, f"the length of a path in {source}", len(name))
+    parts = [part for part in name.split("/") if part not in ("", ".")]
+    if name.startswith("/") or ".." in parts:
+        raise DatasetError(
+            f"[{op}] {source} names {name!r}, which could lead outside its folder; "
+            "a path there must be relative and hold no '..'"
         )
+    check_limit("max_directory_depth", op, f"the depth of a path in {source}", len(parts) - 1)
+    return parts
 
 
-def evaluated(image: _core.Image) -> Any:
-    return LazyImage(image, None, stays_lazy=False).eval()
-
-
-class FileDataset(NativeDataset):
-    _settings = ReadSettings()
-
-    def _opened(self, reader: _core.Reader, inputs: _core.Inputs, target: Any) -> tuple[Any, Any]:
-        image = reader.open_first(inputs)
-        if isinstance(self.transform, ComposeBase) and self.transform._is_unchanged():
-            # Its first steps decode only what they need.
-            return self._transformed(LazyImage(image, None, stays_lazy=False), target)
-        return self._transformed(evaluated(image), target)
+def path_under(op: str, root: Any, name: object, source: object) -> str:
+    """Links are not resolved: those in a dataset's folder are its owner's."""
+    return os.path.join(root, *relative_parts(op, name, source))

@@ -75,7 +75,8 @@ class DataLoader(Generic[T_co]):
         on_error: Literal["raise", "skip"] = "raise",
     ) -> None:
         usual = "thread" if multiprocessing_context is None else "process"
-        self.worker_type = worker_type or getattr(dataset, "worker_type", usual)
+        asked_for: str = getattr(dataset, "worker_type", usual)
+        self.worker_type = worker_type or asked_for
         _check_choice("worker_type", self.worker_type, "thread", "process")
         _check_choice("on_error", on_error, "raise", "skip")
         _check_workers(num_workers, prefetch_factor, timeout)

@@ -18,7 +18,7 @@ from .._limits import check_limit
 from .._random import Generator
 from ..io._decode import PathLike
 from ._cache import DecodedCache
-from ._files import FileDataset, ReadSettings
+from ._file_dataset import FileDataset, ReadSettings
 from ._routing import locate
 from ._samplers import DistributedSampler, check_positive, has_process_group, permutation
 from ._vision import Transform

@@ -11,7 +11,7 @@ from .._errors import ValidationError
 from ..io import decode_image, read_image
 from ..io._decode import PathLike
 from ._cache import DecodedCache
-from ._files import FileDataset, ReadSettings, evaluated
+from ._file_dataset import FileDataset, ReadSettings, evaluated
 from ._vision import Transform
 
 __all__ = [
