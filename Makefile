@@ -9,8 +9,10 @@ export PATH := $(BIN):$(PATH)
 # Without cached bytecode, each test that starts Python would compile torch again.
 unexport PYTHONDONTWRITEBYTECODE
 
-LIBRARIES := g++ libhwy-dev libjpeg62-turbo-dev libpng-dev nlohmann-json3-dev
+LIBRARIES := g++ libhwy-dev libjpeg62-turbo-dev libpng-dev libxxhash-dev nlohmann-json3-dev
 CHECKERS := libgtest-dev clang-format clang-tidy
+# SPDL, a peer in the benchmarks, decodes with these.
+FFMPEG := libavdevice-dev
 CXX_FILES = $(shell find include src python/bindings tests examples -name '*.h' -o -name '*.cpp')
 
 .PHONY: build demo gallery test test-cpp test-python lint format bench build-checked clean
@@ -25,6 +27,7 @@ demo: build .venv/group-demo
 	$(BIN)/python examples/demo.py $(if $(DATA),--data "$(DATA)") --sheet build/contact_sheet.png
 
 bench: build .venv/group-bench
+	tools/system-packages $(FFMPEG)
 	$(BIN)/python benchmarks/run.py $(ROWS)
 
 gallery: build .venv/group-demo

@@ -1,49 +1,27 @@
-"""The loader against torch's, two workers each. Every contender runs in a process of its own."""
+"""The loader against torch's and SPDL's, two workers each, every contender in its own process."""
 
 import contextlib
-import importlib
+import hashlib
+import io
+import pickle
 import statistics
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import psutil
 from harness import OURS, Row
+from inputs import photographs
 
 FILES = 3072
-CONTENDERS = (OURS, "ours, torch imported", "tv1 PIL", "tv2")
-
-
-def _loader(name: str, root: str) -> Any:
-    mean, std = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-    if name != OURS:
-        importlib.import_module("torch")
-    library = importlib.import_module("pyflame_vision" if name.startswith(OURS) else "torchvision")
-    data = library.datasets if name.startswith(OURS) else sys.modules["torch"].utils.data
-    if name == "tv2":
-        T = importlib.import_module("torchvision.transforms.v2")
-        to_float, options = (
-            T.ToDtype(sys.modules["torch"].float32, True),
-            {"loader": library.io.decode_image},
-        )
-    else:
-        T = library.transforms
-        to_float, options = T.ToTensor(), {}
-    steps = [T.RandomResizedCrop(224), T.RandomHorizontalFlip(), to_float, T.Normalize(mean, std)]
-    dataset = library.datasets.ImageFolder(root, T.Compose(steps), **options)
-    return data.DataLoader(dataset, batch_size=64, shuffle=True, num_workers=2)
-
-
-def _child(name: str, root: str) -> None:
-    loader = _loader(name, root)
-    print("ready", flush=True)
-    start = time.perf_counter()
-    count = sum(len(images) for images, _ in loader)
-    print((time.perf_counter() - start) / count * 1e3)
+CIFAR_IMAGES = 20000
+WITH_TORCH = "ours, torch imported"
+TORCHVISION = ["tv1 PIL", "tv2"]
 
 
 def _tree_megabytes(process: psutil.Process) -> float:
@@ -55,11 +33,16 @@ def _tree_megabytes(process: psutil.Process) -> float:
     return total / 1e6
 
 
-def _run(name: str, root: str, watch_memory: bool) -> float:
+def _run(job: str, name: str, root: str, watch_memory: bool = False) -> float:
     """Milliseconds per image or, since watching slows the run, peak megabytes."""
-    with subprocess.Popen(
-        [sys.executable, __file__, name, root], stdout=subprocess.PIPE, text=True
-    ) as child:
+    command = [
+        sys.executable,
+        str(Path(__file__).with_name("loader_contenders.py")),
+        job,
+        name,
+        root,
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
         assert child.stdout is not None
         child.stdout.readline()
         peak, process = 0.0, psutil.Process(child.pid)
@@ -70,21 +53,61 @@ def _run(name: str, root: str, watch_memory: bool) -> float:
     return peak if watch_memory else milliseconds
 
 
-def rows() -> Iterator[Row]:
-    from inputs import photographs
+def _times(root: str, entrants: list[tuple[str, str]]) -> dict[str, dict[str, float]]:
+    """By job and by contender, the median of three turns."""
+    turns = [[_run(job, name, root) for job, name in entrants] for _ in range(3)]
+    times: dict[str, dict[str, float]] = {}
+    for (job, name), runs in zip(entrants, zip(*turns, strict=True), strict=True):
+        times.setdefault(job, {})[name] = statistics.median(runs)
+    return times
 
+
+def _write_photographs(root: str) -> None:
     jpegs = photographs(500, 375).jpegs
-    with tempfile.TemporaryDirectory() as root:
+    Path(root, "shards").mkdir()
+    with tarfile.open(Path(root, "shards", "all.tar"), "w") as shard:
         for index in range(FILES):
-            path = Path(root, f"class{index % 8}", f"{index}.jpg")
-            path.parent.mkdir(exist_ok=True)
+            path = Path(root, "images", f"class{index % 8}", f"{index}.jpg")
+            path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(jpegs[index % len(jpegs)])
-        turns = [{name: _run(name, root, False) for name in CONTENDERS} for _ in range(3)]
-        times = {name: statistics.median(turn[name] for turn in turns) for name in CONTENDERS}
-        yield Row("time per image", times, ["tv1 PIL", "tv2"], 2)
-        memory = {name: _run(name, root, True) for name in CONTENDERS}
-        yield Row("peak memory of all processes", memory, ["tv1 PIL", "tv2"], 3, "MB")
+            shard.add(path, path.name)
+            label = tarfile.TarInfo(f"{index}.cls")
+            label.size = 1
+            shard.addfile(label, io.BytesIO(b"%d" % (index % 8)))
 
 
-if __name__ == "__main__":
-    _child(*sys.argv[1:])
+def _write_cifar(root: str) -> None:
+    """Noise in CIFAR-10's format; its pixels do not change the cost."""
+    folder = Path(root, "cifar-10-batches-py")
+    folder.mkdir()
+
+    def written(name: str, content: object) -> list[str]:
+        data = pickle.dumps(content, protocol=3)
+        (folder / name).write_bytes(data)
+        return [name, hashlib.md5(data).hexdigest()]
+
+    pixels = np.random.default_rng(0).integers(0, 256, (CIFAR_IMAGES, 3072), np.uint8)
+    batch = written("batch", {"data": pixels, "labels": [i % 10 for i in range(CIFAR_IMAGES)]})
+    _, checksum = written("meta", {"label_names": list("0123456789")})
+    meta = {"filename": "meta", "key": "label_names", "md5": checksum}
+    listed = {"train_list": [batch], "test_list": [], "meta": meta}
+    Path(root, "checksums").write_bytes(pickle.dumps(listed))
+
+
+def rows() -> Iterator[Row]:
+    contenders = [OURS, WITH_TORCH, *TORCHVISION]
+    with tempfile.TemporaryDirectory() as root:
+        _write_photographs(root)
+        entrants = [("jpeg", name) for name in [*contenders, "SPDL*"]]
+        times = _times(root, [*entrants, ("shards", OURS), ("cache", OURS)])
+        peers = {name: times["jpeg"][name] for name in TORCHVISION}
+        yield Row("an image, from JPEG files", times["jpeg"], TORCHVISION, 2.2)
+        yield Row("the same, against SPDL", times["jpeg"], ["SPDL*"], 1)
+        yield Row("an image, from a tar shard", times["shards"] | peers, TORCHVISION)
+        yield Row("an image, from the decoded cache", times["cache"] | peers, TORCHVISION, 6)
+        memory = {name: _run("jpeg", name, root, watch_memory=True) for name in contenders}
+        yield Row("peak memory of all processes", memory, TORCHVISION, 3, "MB")
+    with tempfile.TemporaryDirectory() as root:
+        _write_cifar(root)
+        times = _times(root, [("cifar", name) for name in contenders])
+        yield Row("an image of CIFAR-10, crop and flip", times["cifar"], TORCHVISION, 5)

@@ -13,7 +13,8 @@ from harness import print_table
 TABLES = {
     "pipelines": "Whole chains, one thread (* = other pixels: no antialiasing)",
     "transforms": "Each transform alone, on planar uint8 tensors (* = other pixels)",
-    "loader": "The loader, 2 workers, from JPEG files",
+    "loader": "The loader, 2 workers (* = other pixels)",
+    "scale": "Large datasets",
     "startup": "Start-up and memory",
     "pixel_error": None,  # Not a race, so it prints itself.
 }

@@ -8,6 +8,6 @@ find_path(xxhash_FOUND xxhash.h)
 foreach(library xxhash hwy JPEG PNG nlohmann_json)
   if(NOT ${library}_FOUND)
     message(FATAL_ERROR "${library} was not found. On Debian, install the native libraries with:\n"
-                        "  apt-get install g++ libhwy-dev libjpeg62-turbo-dev libpng-dev nlohmann-json3-dev")
+                        "  apt-get install g++ libhwy-dev libjpeg62-turbo-dev libpng-dev libxxhash-dev nlohmann-json3-dev")
   endif()
 endforeach()

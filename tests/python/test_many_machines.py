@@ -12,7 +12,8 @@ PROGRAMS = ROOT / "tests" / "python" / "programs"
 
 
 def start(program, *arguments, **variables):
-    environment = {**os.environ, "PYTHONPATH": str(PROGRAMS.parent), **variables}
+    path = os.pathsep.join([str(PROGRAMS.parent), *os.environ.get("PYTHONPATH", "").split()])
+    environment = {**os.environ, "PYTHONPATH": path, **variables}
     command = [sys.executable, PROGRAMS / program, *map(str, arguments)]
     return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True)
 
@@ -40,6 +41,12 @@ def test_two_ranks_see_each_sample_once(image_folder, tmp_path):
 
 def test_ray_gives_the_loaders_pixels_though_a_worker_dies(image_folder, tmp_path):
     pytest.importorskip("ray", reason="the ray extra is not installed")
-    quiet = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    # Without this file, Ray asks the clouds' metadata addresses where it is, statistics or not.
+    (tmp_path / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
+    quiet = {
+        "HOME": str(tmp_path),
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On Linux too, this keeps it on loopback.
+    }
     outcome = result_of(start("ray_cluster.py", image_folder, tmp_path, **quiet))
     assert outcome == {"equal": True, "nodes": 2, "killed": True}
