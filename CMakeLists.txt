@@ -27,8 +27,8 @@ add_library(PyFlameVision::pyflame_vision ALIAS pyflame_vision)
 target_include_directories(pyflame_vision PUBLIC include PRIVATE src)
 target_compile_features(pyflame_vision PUBLIC cxx_std_20)
 target_compile_options(pyflame_vision PRIVATE ${PYFLAME_VISION_WARNINGS})
-target_link_libraries(pyflame_vision PRIVATE hwy::hwy JPEG::JPEG PNG::PNG Threads::Threads
-                      nlohmann_json::nlohmann_json)
+target_link_libraries(pyflame_vision PRIVATE hwy::hwy JPEG::JPEG PNG::PNG deflate::deflate
+                      webp::webp Threads::Threads nlohmann_json::nlohmann_json)
 target_precompile_headers(pyflame_vision PRIVATE <algorithm> <cmath> <functional> <map> <memory>
                           <mutex> <optional> <span> <sstream> <variant> <vector>)
 # The kernels need a vector length that is known when they are compiled, and SSSE3 is long gone.

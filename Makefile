@@ -9,7 +9,7 @@ export PATH := $(BIN):$(PATH)
 # Without cached bytecode, each test that starts Python would compile torch again.
 unexport PYTHONDONTWRITEBYTECODE
 
-LIBRARIES := g++ libhwy-dev libjpeg62-turbo-dev libpng-dev nlohmann-json3-dev
+LIBRARIES := g++ libhwy-dev libjpeg62-turbo-dev libpng-dev libdeflate-dev libwebp-dev nlohmann-json3-dev
 CHECKERS := libgtest-dev clang-format clang-tidy
 CXX_FILES = $(shell find include src python/bindings tests examples -name '*.h' -o -name '*.cpp')
 

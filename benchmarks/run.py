@@ -13,6 +13,7 @@ from harness import print_table
 TABLES = {
     "pipelines": "Whole chains, one thread (* = other pixels: no antialiasing)",
     "transforms": "Each transform alone, on planar uint8 tensors (* = other pixels)",
+    "decoding": "Decoding alone, from bytes to an RGB array, one thread (* = no array, or BGR)",
     "loader": "The loader, 2 workers, from JPEG files",
     "startup": "Start-up and memory",
     "pixel_error": None,  # Not a race, so it prints itself.

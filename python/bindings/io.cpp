@@ -1,23 +1,26 @@
 #include "gil.h"
-#include "pyflame_vision/core/error.h"
+#include "pyflame_vision/core/limits.h"
 #include "pyflame_vision/io/file.h"
+#include "pyflame_vision/io/pixels.h"
+#include "pyflame_vision/io/write.h"
 #include "read_options.h"
 
 namespace pyflame_vision::python {
 
 io::ReadOptions read_options(io::ImageReadMode mode, bool apply_exif_orientation,
                              nb::handle fallback) {
-  return {mode, apply_exif_orientation,
-          [fallback](const io::EncodedBytes& encoded, const io::ReadOptions& options) {
-            const AcquireGil gil;
-            try {
-              return nb::cast<Image>(fallback(Tensor(encoded.bytes), Path{encoded.name},
-                                              options.mode, options.apply_exif_orientation));
-            } catch (const nb::python_error& error) {
-              if (!error.matches(PyExc_Exception)) throw;
-              fail<DecodeError>("decode_image", encoded.name, ": ", nb::str(error.value()).c_str());
-            }
-          }};
+  return {
+      mode, apply_exif_orientation,
+      [fallback](const io::EncodedBytes& encoded, const io::ReadOptions& options) {
+        const AcquireGil gil;
+        try {
+          return nb::cast<Image>(fallback(Tensor(encoded.bytes), Path{encoded.name}, options.mode,
+                                          options.apply_exif_orientation, options.allow_truncated));
+        } catch (const nb::python_error& error) {
+          if (!error.matches(PyExc_Exception)) throw;
+          fail<DecodeError>("decode_image", encoded.name, ": ", nb::str(error.value()).c_str());
+        }
+      }};
 }
 
 void bind_io(nb::module_& module) {
@@ -29,14 +32,37 @@ void bind_io(nb::module_& module) {
       .value("RGB", ImageReadMode::rgb)
       .value("RGB_ALPHA", ImageReadMode::rgb_alpha);
 
+  nb::enum_<io::ImageFormat>(module, "ImageFormat")
+      .value("JPEG", io::ImageFormat::jpeg)
+      .value("PNG", io::ImageFormat::png)
+      .value("WEBP", io::ImageFormat::webp);
+
+  const auto without_gil = nb::call_guard<ReleaseGil>();
   module.def(
-      "read_file", [](const Path& path) { return io::read_file(path.bytes); },
-      nb::call_guard<ReleaseGil>());
-  module.def("open_image", [](const Tensor& bytes, const Path& name, ImageReadMode mode,
-                              bool apply_exif_orientation, const Fallback& fallback) {
-    return io::open_image({bytes, name.bytes},
-                          read_options(mode, apply_exif_orientation, fallback));
-  });
+      "read_file", [](const Path& path) { return io::read_file(path.bytes); }, without_gil);
+  module.def(
+      "write_file",
+      [](const Path& path, const Tensor& bytes) { io::write_file(path.bytes, bytes); },
+      without_gil);
+  module.def("encode_jpeg", io::encode_jpeg, without_gil);
+  module.def("check_header_size",
+             [](int64_t height, int64_t width) { check_image_size("header", height, width); });
+  module.def("encode_png", io::encode_png, without_gil);
+  module.def("encode_image", io::encode_image, without_gil);
+  module.def("open_image",
+             [](const Tensor& bytes, const Path& name, ImageReadMode mode,
+                bool apply_exif_orientation, bool allow_truncated, const Fallback& fallback) {
+               io::ReadOptions options = read_options(mode, apply_exif_orientation, fallback);
+               options.allow_truncated = allow_truncated;
+               return io::open_image({bytes, name.bytes}, options);
+             });
+  module.def(
+      "open_pixels", [](const Tensor& pixels, const std::string& stored_mode,
+                        const nb::bytes& palette, int bits, int orientation, ImageReadMode mode) {
+        const auto* colours = static_cast<const uint8_t*>(palette.data());
+        return io::open_pixels(
+            {pixels, stored_mode, {colours, colours + palette.size()}, bits, orientation}, mode);
+      });
 }
 
 }  // namespace pyflame_vision::python

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from . import _core, _torch
-from ._tensor import Tensor, new_tensor, require_layout, share
+from ._tensor import Tensor, layout_of, new_tensor, require_layout, share
 
 
 def is_array(value: object) -> bool:
@@ -28,3 +28,20 @@ def in_framework_of(like: object, native: _core.Tensor) -> Any:
     return (
         Tensor._over(native).numpy() if isinstance(like, np.ndarray) else new_tensor(native, like)
     )
+
+
+def detached(value: Any) -> Any:
+    """These results are only looked at, so a gradient or another device is no obstacle."""
+    return value.detach().cpu() if _torch.is_tensor(value) else value
+
+
+def has_channels_last(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.ndim >= 3 and layout_of(value) != "CHW"
+
+
+def planes_of(op: str, image: Any) -> _core.Tensor:
+    """[..., C, H, W]. As everywhere, a bare NumPy array has its channels last."""
+    if has_channels_last(image):
+        return shared_array(op, image).move_axis(-1, -3)
+    require_layout(op, image, "CHW")
+    return shared_array(op, detached(image))

@@ -34,13 +34,19 @@ def _share_bands(picture: PIL.Image.Image, is_ours: bool = False) -> _core.Tenso
     return _core.share_pillow_bands(array, (height, width), bands, is_ours)
 
 
-def from_picture(picture: PIL.Image.Image) -> _core.Image:
+def pixels_of(picture: PIL.Image.Image) -> _core.Tensor:
+    """[H, W, C]"""
     picture.load()
-    mode = picture.mode
     pixels = _share_bands(picture)
     if pixels is None:
-        array = np.asarray(picture.convert("L") if mode == "1" else picture)
+        array = np.asarray(picture.convert("L") if picture.mode == "1" else picture)
         pixels = share_numpy(array if array.ndim == 3 else array[..., None])
+    return pixels
+
+
+def from_picture(picture: PIL.Image.Image) -> _core.Image:
+    pixels = pixels_of(picture)
+    mode = picture.mode
     image = _core.Image(pixels, _core.Kind.PICTURE, "I;16" if mode.startswith("I;16") else mode)
     if mode in ("P", "PA"):
         _core.set_palette(image, picture.getpalette() or [])

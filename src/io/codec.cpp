@@ -12,6 +12,12 @@ void check_header_size(const EncodedBytes& encoded, int64_t height, int64_t widt
   }
 }
 
+void check_length(const EncodedBytes& encoded, Size size, int64_t fewest_bytes) {
+  if (encoded.bytes.numel() < fewest_bytes)
+    fail_decoding(encoded, "it is truncated: its ", encoded.bytes.numel(),
+                  " bytes cannot hold an image of ", size);
+}
+
 int channels_in(ImageReadMode mode, int stored) {
   return mode == ImageReadMode::unchanged ? stored : static_cast<int>(mode);
 }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "pyflame_vision/core/error.h"
 #include "pyflame_vision/io/decode.h"
@@ -15,6 +16,24 @@ using ByteSpan = std::span<const uint8_t>;
 inline ByteSpan bytes_of(const EncodedBytes& encoded) {
   return {encoded.bytes.data<const uint8_t>(), static_cast<size_t>(encoded.bytes.numel())};
 }
+
+/// Whether `tag` stands at `at`, which may lie beyond the end.
+inline bool has_tag(ByteSpan bytes, size_t at, std::string_view tag) {
+  return at + tag.size() <= bytes.size() &&
+         std::string_view(reinterpret_cast<const char*>(&bytes[at]), tag.size()) == tag;
+}
+
+inline uint32_t little_endian(ByteSpan bytes, size_t at, int count) {
+  uint32_t value = 0;
+  for (int i = 0; i < count; ++i) value |= uint32_t{bytes[at + i]} << (8 * i);
+  return value;
+}
+
+/// The options that outlive the header.
+struct DecodeSettings {
+  ImageReadMode mode;
+  bool allow_truncated;
+};
 
 /// What a codec learns from a header.
 struct OpenedImage {
@@ -29,25 +48,29 @@ struct OpenedImage {
 template <class Decoder>
 class CodecImage final : public graph::EncodedImage {
  public:
-  CodecImage(const char* format, EncodedBytes encoded, ImageReadMode mode,
+  CodecImage(const char* format, EncodedBytes encoded, const ReadOptions& options,
              const graph::ImageSpec& spec)
-      : format_(format), encoded_(std::move(encoded)), mode_(mode), spec_(spec) {}
+      : format_(format),
+        encoded_(std::move(encoded)),
+        settings_{options.mode, options.allow_truncated},
+        spec_(spec) {}
 
   graph::ImageSpec spec() const override { return spec_; }
   std::string describe() const override { return concat(format_, ' ', encoded_.name); }
   std::unique_ptr<graph::RowDecoder> decode(Rect region) const override {
-    return std::make_unique<Decoder>(encoded_, mode_, region);
+    return std::make_unique<Decoder>(encoded_, settings_, region);
   }
 
  private:
   const char* format_;
   EncodedBytes encoded_;
-  ImageReadMode mode_;
+  DecodeSettings settings_;
   graph::ImageSpec spec_;
 };
 
 OpenedImage open_jpeg(const EncodedBytes& encoded, const ReadOptions& options);
 OpenedImage open_png(const EncodedBytes& encoded, const ReadOptions& options);
+OpenedImage open_webp(const EncodedBytes& encoded, const ReadOptions& options);
 
 template <class... Parts>
 [[noreturn]] void fail_decoding(const EncodedBytes& encoded, const Parts&... cause) {
@@ -56,6 +79,9 @@ template <class... Parts>
 
 /// Refuses a header whose size is over the limits, naming the file.
 void check_header_size(const EncodedBytes& encoded, int64_t height, int64_t width);
+
+/// Refuses a file that is shorter than its pixels could be packed, before memory is taken for them.
+void check_length(const EncodedBytes& encoded, Size size, int64_t fewest_bytes);
 
 /// The channels that a mode gives for a file that holds `stored`.
 int channels_in(ImageReadMode mode, int stored);

@@ -1,9 +1,8 @@
 #include "pyflame_vision/io/decode.h"
 
-#include <string_view>
-
 #include "io/codec.h"
 #include "io/exif.h"
+#include "io/uncompressed.h"
 #include "pyflame_vision/core/limits.h"
 #include "pyflame_vision/io/file.h"
 #include "pyflame_vision/runtime/evaluate.h"
@@ -14,10 +13,18 @@ namespace {
 using Opener = OpenedImage (*)(const EncodedBytes&, const ReadOptions&);
 
 Opener sniff(ByteSpan bytes) {
-  const std::string_view start(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  if (start.starts_with("\xFF\xD8\xFF")) return open_jpeg;
-  if (start.starts_with("\x89PNG\r\n\x1A\n")) return open_png;
+  if (has_tag(bytes, 0, "\xFF\xD8\xFF")) return open_jpeg;
+  if (has_tag(bytes, 0, "\x89PNG\r\n\x1A\n")) return open_png;
+  if (has_tag(bytes, 0, "RIFF") && has_tag(bytes, 8, "WEBP")) return open_webp;
   return nullptr;
+}
+
+Image open_without_codec(const EncodedBytes& encoded, const ReadOptions& options) {
+  if (auto stored = view_uncompressed(encoded, options.allow_truncated))
+    return open_pixels(std::move(*stored), options.mode);
+  if (!options.fallback)
+    fail_decoding(encoded, "it is not a JPEG, a PNG, a WebP, or a plain BMP or PPM");
+  return options.fallback(encoded, options);
 }
 
 }  // namespace
@@ -32,9 +39,7 @@ Image open_image(const EncodedBytes& encoded, const ReadOptions& options) {
   if (!bytes.is_contiguous()) return open_image({bytes.clone(), encoded.name}, options);
 
   const Opener open = sniff(bytes_of(encoded));
-  if (open == nullptr && !options.fallback)
-    fail_decoding(encoded, "it is neither a JPEG nor a PNG");
-  if (open == nullptr) return options.fallback(encoded, options);
+  if (open == nullptr) return open_without_codec(encoded, options);
   OpenedImage opened = open(encoded, options);
   Image image(graph::Graph(std::move(opened.pixels)), Kind::file, std::move(opened.mode));
   image.graph.append(upright(opened.orientation, image.size()));

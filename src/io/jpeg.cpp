@@ -2,6 +2,7 @@
 #include <cstring>
 #include <vector>
 
+#include "io/channels.h"
 #include "io/exif.h"
 #include "io/jpeg_session.h"
 
@@ -19,8 +20,7 @@ void ink_to_light(uint8_t* pixels, int width, int channels) {
     if (channels >= 3)
       for (const int value : rgb) *pixels++ = static_cast<uint8_t>(value);
     else
-      *pixels++ =
-          static_cast<uint8_t>((19595 * rgb[0] + 38470 * rgb[1] + 7471 * rgb[2] + 32768) >> 16);
+      *pixels++ = luma(rgb[0], rgb[1], rgb[2]);
     if (channels % 2 == 0) *pixels++ = 255;
   }
 }
@@ -32,18 +32,40 @@ void add_opaque_alpha(uint8_t* gray, ptrdiff_t width) {
   }
 }
 
+// A file that is cut between two scans is well formed: it only lacks a component, or detail.
+bool lacks_scans(const jpeg_decompress_struct& info) {
+  const auto is_unfinished = [](int missing_bits) { return missing_bits != 0; };
+  for (int c = 0; c < info.num_components; ++c) {
+    if (info.comp_info[c].quant_table == nullptr) return true;
+    if (info.progressive_mode != 0 && std::ranges::any_of(info.coef_bits[c], is_unfinished))
+      return true;
+  }
+  return false;
+}
+
+// Huffman coding spends at least a bit on each block.
+int64_t fewest_jpeg_bytes(JpegSession& session) {
+  int64_t blocks = 0;
+  for (const auto& component : std::span(session->comp_info, session->num_components))
+    blocks += int64_t{component.height_in_blocks} * component.width_in_blocks;
+  return session->arith_code != 0 ? 0 : blocks / 8;
+}
+
 class JpegRows final : public graph::RowDecoder {
  public:
-  JpegRows(const EncodedBytes& encoded, ImageReadMode mode, Rect region)
-      : session_(encoded, /*keep_exif=*/false),
-        channels_(channels_in(mode, session_->num_components)),
-        converts_ink_(is_ink(session_->jpeg_color_space) && mode != ImageReadMode::unchanged),
+  JpegRows(const EncodedBytes& encoded, DecodeSettings settings, Rect region)
+      : session_(encoded, /*keep_exif=*/false, settings.allow_truncated),
+        channels_(channels_in(settings.mode, session_->num_components)),
+        converts_ink_(is_ink(session_->jpeg_color_space) &&
+                      settings.mode != ImageReadMode::unchanged),
         region_(region) {
     constexpr J_COLOR_SPACE kByChannels[] = {JCS_GRAYSCALE, JCS_GRAYSCALE, JCS_RGB, JCS_EXT_RGBA};
     session_->out_color_space =
         is_ink(session_->jpeg_color_space) ? JCS_CMYK : kByChannels[channels_ - 1];
+    session_.run(jpeg_start_decompress);
+    if (!settings.allow_truncated && lacks_scans(*session_))
+      fail_decoding(encoded, "bad JPEG: it is truncated: its last scans are missing");
     session_.run([&](j_decompress_ptr info) {
-      jpeg_start_decompress(info);
       crop_columns(info);
       if (region.top > 0) jpeg_skip_scanlines(info, region.top);
     });
@@ -98,15 +120,16 @@ int orientation_of(JpegSession& session) {
 }  // namespace
 
 OpenedImage open_jpeg(const EncodedBytes& encoded, const ReadOptions& options) {
-  JpegSession session(encoded, options.apply_exif_orientation);
+  JpegSession session(encoded, options.apply_exif_orientation, options.allow_truncated);
   check_header_size(encoded, session->image_height, session->image_width);
   if (session->jpeg_color_space == JCS_UNKNOWN)
     fail_decoding(encoded, "a JPEG with ", session->num_components, " components is not supported");
   const int channels = channels_in(options.mode, session->num_components);
   const Size size{static_cast<int>(session->image_height), static_cast<int>(session->image_width)};
+  if (!options.allow_truncated) check_length(encoded, size, fewest_jpeg_bytes(session));
   const bool keeps_ink =
       is_ink(session->jpeg_color_space) && options.mode == ImageReadMode::unchanged;
-  return {std::make_shared<CodecImage<JpegRows>>("JPEG", encoded, options.mode,
+  return {std::make_shared<CodecImage<JpegRows>>("JPEG", encoded, options,
                                                  graph::ImageSpec{channels, size, DType::uint8}),
           keeps_ink ? "CMYK" : pillow_mode_for(channels), orientation_of(session)};
 }

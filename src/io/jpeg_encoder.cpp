@@ -1,7 +1,6 @@
-#include "io/jpeg_encoder.h"
-
 #include <vector>
 
+#include "io/encoder.h"
 #include "io/jpeg_session.h"
 
 namespace pyflame_vision::io {
@@ -62,7 +61,11 @@ struct Compressor {
 
 }  // namespace
 
-Tensor encode_jpeg(const Tensor& pixels, int quality) {
+Tensor encode_jpeg(const Tensor& image, int quality) {
+  check_quality("encode_jpeg", quality);
+  const Tensor pixels = interleaved_for("encode_jpeg", image);
+  if (pixels.shape()[2] % 2 == 0)
+    fail("encode_jpeg", "a JPEG has 1 or 3 channels and no alpha, got shape ", image.shape());
   Compressor compressor;
   compressor.write(pixels, quality);
   const auto size =

@@ -8,14 +8,19 @@ namespace {
 // Each scan is a pass over the whole image, so a small file with thousands would take hours.
 constexpr int kMostScans = 500;
 
-bool loses_pixels(int warning) {
-  return warning == JWRN_JPEG_EOF || warning == JWRN_HIT_MARKER || warning == JWRN_HUFF_BAD_CODE ||
-         warning == JWRN_ARITH_BAD_CODE || warning == JWRN_MUST_RESYNC;
+// Where a file ends early, libjpeg supplies the end marker. Huffman decoding then tells whether it
+// needed more; arithmetic decoding cannot.
+bool loses_pixels(int warning, bool is_arithmetic) {
+  return (warning == JWRN_JPEG_EOF && is_arithmetic) || warning == JWRN_HIT_MARKER ||
+         warning == JWRN_HUFF_BAD_CODE || warning == JWRN_ARITH_BAD_CODE ||
+         warning == JWRN_MUST_RESYNC;
 }
 
 }  // namespace
 
-JpegSession::JpegSession(const EncodedBytes& encoded, bool keep_exif) : encoded_(encoded) {
+JpegSession::JpegSession(const EncodedBytes& encoded, bool keep_exif, bool allow_truncated)
+    : encoded_(encoded) {
+  state_.allow_truncated = allow_truncated;
   state_.info.err = jpeg_std_error(&state_.errors);
   state_.info.client_data = &state_;
   state_.errors.error_exit = on_error;
@@ -33,12 +38,17 @@ JpegSession::JpegSession(const EncodedBytes& encoded, bool keep_exif) : encoded_
 
 void JpegSession::on_error(j_common_ptr info) {
   auto& state = *static_cast<State*>(info->client_data);
+  if (state.ran_out) info->err->msg_code = JWRN_JPEG_EOF;  // The cause of whatever followed.
   info->err->format_message(info, state.message);
   std::longjmp(state.escape, 1);
 }
 
 void JpegSession::on_message(j_common_ptr info, int level) {
-  if (level < 0 && loses_pixels(info->err->msg_code)) on_error(info);
+  if (level >= 0) return;
+  auto& state = *static_cast<State*>(info->client_data);
+  const int warning = info->err->msg_code;
+  if (warning == JWRN_JPEG_EOF) state.ran_out = true;
+  if (!state.allow_truncated && loses_pixels(warning, state.info.arith_code != 0)) on_error(info);
 }
 
 void JpegSession::on_progress(j_common_ptr info) {

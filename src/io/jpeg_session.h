@@ -12,13 +12,15 @@
 namespace pyflame_vision::io {
 
 /// A libjpeg decompressor with its header read, whose errors become exceptions that name the file.
-/// Warnings of lost pixels are errors too; other warnings are dropped.
+/// Warnings of lost pixels are errors too, unless truncation is allowed; other warnings are
+/// dropped.
 class JpegSession {
  public:
   /// `keep_exif` saves the APP1 segments in `marker_list`.
-  JpegSession(const EncodedBytes& encoded, bool keep_exif);
+  JpegSession(const EncodedBytes& encoded, bool keep_exif, bool allow_truncated);
 
   jpeg_decompress_struct* operator->() { return &state_.info; }
+  jpeg_decompress_struct& operator*() { return state_.info; }
 
   /// Runs libjpeg calls. libjpeg leaves them by longjmp, so `calls` may own nothing.
   template <class Calls>
@@ -39,6 +41,8 @@ class JpegSession {
     jpeg_progress_mgr progress{};
     std::jmp_buf escape{};
     char message[JMSG_LENGTH_MAX]{};
+    bool allow_truncated = false;
+    bool ran_out = false;
   };
 
   [[noreturn]] static void on_error(j_common_ptr info);

@@ -7,6 +7,8 @@
 
 #include "io/codec.h"
 #include "io/exif.h"
+#include "io/png_chunks.h"
+#include "io/png_inflated.h"
 
 namespace pyflame_vision::io {
 namespace {
@@ -29,6 +31,11 @@ class PngSession {
     });
     check_header_size(encoded, png_get_image_height(png(), info()),
                       png_get_image_width(png(), info()));
+    stored_ = spec();
+    stored_bits_ = png_get_bit_depth(png(), info());
+    stored_type_ = png_get_color_type(png(), info());
+    has_transparency_ = png_get_valid(png(), info(), PNG_INFO_tRNS) != 0;
+    if (stored_type_ == PNG_COLOR_TYPE_PALETTE) read_palette();
     run([this, mode](png_structp png) {
       request(mode);
       passes_ = png_set_interlace_handling(png);
@@ -52,6 +59,26 @@ class PngSession {
   bool gives_indices() const { return png_get_color_type(png(), info()) == PNG_COLOR_TYPE_PALETTE; }
   int passes() const { return passes_; }
 
+  int64_t fewest_bytes() const {
+    constexpr int kBestDeflateRatio = 1032;
+    const auto [height, width] = stored_.size;
+    return int64_t{height} * width * stored_.channels * stored_bits_ / 8 / kBestDeflateRatio;
+  }
+
+  /// The faster decoder, where it gives libpng's pixels and the region needs most of the data.
+  std::unique_ptr<graph::RowDecoder> inflated_rows(Rect region) const {
+    const int channels = spec().channels;
+    const bool expands = stored_type_ == PNG_COLOR_TYPE_PALETTE && !gives_indices();
+    const bool makes_gray = (expands || stored_.channels >= 3) && channels < 3;
+    const bool keys_alpha = has_transparency_ && !expands && channels % 2 == 0;
+    if (stored_bits_ != 8 || passes_ > 1 || makes_gray || keys_alpha ||
+        region.bottom() < stored_.size.height / 3)
+      return nullptr;
+    std::optional<Palette> palette;
+    if (expands) palette.emplace(palette_, channels);
+    return inflated_png_rows(bytes_of(encoded_), stored_, palette, channels, region);
+  }
+
  private:
   struct Handles {
     Handles() = default;
@@ -65,6 +92,18 @@ class PngSession {
 
   png_structp png() const { return handles_.png; }
   png_infop info() const { return handles_.info; }
+
+  void read_palette() {
+    png_colorp colours = nullptr;
+    png_bytep alphas = nullptr;
+    int colour_count = 0;
+    int alpha_count = 0;
+    png_get_PLTE(png(), info(), &colours, &colour_count);
+    png_get_tRNS(png(), info(), &alphas, &alpha_count, nullptr);
+    for (int i = 0; i < colour_count; ++i)
+      palette_.insert(palette_.end(), {colours[i].red, colours[i].green, colours[i].blue,
+                                       i < alpha_count ? alphas[i] : uint8_t{255}});
+  }
 
   void request(ImageReadMode mode) {
     const int stored = png_get_color_type(png(), info());
@@ -106,6 +145,11 @@ class PngSession {
   const EncodedBytes& encoded_;
   ByteSpan unread_;
   Handles handles_;
+  graph::ImageSpec stored_;
+  int stored_bits_ = 0;
+  int stored_type_ = 0;
+  bool has_transparency_ = false;
+  std::vector<uint8_t> palette_;
   int passes_ = 1;
   char message_[256]{};
 };
@@ -113,8 +157,10 @@ class PngSession {
 /// Rows cannot be skipped, since each is predicted from the one above, but decoding stops early.
 class PngRows final : public graph::RowDecoder {
  public:
-  PngRows(const EncodedBytes& encoded, ImageReadMode mode, Rect region)
-      : session_(encoded, mode),
+  PngRows(const EncodedBytes& encoded, DecodeSettings settings, Rect region)
+      : session_(encoded, settings.mode),
+        inflated_(session_.inflated_rows(region)),
+        allow_truncated_(settings.allow_truncated),
         spec_(session_.spec()),
         region_(region),
         pixel_bytes_(ptrdiff_t{spec_.channels} * size_of(spec_.dtype)),
@@ -124,21 +170,21 @@ class PngRows final : public graph::RowDecoder {
         rows_(Tensor::empty(
             {row_bytes_ * (interlaced() ? region.height + 1 : 1) + ptrdiff_t{graph::kRowSlack}},
             DType::uint8)) {
-    if (!interlaced()) return;
-    session_.run([this](png_structp png) {
-      for (int pass = 0; pass < session_.passes(); ++pass)
-        for (int y = 0; y < spec_.size.height; ++y)
-          png_read_row(png,
-                       slot(y >= region_.top && y < region_.bottom() ? y - region_.top + 1 : 0),
-                       nullptr);
-    });
+    if (allow_truncated_) {
+      clear_rows();
+      // libpng uses nothing of a read that the file's end cuts short.
+      session_.run([](png_structp png) { png_set_compression_buffer_size(png, 64); });
+    }
+    if (interlaced()) read_passes();
   }
 
   const std::byte* row(int y) override {
-    if (!interlaced()) {
-      session_.run([this, y](png_structp png) {
+    if (inflated_) return inflated_->row(y);
+    if (!interlaced() && !ended_) {
+      read([this, y](png_structp png) {
         for (; rows_read_ <= region_.top + y; ++rows_read_) png_read_row(png, slot(0), nullptr);
       });
+      if (ended_) clear_rows();
     }
     return reinterpret_cast<const std::byte*>(slot(interlaced() ? y + 1 : 0)) +
            region_.left * pixel_bytes_;
@@ -147,8 +193,34 @@ class PngRows final : public graph::RowDecoder {
  private:
   bool interlaced() const { return session_.passes() > 1; }
   png_bytep slot(int index) const { return rows_.data<uint8_t>() + index * row_bytes_; }
+  void clear_rows() { std::memset(rows_.bytes(), 0, rows_.numel()); }
+
+  template <class Calls>
+  void read(Calls calls) {
+    try {
+      session_.run(calls);
+    } catch (const DecodeError&) {
+      if (!allow_truncated_) throw;
+      ended_ = true;
+    }
+  }
+
+  void read_passes() {
+    read([this](png_structp png) {
+      for (int pass = 0; pass < session_.passes(); ++pass) {
+        for (int y = 0; y < spec_.size.height; ++y) {
+          png_bytep to = slot(y >= region_.top && y < region_.bottom() ? y - region_.top + 1 : 0);
+          // In the second place, a pass also covers the pixels of later ones, which may not come.
+          png_read_row(png, allow_truncated_ ? nullptr : to, allow_truncated_ ? to : nullptr);
+        }
+      }
+    });
+  }
 
   PngSession session_;
+  std::unique_ptr<graph::RowDecoder> inflated_;
+  bool allow_truncated_;
+  bool ended_ = false;
   graph::ImageSpec spec_;
   Rect region_;
   ptrdiff_t pixel_bytes_;
@@ -159,16 +231,11 @@ class PngRows final : public graph::RowDecoder {
 
 // The eXIf chunk may follow the pixels, where libpng would see it only after decoding them.
 int orientation_of(ByteSpan file) {
-  constexpr size_t kSignature = 8;
-  constexpr size_t kChunkFrame = 12;
-  for (size_t at = kSignature; at + kChunkFrame <= file.size();) {
-    const size_t length = png_get_uint_32(&file[at]);
-    if (length > file.size() - at - kChunkFrame) break;
-    if (std::memcmp(&file[at + 4], "eXIf", 4) == 0)
-      return exif_orientation(file.subspan(at + 8, length));
-    at += kChunkFrame + length;
-  }
-  return 1;
+  int orientation = 1;
+  for_each_png_chunk(file, [&](PngChunk chunk) {
+    if (chunk.is("eXIf")) orientation = exif_orientation(chunk.body());
+  });
+  return orientation;
 }
 
 }  // namespace
@@ -176,9 +243,10 @@ int orientation_of(ByteSpan file) {
 OpenedImage open_png(const EncodedBytes& encoded, const ReadOptions& options) {
   const PngSession session(encoded, options.mode);
   const graph::ImageSpec spec = session.spec();
+  if (!options.allow_truncated) check_length(encoded, spec.size, session.fewest_bytes());
   const bool deep_gray = spec.channels == 1 && spec.dtype == DType::uint16;
   const char* mode = deep_gray ? "I;16" : pillow_mode_for(spec.channels);
-  return {std::make_shared<CodecImage<PngRows>>("PNG", encoded, options.mode, spec),
+  return {std::make_shared<CodecImage<PngRows>>("PNG", encoded, options, spec),
           session.gives_indices() ? "P" : mode,
           options.apply_exif_orientation ? orientation_of(bytes_of(encoded)) : 1};
 }

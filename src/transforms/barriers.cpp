@@ -1,7 +1,7 @@
 #include "pyflame_vision/transforms/barriers.h"
 
-#include "io/jpeg_encoder.h"
 #include "pyflame_vision/io/decode.h"
+#include "pyflame_vision/io/encode.h"
 #include "pyflame_vision/runtime/evaluate.h"
 #include "transforms/checks.h"
 #include "transforms/color_support.h"
@@ -15,9 +15,7 @@ class JpegRoundTrip final : public graph::Barrier {
 
   std::string describe() const override { return concat("JPEG at quality ", quality_); }
   void run_in_place(const Tensor& image) const override {
-    const Tensor interleaved = evaluate(Image(image.move_axis(0, 2), Kind::array));
-    evaluate_into(io::open_image({io::encode_jpeg(interleaved, quality_), "the encoded image"}),
-                  image);
+    evaluate_into(io::open_image({io::encode_jpeg(image, quality_), "the encoded image"}), image);
   }
 
  private:

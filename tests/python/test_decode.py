@@ -1,4 +1,3 @@
-import io
 import json
 import os
 import struct
@@ -10,7 +9,8 @@ import torch
 import torchvision.io
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageOps
+from image_files import by_pillow, half
+from PIL import Image
 from support import SHARED, assert_close, encoded, needs_shared, photo, picture, run_python
 
 import pyflame_vision
@@ -19,12 +19,6 @@ from pyflame_vision.io import decode_image, open_image, read_image
 from pyflame_vision.transforms import v2
 
 F = v2.functional
-
-
-def by_pillow(data, mode="RGB", upright=False):
-    image = Image.open(io.BytesIO(data))
-    image = ImageOps.exif_transpose(image) if upright else image
-    return torch.from_numpy(np.atleast_3d(np.array(image.convert(mode)))).permute(2, 0, 1)
 
 
 JPEGS = {
@@ -37,6 +31,17 @@ JPEGS = {
     "cmyk": ("CMYK", {}),
 }
 
+KINDS = {
+    **JPEGS,
+    "png": ("RGBA", {"format": "PNG"}),
+    "palette png": ("P", {"format": "PNG"}),
+    "webp": ("RGB", {"format": "WEBP", "quality": 40}),
+    "webp with alpha": ("RGBA", {"format": "WEBP"}),
+    "lossless webp": ("RGBA", {"format": "WEBP", "lossless": True}),
+    "bmp": ("RGB", {"format": "BMP"}),
+    "gray tiff": ("L", {"format": "TIFF"}),
+}
+
 
 @st.composite
 def size_and_crop(draw):
@@ -46,11 +51,11 @@ def size_and_crop(draw):
     return (height, width), crop
 
 
-@pytest.mark.parametrize("kind", [*JPEGS, "png"])
+@pytest.mark.parametrize("kind", KINDS)
 @given(size_and_crop())
 def test_a_cropped_decode_has_the_pixels_of_pillows_full_one(kind, case):
     size, crop = case
-    mode, options = JPEGS.get(kind, ("RGBA", {"format": "PNG"}))
+    mode, options = KINDS[kind]
     data = encoded(picture(*size, mode), **options)
     want = by_pillow(data)
     assert_close(decode_image(data, "RGB"), want)
@@ -89,7 +94,7 @@ def test_sixteen_bits_are_kept_or_scaled():
         assert np.array_equal(decode_image(data, "RGB").numpy()[1], levels >> 8)
 
 
-@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP"])
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_orientation(format, orientation):
     exif = Image.Exif()
@@ -97,7 +102,7 @@ def test_orientation(format, orientation):
     data = encoded(picture(21, 34), format, exif=exif)
     want = by_pillow(data, upright=True)
     assert_close(decode_image(data, "RGB", apply_exif_orientation=True), want)
-    assert_close(decode_image(data, "RGB"), by_pillow(data))
+    assert_close(decode_image(data, "RGB"), by_pillow(encoded(picture(21, 34), format)))
     chain = v2.Compose([v2.RandomVerticalFlip(1), v2.Resize(15), v2.CenterCrop(11)])
     assert_close(chain(open_image(data, apply_exif_orientation=True)), chain(want))
 
@@ -115,10 +120,6 @@ def png_claiming(width, height):
     data[16:24] = struct.pack(">II", width, height)
     data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
     return bytes(data)
-
-
-def half(data):
-    return data[: len(data) // 2]
 
 
 BAD_FILES = {
@@ -157,7 +158,7 @@ def test_what_is_not_a_file(tmp_path):
         decode_image(3)
 
 
-@pytest.mark.parametrize("format", ["JPEG", "PNG"])
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "GIF", "BMP", "PPM", "TIFF"])
 @given(st.lists(st.tuples(st.floats(0, 1), st.integers(0, 255)), min_size=1, max_size=4))
 def test_damaged_bytes_decode_or_raise(format, edits):
     pyflame_vision.limits.max_image_pixels = 1 << 22

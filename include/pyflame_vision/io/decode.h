@@ -21,6 +21,8 @@ struct ReadOptions {
   bool apply_exif_orientation = false;
   /// Opens formats that have no native codec. Python passes Pillow.
   std::function<Image(const EncodedBytes&, const ReadOptions&)> fallback = {};
+  /// Gives what a truncated file holds, with the rest filled in, instead of an error.
+  bool allow_truncated = false;
 };
 
 /// Reads the header and checks it against the limits. The pixels are decoded when the image is

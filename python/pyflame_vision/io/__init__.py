@@ -1,5 +1,32 @@
-"""Reading images. JPEG and PNG are decoded natively, and other formats through Pillow."""
+"""Reading and writing images. JPEG, PNG and WebP are native, and the rest go through Pillow."""
 
 from ._decode import ImageReadMode, decode_image, open_image, read_file, read_image
+from ._decode_formats import decode_gif, decode_jpeg, decode_png, decode_webp
+from ._encode import (
+    encode_image,
+    encode_jpeg,
+    encode_png,
+    write_file,
+    write_image,
+    write_jpeg,
+    write_png,
+)
 
-__all__ = ["ImageReadMode", "decode_image", "open_image", "read_file", "read_image"]
+__all__ = [
+    "ImageReadMode",
+    "decode_gif",
+    "decode_image",
+    "decode_jpeg",
+    "decode_png",
+    "decode_webp",
+    "encode_image",
+    "encode_jpeg",
+    "encode_png",
+    "open_image",
+    "read_file",
+    "read_image",
+    "write_file",
+    "write_image",
+    "write_jpeg",
+    "write_png",
+]

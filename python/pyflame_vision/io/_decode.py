@@ -24,7 +24,15 @@ class ImageReadMode(MatchingEnum):
     RGBA = RGB_ALPHA
 
 
+# The usual spellings, so that a small file is not slowed by the enums' own look-ups.
+_NATIVE_MODES: dict[object, _core.ReadMode] = {
+    key: _core.ReadMode[mode.name] for mode in ImageReadMode for key in (mode, mode.name)
+}
+
+
 def _native_mode(mode: ImageReadMode | str) -> _core.ReadMode:
+    if type(mode) in (str, ImageReadMode) and (known := _NATIVE_MODES.get(mode)) is not None:
+        return known
     name = mode.upper() if isinstance(mode, str) else getattr(mode, "name", "")
     if name not in ImageReadMode.__members__:
         raise ValidationError(
@@ -37,27 +45,50 @@ def _is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def open_native(
-    source: Any, mode: ImageReadMode | str, apply_exif_orientation: bool
-) -> _core.Image:
-    native_mode = _native_mode(mode)
+def encoded_bytes(op: str, source: Any) -> tuple[_core.Tensor, str]:
+    """The contents of a file or a buffer, and what to call it in errors."""
     if _is_path(source):
         name = os.fsdecode(source)
-        data = _core.read_file(name)
-    elif isinstance(source, bytes | bytearray | memoryview) or hasattr(source, "__dlpack__"):
-        name, data = "the encoded data", share(source)
-    else:
-        raise TypeError(
-            "[decode_image] it takes a path, bytes or a 1-D uint8 tensor, "
-            f"got {type(source).__name__}"
-        )
-    return _core.open_image(data, name, native_mode, bool(apply_exif_orientation), open_with_pillow)
+        return _core.read_file(name), name
+    if isinstance(source, bytes | bytearray | memoryview) or hasattr(source, "__dlpack__"):
+        return share(source), "the encoded data"
+    raise TypeError(
+        f"[{op}] it takes a path, bytes or a 1-D uint8 tensor, got {type(source).__name__}"
+    )
+
+
+def open_encoded(
+    data: _core.Tensor,
+    name: str,
+    mode: ImageReadMode | str,
+    apply_exif_orientation: bool,
+    allow_truncated: bool,
+) -> _core.Image:
+    flags = bool(apply_exif_orientation), bool(allow_truncated)
+    return _core.open_image(data, name, _native_mode(mode), *flags, open_with_pillow)
+
+
+def open_native(
+    source: Any,
+    mode: ImageReadMode | str,
+    apply_exif_orientation: bool,
+    allow_truncated: bool = False,
+) -> _core.Image:
+    data, name = encoded_bytes("decode_image", source)
+    return open_encoded(data, name, mode, apply_exif_orientation, allow_truncated)
+
+
+def decoded(image: _core.Image, like: object) -> Any:
+    pixels = image.as_kind(_core.Kind.ARRAY).evaluate()
+    return labelled(new_tensor(pixels.move_axis(2, 0), like), "CHW")
 
 
 def open_image(
     source: Any,
     mode: ImageReadMode | str = ImageReadMode.RGB,
     apply_exif_orientation: bool = False,
+    *,
+    allow_truncated: bool = False,
 ) -> LazyImage:
     """Read the header of a file or of encoded bytes, and leave the pixels for later.
 
@@ -66,29 +97,36 @@ def open_image(
     """
     if not _is_path(source) and not isinstance(source, bytes) and hasattr(source, "__len__"):
         source = share(source).clone().numpy()  # Later edits must not reach the decoder.
-    return LazyImage(open_native(source, mode, apply_exif_orientation), None, stays_lazy=False)
+    image = open_native(source, mode, apply_exif_orientation, allow_truncated)
+    return LazyImage(image, None, stays_lazy=False)
 
 
 def decode_image(
     input: Any,
     mode: ImageReadMode | str = ImageReadMode.UNCHANGED,
     apply_exif_orientation: bool = False,
+    *,
+    allow_truncated: bool = False,
 ) -> Any:
     """Decode a file, bytes or a 1-D uint8 tensor to a [C, H, W] tensor.
 
     The content decides the format. As in torchvision, the channels are interleaved in memory.
+    A truncated file is an error; `allow_truncated` gives what it holds, with the rest filled in.
     """
-    image = open_native(input, mode, apply_exif_orientation).as_kind(_core.Kind.ARRAY)
-    return labelled(new_tensor(image.evaluate().move_axis(2, 0), like=input), "CHW")
+    return decoded(open_native(input, mode, apply_exif_orientation, allow_truncated), like=input)
 
 
 def read_image(
     path: PathLike,
     mode: ImageReadMode | str = ImageReadMode.UNCHANGED,
     apply_exif_orientation: bool = False,
+    *,
+    allow_truncated: bool = False,
 ) -> Any:
     """Decode the file at `path` to a [C, H, W] tensor."""
-    return decode_image(os.fsdecode(path), mode, apply_exif_orientation)
+    return decode_image(
+        os.fsdecode(path), mode, apply_exif_orientation, allow_truncated=allow_truncated
+    )
 
 
 def read_file(path: PathLike) -> Any:

@@ -1,18 +1,17 @@
 """Many images as one."""
 
-import contextlib
+import io
 import os
-import secrets
-import shutil
-from collections.abc import Iterator
 from typing import IO, Any
 
 import PIL.Image
 
 from .. import _core
+from .._arrays import planes_of
 from .._errors import ValidationError
+from ..io._formats import format_of_path
 from ..transforms import _arguments as parse
-from ._inputs import like_input, planes_of
+from ._inputs import like_input
 
 
 def _images_of(tensor: Any) -> list[_core.Tensor]:
@@ -71,36 +70,6 @@ def save_image(
         picture.save(fp, format=format)
         return
     path = os.fsdecode(fp)
-    format = format or _format_of(path)
-    with _replacing(path) as file:
-        picture.save(file, format=format)
-
-
-def _format_of(path: str) -> str:
-    format = PIL.Image.registered_extensions().get(os.path.splitext(path)[1].lower())
-    if format not in PIL.Image.SAVE:
-        raise ValidationError(f"[save_image] the ending of {path!r} names no format to write")
-    return format
-
-
-@contextlib.contextmanager
-def _replacing(path: str) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` once it is complete."""
-    if os.path.exists(path) and not os.path.isfile(path):  # A pipe or a device is written through.
-        with open(path, "wb") as stream:
-            yield stream
-        return
-    target = os.path.realpath(path)
-    draft = os.path.join(os.path.dirname(target), f".{secrets.token_hex(8)}.part")
-    try:
-        with open(draft, "x+b") as file:
-            yield file
-        if os.path.exists(target):
-            shutil.copymode(target, draft)
-        os.replace(draft, target)
-    except BaseException as error:
-        with contextlib.suppress(OSError):
-            os.unlink(draft)
-        if isinstance(error, OSError) and error.filename == draft:
-            error.filename = path
-        raise
+    encoded = io.BytesIO()
+    picture.save(encoded, format=format or format_of_path("save_image", path))
+    _core.write_file(path, _core.share_array(encoded.getvalue()))

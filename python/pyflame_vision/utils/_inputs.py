@@ -8,9 +8,9 @@ import PIL.ImageColor
 from numpy.typing import NDArray
 
 from .. import _core, _torch
-from .._arrays import in_framework_of, shared_array
+from .._arrays import detached, has_channels_last, in_framework_of
 from .._errors import ValidationError
-from .._tensor import Tensor, labelled, layout_of, require_layout
+from .._tensor import Tensor, labelled
 
 Color: TypeAlias = str | tuple[int, ...]
 Colors: TypeAlias = Color | Sequence[Color]
@@ -18,26 +18,9 @@ Colors: TypeAlias = Color | Sequence[Color]
 _PALETTE_STEPS = (2**25 - 1, 2**15 - 1, 2**21 - 1)
 
 
-def detached(value: Any) -> Any:
-    """These results are only looked at, so a gradient or another device is no obstacle."""
-    return value.detach().cpu() if _torch.is_tensor(value) else value
-
-
-def _has_channels_last(value: Any) -> bool:
-    return isinstance(value, np.ndarray) and value.ndim >= 3 and layout_of(value) != "CHW"
-
-
-def planes_of(op: str, image: Any) -> _core.Tensor:
-    """[..., C, H, W]. As everywhere, a bare NumPy array has its channels last."""
-    if _has_channels_last(image):
-        return shared_array(op, image).move_axis(-1, -3)
-    require_layout(op, image, "CHW")
-    return shared_array(op, detached(image))
-
-
 def like_input(image: Any, planes: _core.Tensor) -> Any:
     """[C, H, W] pixels in the framework, layout and device of `image`."""
-    if _has_channels_last(image):
+    if has_channels_last(image):
         return in_framework_of(image, planes.move_axis(0, 2).clone())
     result = in_framework_of(image, planes)
     return result.to(image.device) if _torch.is_tensor(image) else labelled(result, "CHW")

@@ -4,9 +4,9 @@ import warnings
 from typing import Any
 
 from .. import _core
-from .._arrays import shared_array
+from .._arrays import detached, shared_array
 from ._canvas import drawable
-from ._inputs import Colors, colors_for, detached, like_input
+from ._inputs import Colors, colors_for, like_input
 
 _OP = "draw_segmentation_masks"
 
