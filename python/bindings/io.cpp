@@ -2,6 +2,7 @@
 #include "pyflame_vision/core/limits.h"
 #include "pyflame_vision/io/file.h"
 #include "pyflame_vision/io/pixels.h"
+#include "pyflame_vision/io/unpack.h"
 #include "pyflame_vision/io/write.h"
 #include "read_options.h"
 
@@ -44,11 +45,17 @@ void bind_io(nb::module_& module) {
       "write_file",
       [](const Path& path, const Tensor& bytes) { io::write_file(path.bytes, bytes); },
       without_gil);
-  module.def("encode_jpeg", io::encode_jpeg, without_gil);
   module.def("check_header_size",
              [](int64_t height, int64_t width) { check_image_size("header", height, width); });
+  module.def("unpack_gif_frame", io::unpack_gif_frame, without_gil);
+  nb::class_<io::TiffStrips>(module, "TiffStrips")
+      .def(nb::init<std::vector<int64_t>, std::vector<int64_t>, int64_t, bool, bool>());
+  module.def("unpack_tiff_strips", io::unpack_tiff_strips, without_gil);
+
+  module.def("encode_jpeg", io::encode_jpeg, without_gil);
   module.def("encode_png", io::encode_png, without_gil);
   module.def("encode_image", io::encode_image, without_gil);
+
   module.def("open_image",
              [](const Tensor& bytes, const Path& name, ImageReadMode mode,
                 bool apply_exif_orientation, bool allow_truncated, const Fallback& fallback) {

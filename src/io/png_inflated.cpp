@@ -1,10 +1,9 @@
 #include "io/png_inflated.h"
 
-#include <libdeflate.h>
-
 #include <cstring>
 #include <vector>
 
+#include "io/deflate.h"
 #include "io/png_chunks.h"
 
 namespace pyflame_vision::io {
@@ -81,11 +80,7 @@ bool inflate_png(ByteSpan file, uint8_t* out, size_t size) {
     std::memcpy(joined.bytes() + length, chunk.body().data(), chunk.body().size());
     length += chunk.body().size();
   });
-  const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  return is_intact && inflater &&
-         libdeflate_zlib_decompress(inflater.get(), joined.bytes(), length, out, size, nullptr) ==
-             LIBDEFLATE_SUCCESS;
+  return is_intact && inflate_exactly({joined.data<uint8_t>(), length}, {out, size});
 }
 
 class InflatedRows final : public graph::RowDecoder {

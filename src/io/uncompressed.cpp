@@ -30,11 +30,7 @@ std::optional<PlainLayout> bmp_layout(ByteSpan file) {
   if (info < kShortestInfo || offset < kFileHeader + info || is_packed ||
       (bits != 24 && bits != 32))
     return std::nullopt;
-  return PlainLayout{static_cast<int64_t>(offset),
-                     std::abs(height),
-                     width,
-                     3,
-                     bits / 8,
+  return PlainLayout{static_cast<int64_t>(offset), std::abs(height), width, 3, bits / 8,
                      /*row_alignment=*/4,
                      /*bottom_up=*/height > 0,
                      /*blue_first=*/true};

@@ -22,6 +22,8 @@ from image_files import (
     webp_file,
 )
 from PIL import Image
+from PIL.GifImagePlugin import GifImageFile
+from PIL.TiffImagePlugin import TiffImageFile
 from support import SHARED, assert_close, encoded, needs_shared, noise, picture
 
 import pyflame_vision.io as ours
@@ -85,6 +87,37 @@ def test_every_png_filter(colour, channels):
     assert_close(decode_image(data), planes(Image.open(io.BytesIO(data))))
 
 
+def runs_and_noise(mode):
+    """Long codes, a code table that fills and is cleared, and an odd height."""
+    deep = mode == "I;16"
+    image = (
+        Image.fromarray(noise(203, 150, dtype=torch.uint16).numpy())
+        if deep
+        else picture(203, 150, mode)
+    )
+    image.paste(0, (0, 20, 150, 120))
+    return image
+
+
+@pytest.mark.parametrize("predictor", [1, 2])
+@pytest.mark.parametrize("compression", ["tiff_lzw", "tiff_adobe_deflate"])
+@pytest.mark.parametrize("stored", ["L", "RGB", "RGBA", "I;16"])
+def test_compressed_tiff_strips(stored, compression, predictor, monkeypatch):
+    source = runs_and_noise(stored)
+    data = encoded(source, "TIFF", compression=compression, tiffinfo={317: predictor})
+    monkeypatch.setattr(TiffImageFile, "load", None)  # The core must not give up on a sound file.
+    assert_close(decode_image(data), planes(source))
+
+
+@pytest.mark.parametrize("interlace", [False, True])
+@pytest.mark.parametrize("colours", [2, 16, 256])
+def test_gif_codes(colours, interlace, monkeypatch):
+    source = runs_and_noise("RGB").quantize(colours)
+    data, want = encoded(source, "GIF", interlace=interlace), planes(source.convert("RGB"))
+    monkeypatch.setattr(GifImageFile, "load", None)
+    assert_close(decode_image(data), want)
+
+
 def test_a_png_with_a_transparent_colour():
     source = picture(6, 7)
     data = encoded(source, "PNG", transparency=source.getpixel((2, 3)))
@@ -120,6 +153,7 @@ def test_deep_colour_is_kept_or_scaled():
         (b"P6 6 5 65535\n" + big_endian.tobytes(), levels),
         (b"P5 18 5 65535\n" + big_endian.tobytes(), levels.reshape(5, 18)),
         (tiff_file(6, 5, levels.tobytes(), 16, channels=3), levels),
+        (tiff_file(6, 5, zlib.compress(levels.tobytes()), 16, channels=3, t259=8), levels),
     ):
         assert_close(decode_image(data), planes(want))
         assert_close(decode_image(data, "RGB"), planes((want >> 8).astype("u1")).expand(3, -1, -1))

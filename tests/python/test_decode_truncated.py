@@ -22,6 +22,7 @@ from pyflame_vision import DecodeError
 from pyflame_vision.io import decode_image, open_image, read_image
 
 SOURCE = photo().resize((96, 128))
+SOURCE.info.clear()  # A file that loses only its colour profile is no error.
 KINDS = {
     "jpeg": {"format": "JPEG", "quality": 95},
     "restarts": {"format": "JPEG", "restart_marker_rows": 1},
@@ -81,6 +82,7 @@ WELL_ENDED = {
     "gif": lambda: half(file_of("gif")) + b"\0;",
     "tiff strip": lambda: tiff_file(96, 128, bytes(96 * 128 - 20), 8),
     "tiff strips": lambda: tiff_file(96, 128, bytes(96 * 128), 8, t278=64),
+    "lzw tiff": lambda: tiff_file(96, 128, half(file_of("lzw tiff")[8:]), 8, channels=3, t259=5),
     "deflate tiff": lambda: tiff_file(96, 128, half(zlib.compress(ROWS[: 96 * 128])), 8, t259=8),
 }
 
@@ -89,7 +91,9 @@ WELL_ENDED = {
 def test_an_end_marker_hides_nothing(kind, tmp_path, capfd):
     path = tmp_path / "cut.jpg"
     path.write_bytes(WELL_ENDED[kind]())
-    with pytest.raises(DecodeError, match=r"cut\.jpg: .*(truncated|premature end|Not enough)"):
+    with pytest.raises(
+        DecodeError, match=r"cut\.jpg: .*(truncated|premature end|Not enough|0xd9 instead)"
+    ):
         read_image(path)
     assert read_image(path, "RGB", allow_truncated=True).shape == (3, 128, 96)
     assert capfd.readouterr() == ("", "")
@@ -104,7 +108,8 @@ def test_opting_in_gives_what_is_there(kind):
     got = decode_image(cut, "RGB", allow_truncated=True)
     assert_close(open_image(cut, allow_truncated=True).eval(), got)
     if kind == "progressive":
-        assert 0 < (got.float() - want).abs().mean() < 5
+        rough = decode_image(first_scans(3), allow_truncated=True)
+        assert 0 < (got.float() - want).abs().mean() < (rough.float() - want).abs().mean()
         return
     if kind in ("bmp", "tga"):  # These start with the bottom row.
         got, want = got.flip(1), want.flip(1)

@@ -13,9 +13,9 @@ from .. import _core, _pillow
 from .._tensor import share_numpy
 from . import _truncation
 from ._pillow_rules import check_size, our_rules
-from ._raw_tiles import view_of_tiles
+from ._tiff_tags import BITS_PER_SAMPLE, ORIENTATION
+from ._tiles import pixels_of_tiles
 
-_ORIENTATION, _BITS_PER_SAMPLE = 0x0112, 258
 _UNCHANGED = _core.ReadMode.UNCHANGED
 # Modes that the core converts. For the rest, such as CMYK, the codec's own way to RGB counts.
 _PLAIN_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I", "I;16", "F")
@@ -27,8 +27,10 @@ def opened(file: bytes, allow_truncated: bool) -> Iterator[PIL.ImageFile.ImageFi
     """The picture with its header read and checked. Decode it within the block."""
     checks_gif = _truncation.is_gif(file) and not allow_truncated
     with our_rules(_truncation.most_gif_pixels(file) if checks_gif else None):
+        # Otherwise Pillow would first try the formats that have no signature.
+        formats = ("TIFF",) if file.startswith((b"II*\0", b"MM\0*")) else None
         try:
-            picture = PIL.Image.open(io.BytesIO(file))
+            picture = PIL.Image.open(io.BytesIO(file), formats=formats)
         except PIL.UnidentifiedImageError:
             raise ValueError(
                 "it is not an image in any known format, or its header is damaged or truncated"
@@ -43,10 +45,10 @@ def opened(file: bytes, allow_truncated: bool) -> Iterator[PIL.ImageFile.ImageFi
 
 def _take_orientation(picture: Any) -> int:
     """The EXIF value. Pillow would turn a TIFF whether asked or not, so that is called off."""
-    if picture.format == "TIFF" and _ORIENTATION not in picture.tag_v2:
+    if picture.format == "TIFF" and ORIENTATION not in picture.tag_v2:
         return 1
     try:
-        value = picture.getexif().pop(_ORIENTATION, 1)
+        value = picture.getexif().pop(ORIENTATION, 1)
     except Exception:  # Damaged metadata leaves the pixels good.
         return 1
     if picture.format == "TIFF":
@@ -74,7 +76,7 @@ def _palette_of(picture: Any) -> bytes:
 
 def _bits_of(picture: Any) -> int:
     """How many bits reach white in a deep image. Pillow holds 16-bit levels as int32 too."""
-    bits = picture.tag_v2.get(_BITS_PER_SAMPLE, (1,))[0] if picture.format == "TIFF" else 0
+    bits = picture.tag_v2.get(BITS_PER_SAMPLE, (1,))[0] if picture.format == "TIFF" else 0
     if bits == 16 and picture.mode == "I":  # Signed.
         return 15
     return 12 if bits == 12 else 16
@@ -95,20 +97,20 @@ def open_with_pillow(
             _take_orientation(picture) if apply_exif_orientation or format == "TIFF" else 1
         )
         bits = _bits_of(picture)
-        decoded: PIL.Image.Image = picture
-        view = view_of_tiles(picture, file)
-        if view is None:
+        pixels = pixels_of_tiles(picture, file)
+        if pixels is None:
             _truncation.load(picture, allow_truncated)
         stored = "I;16" if picture.mode.startswith("I;16") else picture.mode
         if (format, stored) == ("PPM", "I"):
-            view, stored = np.asarray(picture).astype(np.uint16)[..., None], "I;16"
+            pixels, stored = share_numpy(np.asarray(picture, np.uint16)[..., None]), "I;16"
         elif format == "GIF":  # As in torchvision, a GIF gives colours even when unchanged.
             stored = "P" if stored == "L" else stored
             mode = _core.ReadMode.RGB if mode is _UNCHANGED else mode
         elif stored not in _PLAIN_MODES and mode is not _UNCHANGED:
             stored = "RGBA" if stored == "PA" else "RGB"
-            decoded = picture.convert(stored)
-        pixels = _pillow.pixels_of(decoded) if view is None else share_numpy(view)
+            pixels = _pillow.pixels_of(picture.convert(stored))
+        if pixels is None:
+            pixels = _pillow.pixels_of(picture)
         palette = _palette_of(picture) if stored in ("P", "PA") else b""
     orientation = orientation if apply_exif_orientation else 1
     return _core.open_pixels(pixels, stored, palette, bits, orientation, mode)

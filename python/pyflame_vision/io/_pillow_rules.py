@@ -5,6 +5,7 @@ threads. So the hooks here stay in place, and act only on a thread that is insid
 """
 
 import contextlib
+import ctypes
 import functools
 import threading
 import warnings
@@ -52,6 +53,28 @@ def _hook_size_check() -> None:
             original(size, **options)
 
     pillow._decompression_bomb_check = check
+
+
+_TiffHandler = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
+_tiff_handlers: dict[str, Any] = {}
+
+
+def _on_tiff_error(module: int, text: int, arguments: int) -> None:
+    if not _thread.is_decoding and (replaced := _tiff_handlers.get("replaced")):
+        replaced(module, text, arguments)
+
+
+@functools.cache
+def quiet_libtiff() -> None:
+    """libtiff prints each error, besides returning it, and Pillow has no switch for that."""
+    pillow: Any = PIL.Image
+    # A Pillow that hides libtiff's symbols leaves it printing.
+    install = getattr(ctypes.CDLL(pillow.core.__file__), "TIFFSetErrorHandler", None)
+    handler = _TiffHandler(_on_tiff_error)
+    is_first_thread = _tiff_handlers.setdefault("ours", handler) is handler
+    if install is not None and is_first_thread:
+        install.restype = _TiffHandler
+        _tiff_handlers["replaced"] = install(handler)
 
 
 @contextlib.contextmanager

@@ -4,8 +4,20 @@ from typing import Any
 
 import PIL.ImageFile
 
-_BITS_PER_SAMPLE = 258
-_TIFF_PIECES = ((273, 279), (324, 325))  # The offsets and lengths of strips, and of tiles.
+from ._pillow_rules import quiet_libtiff
+from ._tiff_tags import BITS_PER_SAMPLE, STRIP_LENGTHS, STRIP_OFFSETS, TILE_LENGTHS, TILE_OFFSETS
+
+# The most bytes of pixels that one byte of a TIFF can stand for.
+_BEST_RATIOS = {
+    "raw": 1,
+    "packbits": 64,
+    "tiff_deflate": 1032,
+    "tiff_adobe_deflate": 1032,
+    "jpeg": 2048,
+    "tiff_lzw": 4096,
+    "lzma": 1 << 13,
+    "zstd": 1 << 15,
+}
 
 
 def is_gif(file: bytes) -> bool:
@@ -37,20 +49,16 @@ def check_gif_blocks(file: bytes) -> None:
 
 def check_tiff_pieces(picture: Any, file_size: int) -> None:
     tags = picture.tag_v2
-    for offsets, lengths in _TIFF_PIECES:
-        pieces = list(zip(tags.get(offsets, ()), tags.get(lengths, ()), strict=False))
-        if any(offset + length > file_size for offset, length in pieces):
-            raise ValueError("it is truncated: its pixels reach past its end")
-        if pieces and not picture.use_load_libtiff:
-            pixels = picture.width * picture.height
-            held = sum(length for _, length in pieces)
-            # Some writers leave the lengths at 0.
-            if (
-                0
-                < held
-                < pixels * sum(tags.get(_BITS_PER_SAMPLE, (1,))[: len(picture.getbands())]) // 8
-            ):
-                raise ValueError("it is truncated: its strips are too short for its pixels")
+    is_tiled = TILE_OFFSETS in tags
+    offsets = tags.get(TILE_OFFSETS if is_tiled else STRIP_OFFSETS, ())
+    lengths = tags.get(TILE_LENGTHS if is_tiled else STRIP_LENGTHS, ())
+    if any(offset + length > file_size for offset, length in zip(offsets, lengths, strict=False)):
+        raise ValueError("it is truncated: its pixels reach past its end")
+    bits = sum(tags.get(BITS_PER_SAMPLE, (1,))[: len(picture.getbands())])
+    held = sum(lengths) or file_size  # Some writers leave the lengths out.
+    ratio = _BEST_RATIOS.get(picture.info["compression"])
+    if ratio and held * ratio < picture.width * picture.height * bits // 8:
+        raise ValueError("it is truncated: its strips are too short for its pixels")
     areas = ((right - left) * (bottom - top) for _, (left, top, right, bottom), *_ in picture.tile)
     if sum(areas) < picture.width * picture.height:
         raise ValueError("it is truncated: its strips do not cover the image")
@@ -59,6 +67,9 @@ def check_tiff_pieces(picture: Any, file_size: int) -> None:
 def load(picture: PIL.ImageFile.ImageFile, allow_truncated: bool) -> None:
     """Decode the current frame. Pillow's own switch, LOAD_TRUNCATED_IMAGES, has no say."""
     plugin: Any = picture
+    uses_libtiff = getattr(plugin, "use_load_libtiff", False)
+    if uses_libtiff:
+        quiet_libtiff()
     hooks_reads = not hasattr(plugin, "load_read")
     if hooks_reads:
         stream = plugin.fp
@@ -72,10 +83,13 @@ def load(picture: PIL.ImageFile.ImageFile, allow_truncated: bool) -> None:
         plugin.load_read = read
     try:
         picture.load()
-    except (OSError, ValueError):
-        if not allow_truncated or plugin._im is None:
+    except (OSError, ValueError) as error:
+        if allow_truncated and plugin._im is not None:
+            picture.tile = []  # What was decoded stands.
+        elif uses_libtiff:
+            raise ValueError(f"its pixels are damaged or truncated ({error})") from None
+        else:
             raise
-        picture.tile = []  # What was decoded stands.
     finally:
         if hooks_reads:
             del plugin.load_read
