@@ -16,6 +16,23 @@ bool loses_pixels(int warning, bool is_arithmetic) {
          warning == JWRN_MUST_RESYNC;
 }
 
+// libjpeg copes with a scan that is cut short, but not with the tables between two scans.
+ByteSpan without_cut_segment(ByteSpan file) {
+  for (size_t at = 2; at + 1 < file.size();) {
+    const int marker = file[at] == 0xFF ? file[at + 1] : 0;
+    if (marker == JPEG_EOI) break;
+    if (marker < 0xC0 || marker == 0xFF || (marker >= JPEG_RST0 && marker < JPEG_EOI)) {
+      ++at;
+      continue;
+    }
+    if (at + 4 > file.size()) return file.first(at);
+    const size_t end = at + 2 + (file[at + 2] << 8 | file[at + 3]);
+    if (end > file.size()) return file.first(at);
+    at = end;
+  }
+  return file;
+}
+
 }  // namespace
 
 JpegSession::JpegSession(const EncodedBytes& encoded, bool keep_exif, bool allow_truncated)
@@ -26,7 +43,8 @@ JpegSession::JpegSession(const EncodedBytes& encoded, bool keep_exif, bool allow
   state_.errors.error_exit = on_error;
   state_.errors.emit_message = on_message;
   state_.progress.progress_monitor = on_progress;
-  const ByteSpan bytes = bytes_of(encoded);
+  const ByteSpan bytes =
+      allow_truncated ? without_cut_segment(bytes_of(encoded)) : bytes_of(encoded);
   run([&](j_decompress_ptr info) {
     jpeg_create_decompress(info);
     info->progress = &state_.progress;

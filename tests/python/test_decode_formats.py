@@ -61,6 +61,14 @@ def test_every_mode_has_pillows_pixels(format, stored):
         assert_close(decode_image(data), planes(unchanged.convert(as_mode)))
 
 
+@pytest.mark.parametrize("format", ["AVIF", "DDS", "ICO", "JPEG2000", "PCX", "QOI", "SGI"])
+def test_whatever_else_pillow_opens(format):
+    data = encoded(picture(32, 32), format, sizes=[(32, 32)])
+    assert_close(decode_image(data, "RGB", apply_exif_orientation=True), by_pillow(data))
+    with pytest.raises(DecodeError, match="the encoded data"):
+        decode_image(data[: len(data) * 3 // 4])
+
+
 @pytest.mark.parametrize("format", ["PNG", "GIF"])
 def test_a_palette_with_transparency(format):
     source = picture(11, 14, "P")
@@ -268,6 +276,16 @@ def test_our_limits_rule_and_pillow_keeps_its_own(monkeypatch):
     for format in ("JPEG", "PNG", "WEBP", "GIF", "BMP", "PPM", "TIFF"):
         with pytest.raises(DecodeError, match=r"is 400, over limits\.max_image_pixels"):
             open_image(encoded(picture(20, 20), format))
+
+
+def test_libtiff_still_prints_for_other_callers(capfd):
+    data = tiff_file(8, 8, zlib.compress(bytes(range(64)))[:20], 8, t259=8)
+    with pytest.raises(DecodeError):
+        decode_image(data)
+    assert capfd.readouterr().err == ""
+    with pytest.raises(OSError, match="decoder error"):
+        by_pillow(data)
+    assert "ZIPDecode" in capfd.readouterr().err
 
 
 def test_other_warnings_still_show():

@@ -64,6 +64,14 @@ def first_scans(count):
     return data[: [scan.start() for scan in re.finditer(b"\xff\xda", data)][count]] + b"\xff\xd9"
 
 
+def one_scan_of_three():
+    """A sequential JPEG with a scan for each component, made from a gray one."""
+    data = encoded(SOURCE.convert("L"))
+    at = data.index(b"\xff\xc0")
+    components = b"\3\1\x11\0\2\x11\0\3\x11\0"
+    return data[:at] + b"\xff\xc0\0\x11" + data[at + 4 : at + 9] + components + data[at + 13 :]
+
+
 ROWS = b"".join(b"\0" + row.tobytes() for row in noise(128, 96 * 3).numpy())
 EXIF = riff_chunk(b"EXIF", bytes(30000))
 WELL_ENDED = {
@@ -72,6 +80,7 @@ WELL_ENDED = {
     "progressive": lambda: half(file_of("progressive")) + b"\xff\xd9",
     "one scan": lambda: first_scans(1),
     "all scans but one": lambda: first_scans(-1),
+    "one component": one_scan_of_three,
     "png stream": lambda: png_file(96, 128, half(zlib.compress(ROWS))),
     "png rows": lambda: png_file(96, 128, zlib.compress(half(ROWS))),
     "interlaced png": lambda: png_file(96, 128, zlib.compress(bytes(9000)), interlace=1),
@@ -115,6 +124,14 @@ def test_opting_in_gives_what_is_there(kind):
         got, want = got.flip(1), want.flip(1)
     assert_close(got[:, :32], want[:, :32])
     assert (got[:, -1] == got[:, -1, :1]).all()
+
+
+def test_opting_in_survives_a_cut_between_scans():
+    data, start = file_of("progressive"), len(first_scans(2))
+    for length in range(start - 60, start + 20):
+        assert decode_image(data[:length], allow_truncated=True).shape == (3, 128, 96)
+        with pytest.raises(DecodeError):
+            decode_image(data[:length])
 
 
 def with_bytes_at(data, at, replacement):

@@ -7,6 +7,7 @@ threads. So the hooks here stay in place, and act only on a thread that is insid
 import contextlib
 import ctypes
 import functools
+import logging
 import threading
 import warnings
 from collections.abc import Iterator
@@ -41,8 +42,9 @@ def check_size(width: int, height: int) -> None:
 
 
 @functools.cache
-def _hook_size_check() -> None:
-    """Plugins call this check before they take memory, some of them while they read the header."""
+def _install_hooks() -> None:
+    logging.getLogger("PIL.TiffImagePlugin").addFilter(lambda _: not _thread.is_decoding)
+    # Plugins call this check before they take memory, some of them while they read the header.
     pillow: Any = PIL.Image
     original = pillow._decompression_bomb_check
 
@@ -80,7 +82,7 @@ def quiet_libtiff() -> None:
 @contextlib.contextmanager
 def our_rules(most_pixels: int | None = None) -> Iterator[None]:
     """`most_pixels` is what the length of the file allows, where its format sets such a bound."""
-    _hook_size_check()
+    _install_hooks()
     if not warnings.filters or warnings.filters[0][2] is not _AnyWarningWhileDecoding:
         warnings.simplefilter("ignore", _AnyWarningWhileDecoding)
     _thread.is_decoding, _thread.most_pixels = True, most_pixels

@@ -72,10 +72,9 @@ def load(picture: PIL.ImageFile.ImageFile, allow_truncated: bool) -> None:
         quiet_libtiff()
     hooks_reads = not hasattr(plugin, "load_read")
     if hooks_reads:
-        stream = plugin.fp
 
         def read(count: int) -> bytes:
-            data: bytes = stream.read(count)
+            data: bytes = plugin.fp.read(count)  # A plugin may swap its stream as it loads.
             if not data:
                 raise OSError("it is truncated: it ends before the image does")
             return data
