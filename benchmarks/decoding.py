@@ -41,9 +41,14 @@ def _by_pillow(file: bytes) -> Image.Image:
 
 
 def rows() -> Iterator[Row]:
-    pictures = photographs(500, 375, 6).pictures
-    for work, options in _FORMATS.items():
-        files = [_encoded(picture, options) for picture in pictures]
+    sizes = [(work, 500, 375) for work in _FORMATS] + [
+        ("JPEG", 1920, 1080),
+        ("JPEG", 32, 32),
+        ("PNG", 32, 32),
+    ]
+    for work, width, height in sizes:
+        options = _FORMATS[work]
+        files = [_encoded(picture, options) for picture in photographs(width, height, 6).pictures]
         arrays = [np.frombuffer(file, np.uint8) for file in files]
         contenders = [
             Contender(OURS, lambda file: decode_image(file, "RGB"), files),
@@ -62,4 +67,6 @@ def rows() -> Iterator[Row]:
             contenders.insert(
                 1, Contender("tv", lambda data: torchvision.io.decode_image(data, "RGB"), tensors)
             )
-        yield race(f"{work}, 500x375", contenders, goal=1, rounds=15, seconds_per_turn=0.01)
+        yield race(
+            f"{work}, {width}x{height}", contenders, goal=1, rounds=15, seconds_per_turn=0.01
+        )

@@ -47,6 +47,7 @@ void bind_io(nb::module_& module) {
       without_gil);
   module.def("check_header_size",
              [](int64_t height, int64_t width) { check_image_size("header", height, width); });
+  module.def("decode_opened", nb::overload_cast<Image>(io::decode_image), without_gil);
   module.def("unpack_gif_frame", io::unpack_gif_frame, without_gil);
   nb::class_<io::TiffStrips>(module, "TiffStrips")
       .def(nb::init<std::vector<int64_t>, std::vector<int64_t>, int64_t, bool, bool>());

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -44,9 +45,16 @@ struct OpenedImage {
   int orientation = 1;
 };
 
+/// An image whose codec may write all its pixels straight to their place, which spares a copy.
+class DirectImage : public graph::EncodedImage {
+ public:
+  /// Contiguous [H, W, C], or nothing where it has to be read by rows.
+  virtual std::optional<Tensor> decode_whole() const = 0;
+};
+
 /// A file that `Decoder` reads, from the start for each region that is asked for.
 template <class Decoder>
-class CodecImage final : public graph::EncodedImage {
+class CodecImage final : public DirectImage {
  public:
   CodecImage(const char* format, EncodedBytes encoded, const ReadOptions& options,
              const graph::ImageSpec& spec)
@@ -59,6 +67,14 @@ class CodecImage final : public graph::EncodedImage {
   std::string describe() const override { return concat(format_, ' ', encoded_.name); }
   std::unique_ptr<graph::RowDecoder> decode(Rect region) const override {
     return std::make_unique<Decoder>(encoded_, settings_, region);
+  }
+  std::optional<Tensor> decode_whole() const override {
+    if constexpr (requires(Decoder decoder) { decoder.whole(); }) {
+      // Gray takes a further step, by rows, in some files.
+      if (spec_.channels >= 3)
+        return Decoder(encoded_, settings_, Rect::covering(spec_.size)).whole();
+    }
+    return std::nullopt;
   }
 
  private:

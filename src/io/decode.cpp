@@ -42,7 +42,7 @@ Image open_image(const EncodedBytes& encoded, const ReadOptions& options) {
   if (open == nullptr) return open_without_codec(encoded, options);
   OpenedImage opened = open(encoded, options);
   Image image(graph::Graph(std::move(opened.pixels)), Kind::file, std::move(opened.mode));
-  image.graph.append(upright(opened.orientation, image.size()));
+  if (opened.orientation != 1) image.graph.append(upright(opened.orientation, image.size()));
   return image;
 }
 
@@ -50,10 +50,20 @@ Image open_image(const std::string& path, const ReadOptions& options) {
   return open_image({read_file(path), path}, options);
 }
 
+Tensor decode_image(Image opened) {
+  const auto* source =
+      std::get_if<std::shared_ptr<const graph::EncodedImage>>(&opened.graph.source());
+  const auto* direct =
+      source != nullptr ? dynamic_cast<const DirectImage*>(source->get()) : nullptr;
+  if (direct != nullptr && opened.graph.nodes().empty())
+    if (const std::optional<Tensor> pixels = direct->decode_whole()) return pixels->move_axis(2, 0);
+  opened.kind = Kind::array;
+  opened.has_channel_axis = true;
+  return evaluate(opened).move_axis(2, 0);
+}
+
 Tensor decode_image(const EncodedBytes& encoded, const ReadOptions& options) {
-  Image image = open_image(encoded, options);
-  image.kind = Kind::array;
-  return evaluate(image).move_axis(2, 0);
+  return decode_image(open_image(encoded, options));
 }
 
 Tensor read_image(const std::string& path, const ReadOptions& options) {

@@ -88,6 +88,21 @@ class JpegRows final : public graph::RowDecoder {
     return reinterpret_cast<const std::byte*>(wanted);
   }
 
+  Tensor whole() {
+    Tensor pixels = Tensor::empty({region_.height, region_.width, channels_}, DType::uint8);
+    std::vector<uint8_t*> rows(region_.height);
+    for (int y = 0; y < region_.height; ++y) {
+      rows[y] = pixels.data<uint8_t>() + y * pixels.byte_stride(0);
+      if (converts_ink_) std::memcpy(rows[y], row(y), pixels.byte_stride(0));
+    }
+    session_.run([&](j_decompress_ptr info) {
+      while (info->output_scanline < info->output_height)
+        jpeg_read_scanlines(info, &rows[info->output_scanline],
+                            info->output_height - info->output_scanline);
+    });
+    return pixels;
+  }
+
  private:
   // Misaligned on purpose: libjpeg-turbo writes aligned rows past the cache, and we read them next.
   uint8_t* line() { return row_.data() + 4; }

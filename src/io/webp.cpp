@@ -91,7 +91,7 @@ class WebpRows final : public graph::RowDecoder {
   WebpRows(const EncodedBytes& encoded, DecodeSettings settings, Rect region)
       : webp_(read_webp_header(encoded, settings.allow_truncated)),
         channels_(channels_in(settings.mode, webp_.has_alpha ? 4 : 3)),
-        decoded_channels_(webp_.has_alpha && channels_ % 2 == 0 ? 4 : 3),
+        decoded_channels_(channels_ % 2 == 0 ? 4 : 3),
         region_(region),
         window_(frame_fills_canvas() ? widened(region)
                                      : Rect{0, 0, webp_.canvas.height, webp_.canvas.width}),
@@ -99,8 +99,8 @@ class WebpRows final : public graph::RowDecoder {
         pixels_(Tensor::empty({row_bytes_ * window_.height + ptrdiff_t{graph::kRowSlack}},
                               DType::uint8)) {
     if (channels_ != decoded_channels_) row_.resize(size_t{4} * region.width + graph::kRowSlack);
-    VP8StatusCode status = decode(/*whole=*/true);
-    if (status != VP8_STATUS_OK && settings.allow_truncated) status = decode(/*whole=*/false);
+    VP8StatusCode status = decode(/*partly=*/false);
+    if (status != VP8_STATUS_OK && settings.allow_truncated) status = decode(/*partly=*/true);
     if (status != VP8_STATUS_OK) fail_webp(encoded, status);
   }
 
@@ -109,6 +109,12 @@ class WebpRows final : public graph::RowDecoder {
     if (row_.empty()) return reinterpret_cast<const std::byte*>(decoded);
     convert_channels(decoded, decoded_channels_, row_.data(), channels_, region_.width);
     return reinterpret_cast<const std::byte*>(row_.data());
+  }
+
+  Tensor whole() const {
+    const Dims shape{window_.height, window_.width, decoded_channels_};
+    return {pixels_.bytes(), DType::uint8, shape, Tensor::contiguous_strides(shape),
+            pixels_.owner()};
   }
 
  private:
@@ -128,7 +134,7 @@ class WebpRows final : public graph::RowDecoder {
             std::min(region.right() + 2, webp_.canvas.width) - left};
   }
 
-  VP8StatusCode decode(bool whole) {
+  VP8StatusCode decode(bool partly) {
     WebPDecoderConfig config;
     PYFLAME_VISION_ASSERT(WebPInitDecoderConfig(&config));
     if (frame_fills_canvas() && window_.size() != webp_.canvas) {
@@ -138,14 +144,14 @@ class WebpRows final : public graph::RowDecoder {
       config.options.crop_height = window_.height;
       config.options.crop_width = window_.width;
     }
-    if (!frame_fills_canvas() || !whole) std::memset(pixels_.bytes(), 0, pixels_.numel());
+    if (!frame_fills_canvas() || partly) std::memset(pixels_.bytes(), 0, pixels_.numel());
     uint8_t* first =
         frame_fills_canvas() ? pixels_.data<uint8_t>() : at(webp_.frame.top, webp_.frame.left);
     config.output.colorspace = decoded_channels_ == 4 ? MODE_RGBA : MODE_RGB;
     config.output.is_external_memory = 1;
     config.output.u.RGBA = {first, static_cast<int>(row_bytes_),
                             static_cast<size_t>(at(window_.bottom(), window_.left) - first)};
-    if (whole) return WebPDecode(webp_.bitstream.data(), webp_.bitstream.size(), &config);
+    if (!partly) return WebPDecode(webp_.bitstream.data(), webp_.bitstream.size(), &config);
 
     WebPIDecoder* decoder = WebPIDecode(nullptr, 0, &config);
     if (decoder == nullptr) return VP8_STATUS_OUT_OF_MEMORY;

@@ -31,6 +31,7 @@ Image open_image(const EncodedBytes& encoded, const ReadOptions& options = {});
 Image open_image(const std::string& path, const ReadOptions& options = {});
 
 /// The whole image as [C, H, W]. As in torchvision, its channels are interleaved in memory.
+Tensor decode_image(Image opened);
 Tensor decode_image(const EncodedBytes& encoded, const ReadOptions& options = {});
 Tensor read_image(const std::string& path, const ReadOptions& options = {});
 

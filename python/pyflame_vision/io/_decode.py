@@ -79,8 +79,7 @@ def open_native(
 
 
 def decoded(image: _core.Image, like: object) -> Any:
-    pixels = image.as_kind(_core.Kind.ARRAY).evaluate()
-    return labelled(new_tensor(pixels.move_axis(2, 0), like), "CHW")
+    return labelled(new_tensor(_core.decode_opened(image), like), "CHW")
 
 
 def open_image(

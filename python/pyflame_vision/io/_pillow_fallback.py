@@ -64,8 +64,7 @@ def _palette_of(picture: Any) -> bytes:
         raw_mode, data = picture.palette.getdata()
         swatch.putpalette(data, raw_mode)
         colours = bytes(swatch.getpalette("RGBA") or ())
-    table = bytearray(colours.ljust(1024, b"\0"))
-    table[len(colours) + 3 :: 4] = b"\xff" * (256 - len(colours) // 4)
+    table = bytearray(colours + b"\0\0\0\xff" * (256 - len(colours) // 4))
     transparency = picture.info.get("transparency")
     if isinstance(transparency, int):
         table[4 * transparency + 3] = 0
