@@ -9,7 +9,7 @@ export PATH := $(BIN):$(PATH)
 # Without cached bytecode, each test that starts Python would compile torch again.
 unexport PYTHONDONTWRITEBYTECODE
 
-LIBRARIES := g++ libhwy-dev libjpeg62-turbo-dev libpng-dev libxxhash-dev nlohmann-json3-dev
+LIBRARIES := g++ libhwy-dev libjpeg62-turbo-dev libpng-dev libdeflate-dev libwebp-dev libxxhash-dev nlohmann-json3-dev
 CHECKERS := libgtest-dev clang-format clang-tidy
 # SPDL, a peer in the benchmarks, decodes with these.
 FFMPEG := libavdevice-dev

@@ -21,6 +21,7 @@ struct ReadOptions {
   bool apply_exif_orientation = false;
   /// Opens formats that have no native codec. Python passes Pillow.
   std::function<Image(const EncodedBytes&, const ReadOptions&)> fallback = {};
+  /// Gives what a truncated file holds, with the rest filled in, instead of an error.
   bool allow_truncated = false;
 };
 
@@ -30,6 +31,7 @@ Image open_image(const EncodedBytes& encoded, const ReadOptions& options = {});
 Image open_image(const std::string& path, const ReadOptions& options = {});
 
 /// The whole image as [C, H, W]. As in torchvision, its channels are interleaved in memory.
+Tensor decode_image(Image opened);
 Tensor decode_image(const EncodedBytes& encoded, const ReadOptions& options = {});
 Tensor read_image(const std::string& path, const ReadOptions& options = {});
 
