@@ -196,3 +196,22 @@ def test_a_stored_state_of_version_1_resumes_without_torch():
         print([batch.tolist() for batch in [*loader, *loader]] == stored["batches"])
     """
     assert run_python(code, ROOT / "tests/data/loader_state_v1.json") == "True\n"
+
+
+@pytest.mark.parametrize(
+    "workers", [{}, {"num_workers": 2}, {"num_workers": 1, "worker_type": "process"}], ids=str
+)
+def test_a_batch_that_failed_comes_again_unless_the_run_went_past_it(workers):
+    def rest():
+        mended = DataLoader(range(4))
+        mended.load_state_dict(loader.state_dict())
+        return [batch.item() for batch in mended]
+
+    loader = DataLoader(Calls(lambda index: 1 // (index - 1), 4), **workers)
+    batches = iter(loader)
+    next(batches)
+    with pytest.raises(ZeroDivisionError):
+        next(batches)
+    assert rest() == [1, 2, 3]
+    next(batches)
+    assert rest() == [3]

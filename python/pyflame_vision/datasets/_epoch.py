@@ -75,17 +75,8 @@ class Epoch:
         drawn = self._order.next_task()
         if drawn is None or self._load is None:
             return None
-        return self._consume(drawn[1], self._load, drawn[0])
-
-    def _consume(self, progress: Progress, load: Callable[..., Loaded], *task: Task) -> Loaded:
-        """A batch that fails is behind us too. One that Ctrl-C cut short is not."""
-        try:
-            loaded = load(*task)
-        except Exception:
-            self._order.consumed = progress
-            raise
-        finally:
-            del load  # The traceback holds this frame, and a cycle would keep the iterator alive.
+        task, progress = drawn
+        loaded = self._load(task)
         self._order.consumed = progress
         return loaded
 
@@ -137,7 +128,12 @@ class PrefetchingEpoch(Epoch):
             return None
         self._wait_for_first()
         self._submit()
-        return self._consume(self._pending[0][1], self._pending.popleft()[0].result)
+        progress = self._pending[0][1]
+        loaded = self._pending.popleft()[
+            0
+        ].result()  # A named future would be in its own traceback.
+        self._order.consumed = progress
+        return loaded
 
     def _wait_for_first(self) -> None:
         future, start = self._pending[0][0], time.monotonic()
