@@ -1,5 +1,7 @@
 """Bad samples and interruptions."""
 
+import contextlib
+import gc
 import os
 import shutil
 import signal
@@ -154,3 +156,31 @@ def test_loading_goes_on_after_an_error():
     with pytest.raises(ZeroDivisionError):
         next(batches)
     assert torch.cat(list(batches)).tolist() == [2, 1]
+
+
+@pytest.fixture
+def no_collector():
+    gc.disable()
+    yield
+    gc.enable()
+
+
+@every_worker
+@pytest.mark.parametrize("sampler", [lambda: None, lambda: (1 // n for n in (1, 0))])
+def test_a_kept_error_keeps_no_worker(workers, sampler):
+    before = set(threading.enumerate())
+    with pytest.raises(ZeroDivisionError) as kept:
+        list(DataLoader(Calls(lambda index: 1 // index), sampler=sampler(), **workers))
+    assert eventually(lambda: set(threading.enumerate()) <= before), kept
+
+
+@every_worker
+def test_an_error_frees_the_frames_that_it_left(workers, no_collector):
+    def train():
+        batches = iter(DataLoader(Calls(lambda index: 1 // index), **workers))
+        next(batches)
+
+    before = set(threading.enumerate())
+    with contextlib.suppress(ZeroDivisionError):
+        train()
+    assert eventually(lambda: set(threading.enumerate()) <= before)

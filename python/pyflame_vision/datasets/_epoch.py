@@ -18,20 +18,12 @@ from ._workers import Workers
 _SIGNAL_POLL_SECONDS = 0.05
 
 
-class Epoch:
-    """Loads each batch when it is asked for."""
+class Batches:
+    """What the user holds of an epoch. Dropping it ends the epoch, whatever else refers to that."""
 
-    def __init__(
-        self, order: Order, load: Callable[[Task], Loaded] | None, length: Callable[[], int]
-    ) -> None:
-        self.timings = Timings()
-        self.skipped: list[SkippedSample] = []
-        self._order = order
-        self._load = load
+    def __init__(self, epoch: "Epoch", length: Callable[[], int]) -> None:
+        self._epoch = epoch
         self._length = length
-        self._closed = False
-        self._is_whole = order.consumed.batches == 0
-        self._left_at = time.perf_counter()
 
     def __iter__(self) -> Self:
         return self
@@ -40,11 +32,37 @@ class Epoch:
         return self._length()
 
     def __next__(self) -> Any:
+        try:
+            return self._epoch.next_batch()
+        except BaseException:
+            del self  # The traceback holds this frame, and may be kept for long.
+            raise
+
+    def close(self) -> None:
+        """Stop loading. It returns at once."""
+        self._epoch.close()
+
+    __del__ = close
+
+
+class Epoch:
+    """Loads each batch when it is asked for."""
+
+    def __init__(self, order: Order, load: Callable[[Task], Loaded] | None) -> None:
+        self.timings = Timings()
+        self.skipped: list[SkippedSample] = []
+        self._order = order
+        self._load = load
+        self._closed = False
+        self._is_whole = order.consumed.batches == 0
+        self._left_at = time.perf_counter()
+
+    def next_batch(self) -> Any:
         start = time.perf_counter()
         if self._load is not None and not self._closed:
             self.timings.waiting_for_consumer += start - self._left_at
         try:
-            batch = self._next_batch()
+            batch = self._next_unskipped()
         except StopIteration as error:
             raise RuntimeError("[DataLoader] loading a batch raised StopIteration") from error
         except KeyboardInterrupt:
@@ -57,7 +75,7 @@ class Epoch:
             raise StopIteration
         return batch
 
-    def _next_batch(self) -> Any:
+    def _next_unskipped(self) -> Any:
         while not self._closed:
             loaded = self._next_loaded()
             if loaded is None or loaded.batch is NoBatch.END_OF_STREAM:
@@ -66,7 +84,7 @@ class Epoch:
             self.timings += loaded.timings
             self.skipped += loaded.skipped
             for skipped in loaded.skipped:
-                warnings.warn(str(skipped), SkippedSampleWarning, stacklevel=3)
+                warnings.warn(str(skipped), SkippedSampleWarning, stacklevel=4)
             if loaded.batch is not NoBatch.ALL_SKIPPED:
                 return loaded.batch
         return NoBatch.END_OF_STREAM
@@ -90,30 +108,32 @@ class Epoch:
             )
 
     def close(self, interrupted: bool = False) -> None:
-        """Stop loading. It returns at once."""
         self._closed = True
 
 
 class PrefetchingEpoch(Epoch):
-    """Keeps workers ahead of the consumer. Dropping it stops them, unless they persist."""
+    """Keeps workers ahead of the consumer. Closing it stops them, unless they persist."""
 
     def __init__(
         self,
         order: Order,
         workers: Workers,
-        length: Callable[[], int],
         *,
         ahead: int,
         timeout: float,
         persistent: bool,
     ) -> None:
-        super().__init__(order, None, length)
+        super().__init__(order, None)
         self._workers = workers
         self._timeout = timeout
         self._persistent = persistent
         self._pending: collections.deque[tuple[Future[Loaded], Progress]] = collections.deque()
-        for _ in range(ahead):
-            self._submit()
+        try:
+            for _ in range(ahead):
+                self._submit()
+        except BaseException:
+            self.close()
+            raise
 
     def _submit(self) -> None:
         if (drawn := self._order.next_task()) is not None:
@@ -154,5 +174,3 @@ class PrefetchingEpoch(Epoch):
         self._pending.clear()
         if interrupted or not self._persistent:
             self._workers.close()
-
-    __del__ = close

@@ -132,7 +132,10 @@ class Fetcher:
             error.__cause__ = cause
         record = name_sample(error, self.dataset, index)
         if not self.skip_errors or isinstance(error, MemoryError):
-            raise error
+            try:
+                raise error
+            finally:
+                del error  # A cycle through the traceback would keep the user's frames alive.
         return record
 
     def _collate(self, samples: Any, key: BatchKey, loaded: Loaded) -> None:

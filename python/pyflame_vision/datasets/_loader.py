@@ -15,7 +15,7 @@ from .._random import checked_source
 from .._worker_info import WorkerInfo
 from ._collate import default_collate, default_convert
 from ._dataset import T_co, is_stream
-from ._epoch import Epoch, PrefetchingEpoch
+from ._epoch import Batches, Epoch, PrefetchingEpoch
 from ._fetch import Fetcher, Loaded, StreamFetcher, Task
 from ._generator_states import StandIn, State, globals_kept, state_of
 from ._keys import BatchKey
@@ -153,20 +153,19 @@ class DataLoader(Generic[T_co]):
         order = self._next_order()
         epoch: Epoch
         if self.num_workers == 0:
-            epoch = Epoch(order, self._loading_here(), self.__len__)
+            epoch = Epoch(order, self._loading_here())
         else:
             count = 1 if is_stream(self.dataset) else self.num_workers
             workers = self._workers(count, order.key)
             epoch = PrefetchingEpoch(
                 order,
                 workers,
-                self.__len__,
                 ahead=count * (self.prefetch_factor or 2),
                 timeout=self.timeout,
                 persistent=workers is self._persistent,
             )
         self.skipped, self.timings = epoch.skipped, epoch.timings
-        return epoch
+        return Batches(epoch, self.__len__)
 
     def _next_order(self) -> Order:
         samplers, source, saved = self._samplers(), self._stand_in.source(), self._to_resume

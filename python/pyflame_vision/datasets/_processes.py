@@ -55,7 +55,10 @@ class ProcessWorker:
         except (EOFError, ConnectionError):
             raise RuntimeError(self._obituary(task)) from None
         if isinstance(reply, BaseException):
-            raise reply
+            try:
+                raise reply
+            finally:
+                del reply  # A cycle through the traceback would keep the user's frames alive.
         return reply
 
     def _obituary(self, task: Task) -> str:
