@@ -184,3 +184,21 @@ def test_an_error_frees_the_frames_that_it_left(workers, no_collector):
     with contextlib.suppress(ZeroDivisionError):
         train()
     assert eventually(lambda: set(threading.enumerate()) <= before)
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_an_interrupted_iterator_does_not_look_finished(workers):
+    def interrupt_once(index):
+        if index == 1 and pending:
+            raise pending.pop()
+        return index
+
+    pending = [KeyboardInterrupt]
+    loader = DataLoader(Calls(interrupt_once, 3), num_workers=workers)
+    batches = iter(loader)
+    with pytest.raises(KeyboardInterrupt):
+        list(batches)
+    with pytest.raises(RuntimeError, match="Ctrl-C stopped this iterator"):
+        next(batches)
+    loader.load_state_dict(loader.state_dict())
+    assert [batch.item() for batch in loader] == [1, 2]

@@ -53,11 +53,16 @@ class Epoch:
         self.skipped: list[SkippedSample] = []
         self._order = order
         self._load = load
-        self._closed = False
+        self._closed = self._interrupted = False
         self._is_whole = order.consumed.batches == 0
         self._left_at = time.perf_counter()
 
     def next_batch(self) -> Any:
+        if self._interrupted:
+            raise RuntimeError(
+                "[DataLoader] Ctrl-C stopped this iterator; for the rest of its epoch, call "
+                "loader.load_state_dict(loader.state_dict()) and then iter() again"
+            )
         start = time.perf_counter()
         if self._load is not None and not self._closed:
             self.timings.waiting_for_consumer += start - self._left_at
@@ -66,7 +71,8 @@ class Epoch:
         except StopIteration as error:
             raise RuntimeError("[DataLoader] loading a batch raised StopIteration") from error
         except KeyboardInterrupt:
-            self.close(interrupted=True)
+            self._interrupted = True
+            self.close()
             raise
         finally:
             self._left_at = time.perf_counter()
@@ -107,7 +113,7 @@ class Epoch:
                 f"{self.skipped[0].error}"
             )
 
-    def close(self, interrupted: bool = False) -> None:
+    def close(self) -> None:
         self._closed = True
 
 
@@ -166,11 +172,11 @@ class PrefetchingEpoch(Epoch):
                 )
             wait([future], _SIGNAL_POLL_SECONDS)
 
-    def close(self, interrupted: bool = False) -> None:
+    def close(self) -> None:
         super().close()
         if os.getpid() == self._workers.process:
             for future, _ in self._pending:
                 future.cancel()
         self._pending.clear()
-        if interrupted or not self._persistent:
+        if self._interrupted or not self._persistent:
             self._workers.close()
