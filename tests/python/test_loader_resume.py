@@ -4,6 +4,7 @@ import io
 import itertools
 import json
 import pickle
+import signal
 
 import numpy as np
 import pytest
@@ -215,3 +216,33 @@ def test_a_batch_that_failed_comes_again_unless_the_run_went_past_it(workers):
     assert rest() == [1, 2, 3]
     next(batches)
     assert rest() == [3]
+
+
+def test_a_generator_restored_first_is_followed_though_validation_draws_from_it():
+    torch.manual_seed(0)
+    loader = make("global generator")
+    list(loader)
+    state, generator = loader.state_dict(), torch.get_rng_state()
+    want = [listed(make("sequential")), listed(loader)]
+    resumed = make("global generator")
+    torch.set_rng_state(generator)
+    resumed.load_state_dict(state)
+    assert [listed(make("sequential")), listed(resumed)] == want
+
+
+def test_a_state_saved_by_a_signal_handler_within_a_sample():
+    def preempted(index):
+        if len(states) == 0:
+            signal.raise_signal(signal.SIGUSR1)
+        return cropped(index)
+
+    states = []
+    loader = make("global generator", dataset=Calls(preempted, 14))
+    previous = signal.signal(signal.SIGUSR1, lambda *_: states.append(loader.state_dict()))
+    try:
+        want = [listed(loader), listed(loader)]
+    finally:
+        signal.signal(signal.SIGUSR1, previous)
+    resumed = make("global generator")
+    resumed.load_state_dict(states[0])
+    assert [listed(resumed), listed(resumed)] == want

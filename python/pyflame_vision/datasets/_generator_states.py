@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _torch
 from .._errors import ValidationError
-from .._random import Generator, current_source
+from .._random import Generator, current_source, drawing_from
 
 State: TypeAlias = dict[str, Any]
 
@@ -52,6 +52,12 @@ class StandIn:
     def __init__(self, saved: State | None) -> None:
         self._generator = None if saved is None else generator_in(saved)
         self._global_seed = _seed_of(current_source())
+        self.source()  # A generator restored just now may have moved on by the next look.
+
+    def state(self) -> State | None:
+        """The same from a signal handler that runs in the middle of a sample."""
+        with drawing_from(None):
+            return state_of(self.source())
 
     def source(self) -> Any:
         real = current_source()

@@ -17,7 +17,7 @@ from ._collate import default_collate, default_convert
 from ._dataset import T_co, is_stream
 from ._epoch import Batches, Epoch, PrefetchingEpoch
 from ._fetch import Fetcher, Loaded, StreamFetcher, Task
-from ._generator_states import StandIn, State, globals_kept, state_of
+from ._generator_states import StandIn, State, globals_kept
 from ._keys import BatchKey
 from ._order import Order, Samplers
 from ._sample_errors import SkippedSample
@@ -258,7 +258,7 @@ class DataLoader(Generic[T_co]):
             "epochs_begun": self._epoch,
             "unfinished": copy.deepcopy(unfinished),
             "samplers": self._samplers().state(),
-            "source": state_of(self._stand_in.source()) if self.seed is None else None,
+            "source": self._stand_in.state() if self.seed is None else None,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
