@@ -246,3 +246,28 @@ def test_a_state_saved_by_a_signal_handler_within_a_sample():
     resumed = make("global generator")
     resumed.load_state_dict(states[0])
     assert [listed(resumed), listed(resumed)] == want
+
+
+def test_a_rank_and_an_epoch_may_be_numpy_integers():
+    def new(rank):
+        return DataLoader(DATA, 2, sampler=datasets.DistributedSampler(DATA, 2, rank), seed=1)
+
+    assert listed(new(np.int64(1))) == listed(new(1))
+    loader, resumed = new(1), new(1)
+    loader.sampler.set_epoch(np.int64(3))
+    batches = iter(loader)
+    next(batches)
+    resumed.load_state_dict(json.loads(json.dumps(loader.state_dict())))
+    assert listed(resumed) == listed(batches)
+
+
+def test_a_batch_sampler_may_refill_one_list():
+    class Refilling:
+        def __iter__(self):
+            batch = []
+            for start in (0, 2, 4):
+                batch[:] = start, start + 1
+                yield batch
+
+    loader = DataLoader(range(6), batch_sampler=Refilling(), num_workers=2)
+    assert [batch.tolist() for batch in loader] == [[0, 1], [2, 3], [4, 5]]

@@ -6,6 +6,7 @@ import copy
 import itertools
 import zlib
 from collections.abc import Iterable, Iterator
+from numbers import Integral
 from typing import Any, NamedTuple
 
 from .._errors import ValidationError
@@ -35,7 +36,7 @@ class Samplers:
         self._with_epoch = [
             each
             for each in self._all
-            if hasattr(each, "set_epoch") and type(getattr(each, "epoch", None)) is int
+            if hasattr(each, "set_epoch") and isinstance(getattr(each, "epoch", None), Integral)
         ]
         self._stateful = [each for each in self._all if hasattr(each, "load_state_dict")]
 
@@ -43,14 +44,18 @@ class Samplers:
         """This rank and the number of ranks, where a sampler shares the epoch out."""
         for sampler in self._all:
             rank, count = getattr(sampler, "rank", None), getattr(sampler, "num_replicas", None)
-            if type(rank) is int and type(count) is int and 0 <= rank < count:
-                return rank, count
+            if (
+                isinstance(rank, Integral)
+                and isinstance(count, Integral)
+                and 0 <= int(rank) < int(count)
+            ):
+                return int(rank), int(count)
         return 0, 1
 
     def state(self) -> State:
         return {
             "generators": [state_of(generator) for generator in self._generators],
-            "epochs": [sampler.epoch for sampler in self._with_epoch],
+            "epochs": [int(sampler.epoch) for sampler in self._with_epoch],
             "own": [copy.deepcopy(sampler.state_dict()) for sampler in self._stateful],
         }
 
@@ -102,8 +107,8 @@ class Order:
     def _tasks(self, order: Iterable[Any], size: int | None) -> Iterator[tuple[Task, Progress]]:
         key, checksum = self.key, 0
         for number, indices in enumerate(order, 1):
-            if size is None and not hasattr(indices, "__len__"):
-                indices = list(indices)
+            if size is None:  # A sampler may refill its list while the task still waits.
+                indices = copy.copy(indices) if hasattr(indices, "__len__") else list(indices)
             checksum = zlib.crc32(_fingerprint(indices if size is None else [indices]), checksum)
             yield Task(indices, key), Progress(number, checksum)
             key = key.advanced(len(indices) if size is None else size)
@@ -163,7 +168,8 @@ class Order:
             raise ValidationError(
                 f"[DataLoader] the sampler did not repeat the {state['batches']} batches that came "
                 "before the state was saved. Build it as it was built then; if it has a state of "
-                "its own, give it state_dict and load_state_dict"
+                "its own, give it state_dict and load_state_dict; if it shuffles again within an "
+                "epoch, give the loader a seed"
             )
 
 
