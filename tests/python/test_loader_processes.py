@@ -16,6 +16,7 @@ from support import ROOT, run_python
 
 import pyflame_vision
 import pyflame_vision.transforms as T
+from pyflame_vision import datasets
 from pyflame_vision.datasets import DataLoader, ImageFolder, IterableDataset, get_worker_info
 
 
@@ -70,11 +71,15 @@ def test_spawn_without_torch():
     assert run_python(code, ROOT / "tests/python") == "True\nFalse\n"
 
 
-def test_a_dataset_can_ask_for_them():
+@pytest.mark.parametrize("data", [None, datasets, torch.utils.data])
+def test_a_dataset_can_ask_for_them(data):
     class Heavy(Calls):
         worker_type = "process"
 
-    (pids,) = DataLoader(Heavy(lambda index: os.getpid()), 10, num_workers=1)
+    heavy = Heavy(lambda index: os.getpid())
+    if data is not None:
+        heavy = data.Subset(data.ConcatDataset([range(3), heavy]), range(3, 13))
+    (pids,) = DataLoader(heavy, 10, num_workers=1)
     assert os.getpid() not in pids.tolist()
 
 

@@ -20,6 +20,7 @@ from ._fetch import Fetcher, Loaded, StreamFetcher, Task
 from ._generator_states import StandIn, State, globals_kept
 from ._keys import BatchKey
 from ._order import Order, Samplers
+from ._routing import datasets_within
 from ._sample_errors import SkippedSample
 from ._samplers import (
     BatchSampler,
@@ -75,8 +76,7 @@ class DataLoader(Generic[T_co]):
         on_error: Literal["raise", "skip"] = "raise",
     ) -> None:
         usual = "thread" if multiprocessing_context is None else "process"
-        asked_for: str = getattr(dataset, "worker_type", usual)
-        self.worker_type = worker_type or asked_for
+        self.worker_type = worker_type or _worker_type_of(dataset) or usual
         _check_choice("worker_type", self.worker_type, "thread", "process")
         _check_choice("on_error", on_error, "raise", "skip")
         _check_workers(num_workers, prefetch_factor, timeout)
@@ -284,6 +284,11 @@ class DataLoader(Generic[T_co]):
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_order": None, "_persistent": None}
+
+
+def _worker_type_of(dataset: Any) -> str | None:
+    wishes = (getattr(each, "worker_type", None) for each in datasets_within(dataset))
+    return next(filter(None, wishes), None)
 
 
 def _check_choice(name: str, value: Any, *choices: str) -> None:

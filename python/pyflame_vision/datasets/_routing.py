@@ -66,6 +66,15 @@ def _splitter_of(dataset: Any) -> Splitter | None:
     return SPLITTERS.get(getattr(type(dataset), "__getitem__", None))
 
 
+def datasets_within(dataset: Any) -> list[Any]:
+    """A dataset, and then those behind it if it is a Subset or a ConcatDataset."""
+    split = _splitter_of(dataset)
+    if split is None:
+        return [dataset]
+    parts = [dataset.dataset] if split is split_subset else dataset.datasets
+    return [dataset, *(each for part in parts for each in datasets_within(part))]
+
+
 def shares_of(dataset: Any, indices: Sequence[Any]) -> list[Share]:
     found, waiting = [], [Share(dataset, indices, range(len(indices)))]
     while waiting:
