@@ -148,14 +148,17 @@ def test_a_dropped_iterator_ends_stalled_workers():
     assert eventually(lambda: not multiprocessing.active_children())
 
 
-def test_workers_do_not_outlive_a_killed_parent():
+@pytest.mark.parametrize("context", ["fork", "forkserver"])
+def test_workers_do_not_outlive_a_killed_parent(context):
     code = """
-        import os, time, multiprocessing
+        import os, sys, time, multiprocessing
         from pyflame_vision.datasets import DataLoader
-        options = {"collate_fn": time.sleep, "num_workers": 1, "worker_type": "process"}
-        batches = iter(DataLoader([999], None, **options))
+        options = {"num_workers": 1, "multiprocessing_context": sys.argv[1]}
+        batches = iter(DataLoader([0, 999], None, collate_fn=time.sleep, **options))
+        next(batches)
+        time.sleep(0.1)
         print(multiprocessing.active_children()[0].pid, flush=True)
         os._exit(0)
     """
-    status = Path(f"/proc/{int(run_python(code))}/status")
+    status = Path(f"/proc/{int(run_python(code, context))}/status")
     assert eventually(lambda: not status.exists() or "zombie" in status.read_text())

@@ -111,7 +111,7 @@ def _serve(
 ) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears Ctrl-C, and ends us.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # Not the parent's handler, which may checkpoint.
-    threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
     settings.apply()
     _worker_info.enter_process(info)
     _core.set_thread_serial(True)
@@ -152,7 +152,10 @@ def _portable(error: Exception) -> Exception:
     return copy
 
 
-def _exit_with_parent(parent: int) -> None:
-    while os.getppid() == parent:
+def _exit_with_parent() -> None:
+    # Neither sign is enough: a fork server outlives the loader's process, and that process's other
+    # children may hold open the pipe that `is_alive` watches.
+    forked_by, loader = os.getppid(), multiprocessing.parent_process()
+    while os.getppid() == forked_by and loader is not None and loader.is_alive():
         time.sleep(0.2)
     os._exit(1)
