@@ -277,3 +277,10 @@ def test_memory_does_not_grow_with_the_samples(image_folder):
     heap_bytes, objects = map(int, run_python(code, image_folder).split())
     assert heap_bytes < 6000 * 32  # The least that one lost allocation per sample would take.
     assert objects < 6000 / 8
+
+
+@pytest.mark.parametrize("name", ["dataset", "batch_size", "sampler", "batch_sampler", "drop_last"])
+@pytest.mark.parametrize("loader", [DataLoader, torch.utils.data.DataLoader])
+def test_what_the_samplers_were_built_from_cannot_be_replaced(loader, name):
+    with pytest.raises(ValueError, match=name):
+        setattr(loader(range(4), 2), name, None)

@@ -33,6 +33,8 @@ from ._timings import Timings
 from ._workers import ThreadWorker, Workers, pinned
 
 _STATE_VERSION = 1
+# The samplers are built from these, so a new value would go unnoticed. torch refuses them too.
+_FIXED = ("dataset", "batch_size", "sampler", "batch_sampler", "drop_last")
 
 
 class DataLoader(Generic[T_co]):
@@ -137,6 +139,13 @@ class DataLoader(Generic[T_co]):
         self._to_resume: State | None = None
         self._stand_in = StandIn(None)
         self._persistent: Workers | None = None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _FIXED and hasattr(self, "_persistent"):
+            raise ValidationError(
+                f"[DataLoader] {name} cannot be set once the loader is built; build another"
+            )
+        super().__setattr__(name, value)
 
     def _batches(self) -> bool:
         return self.batch_size is not None or self.batch_sampler is not None
