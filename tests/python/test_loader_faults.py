@@ -202,3 +202,17 @@ def test_an_interrupted_iterator_does_not_look_finished(workers):
         next(batches)
     loader.load_state_dict(loader.state_dict())
     assert [batch.item() for batch in loader] == [1, 2]
+
+
+@every_worker
+@both_paths
+def test_a_sample_that_does_not_stack_is_named(tmp_path, workers, wrap):
+    (tmp_path / "a").mkdir()
+    (tmp_path / "a" / "0.png").touch()
+    for name, side in (("1", 4), ("2", 4), ("odd", 5)):
+        photo().resize((side, side)).save(tmp_path / "a" / f"{name}.png")
+    dataset = ImageFolder(tmp_path, wrap(T.ToTensor()))
+    with pytest.raises(RuntimeError, match=r"^sample 3 \(.*a/odd.png\): .* shape \(3, 5, 5\)"):
+        list(DataLoader(dataset, 4, on_error="skip", **workers))
+    with pytest.raises(ZeroDivisionError, match=r"while collating the samples \[2, 1\]"):
+        list(DataLoader(dataset, 2, sampler=[2, 1], collate_fn=lambda _: 1 // 0, **workers))

@@ -17,12 +17,19 @@ class CollateError(ValidationError, RuntimeError):
     """Samples that do not stack. torch raises RuntimeError for these, so this is one too."""
 
 
+def _misfit(position: int, message: str) -> CollateError:
+    error = CollateError(message)
+    vars(error)["_position_in_batch"] = position  # So that a loader can name the sample.
+    return error
+
+
 def _check_alike(what: str, values: list[Any]) -> None:
     for position, value in enumerate(values):
         if value != values[0]:
-            raise CollateError(
+            raise _misfit(
+                position,
                 f"[default_collate] sample {position} of the batch has {what} {value}, but the "
-                f"first has {values[0]}; resize or crop to one size, or pass a collate_fn"
+                f"first has {values[0]}; resize or crop to one size, or pass a collate_fn",
             )
 
 
@@ -80,10 +87,11 @@ def _stack_padded(batch: Sequence[Any], fill: float) -> Any:
     first, shapes = batch[0], [tuple(sample.shape) for sample in batch]
     for position, sample in enumerate(batch):
         if (sample.ndim, sample.dtype) != (first.ndim, first.dtype):
-            raise CollateError(
+            raise _misfit(
+                position,
                 f"[pad_collate] sample {position} of the batch is {sample.dtype} "
                 f"{shapes[position]}, but the first is {first.dtype} {shapes[0]}; padding changes "
-                "neither the dtype nor the number of axes"
+                "neither the dtype nor the number of axes",
             )
     if len(set(shapes)) == 1:
         return _stack(batch)

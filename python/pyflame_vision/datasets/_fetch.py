@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from .. import _core
 from .._random import loading_sample
-from ._collate import default_collate
+from ._collate import default_collate, pad_collate
 from ._generator_states import seed_globals
 from ._keys import BatchKey
 from ._native_batch import NativeBatch, NativeRequest, batch_method_behind
@@ -60,7 +60,7 @@ class Fetcher:
         elif (samples := self._together(indices, key, loaded)) is None:
             samples = self._one_by_one(indices, key, loaded)
         if not loaded.skipped or samples:
-            self._collate(samples, key, loaded)
+            self._collate_naming(samples, indices if self.batched else [indices], key, loaded)
         return loaded
 
     def _natively(self, request: NativeRequest, indices: Sequence[Any], key: BatchKey) -> Loaded:
@@ -83,7 +83,7 @@ class Fetcher:
         errors: list[Any] = images.errors()
         without_image = {place_in_batch(error) or 0: error for error in errors}
         if not (failed or without_image):
-            self._collate(NativeBatch(images, targets), key, loaded)
+            self._collate_naming(NativeBatch(images, targets), indices, key, loaded)
             return loaded
 
         with_image = [place for place in range(len(indices)) if place not in without_image]
@@ -95,7 +95,7 @@ class Fetcher:
             failed[place] = name_sample(cause, self.dataset, indices[place])
         loaded.skipped = [failed[place] for place in sorted(failed)]
         if len(failed) < len(indices):
-            self._collate(samples, key, loaded)
+            self._collate_naming(samples, indices, key, loaded)
         return loaded
 
     def _together(self, indices: Sequence[Any], key: BatchKey, loaded: Loaded) -> Any:
@@ -137,6 +137,26 @@ class Fetcher:
             finally:
                 del error  # A cycle through the traceback would keep the user's frames alive.
         return record
+
+    def _collate_naming(
+        self, samples: Any, indices: Sequence[Any], key: BatchKey, loaded: Loaded
+    ) -> None:
+        try:
+            self._collate(samples, key, loaded)
+        except Exception as error:
+            skipped = [each.sample for each in loaded.skipped]
+            kept = [index for index in indices if index not in skipped]
+            place = place_in_batch(error)
+            # A user's collate_fn may have dropped or reordered samples.
+            if (
+                place is not None
+                and place < len(kept)
+                and self.collate in (default_collate, pad_collate)
+            ):
+                name_sample(error, self.dataset, kept[place])
+            else:
+                error.add_note(f"while collating the samples {kept}")
+            raise
 
     def _collate(self, samples: Any, key: BatchKey, loaded: Loaded) -> None:
         start = time.perf_counter()

@@ -25,7 +25,7 @@ class SkippedSampleWarning(UserWarning):
 
 
 def place_in_batch(error: Exception) -> int | None:
-    """For an error of the native job, which of the batch's samples raised it."""
+    """For an error of the native job or of collating, which of the batch's samples raised it."""
     place: int | None = vars(error).pop("_position_in_batch", None)
     return place
 
