@@ -284,3 +284,18 @@ def test_memory_does_not_grow_with_the_samples(image_folder):
 def test_what_the_samplers_were_built_from_cannot_be_replaced(loader, name):
     with pytest.raises(ValueError, match=name):
         setattr(loader(range(4), 2), name, None)
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_any_batch_is_pinned_for_the_consumers_device(monkeypatch, workers):
+    class Pinnable:
+        def pin_memory(self):
+            return f"pinned for {torch.cuda.current_device()}"
+
+    thread = threading.local()
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: getattr(thread, "device", 0))
+    monkeypatch.setattr(torch.cuda, "set_device", lambda device: setattr(thread, "device", device))
+    torch.cuda.set_device(3)
+    loader = DataLoader([{"x": Pinnable()}], None, num_workers=workers, pin_memory=True)
+    assert list(loader) == [{"x": "pinned for 3"}]

@@ -30,7 +30,7 @@ from ._samplers import (
     check_positive,
 )
 from ._timings import Timings
-from ._workers import ThreadWorker, Workers, pinned
+from ._workers import ThreadWorker, Workers, pinning
 
 _STATE_VERSION = 1
 # The samplers are built from these, so a new value would go unnoticed. torch refuses them too.
@@ -211,12 +211,12 @@ class DataLoader(Generic[T_co]):
         return StreamFetcher(*shared, among_threads, in_process, stop, size, self.drop_last)
 
     def _loading_here(self) -> Callable[[Task], Loaded]:
-        fetcher = self._fetcher()
+        fetcher, pinned = self._fetcher(), pinning(self.pin_memory)
 
         def load(task: Task) -> Loaded:
             with globals_kept() if fetcher.seeds_globals else nullcontext():
                 loaded = fetcher.fetch(task)
-            return pinned(loaded) if self.pin_memory else loaded
+            return pinned(loaded)
 
         return load
 

@@ -68,7 +68,7 @@ class Workers:
         self.closed = False
         self.process = os.getpid()
         self._workers = workers
-        self._pin_memory = pin_memory
+        self._pinned = pinning(pin_memory)
         self._jobs: queue.SimpleQueue[tuple[Future[Loaded], Task] | None] = queue.SimpleQueue()
         try:
             for number, worker in enumerate(workers):
@@ -115,15 +115,27 @@ class Workers:
     def _load(self, worker: Worker, task: Task, idle: float) -> Loaded:
         loaded = worker.fetch(task)
         loaded.timings.waiting_for_consumer = idle
-        return pinned(loaded) if self._pin_memory else loaded
+        return self._pinned(loaded)
 
 
-def pinned(loaded: Loaded) -> Loaded:
-    if _torch.module and _torch.module.cuda.is_available():
+def pinning(wanted: bool) -> Callable[[Loaded], Loaded]:
+    """Call it on the consumer's thread: a new one would start CUDA on device 0, on every rank."""
+    if not (wanted and _torch.module and _torch.module.cuda.is_available()):
+        return lambda loaded: loaded
+    cuda = _torch.module.cuda
+    device = cuda.current_device()
+
+    def pinned(loaded: Loaded) -> Loaded:
+        if threading.current_thread() in _running:
+            cuda.set_device(device)
         leaves = leaves_of(loaded.batch)
-        moved = (leaf.pin_memory() if _torch.is_tensor(leaf) else leaf for leaf in leaves)
+        moved = (
+            leaf.pin_memory() if hasattr(type(leaf), "pin_memory") else leaf for leaf in leaves
+        )
         loaded.batch = with_leaves(loaded.batch, moved)
-    return loaded
+        return loaded
+
+    return pinned
 
 
 def _settle(future: Future[Any], job: Callable[..., Any], *arguments: Any) -> None:
