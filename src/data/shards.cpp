@@ -22,6 +22,12 @@ bool is_hidden(std::string_view name) {
   return false;
 }
 
+bool ends_in(const std::string& name, const std::string& extension) {
+  const size_t dot = name.size() - extension.size() - 1;
+  return name.size() > extension.size() && name[dot] == '.' &&
+         strcasecmp(&name[dot + 1], extension.c_str()) == 0;
+}
+
 /// A sample while its members come in. They need not be neighbours.
 struct Gathered {
   std::string key;
@@ -43,6 +49,8 @@ Shard index_shard(const std::string& path, const std::vector<std::string>& image
 
   std::vector<Gathered> gathered;
   std::unordered_map<std::string, size_t> by_key;
+  // Such as "a.depth.png": a sample's second image, or a name that was not meant to split there.
+  std::vector<std::pair<std::string, std::string>> other_images;
   list_tar({path, stamp.size, read}, [&](const TarMember& member) {
     const size_t dot = member.name.find('.', member.name.rfind('/') + 1);
     if (dot == std::string::npos || is_hidden(member.name)) return;
@@ -51,7 +59,12 @@ Shard index_shard(const std::string& path, const std::vector<std::string>& image
     };
     const auto image = std::find_if(image_extensions.begin(), image_extensions.end(), has);
     const bool is_target = target_extension && has(*target_extension);
-    if (image == image_extensions.end() && !is_target) return;
+    if (image == image_extensions.end() && !is_target) {
+      if (std::any_of(image_extensions.begin(), image_extensions.end(),
+                      [&](const std::string& ending) { return ends_in(member.name, ending); }))
+        other_images.emplace_back(member.name.substr(0, dot), member.name);
+      return;
+    }
     if (member.is_special)
       refuse(member.name, " is not a plain file; pack it with --dereference --hard-dereference");
 
@@ -72,6 +85,11 @@ Shard index_shard(const std::string& path, const std::vector<std::string>& image
     if (is_new)
       limits().max_dataset_size.check("TarShards", "the number of samples", place->second + 1);
   });
+
+  for (const auto& [key, name] : other_images)
+    if (!by_key.contains(key))
+      refuse(name, " belongs to no sample, since a key ends at the first dot; rename it, or give ",
+             name.substr(key.size() + 1), " as the image's extension");
 
   Shard shard{path, stamp.version(), {}};
   shard.samples.reserve(gathered.size());

@@ -111,6 +111,10 @@ GOOD = tar_of([("a.png", PNG), ("a.cls", b"1")])
         (tar_of([("a.png", PNG)]), r"a has no \.cls"),
         (tar_of([("a.cls", b"1")]), "a has no image"),
         (tar_of([("a.png", PNG), ("a.png", PNG)]), r"a\.png is there twice"),
+        (
+            tar_of([("a.png", PNG), ("a.cls", b"1"), ("b.v2.PNG", PNG), ("b.v2.cls", b"1")]),
+            r"b\.v2\.PNG belongs to no sample",
+        ),
         (tar_of([("a.png", "../../outside.png")]), "not a plain file"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
