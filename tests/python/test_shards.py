@@ -158,3 +158,8 @@ def test_the_shard_sampler_keeps_each_rank_within_few_shards(shards):
     first = list(alone)
     alone.set_epoch(1)
     assert sorted(first) == sorted(alone) and first != list(alone)
+
+
+def test_the_shard_sampler_needs_to_see_the_shards(shards):
+    with pytest.raises(TypeError, match="needs a TarShards, got a Subset"):
+        ShardSampler(torch.utils.data.Subset(TarShards(shards), [0]))

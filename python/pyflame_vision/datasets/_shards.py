@@ -148,6 +148,11 @@ class ShardSampler(DistributedSampler):
         shards_at_once: int = 8,
     ) -> None:
         check_positive("ShardSampler", "shards_at_once", shards_at_once)
+        if not hasattr(dataset, "cumulative_sizes"):
+            raise TypeError(
+                f"[ShardSampler] it needs a TarShards, got a {type(dataset).__name__}; to hold "
+                "samples out, give their shards to another TarShards"
+            )
         if num_replicas is None and rank is None and not has_process_group():
             num_replicas, rank = 1, 0
         super().__init__(dataset, num_replicas, rank, shuffle, seed, drop_last)
