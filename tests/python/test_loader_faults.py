@@ -15,7 +15,7 @@ from PIL import ImageFile
 from support import encoded, photo
 
 import pyflame_vision.transforms as T
-from pyflame_vision import DecodeError, ValidationError
+from pyflame_vision import DecodeError, ValidationError, datasets
 from pyflame_vision.datasets import (
     DataLoader,
     ImageFolder,
@@ -216,3 +216,22 @@ def test_a_sample_that_does_not_stack_is_named(tmp_path, workers, wrap):
         list(DataLoader(dataset, 4, on_error="skip", **workers))
     with pytest.raises(ZeroDivisionError, match=r"while collating the samples \[2, 1\]"):
         list(DataLoader(dataset, 2, sampler=[2, 1], collate_fn=lambda _: 1 // 0, **workers))
+
+
+@pytest.mark.parametrize("wrap", [lambda dataset: dataset, datasets.wrap_dataset_for_transforms_v2])
+def test_coco_and_voc_name_the_file_of_a_skipped_sample(tmp_path, wrap):
+    voc = tmp_path / "VOCdevkit" / "VOC2012"
+    (voc / "ImageSets" / "Main").mkdir(parents=True)
+    (voc / "ImageSets" / "Main" / "train.txt").write_text("a")
+    (tmp_path / "coco.json").write_text('{"images": [{"id": 7, "file_name": "a.jpg"}]}')
+    parts = (
+        datasets.VOCDetection(tmp_path),
+        datasets.CocoDetection(tmp_path, tmp_path / "coco.json"),
+    )
+    loader = DataLoader(datasets.ConcatDataset([*map(wrap, parts), [0]]), on_error="skip")
+    with pytest.warns(SkippedSampleWarning):
+        list(loader)
+    assert [each.file for each in loader.skipped] == [
+        f"{voc}/JPEGImages/a.jpg",
+        f"{tmp_path}/a.jpg",
+    ]

@@ -41,10 +41,16 @@ class CocoDetection(VisionDataset):
         # Subclasses often set `coco` and `ids` themselves, without calling __init__.
         return getattr(self, "_annotation_file", "the annotation file")
 
-    def _load_image(self, id: Any) -> Any:
+    def _file_of(self, index: int) -> str:
+        return self._path_of(self.ids[index])
+
+    def _path_of(self, id: Any) -> str:
         name = self.coco.imgs[id].get("file_name")
         where = f"image {id!r} of {self._source}"
-        return default_loader(path_under(type(self).__name__, self.root, name, where))
+        return path_under(type(self).__name__, self.root, name, where)
+
+    def _load_image(self, id: Any) -> Any:
+        return default_loader(self._path_of(id))
 
     def _load_target(self, id: Any) -> list[Any]:
         # Not by annotation id: where a file repeats those, that gives another image's objects.

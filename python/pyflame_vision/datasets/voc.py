@@ -94,6 +94,9 @@ class _VOCBase(VisionDataset):
     def _load_target(self, index: int) -> Any:
         raise NotImplementedError(f"{type(self).__name__} does not define _load_target")
 
+    def _file_of(self, index: int) -> str:
+        return self.images[index]
+
     def __len__(self) -> int:
         return len(self.images)
 
