@@ -277,3 +277,25 @@ def test_memory_does_not_grow_with_the_samples(image_folder):
     heap_bytes, objects = map(int, run_python(code, image_folder).split())
     assert heap_bytes < 6000 * 32  # The least that one lost allocation per sample would take.
     assert objects < 6000 / 8
+
+
+@pytest.mark.parametrize("name", ["dataset", "batch_size", "sampler", "batch_sampler", "drop_last"])
+@pytest.mark.parametrize("loader", [DataLoader, torch.utils.data.DataLoader])
+def test_what_the_samplers_were_built_from_cannot_be_replaced(loader, name):
+    with pytest.raises(ValueError, match=name):
+        setattr(loader(range(4), 2), name, None)
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_any_batch_is_pinned_for_the_consumers_device(monkeypatch, workers):
+    class Pinnable:
+        def pin_memory(self):
+            return f"pinned for {torch.cuda.current_device()}"
+
+    thread = threading.local()
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: getattr(thread, "device", 0))
+    monkeypatch.setattr(torch.cuda, "set_device", lambda device: setattr(thread, "device", device))
+    torch.cuda.set_device(3)
+    loader = DataLoader([{"x": Pinnable()}], None, num_workers=workers, pin_memory=True)
+    assert list(loader) == [{"x": "pinned for 3"}]

@@ -1,5 +1,7 @@
 """Bad samples and interruptions."""
 
+import contextlib
+import gc
 import os
 import shutil
 import signal
@@ -13,7 +15,7 @@ from PIL import ImageFile
 from support import encoded, photo
 
 import pyflame_vision.transforms as T
-from pyflame_vision import DecodeError, ValidationError
+from pyflame_vision import DecodeError, ValidationError, datasets
 from pyflame_vision.datasets import (
     DataLoader,
     ImageFolder,
@@ -154,3 +156,82 @@ def test_loading_goes_on_after_an_error():
     with pytest.raises(ZeroDivisionError):
         next(batches)
     assert torch.cat(list(batches)).tolist() == [2, 1]
+
+
+@pytest.fixture
+def no_collector():
+    gc.disable()
+    yield
+    gc.enable()
+
+
+@every_worker
+@pytest.mark.parametrize("sampler", [lambda: None, lambda: (1 // n for n in (1, 0))])
+def test_a_kept_error_keeps_no_worker(workers, sampler):
+    before = set(threading.enumerate())
+    with pytest.raises(ZeroDivisionError) as kept:
+        list(DataLoader(Calls(lambda index: 1 // index), sampler=sampler(), **workers))
+    assert eventually(lambda: set(threading.enumerate()) <= before), kept
+
+
+@every_worker
+def test_an_error_frees_the_frames_that_it_left(workers, no_collector):
+    def train():
+        batches = iter(DataLoader(Calls(lambda index: 1 // index), **workers))
+        next(batches)
+
+    before = set(threading.enumerate())
+    with contextlib.suppress(ZeroDivisionError):
+        train()
+    assert eventually(lambda: set(threading.enumerate()) <= before)
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_an_interrupted_iterator_does_not_look_finished(workers):
+    def interrupt_once(index):
+        if index == 1 and pending:
+            raise pending.pop()
+        return index
+
+    pending = [KeyboardInterrupt]
+    loader = DataLoader(Calls(interrupt_once, 3), num_workers=workers)
+    batches = iter(loader)
+    with pytest.raises(KeyboardInterrupt):
+        list(batches)
+    with pytest.raises(RuntimeError, match="Ctrl-C stopped this iterator"):
+        next(batches)
+    loader.load_state_dict(loader.state_dict())
+    assert [batch.item() for batch in loader] == [1, 2]
+
+
+@every_worker
+@both_paths
+def test_a_sample_that_does_not_stack_is_named(tmp_path, workers, wrap):
+    (tmp_path / "a").mkdir()
+    (tmp_path / "a" / "0.png").touch()
+    for name, side in (("1", 4), ("2", 4), ("odd", 5)):
+        photo().resize((side, side)).save(tmp_path / "a" / f"{name}.png")
+    dataset = ImageFolder(tmp_path, wrap(T.ToTensor()))
+    with pytest.raises(RuntimeError, match=r"^sample 3 \(.*a/odd.png\): .* shape \(3, 5, 5\)"):
+        list(DataLoader(dataset, 4, on_error="skip", **workers))
+    with pytest.raises(ZeroDivisionError, match=r"while collating the samples \[2, 1\]"):
+        list(DataLoader(dataset, 2, sampler=[2, 1], collate_fn=lambda _: 1 // 0, **workers))
+
+
+@pytest.mark.parametrize("wrap", [lambda dataset: dataset, datasets.wrap_dataset_for_transforms_v2])
+def test_coco_and_voc_name_the_file_of_a_skipped_sample(tmp_path, wrap):
+    voc = tmp_path / "VOCdevkit" / "VOC2012"
+    (voc / "ImageSets" / "Main").mkdir(parents=True)
+    (voc / "ImageSets" / "Main" / "train.txt").write_text("a")
+    (tmp_path / "coco.json").write_text('{"images": [{"id": 7, "file_name": "a.jpg"}]}')
+    parts = (
+        datasets.VOCDetection(tmp_path),
+        datasets.CocoDetection(tmp_path, tmp_path / "coco.json"),
+    )
+    loader = DataLoader(datasets.ConcatDataset([*map(wrap, parts), [0]]), on_error="skip")
+    with pytest.warns(SkippedSampleWarning):
+        list(loader)
+    assert [each.file for each in loader.skipped] == [
+        f"{voc}/JPEGImages/a.jpg",
+        f"{tmp_path}/a.jpg",
+    ]

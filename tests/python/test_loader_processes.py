@@ -16,6 +16,7 @@ from support import ROOT, run_python
 
 import pyflame_vision
 import pyflame_vision.transforms as T
+from pyflame_vision import datasets
 from pyflame_vision.datasets import DataLoader, ImageFolder, IterableDataset, get_worker_info
 
 
@@ -70,11 +71,15 @@ def test_spawn_without_torch():
     assert run_python(code, ROOT / "tests/python") == "True\nFalse\n"
 
 
-def test_a_dataset_can_ask_for_them():
+@pytest.mark.parametrize("data", [None, datasets, torch.utils.data])
+def test_a_dataset_can_ask_for_them(data):
     class Heavy(Calls):
         worker_type = "process"
 
-    (pids,) = DataLoader(Heavy(lambda index: os.getpid()), 10, num_workers=1)
+    heavy = Heavy(lambda index: os.getpid())
+    if data is not None:
+        heavy = data.Subset(data.ConcatDataset([range(3), heavy]), range(3, 13))
+    (pids,) = DataLoader(heavy, 10, num_workers=1)
     assert os.getpid() not in pids.tolist()
 
 
@@ -143,14 +148,17 @@ def test_a_dropped_iterator_ends_stalled_workers():
     assert eventually(lambda: not multiprocessing.active_children())
 
 
-def test_workers_do_not_outlive_a_killed_parent():
+@pytest.mark.parametrize("context", ["fork", "forkserver"])
+def test_workers_do_not_outlive_a_killed_parent(context):
     code = """
-        import os, time, multiprocessing
+        import os, sys, time, multiprocessing
         from pyflame_vision.datasets import DataLoader
-        options = {"collate_fn": time.sleep, "num_workers": 1, "worker_type": "process"}
-        batches = iter(DataLoader([999], None, **options))
+        options = {"num_workers": 1, "multiprocessing_context": sys.argv[1]}
+        batches = iter(DataLoader([0, 999], None, collate_fn=time.sleep, **options))
+        next(batches)
+        time.sleep(0.1)
         print(multiprocessing.active_children()[0].pid, flush=True)
         os._exit(0)
     """
-    status = Path(f"/proc/{int(run_python(code))}/status")
+    status = Path(f"/proc/{int(run_python(code, context))}/status")
     assert eventually(lambda: not status.exists() or "zombie" in status.read_text())

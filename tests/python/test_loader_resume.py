@@ -4,6 +4,7 @@ import io
 import itertools
 import json
 import pickle
+import signal
 
 import numpy as np
 import pytest
@@ -196,3 +197,77 @@ def test_a_stored_state_of_version_1_resumes_without_torch():
         print([batch.tolist() for batch in [*loader, *loader]] == stored["batches"])
     """
     assert run_python(code, ROOT / "tests/data/loader_state_v1.json") == "True\n"
+
+
+@pytest.mark.parametrize(
+    "workers", [{}, {"num_workers": 2}, {"num_workers": 1, "worker_type": "process"}], ids=str
+)
+def test_a_batch_that_failed_comes_again_unless_the_run_went_past_it(workers):
+    def rest():
+        mended = DataLoader(range(4))
+        mended.load_state_dict(loader.state_dict())
+        return [batch.item() for batch in mended]
+
+    loader = DataLoader(Calls(lambda index: 1 // (index - 1), 4), **workers)
+    batches = iter(loader)
+    next(batches)
+    with pytest.raises(ZeroDivisionError):
+        next(batches)
+    assert rest() == [1, 2, 3]
+    next(batches)
+    assert rest() == [3]
+
+
+def test_a_generator_restored_first_is_followed_though_validation_draws_from_it():
+    torch.manual_seed(0)
+    loader = make("global generator")
+    list(loader)
+    state, generator = loader.state_dict(), torch.get_rng_state()
+    want = [listed(make("sequential")), listed(loader)]
+    resumed = make("global generator")
+    torch.set_rng_state(generator)
+    resumed.load_state_dict(state)
+    assert [listed(make("sequential")), listed(resumed)] == want
+
+
+def test_a_state_saved_by_a_signal_handler_within_a_sample():
+    def preempted(index):
+        if len(states) == 0:
+            signal.raise_signal(signal.SIGUSR1)
+        return cropped(index)
+
+    states = []
+    loader = make("global generator", dataset=Calls(preempted, 14))
+    previous = signal.signal(signal.SIGUSR1, lambda *_: states.append(loader.state_dict()))
+    try:
+        want = [listed(loader), listed(loader)]
+    finally:
+        signal.signal(signal.SIGUSR1, previous)
+    resumed = make("global generator")
+    resumed.load_state_dict(states[0])
+    assert [listed(resumed), listed(resumed)] == want
+
+
+def test_a_rank_and_an_epoch_may_be_numpy_integers():
+    def new(rank):
+        return DataLoader(DATA, 2, sampler=datasets.DistributedSampler(DATA, 2, rank), seed=1)
+
+    assert listed(new(np.int64(1))) == listed(new(1))
+    loader, resumed = new(1), new(1)
+    loader.sampler.set_epoch(np.int64(3))
+    batches = iter(loader)
+    next(batches)
+    resumed.load_state_dict(json.loads(json.dumps(loader.state_dict())))
+    assert listed(resumed) == listed(batches)
+
+
+def test_a_batch_sampler_may_refill_one_list():
+    class Refilling:
+        def __iter__(self):
+            batch = []
+            for start in (0, 2, 4):
+                batch[:] = start, start + 1
+                yield batch
+
+    loader = DataLoader(range(6), batch_sampler=Refilling(), num_workers=2)
+    assert [batch.tolist() for batch in loader] == [[0, 1], [2, 3], [4, 5]]

@@ -111,6 +111,10 @@ GOOD = tar_of([("a.png", PNG), ("a.cls", b"1")])
         (tar_of([("a.png", PNG)]), r"a has no \.cls"),
         (tar_of([("a.cls", b"1")]), "a has no image"),
         (tar_of([("a.png", PNG), ("a.png", PNG)]), r"a\.png is there twice"),
+        (
+            tar_of([("a.png", PNG), ("a.cls", b"1"), ("b.v2.PNG", PNG), ("b.v2.cls", b"1")]),
+            r"b\.v2\.PNG belongs to no sample",
+        ),
         (tar_of([("a.png", "../../outside.png")]), "not a plain file"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -154,3 +158,8 @@ def test_the_shard_sampler_keeps_each_rank_within_few_shards(shards):
     first = list(alone)
     alone.set_epoch(1)
     assert sorted(first) == sorted(alone) and first != list(alone)
+
+
+def test_the_shard_sampler_needs_to_see_the_shards(shards):
+    with pytest.raises(TypeError, match="needs a TarShards, got a Subset"):
+        ShardSampler(torch.utils.data.Subset(TarShards(shards), [0]))

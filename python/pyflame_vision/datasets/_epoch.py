@@ -18,20 +18,12 @@ from ._workers import Workers
 _SIGNAL_POLL_SECONDS = 0.05
 
 
-class Epoch:
-    """Loads each batch when it is asked for."""
+class Batches:
+    """What the user holds of an epoch. Dropping it ends the epoch, whatever else refers to that."""
 
-    def __init__(
-        self, order: Order, load: Callable[[Task], Loaded] | None, length: Callable[[], int]
-    ) -> None:
-        self.timings = Timings()
-        self.skipped: list[SkippedSample] = []
-        self._order = order
-        self._load = load
+    def __init__(self, epoch: "Epoch", length: Callable[[], int]) -> None:
+        self._epoch = epoch
         self._length = length
-        self._closed = False
-        self._is_whole = order.consumed.batches == 0
-        self._left_at = time.perf_counter()
 
     def __iter__(self) -> Self:
         return self
@@ -40,15 +32,47 @@ class Epoch:
         return self._length()
 
     def __next__(self) -> Any:
+        try:
+            return self._epoch.next_batch()
+        except BaseException:
+            del self  # The traceback holds this frame, and may be kept for long.
+            raise
+
+    def close(self) -> None:
+        """Stop loading. It returns at once."""
+        self._epoch.close()
+
+    __del__ = close
+
+
+class Epoch:
+    """Loads each batch when it is asked for."""
+
+    def __init__(self, order: Order, load: Callable[[Task], Loaded] | None) -> None:
+        self.timings = Timings()
+        self.skipped: list[SkippedSample] = []
+        self._order = order
+        self._load = load
+        self._closed = self._interrupted = False
+        self._is_whole = order.consumed.batches == 0
+        self._left_at = time.perf_counter()
+
+    def next_batch(self) -> Any:
+        if self._interrupted:
+            raise RuntimeError(
+                "[DataLoader] Ctrl-C stopped this iterator; for the rest of its epoch, call "
+                "loader.load_state_dict(loader.state_dict()) and then iter() again"
+            )
         start = time.perf_counter()
         if self._load is not None and not self._closed:
             self.timings.waiting_for_consumer += start - self._left_at
         try:
-            batch = self._next_batch()
+            batch = self._next_unskipped()
         except StopIteration as error:
             raise RuntimeError("[DataLoader] loading a batch raised StopIteration") from error
         except KeyboardInterrupt:
-            self.close(interrupted=True)
+            self._interrupted = True
+            self.close()
             raise
         finally:
             self._left_at = time.perf_counter()
@@ -57,7 +81,7 @@ class Epoch:
             raise StopIteration
         return batch
 
-    def _next_batch(self) -> Any:
+    def _next_unskipped(self) -> Any:
         while not self._closed:
             loaded = self._next_loaded()
             if loaded is None or loaded.batch is NoBatch.END_OF_STREAM:
@@ -66,7 +90,7 @@ class Epoch:
             self.timings += loaded.timings
             self.skipped += loaded.skipped
             for skipped in loaded.skipped:
-                warnings.warn(str(skipped), SkippedSampleWarning, stacklevel=3)
+                warnings.warn(str(skipped), SkippedSampleWarning, stacklevel=4)
             if loaded.batch is not NoBatch.ALL_SKIPPED:
                 return loaded.batch
         return NoBatch.END_OF_STREAM
@@ -75,17 +99,8 @@ class Epoch:
         drawn = self._order.next_task()
         if drawn is None or self._load is None:
             return None
-        return self._consume(drawn[1], self._load, drawn[0])
-
-    def _consume(self, progress: Progress, load: Callable[..., Loaded], *task: Task) -> Loaded:
-        """A batch that fails is behind us too. One that Ctrl-C cut short is not."""
-        try:
-            loaded = load(*task)
-        except Exception:
-            self._order.consumed = progress
-            raise
-        finally:
-            del load  # The traceback holds this frame, and a cycle would keep the iterator alive.
+        task, progress = drawn
+        loaded = self._load(task)
         self._order.consumed = progress
         return loaded
 
@@ -98,31 +113,33 @@ class Epoch:
                 f"{self.skipped[0].error}"
             )
 
-    def close(self, interrupted: bool = False) -> None:
-        """Stop loading. It returns at once."""
+    def close(self) -> None:
         self._closed = True
 
 
 class PrefetchingEpoch(Epoch):
-    """Keeps workers ahead of the consumer. Dropping it stops them, unless they persist."""
+    """Keeps workers ahead of the consumer. Closing it stops them, unless they persist."""
 
     def __init__(
         self,
         order: Order,
         workers: Workers,
-        length: Callable[[], int],
         *,
         ahead: int,
         timeout: float,
         persistent: bool,
     ) -> None:
-        super().__init__(order, None, length)
+        super().__init__(order, None)
         self._workers = workers
         self._timeout = timeout
         self._persistent = persistent
         self._pending: collections.deque[tuple[Future[Loaded], Progress]] = collections.deque()
-        for _ in range(ahead):
-            self._submit()
+        try:
+            for _ in range(ahead):
+                self._submit()
+        except BaseException:
+            self.close()
+            raise
 
     def _submit(self) -> None:
         if (drawn := self._order.next_task()) is not None:
@@ -137,7 +154,12 @@ class PrefetchingEpoch(Epoch):
             return None
         self._wait_for_first()
         self._submit()
-        return self._consume(self._pending[0][1], self._pending.popleft()[0].result)
+        progress = self._pending[0][1]
+        loaded = self._pending.popleft()[
+            0
+        ].result()  # A named future would be in its own traceback.
+        self._order.consumed = progress
+        return loaded
 
     def _wait_for_first(self) -> None:
         future, start = self._pending[0][0], time.monotonic()
@@ -150,13 +172,11 @@ class PrefetchingEpoch(Epoch):
                 )
             wait([future], _SIGNAL_POLL_SECONDS)
 
-    def close(self, interrupted: bool = False) -> None:
+    def close(self) -> None:
         super().close()
         if os.getpid() == self._workers.process:
             for future, _ in self._pending:
                 future.cancel()
         self._pending.clear()
-        if interrupted or not self._persistent:
+        if self._interrupted or not self._persistent:
             self._workers.close()
-
-    __del__ = close

@@ -15,11 +15,12 @@ from .._random import checked_source
 from .._worker_info import WorkerInfo
 from ._collate import default_collate, default_convert
 from ._dataset import T_co, is_stream
-from ._epoch import Epoch, PrefetchingEpoch
+from ._epoch import Batches, Epoch, PrefetchingEpoch
 from ._fetch import Fetcher, Loaded, StreamFetcher, Task
-from ._generator_states import StandIn, State, globals_kept, state_of
+from ._generator_states import StandIn, State, globals_kept
 from ._keys import BatchKey
 from ._order import Order, Samplers
+from ._routing import datasets_within
 from ._sample_errors import SkippedSample
 from ._samplers import (
     BatchSampler,
@@ -29,9 +30,11 @@ from ._samplers import (
     check_positive,
 )
 from ._timings import Timings
-from ._workers import ThreadWorker, Workers, pinned
+from ._workers import ThreadWorker, Workers, pinning
 
 _STATE_VERSION = 1
+# The samplers are built from these, so a new value would go unnoticed. torch refuses them too.
+_FIXED = ("dataset", "batch_size", "sampler", "batch_sampler", "drop_last")
 
 
 class DataLoader(Generic[T_co]):
@@ -75,8 +78,7 @@ class DataLoader(Generic[T_co]):
         on_error: Literal["raise", "skip"] = "raise",
     ) -> None:
         usual = "thread" if multiprocessing_context is None else "process"
-        asked_for: str = getattr(dataset, "worker_type", usual)
-        self.worker_type = worker_type or asked_for
+        self.worker_type = worker_type or _worker_type_of(dataset) or usual
         _check_choice("worker_type", self.worker_type, "thread", "process")
         _check_choice("on_error", on_error, "raise", "skip")
         _check_workers(num_workers, prefetch_factor, timeout)
@@ -138,6 +140,13 @@ class DataLoader(Generic[T_co]):
         self._stand_in = StandIn(None)
         self._persistent: Workers | None = None
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _FIXED and hasattr(self, "_persistent"):
+            raise ValidationError(
+                f"[DataLoader] {name} cannot be set once the loader is built; build another"
+            )
+        super().__setattr__(name, value)
+
     def _batches(self) -> bool:
         return self.batch_size is not None or self.batch_sampler is not None
 
@@ -153,20 +162,19 @@ class DataLoader(Generic[T_co]):
         order = self._next_order()
         epoch: Epoch
         if self.num_workers == 0:
-            epoch = Epoch(order, self._loading_here(), self.__len__)
+            epoch = Epoch(order, self._loading_here())
         else:
             count = 1 if is_stream(self.dataset) else self.num_workers
             workers = self._workers(count, order.key)
             epoch = PrefetchingEpoch(
                 order,
                 workers,
-                self.__len__,
                 ahead=count * (self.prefetch_factor or 2),
                 timeout=self.timeout,
                 persistent=workers is self._persistent,
             )
         self.skipped, self.timings = epoch.skipped, epoch.timings
-        return epoch
+        return Batches(epoch, self.__len__)
 
     def _next_order(self) -> Order:
         samplers, source, saved = self._samplers(), self._stand_in.source(), self._to_resume
@@ -203,12 +211,12 @@ class DataLoader(Generic[T_co]):
         return StreamFetcher(*shared, among_threads, in_process, stop, size, self.drop_last)
 
     def _loading_here(self) -> Callable[[Task], Loaded]:
-        fetcher = self._fetcher()
+        fetcher, pinned = self._fetcher(), pinning(self.pin_memory)
 
         def load(task: Task) -> Loaded:
             with globals_kept() if fetcher.seeds_globals else nullcontext():
                 loaded = fetcher.fetch(task)
-            return pinned(loaded) if self.pin_memory else loaded
+            return pinned(loaded)
 
         return load
 
@@ -259,7 +267,7 @@ class DataLoader(Generic[T_co]):
             "epochs_begun": self._epoch,
             "unfinished": copy.deepcopy(unfinished),
             "samplers": self._samplers().state(),
-            "source": state_of(self._stand_in.source()) if self.seed is None else None,
+            "source": self._stand_in.state() if self.seed is None else None,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -285,6 +293,11 @@ class DataLoader(Generic[T_co]):
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_order": None, "_persistent": None}
+
+
+def _worker_type_of(dataset: Any) -> str | None:
+    wishes = (getattr(each, "worker_type", None) for each in datasets_within(dataset))
+    return next(filter(None, wishes), None)
 
 
 def _check_choice(name: str, value: Any, *choices: str) -> None:
