@@ -27,7 +27,7 @@ def _link_files(root: str, count: int) -> None:
 def _memory_of_a_long_run(root: str) -> Row:
     chain = transforms.Compose([transforms.RandomResizedCrop(32), transforms.ToTensor()])
     dataset = datasets.ImageFolder(root, chain)
-    loader = datasets.DataLoader(dataset, 100, shuffle=True, num_workers=2)
+    loader = datasets.DataLoader[object](dataset, 100, shuffle=True, num_workers=2)
     resident = psutil.Process().memory_info
     sizes = [resident().rss / 1e6 for _ in range(SAMPLES // len(dataset)) for _ in loader]
     early = "after a tenth"

@@ -103,6 +103,8 @@ def _rows_of(
         if not (isinstance(columns, list | tuple) and len(columns) == 2):
             raise ValidationError("[to_ray] a sample must be (image, label) or a dict of columns")
         columns = {"image": columns[0], "label": columns[1]}
+    if clash := {"index", "position"} & set(columns):
+        raise ValidationError(f"[to_ray] it adds the column {clash.pop()!r}; rename the dataset's")
     (kept,) = np.nonzero(~np.isin(indices, [skipped.sample for skipped in loaded.skipped]))
     places = {"index": indices[kept], "position": key.position + kept}
     yield {**places, **{name: np.asarray(column) for name, column in columns.items()}}
