@@ -15,6 +15,7 @@ TABLES = {
     "transforms": "Each transform alone, on planar uint8 tensors (* = other pixels)",
     "loader": "The loader, 2 workers (* = other pixels)",
     "scale": "Large datasets",
+    "ops": "Detection ops, one thread",
     "startup": "Start-up and memory",
     "pixel_error": None,  # Not a race, so it prints itself.
 }

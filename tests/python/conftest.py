@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from dataset_support import server  # noqa: F401
 from hypothesis import HealthCheck, settings
+from ops_support import vector_target  # noqa: F401
 from PIL import Image
 from support import photo
 

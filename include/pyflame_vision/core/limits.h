@@ -45,13 +45,19 @@ struct Limits {
   Limit max_batch_size{"max_batch_size", 1 << 16};
   Limit max_num_workers{"max_num_workers", 64};
   Limit max_prefetch_factor{"max_prefetch_factor", 100};
+  Limit max_nms_boxes{"max_nms_boxes", 100'000, 1 << 30};
+  Limit max_rois{"max_rois", 10'000};
+  Limit max_roi_output_size{"max_roi_output_size", 256, 1 << 14};
+  Limit max_grid_sample_size{"max_grid_sample_size", 4096, kLargestSide};
+  Limit max_grid_coordinate{"max_grid_coordinate", 1'000'000, 1 << 28};
 
   template <class Visit>
   void for_each(Visit&& visit) {
     for (Limit* limit : {&max_image_width, &max_image_height, &max_image_pixels,
                          &max_image_channels, &max_tensor_bytes, &max_graph_nodes, &max_file_size,
                          &max_path_length, &max_directory_depth, &max_dataset_size, &max_batch_size,
-                         &max_num_workers, &max_prefetch_factor})
+                         &max_num_workers, &max_prefetch_factor, &max_nms_boxes, &max_rois,
+                         &max_roi_output_size, &max_grid_sample_size, &max_grid_coordinate})
       visit(*limit);
   }
 };

@@ -165,6 +165,9 @@ struct AxisTaps {
 /// What the loop over pixels needs of a warp, for `Channels` channels from `first` on.
 template <int Channels>
 struct Sampler {
+  /// torch's plain rule: the image fades into zeros.
+  explicit Sampler(Size size) : input(size), rule(graph::Rule::v2), fades_twice(false), fill{} {}
+
   Sampler(const graph::Warp& warp, int first) : input(warp.input), rule(warp.rule), fades_twice(!warp.fill.empty()) {
 #pragma GCC unroll 4
     for (int c = 0; c < Channels; ++c) fill[c] = static_cast<float>(warp.fill_of(first + c));

@@ -1,0 +1,39 @@
+#pragma once
+
+// The inputs of the kinds of NMS, checked.
+
+#include "ops/box_table.h"
+#include "pyflame_vision/ops/nms.h"
+
+namespace pyflame_vision::ops {
+
+/// [N], of [N, 4] boxes within the limit.
+Dims most_kept(std::string_view op, const Dims& boxes);
+
+/// Refuses anything but one value for each box.
+void check_one_per_box(std::string_view op, const char* name, const Tensor& values, int64_t boxes);
+
+struct Detections {
+  Detections(std::string_view op, const Tensor& given_boxes, const Tensor& given_scores);
+
+  bool in_doubles() const { return boxes.dtype() == DType::float64; }
+  std::span<const double> all_scores() const {
+    return {scores.data<double>(), static_cast<size_t>(count)};
+  }
+
+  int count;
+  /// Contiguous float32 or float64, and finite.
+  Tensor boxes;
+  /// Contiguous float64, without NaN.
+  Tensor scores;
+};
+
+struct DetectionColumns {
+  explicit DetectionColumns(std::span<const DetectionBox> detections);
+
+  Tensor boxes;
+  Tensor scores;
+  Tensor classes;
+};
+
+}  // namespace pyflame_vision::ops

@@ -1,0 +1,50 @@
+#include "ops/numbers.h"
+
+#include "pyflame_vision/core/limits.h"
+#include "pyflame_vision/core/threads.h"
+#include "pyflame_vision/runtime/evaluate.h"
+
+namespace pyflame_vision::ops {
+
+Tensor dense_as(const Tensor& tensor, DType dtype) {
+  Tensor dense = tensor.is_contiguous() ? tensor : tensor.clone();
+  if (dense.dtype() == dtype) return dense;
+  Tensor out = Tensor::empty(dense.shape(), dtype);
+  const int64_t count = dense.numel();
+  if (dense.dtype() == DType::float32 && dtype == DType::float64) {
+    std::copy_n(dense.data<float>(), count, out.data<double>());
+    return out;
+  }
+  for (int64_t i = 0; i < count; ++i)
+    store_value(load_value(dense.bytes() + i * size_of(dense.dtype()), dense.dtype()), dtype,
+                out.bytes() + i * size_of(dtype));
+  return out;
+}
+
+Tensor planes_as(const Tensor& planes, DType dtype) {
+  if (planes.dtype() == dtype) return planes;
+  if (planes.numel() == 0) return Tensor::empty(planes.shape(), dtype);
+  Image image(planes);
+  image.graph.cast(dtype);
+  return evaluate(image);
+}
+
+void check_features(std::string_view op, const Dims& shape, DType dtype) {
+  if (shape.size() != 4) fail(op, "the input must be [N, C, H, W], got ", shape);
+  if (!is_floating(dtype)) fail<TypeError>(op, "the input must hold floats, got ", dtype);
+  if (shape[0] < 0 || shape[1] < 0) fail(op, "the input's shape is ", shape);
+  check_image_size(op, shape[2], shape[3]);
+}
+
+void for_ranges(int64_t count, double cost, const std::function<void(int64_t, int64_t)>& body) {
+  constexpr double kCostOfAPart = 50'000;
+  if (count == 0) return;
+  const int64_t most =
+      available_threads() == 1 ? 1 : std::min<int64_t>(4 * available_threads(), count);
+  const auto parts = static_cast<int64_t>(
+      std::clamp(cost * static_cast<double>(count) / kCostOfAPart, 1.0, static_cast<double>(most)));
+  parallel_for(parts,
+               [&](int64_t part) { body(count * part / parts, count * (part + 1) / parts); });
+}
+
+}  // namespace pyflame_vision::ops
