@@ -16,6 +16,7 @@ TABLES = {
     "decoding": "Decoding alone, from bytes to an RGB array, one thread (* = no array, or BGR)",
     "loader": "The loader, 2 workers (* = other pixels)",
     "scale": "Large datasets",
+    "ops": "Detection ops, one thread",
     "startup": "Start-up and memory",
     "pixel_error": None,  # Not a race, so it prints itself.
 }
