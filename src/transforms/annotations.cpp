@@ -32,6 +32,10 @@ Coordinates::Coordinates(const Tensor& tensor) : shape(tensor.shape()), dtype(te
   limits().max_tensor_bytes.check("coordinates", "the size in bytes",
                                   Dims{tensor.numel(), sizeof(double)}.product());
   const Tensor packed = tensor.is_contiguous() ? tensor : tensor.clone();
+  if (dtype == DType::float32) {
+    values.assign(packed.data<float>(), packed.data<float>() + packed.numel());
+    return;
+  }
   values.resize(packed.numel());
   for (int64_t i = 0; i < std::ssize(values); ++i)
     values[i] = load_value(packed.bytes() + i * size_of(dtype), dtype);
@@ -40,6 +44,10 @@ Coordinates::Coordinates(const Tensor& tensor) : shape(tensor.shape()), dtype(te
 Tensor Coordinates::tensor() const {
   Tensor result = Tensor::empty(shape, dtype);
   PYFLAME_VISION_ASSERT(result.numel() == std::ssize(values));
+  if (dtype == DType::float32) {
+    std::copy(values.begin(), values.end(), result.data<float>());
+    return result;
+  }
   for (int64_t i = 0; i < std::ssize(values); ++i)
     store_value(values[i], dtype, result.bytes() + i * size_of(dtype));
   return result;

@@ -28,13 +28,14 @@ template <class Edit>
 void edit_rows(Coordinates& coordinates, int columns, int new_columns, Edit edit) {
   const DType dtype = coordinates.dtype;
   const int64_t count = std::ssize(coordinates.values) / columns;
-  std::vector<double> edited;
-  edited.reserve(count * new_columns);
+  std::vector<double> edited(count * new_columns);
+  const bool is_exact = dtype >= DType::float32;  // Then Real is the dtype itself.
   const auto edit_in = [&]<class Real>(Real /*precision*/) {
     for (int64_t index = 0; index < count; ++index) {
       Numbers<Real> row = row_at<Real>(coordinates, columns, index);
       edit(row);
-      for (int i = 0; i < new_columns; ++i) edited.push_back(represent(row[i], dtype));
+      for (int i = 0; i < new_columns; ++i)
+        edited[index * new_columns + i] = is_exact ? row[i] : represent(row[i], dtype);
     }
   };
   if (is_floating(dtype) && dtype != DType::float64)

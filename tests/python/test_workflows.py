@@ -1,5 +1,6 @@
 """Real jobs, written by others against torchvision."""
 
+import pytest
 from support import SHARED, needs_shared, run_python
 
 pytestmark = needs_shared
@@ -18,11 +19,12 @@ def test_imagenet_evaluation_by_hand():
     assert "speedup" in run_python(code, SHARED / "workflows")
 
 
-def test_finetuning():
+@pytest.mark.parametrize("script", ["finetune", "detection_postprocess"])
+def test_unmodified(script):
     code = """
         import runpy, sys
         sys.dont_write_bytecode = True
         sys.path.insert(0, sys.argv[1])
-        runpy.run_module("finetune", run_name="__main__")
+        runpy.run_module(sys.argv[2], run_name="__main__")
     """
-    assert "speedup" in run_python(code, SHARED / "workflows")
+    assert "speedup" in run_python(code, SHARED / "workflows", script)

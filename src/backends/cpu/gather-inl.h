@@ -11,7 +11,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace pyflame_vision::backends::cpu::HWY_NAMESPACE {
 
-// The position is whole and inside the image, so Highway's overflow handling would be wasted.
+// To the nearest. The position is inside the image, so Highway's overflow handling would be wasted.
 HWY_INLINE hn::Vec<Ints> whole(Real x) {
   return hn::Sub(hn::BitCast(Ints(), (x + 0x1p23F).v), hn::BitCast(Ints(), Real(0x1p23F).v));
 }
@@ -20,21 +20,44 @@ HWY_INLINE hn::Vec<Ints> index_of(Real row, Real column, int width) {
   return hn::Add(hn::Mul(whole(row), hn::Set(Ints(), width)), whole(column));
 }
 
+/// A vector of offsets, kept in memory. Plain loads through them beat the gather instructions,
+/// which are microcoded on AMD's processors and slowed by a security fix on Intel's.
+class Offsets {
+ public:
+  Offsets() = default;
+  Offsets(hn::Vec<Ints> offsets) { hn::Store(offsets, Ints(), at_); }
+
+  HWY_INLINE hn::Vec<Ints> words(const void* base) const { return joined<1>(Ints(), base, at_); }
+
 #if HWY_TARGET != HWY_SCALAR
-// Each word and its right neighbour. Gathers cost by the element, so this takes them as one.
-HWY_INLINE void gather_pairs(const int32_t* words, hn::Vec<Ints> indices, hn::Vec<Ints>* out) {
-  const hn::Repartition<uint64_t, Ints> d;
-  const auto gather = [&](auto positions) HWY_ATTR {
-    const auto offsets =
-        hn::BitCast(hn::RebindToSigned<decltype(d)>(), hn::ShiftLeft<2>(positions));
-    return hn::GatherOffset(d, reinterpret_cast<const uint64_t*>(words), offsets);
-  };
-  const auto even = gather(hn::And(hn::BitCast(d, indices), hn::Set(d, 0xFFFFFFFF)));
-  const auto odd = gather(hn::ShiftRight<32>(hn::BitCast(d, indices)));
-  out[0] = hn::OddEven(hn::BitCast(Ints(), hn::ShiftLeft<32>(odd)), hn::BitCast(Ints(), even));
-  out[1] = hn::OddEven(hn::BitCast(Ints(), odd), hn::BitCast(Ints(), hn::ShiftRight<32>(even)));
-}
+  /// Each word and its right neighbour, loaded as one.
+  HWY_INLINE void pairs(const void* base, hn::Vec<Ints>* out) const {
+    const hn::Repartition<uint64_t, Ints> d;
+    const auto even = joined<2>(d, base, at_);
+    const auto odd = joined<2>(d, base, at_ + 1);
+    out[0] = hn::OddEven(hn::BitCast(Ints(), hn::ShiftLeft<32>(odd)), hn::BitCast(Ints(), even));
+    out[1] = hn::OddEven(hn::BitCast(Ints(), odd), hn::BitCast(Ints(), hn::ShiftRight<32>(even)));
+  }
 #endif
+
+ private:
+  template <int Step, class D>
+  static HWY_INLINE hn::Vec<D> joined(D d, const void* base, const int32_t* at) {
+    if constexpr (hn::MaxLanes(d) == 1) {
+      hn::TFromD<D> value;
+      std::memcpy(&value, static_cast<const int32_t*>(base) + *at, sizeof(value));
+      return hn::LoadU(d, &value);
+    } else {
+#if HWY_TARGET != HWY_SCALAR
+      const hn::Half<D> half;
+      return hn::Combine(d, joined<Step>(half, base, at + Step * hn::MaxLanes(half)),
+                         joined<Step>(half, base, at));
+#endif
+    }
+  }
+
+  HWY_ALIGN int32_t at_[hn::MaxLanes(Ints())];
+};
 
 // Most vectors lie well inside the image, and need none of the care that its edge does.
 template <int Taps>

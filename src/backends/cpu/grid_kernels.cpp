@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "backends/cpu/op_kernels.h"
 
@@ -16,52 +17,68 @@ namespace pyflame_vision::backends::cpu::HWY_NAMESPACE {
 template <int Taps>
 HWY_INLINE void sample_anywhere(const GridRun<float>& run, const AxisTaps<Taps>& across,
                                 const AxisTaps<Taps>& down, int at) {
-  hn::Vec<Ints> rows[Taps], columns[Taps];
-  for (int i = 0; i < Taps; ++i) {
-    rows[i] = whole(down.safe[i]) * hn::Set(Ints(), run.row_stride);
-    columns[i] = whole(across.safe[i]) * hn::Set(Ints(), run.column_stride);
-  }
+  Offsets taps[Taps][Taps];
+  for (int j = 0; j < Taps; ++j)
+    for (int i = 0; i < Taps; ++i)
+      taps[j][i] = whole(down.safe[j]) * hn::Set(Ints(), run.row_stride) +
+                   whole(across.safe[i]) * hn::Set(Ints(), run.column_stride);
   for (int64_t c = 0; c < run.channels; ++c) {
     const float* plane = run.image + c * run.channel_stride;
-    const Real value = grid_value(run.size, across, down, [&](int j, int i) HWY_ATTR {
-      return Real(hn::GatherIndex(Floats(), plane, rows[j] + columns[i]));
+    const Real value = grid_value(across, down, [&](int j, int i) HWY_ATTR {
+      return Real(hn::BitCast(Floats(), taps[j][i].words(plane)));
     });
     store_up_to(value.v, Floats(), run.out + c * run.out_channel_stride + at, run.count - at);
   }
 }
 
-#if HWY_TARGET != HWY_SCALAR
-template <int Taps>
-HWY_INLINE void sample_inside(const GridRun<float>& run, Real x, Real y, int at) {
-  const AxisTaps<Taps> across(x);
-  const AxisTaps<Taps> down(y);
-  const auto corner = index_of(down.safe[0], across.safe[0], run.row_stride);
+/// A whole vector of positions whose taps are all inside the image.
+struct InnerVector {
+  Real x;
+  Real y;
+  Offsets corner;
+  int at;
+};
+
+template <int Taps, bool Planar>
+HWY_INLINE void sample_inside(const GridRun<float>& run, std::span<const InnerVector> vectors) {
   for (int64_t c = 0; c < run.channels; ++c) {
-    const auto* plane = reinterpret_cast<const int32_t*>(run.image + c * run.channel_stride);
-    hn::Vec<Ints> pair[2];
-    const Real value = grid_value(run.size, across, down, [&](int j, int i) HWY_ATTR {
-      if (i % 2 == 0) gather_pairs(plane + ptrdiff_t{j} * run.row_stride + i, corner, pair);
-      return Real(hn::BitCast(Floats(), pair[i % 2]));
-    });
-    store_up_to(value.v, Floats(), run.out + c * run.out_channel_stride + at, run.count - at);
+    const float* plane = run.image + c * run.channel_stride;
+    float* out = run.out + c * run.out_channel_stride;
+    for (const InnerVector& vector : vectors) {
+      [[maybe_unused]] hn::Vec<Ints> pair[2];
+      const auto fetch = [&](int j, int i) HWY_ATTR {
+        const float* row = plane + ptrdiff_t{j} * run.row_stride;
+#if HWY_TARGET != HWY_SCALAR
+        if constexpr (Planar && Taps > 1) {
+          if (i % 2 == 0) vector.corner.pairs(row + i, pair);
+          return Real(hn::BitCast(Floats(), pair[i % 2]));
+        }
+#endif
+        return Real(
+            hn::BitCast(Floats(), vector.corner.words(row + ptrdiff_t{i} * run.column_stride)));
+      };
+      const Real value =
+          inner_grid_value(AxisTaps<Taps>(vector.x), AxisTaps<Taps>(vector.y), fetch);
+      hn::StoreU(value.v, Floats(), out + vector.at);
+    }
   }
 }
-#endif
 
+// From a grid value to a pixel is one long chain, too long for the processor to overlap with the
+// next. So the positions of many vectors are found first, and then read a channel at a time.
 template <int Taps>
-HWY_FLATTEN bool sample_run(const GridRun<float> run,
-                            float largest) {  // NOLINT: a copy cannot alias.
+HWY_FLATTEN bool sample_run(const GridRun<float>& given, float largest) {
   constexpr int kLanes = hn::MaxLanes(Floats());
+  const GridRun<float> run = given;  // The stores cannot alias a copy.
   const GridAxis across(run.rule, run.size.width);
   const GridAxis down(run.rule, run.size.height);
-  // Reflecting rounds even a position that is inside.
-  [[maybe_unused]] const bool has_shortcut =
-      run.column_stride == 1 &&
-      (Taps == 4 || run.rule.padding != ops::GridSample::Padding::reflection);
+  std::array<InnerVector, 256 / kLanes> inner;
+  size_t waiting = 0;
   for (int at = 0; at < run.count; at += kLanes) {
     const float* pairs = run.grid + 2 * ptrdiff_t{at};
+    const bool is_whole = run.count - at >= kLanes;
     float last[2 * kLanes];
-    if (run.count - at < kLanes) {
+    if (!is_whole) {
       std::fill(std::copy_n(pairs, 2 * (run.count - at), last), std::end(last), 0.0F);
       pairs = last;
     }
@@ -69,17 +86,22 @@ HWY_FLATTEN bool sample_run(const GridRun<float> run,
     hn::LoadInterleaved2(Floats(), pairs, x.v, y.v);
     const auto bound = hn::Set(Floats(), largest);
     if (!hn::AllTrue(Floats(), hn::And(hn::Abs(x.v) <= bound, hn::Abs(y.v) <= bound))) return false;
-    x = across.position(x);
-    y = down.position(y);
-#if HWY_TARGET != HWY_SCALAR
-    if constexpr (Taps > 1) {
-      if (has_shortcut && are_well_inside<Taps>(x, y, run.size)) {
-        sample_inside<Taps>(run, x, y, at);
-        continue;
-      }
+    x = across.position<Taps>(x);
+    y = down.position<Taps>(y);
+    if (is_whole && are_well_inside<std::max(Taps, 2)>(x, y, run.size)) {
+      const auto first = [](Real position, int stride) HWY_ATTR {
+        const Real tap =
+            Taps == 1 ? position : AxisTaps<Taps>(position).safe[0];  // `whole` rounds.
+        return whole(tap) * hn::Set(Ints(), stride);
+      };
+      inner[waiting++] = {x, y, first(y, run.row_stride) + first(x, run.column_stride), at};
+    } else {
+      sample_anywhere(run, across.taps<Taps>(x), down.taps<Taps>(y), at);
     }
-#endif
-    sample_anywhere(run, across.taps<Taps>(x), down.taps<Taps>(y), at);
+    if (waiting < inner.size() && at + kLanes < run.count) continue;
+    const std::span found(inner.data(), std::exchange(waiting, 0));
+    run.column_stride == 1 ? sample_inside<Taps, true>(run, found)
+                           : sample_inside<Taps, false>(run, found);
   }
   return true;
 }

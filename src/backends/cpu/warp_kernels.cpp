@@ -34,11 +34,11 @@ HWY_INLINE std::array<Real, Channels> sample_words(const Sampler<Channels>& samp
   }
   const AxisTaps<Taps> across(x);
   const AxisTaps<Taps> down(y);
-  const auto corner = index_of(down.safe[0], across.safe[0], width);
+  const Offsets corner = index_of(down.safe[0], across.safe[0], width);
   hn::Vec<Ints> words[Taps * Taps];
 #pragma GCC unroll 8
   for (int tap = 0; tap < Taps * Taps; tap += 2)
-    gather_pairs(image + ptrdiff_t{tap / Taps} * width + tap % Taps, corner, words + tap);
+    corner.pairs(image + ptrdiff_t{tap / Taps} * width + tap % Taps, words + tap);
   int next = 0;  // `interpolate` asks row by row.
   return interpolate<Taps, Pillow>(sampler, true, across, down, [&](Real, Real) HWY_ATTR {
     return channels_of<Channels>(words[next++]);

@@ -28,15 +28,13 @@ bool sample_run(const GridRun<double>& run, double largest) {
     const double x = run.grid[2 * at];
     const double y = run.grid[2 * at + 1];
     if (!(std::abs(x) <= largest && std::abs(y) <= largest)) return false;
-    const auto across = x_axis.taps<Taps>(x_axis.position(x));
-    const auto down = y_axis.taps<Taps>(y_axis.position(y));
+    const auto across = x_axis.taps<Taps>(x_axis.position<Taps>(x));
+    const auto down = y_axis.taps<Taps>(y_axis.position<Taps>(y));
     for (int64_t c = 0; c < run.channels; ++c)
-      run.out[c * run.out_channel_stride + at] =
-          grid_value(run.size, across, down, [&](int j, int i) {
-            return run
-                .image[c * run.channel_stride + static_cast<int>(down.safe[j]) * run.row_stride +
-                       static_cast<int>(across.safe[i]) * run.column_stride];
-          });
+      run.out[c * run.out_channel_stride + at] = grid_value(across, down, [&](int j, int i) {
+        return run.image[c * run.channel_stride + static_cast<int>(down.safe[j]) * run.row_stride +
+                         static_cast<int>(across.safe[i]) * run.column_stride];
+      });
   }
   return true;
 }

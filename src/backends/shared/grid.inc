@@ -10,14 +10,16 @@ class GridAxis {
         span_(rule.align_corners ? last_ : static_cast<float>(side)),
         edge_(rule.align_corners ? 0.0F : -0.5F) {}
 
-  /// In pixels.
-  Real position(Real grid) const { return fused(grid + 1.0F, 0.5F * span_, edge_); }
+  /// In pixels. A cubic pads each tap; the others pad the position.
+  template <int Taps>
+  Real position(Real grid) const {
+    const Real plain = fused(grid + 1.0F, 0.5F * span_, edge_);
+    return Taps < 4 && padding_ != Padding::zeros ? padded(plain) : plain;
+  }
 
-  /// A cubic pads each tap; the others pad the position.
   template <int Taps>
   AxisTaps<Taps> taps(Real position) const {
-    if (padding_ == Padding::zeros) return {position, side_};
-    if (Taps < 4) return {padded(position), side_};
+    if (Taps < 4 || padding_ == Padding::zeros) return {position, side_};
     AxisTaps<Taps> around(position);
     for (Real& tap : around.safe) tap = padded(tap);
     return around;
@@ -44,17 +46,23 @@ class GridAxis {
 };
 
 /// One channel's value. `fetch(j, i)` reads the tap in row j and column i of the neighbourhood.
-/// A tap outside counts as zero, even if the pixel that was read in its place is not finite.
 template <int Taps, class Fetch>
-Real grid_value(Size size, const AxisTaps<Taps>& across, const AxisTaps<Taps>& down, Fetch fetch) {
-  int next = 0;  // `interpolate` asks row by row.
-  const auto tap = [&](Real, Real) {
-    const int j = next / Taps;
-    const int i = next++ % Taps;
-    return std::array<Real, 1>{select(down.inside[j] * across.inside[i] == 0.0F, 0.0F, fetch(j, i))};
-  };
-  if constexpr (Taps == 1)
-    return tap(0.0F, 0.0F)[0];
-  else
-    return interpolate<Taps, false>(Sampler<1>(size), false, across, down, tap)[0];
+Real inner_grid_value(const AxisTaps<Taps>& across, const AxisTaps<Taps>& down, Fetch fetch) {
+  if constexpr (Taps == 1) {
+    return fetch(0, 0);
+  } else {
+    int next = 0;  // `interpolate` asks row by row.
+    return interpolate<Taps, false>(Sampler<1>(), false, across, down, [&](Real, Real) {
+      const int tap = next++;
+      return std::array<Real, 1>{fetch(tap / Taps, tap % Taps)};
+    })[0];
+  }
+}
+
+/// The same anywhere. A tap outside is zero, even if the pixel read in its place is not finite.
+template <int Taps, class Fetch>
+Real grid_value(const AxisTaps<Taps>& across, const AxisTaps<Taps>& down, Fetch fetch) {
+  return inner_grid_value(across, down, [&](int j, int i) {
+    return select(down.inside[j] * across.inside[i] == 0.0F, 0.0F, fetch(j, i));
+  });
 }

@@ -166,7 +166,7 @@ struct AxisTaps {
 template <int Channels>
 struct Sampler {
   /// torch's plain rule: the image fades into zeros.
-  explicit Sampler(Size size) : input(size), rule(graph::Rule::v2), fades_twice(false), fill{} {}
+  Sampler() : rule(graph::Rule::v2), fades_twice(false), fill{} {}
 
   Sampler(const graph::Warp& warp, int first) : input(warp.input), rule(warp.rule), fades_twice(!warp.fill.empty()) {
 #pragma GCC unroll 4
