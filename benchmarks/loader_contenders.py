@@ -76,7 +76,8 @@ class _Spdl:
         while w > width or h > height:
             area, ratio = width * height * random.uniform(0.08, 1), (4 / 3) ** random.uniform(-1, 1)
             w, h = (area * ratio) ** 0.5, (area / ratio) ** 0.5
-        crop = f"{w:.0f}:{h:.0f}:{random.uniform(0, width - w):.0f}:{random.uniform(0, height - h):.0f}"
+        left, top = random.uniform(0, width - w), random.uniform(0, height - h)
+        crop = f"{w:.0f}:{h:.0f}:{left:.0f}:{top:.0f}"
         flip = ",hflip" * random.getrandbits(1)
         steps = f"crop={crop},scale=224:224:flags=bilinear{flip},format=rgb24"
         return self.io.decode_packets(packets, filter_desc=steps)
