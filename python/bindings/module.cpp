@@ -17,6 +17,8 @@ void bind_detection(nb::module_& module);
 void bind_pipe(nb::module_& module);
 void bind_json(nb::module_& module);
 void bind_ops(nb::module_& module);
+void bind_nn_values(nb::module_& module);
+void bind_nn_modules(nb::module_& module);
 void bind_utils(nb::module_& module);
 void bind_io(nb::module_& module);
 void bind_files(nb::module_& module);
@@ -43,6 +45,8 @@ NB_MODULE(_core, module) {
   bind_pipe(module);
   bind_json(module);
   bind_ops(module);
+  bind_nn_values(module);
+  bind_nn_modules(module);
   bind_utils(module);
   bind_io(module);
   bind_files(module);
