@@ -19,7 +19,7 @@ void pack_patch(const PatchSource<T>& source, T* HWY_RESTRICT patch) {
   const auto count = static_cast<int>(columns.size());
   if (source.channels < Block) std::fill_n(patch, source.rows.size() * count * Block, T{0});
   // A few channels at a time: the planes of a power-of-two image all share their cache sets.
-  const int step = source.channel_stride == 1 ? Block : 4;
+  const int step = std::min(Block, source.channel_stride == 1 ? source.channels : 4);
   for (const int y : source.rows) {
     for (int first = 0; first < source.channels; first += step) {
       const int channels = std::min(step, source.channels - first);
@@ -27,7 +27,7 @@ void pack_patch(const PatchSource<T>& source, T* HWY_RESTRICT patch) {
       for (int i = 0; i < count;) {
         const T* from = row + columns[i] * source.column_stride;
         T* to = patch + ptrdiff_t{i} * Block + first;
-        if (step == Block && channels == Block && source.channel_stride == 1) {
+        if (channels == Block && source.channel_stride == 1) {
           std::memcpy(to, from, Block * sizeof(T));
           ++i;
         } else if (channels == 4 && source.column_stride == 1 && i + 4 <= count &&
