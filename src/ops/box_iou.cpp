@@ -74,7 +74,8 @@ Tensor upright_overlaps(const char* op, Overlap kind, const Tensor& first, const
                         double eps = 0, BoxFormat format = BoxFormat::xyxy) {
   check_boxes(op, first, 4, 2);
   check_boxes(op, second, 4, 2);
-  return in_precision(ratio_dtype(first, second) == DType::float64, [&]<class T>() {
+  const bool doubles = needs_doubles(first.dtype()) || needs_doubles(second.dtype());
+  const Tensor ratios = in_precision(doubles, [&]<class T>() {
     const auto corners = [&](const Tensor& boxes) {
       const Tensor dense = dense_as(boxes, kDTypeOf<T>);
       return format == BoxFormat::xyxy ? dense : box_convert(dense, format, BoxFormat::xyxy);
@@ -85,6 +86,7 @@ Tensor upright_overlaps(const char* op, Overlap kind, const Tensor& first, const
                                               out.data<T>());
                          });
   });
+  return dense_as(ratios, ratio_dtype(first, second));
 }
 
 std::vector<Quadrilateral> shapes_in(const Tensor& corners) {

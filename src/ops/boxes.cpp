@@ -57,7 +57,9 @@ Tensor clip_boxes_to_image(const Tensor& boxes, double height, double width) {
                within(box.y2, height)};
     return out;
   });
-  return dense_as(clipped, boxes.dtype());
+  const bool fits =
+      is_floating(boxes.dtype()) || (height == std::floor(height) && width == std::floor(width));
+  return dense_as(clipped, fits ? boxes.dtype() : DType::float32);
 }
 
 Tensor remove_small_boxes(const Tensor& boxes, double min_size) {

@@ -15,6 +15,10 @@ Tensor dense_as(const Tensor& tensor, DType dtype) {
     std::copy_n(dense.data<float>(), count, out.data<double>());
     return out;
   }
+  if (dense.dtype() == DType::float64 && dtype == DType::float32) {
+    std::copy_n(dense.data<double>(), count, out.data<float>());
+    return out;
+  }
   for (int64_t i = 0; i < count; ++i)
     store_value(load_value(dense.bytes() + i * size_of(dense.dtype()), dense.dtype()), dtype,
                 out.bytes() + i * size_of(dtype));

@@ -124,3 +124,16 @@ def test_results_are_in_the_inputs_framework(dtype):
 def test_bad_input(call, message):
     with pytest.raises(ValidationError, match=message):
         call()
+
+
+@pytest.mark.parametrize("name", OVERLAPS)
+@pytest.mark.parametrize("dtype", [torch.int32, torch.int64], ids=str)
+def test_integer_boxes_keep_their_overlap_far_from_the_origin(name, dtype):
+    boxes = sized(20, dtype)
+    far = boxes + 10**8
+    assert_near(getattr(ops, name)(far, far), getattr(oracle, name)(boxes, boxes))
+
+
+def test_integer_boxes_are_clipped_to_a_fractional_size():
+    boxes, size = sized(20, torch.int64), (50.5, 60.25)
+    assert_near(ops.clip_boxes_to_image(boxes, size), oracle.clip_boxes_to_image(boxes, size), 0)
