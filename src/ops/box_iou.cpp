@@ -72,12 +72,10 @@ DType ratio_dtype(const Tensor& first, const Tensor& second) {
 
 Tensor upright_overlaps(const char* op, Overlap kind, const Tensor& first, const Tensor& second,
                         double eps = 0, BoxFormat format = BoxFormat::xyxy) {
-  check_boxes(op, first, 4, 2);
-  check_boxes(op, second, 4, 2);
   const bool doubles = needs_doubles(first.dtype()) || needs_doubles(second.dtype());
   const Tensor ratios = in_precision(doubles, [&]<class T>() {
     const auto corners = [&](const Tensor& boxes) {
-      const Tensor dense = dense_as(boxes, kDTypeOf<T>);
+      const Tensor dense = dense_as(checked_boxes(op, boxes, 4, 2), kDTypeOf<T>);
       return format == BoxFormat::xyxy ? dense : box_convert(dense, format, BoxFormat::xyxy);
     };
     return for_each_pair(op, corners(first), corners(second), kDTypeOf<T>,
@@ -98,8 +96,8 @@ std::vector<Quadrilateral> shapes_in(const Tensor& corners) {
 
 Tensor rotated_iou(const Tensor& first, const Tensor& second, BoxFormat format) {
   const auto corners = [&](const Tensor& boxes) {
-    check_boxes("box_iou", boxes, columns_of(format), 2);
-    return box_convert(dense_as(boxes, DType::float64), format, BoxFormat::xyxyxyxy);
+    const Tensor checked = checked_boxes("box_iou", boxes, columns_of(format), 2);
+    return box_convert(dense_as(checked, DType::float64), format, BoxFormat::xyxyxyxy);
   };
   return in_precision(ratio_dtype(first, second) == DType::float64, [&]<class T>() {
     const auto compare = [](const Tensor& a, const Tensor& b, const Tensor& out) {

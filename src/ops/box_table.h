@@ -41,7 +41,9 @@ std::span<const Box<T>> boxes_in(const Tensor& dense) {
   return {dense.data<const Box<T>>(), static_cast<size_t>(dense.numel() / 4)};
 }
 
-/// Refuses anything but numbers of the shape [..., columns], with at least `rank` axes.
-void check_boxes(std::string_view op, const Tensor& boxes, int columns = 4, int rank = 1);
+/// Refuses anything but numbers of the shape [..., columns], with at least `rank` axes. The shape
+/// [0], which an empty list of boxes makes, becomes [0, columns].
+[[nodiscard]] Tensor checked_boxes(std::string_view op, const Tensor& boxes, int columns = 4,
+                                   int rank = 1);
 
 }  // namespace pyflame_vision::ops

@@ -6,21 +6,23 @@
 
 namespace pyflame_vision::ops {
 
-void check_boxes(std::string_view op, const Tensor& boxes, int columns, int rank) {
+Tensor checked_boxes(std::string_view op, const Tensor& boxes, int columns, int rank) {
+  if (boxes.dtype() == DType::boolean) fail<TypeError>(op, "boxes cannot be bool");
+  if (boxes.shape() == Dims{0}) return Tensor::empty({0, columns}, boxes.dtype());
   if (boxes.ndim() < rank || boxes.shape()[-1] != columns)
     fail(op, "boxes must be ", rank == 1 ? "[..., " : "[..., N, ", columns, "], got ",
          boxes.shape());
-  if (boxes.dtype() == DType::boolean) fail<TypeError>(op, "boxes cannot be bool");
+  return boxes;
 }
 
 Tensor box_convert(const Tensor& boxes, BoxFormat from, BoxFormat to) {
-  check_boxes("box_convert", boxes, columns_of(from));
+  const Tensor checked = checked_boxes("box_convert", boxes, columns_of(from));
   if (is_rotated(from) != is_rotated(to))
     fail("box_convert", name_of(from), " cannot become ", name_of(to),
          ", because only one of them is rotated");
-  if (from == to) return boxes.clone();
-  transforms::Boxes converted(boxes, from, Size{1, 1}, transforms::Clamping::none);
-  if (!is_floating(boxes.dtype()) && std::max(from, to) >= BoxFormat::cxcywh)
+  if (from == to) return checked.clone();
+  transforms::Boxes converted(checked, from, Size{1, 1}, transforms::Clamping::none);
+  if (!is_floating(checked.dtype()) && std::max(from, to) >= BoxFormat::cxcywh)
     converted.coordinates.cast(DType::float32);
   converted.convert(to);
   return converted.coordinates.tensor();
@@ -28,11 +30,11 @@ Tensor box_convert(const Tensor& boxes, BoxFormat from, BoxFormat to) {
 
 Tensor box_area(const Tensor& boxes, BoxFormat format) {
   if (is_rotated(format)) fail("box_area", "it takes no rotated format, got ", name_of(format));
-  check_boxes("box_area", boxes);
-  const DType dtype = boxes.dtype();
+  const Tensor checked = checked_boxes("box_area", boxes);
+  const DType dtype = checked.dtype();
   const Tensor areas = in_precision(!is_floating(dtype) || needs_doubles(dtype), [&]<class T>() {
-    const Tensor dense = dense_as(boxes, kDTypeOf<T>);
-    Tensor out = Tensor::empty(boxes.shape().slice(0, boxes.ndim() - 1), kDTypeOf<T>);
+    const Tensor dense = dense_as(checked, kDTypeOf<T>);
+    Tensor out = Tensor::empty(checked.shape().slice(0, checked.ndim() - 1), kDTypeOf<T>);
     T* area = out.data<T>();
     for (const Box<T>& box : boxes_in<T>(dense))
       *area++ = format == BoxFormat::xyxy ? box.area() : box.x2 * box.y2;
@@ -42,12 +44,12 @@ Tensor box_area(const Tensor& boxes, BoxFormat format) {
 }
 
 Tensor clip_boxes_to_image(const Tensor& boxes, double height, double width) {
-  check_boxes("clip_boxes_to_image", boxes);
+  const Tensor checked = checked_boxes("clip_boxes_to_image", boxes);
   if (!(height >= 0 && width >= 0))
     fail("clip_boxes_to_image", "the size is (", height, ", ", width, "); it cannot be negative");
-  const Tensor clipped = in_precision(needs_doubles(boxes.dtype()), [&]<class T>() {
-    const Tensor dense = dense_as(boxes, kDTypeOf<T>);
-    Tensor out = Tensor::empty(boxes.shape(), kDTypeOf<T>);
+  const Tensor clipped = in_precision(needs_doubles(checked.dtype()), [&]<class T>() {
+    const Tensor dense = dense_as(checked, kDTypeOf<T>);
+    Tensor out = Tensor::empty(checked.shape(), kDTypeOf<T>);
     const auto within = [](T value, double side) {  // NaN stays NaN.
       return std::min(std::max(value, T{0}), static_cast<T>(side));
     };
@@ -58,16 +60,17 @@ Tensor clip_boxes_to_image(const Tensor& boxes, double height, double width) {
     return out;
   });
   const bool fits =
-      is_floating(boxes.dtype()) || (height == std::floor(height) && width == std::floor(width));
-  return dense_as(clipped, fits ? boxes.dtype() : DType::float32);
+      is_floating(checked.dtype()) || (height == std::floor(height) && width == std::floor(width));
+  return dense_as(clipped, fits ? checked.dtype() : DType::float32);
 }
 
 Tensor remove_small_boxes(const Tensor& boxes, double min_size) {
-  check_boxes("remove_small_boxes", boxes);
-  if (boxes.ndim() != 2) fail("remove_small_boxes", "boxes must be [N, 4], got ", boxes.shape());
-  return in_precision(needs_doubles(boxes.dtype()), [&]<class T>() {
-    const Tensor dense = dense_as(boxes, kDTypeOf<T>);
-    const Tensor kept = Tensor::empty({boxes.shape()[0]}, DType::int64);
+  const Tensor checked = checked_boxes("remove_small_boxes", boxes);
+  if (checked.ndim() != 2)
+    fail("remove_small_boxes", "boxes must be [N, 4], got ", checked.shape());
+  return in_precision(needs_doubles(checked.dtype()), [&]<class T>() {
+    const Tensor dense = dense_as(checked, kDTypeOf<T>);
+    const Tensor kept = Tensor::empty({checked.shape()[0]}, DType::int64);
     const auto least = static_cast<T>(min_size);
     int64_t count = 0, index = 0;
     for (const Box<T>& box : boxes_in<T>(dense)) {

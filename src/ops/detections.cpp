@@ -9,6 +9,7 @@
 namespace pyflame_vision::ops {
 
 Dims most_kept(std::string_view op, const Dims& boxes) {
+  if (boxes == Dims{0}) return boxes;
   if (boxes.size() != 2 || boxes[0] < 0 || boxes[1] != 4)
     fail(op, "boxes must be [N, 4], got ", boxes);
   limits().max_nms_boxes.check(op, "the number of boxes", boxes[0]);
@@ -22,9 +23,8 @@ void check_one_per_box(std::string_view op, const char* name, const Tensor& valu
 
 Detections::Detections(std::string_view op, const Tensor& given_boxes, const Tensor& given_scores)
     : count(static_cast<int>(most_kept(op, given_boxes.shape())[0])),
-      boxes(given_boxes),
+      boxes(checked_boxes(op, given_boxes)),
       scores(given_scores) {
-  check_boxes(op, boxes);
   check_one_per_box(op, "scores", scores, count);
   boxes = dense_as(boxes, needs_doubles(boxes.dtype()) ? DType::float64 : DType::float32);
   scores = dense_as(scores, DType::float64);

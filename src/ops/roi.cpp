@@ -11,7 +11,7 @@ namespace {
 
 Dims pooled_shape(const char* op, const Dims& input, const Dims& rois, Size output) {
   check_features(op, input);
-  if (rois.size() != 2 || rois[0] < 0 || rois[1] != 5)
+  if (rois != Dims{0} && (rois.size() != 2 || rois[0] < 0 || rois[1] != 5))
     fail(op, "boxes must be [K, 5], each a batch index and four corners, or a list of [L, 4]; got ",
          rois);
   limits().max_rois.check(op, "the number of boxes", rois[0]);
@@ -126,6 +126,7 @@ Tensor rois_from(std::span<const Tensor> boxes_by_image) {
   std::vector<ROI> rois;
   for (int64_t image = 0; image < std::ssize(boxes_by_image); ++image) {
     const Dims& shape = boxes_by_image[image].shape();
+    if (shape == Dims{0}) continue;
     if (shape.size() != 2 || shape[1] != 4)
       fail("boxes", "those of image ", image, " must be [L, 4], got ", shape);
     limits().max_rois.check("boxes", "their number", std::ssize(rois) + shape[0]);

@@ -137,3 +137,17 @@ def test_integer_boxes_keep_their_overlap_far_from_the_origin(name, dtype):
 def test_integer_boxes_are_clipped_to_a_fractional_size():
     boxes, size = sized(20, torch.int64), (50.5, 60.25)
     assert_near(ops.clip_boxes_to_image(boxes, size), oracle.clip_boxes_to_image(boxes, size), 0)
+
+
+def test_a_tensor_made_of_an_empty_list_holds_no_boxes():
+    none, some = torch.tensor([]), sized(3)
+    assert ops.box_convert(none, "xywhr", "xyxyxyxy").shape == (0, 8)
+    assert ops.clip_boxes_to_image(none, (4, 4)).shape == (0, 4)
+    assert ops.box_area(none).shape == ops.remove_small_boxes(none, 1).shape == (0,)
+    assert ops.box_iou(none, none, "cxcywhr").shape == (0, 0)
+    for name in OVERLAPS:
+        assert getattr(ops, name)(some, none).shape == (3, 0)
+    assert ops.nms(none, none, 0.5).shape == ops.soft_nms(none, none)[0].shape == (0,)
+    assert ops.batched_nms(none, none, none, 0.5).shape == (0,)
+    assert ops.roi_pool(rand(2, 1, 9, 9), none, 2).shape == (0, 1, 2, 2)
+    assert ops.roi_align(rand(2, 1, 9, 9), [none, some], 2).shape == (3, 1, 2, 2)
