@@ -1,6 +1,7 @@
 #include "pyflame_vision/ops/roi.h"
 
 #include <cmath>
+#include <utility>
 
 #include "ops/box_table.h"
 #include "ops/region_pooling.h"
@@ -8,6 +9,9 @@
 
 namespace pyflame_vision::ops {
 namespace {
+
+// A region has a tap for each row and column that it covers: gigabytes, for many long ones.
+constexpr size_t kMostTapsAtOnce = size_t{1} << 21;
 
 Dims pooled_shape(const char* op, const Dims& input, const Dims& rois, Size output) {
   check_features(op, input);
@@ -72,6 +76,28 @@ AxisBins<T> whole_pixel_bins(T low, T high, int bins, int side) {
   return axis;
 }
 
+int64_t image_of(const char* op, int64_t box, double index, int64_t images) {
+  if (index != std::floor(index))
+    fail(op, "box ", box, " has the batch index ", index, "; it must be a whole number");
+  if (index < 0 || index >= static_cast<double>(images))
+    fail(op, "box ", box, " has the batch index ", index, ", but there are ", images, " images");
+  return static_cast<int64_t>(index);
+}
+
+template <class T>
+std::array<T, 4> scaled_corners(const char* op, int64_t box, const double* given, double scale) {
+  const Limit& limit = limits().max_grid_coordinate;
+  std::array<T, 4> corners;
+  for (int k = 0; k < 4; ++k) {
+    corners[k] = static_cast<T>(given[k]) * static_cast<T>(scale);
+    if (!(std::abs(corners[k]) <= static_cast<T>(limit.get())))
+      fail(op, "box ", box, " has the coordinate ", given[k],
+           "; times spatial_scale, it must be finite and within limits.", limit.name(), " = ",
+           limit.get());
+  }
+  return corners;
+}
+
 /// `bins_of(low, high, bins, side)` lays out one axis of a region.
 template <class BinsOf>
 Tensor pooled(const char* op, const Tensor& input, const Tensor& rois, Size output, double scale,
@@ -80,30 +106,24 @@ Tensor pooled(const char* op, const Tensor& input, const Tensor& rois, Size outp
   check_features(op, input.shape(), input.dtype());
   if (!std::isfinite(scale)) fail(op, "spatial_scale is ", scale);
   const Tensor rows = dense_as(rois, DType::float64);
-  const Limit& limit = limits().max_grid_coordinate;
   return in_precision(input.dtype() == DType::float64, [&]<class T>() {
     const Tensor out = Tensor::empty(shape, kDTypeOf<T>);
+    const Tensor features = planes_as(input, kDTypeOf<T>);
     std::vector<Region<T>> regions;
+    size_t taps = 0;
     for (int64_t i = 0; i < shape[0]; ++i) {
       const double* row = rows.data<double>() + 5 * i;
-      if (!(row[0] >= 0 && row[0] < static_cast<double>(input.shape()[0]) &&
-            row[0] == std::floor(row[0])))
-        fail(op, "box ", i, " has the batch index ", row[0], ", but there are ", input.shape()[0],
-             " images");
-      std::array<T, 4> corner;
-      for (int k = 0; k < 4; ++k) {
-        corner[k] = static_cast<T>(row[k + 1]) * static_cast<T>(scale);
-        if (!(std::abs(corner[k]) <= static_cast<T>(limit.get())))
-          fail(op, "box ", i, " has the coordinate ", row[k + 1],
-               "; times spatial_scale, it must be ", "finite and within limits.", limit.name(),
-               " = ", limit.get());
-      }
+      const int64_t image = image_of(op, i, row[0], input.shape()[0]);
+      const std::array<T, 4> corner = scaled_corners<T>(op, i, row + 1, scale);
       regions.push_back(
-          {static_cast<int64_t>(row[0]),
-           bins_of(corner[1], corner[3], output.height, static_cast<int>(input.shape()[2])),
+          {image, bins_of(corner[1], corner[3], output.height, static_cast<int>(input.shape()[2])),
            bins_of(corner[0], corner[2], output.width, static_cast<int>(input.shape()[3]))});
+      taps += regions.back().down.taps.size() + regions.back().across.taps.size();
+      if (taps < kMostTapsAtOnce && i + 1 < shape[0]) continue;
+      const Tensor part = out.narrow(0, i + 1 - std::ssize(regions), std::ssize(regions));
+      pool_regions(features, std::exchange(regions, {}), largest, part);
+      taps = 0;
     }
-    pool_regions(planes_as(input, kDTypeOf<T>), std::move(regions), largest, out);
     return planes_as(out, input.dtype());
   });
 }

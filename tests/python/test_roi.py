@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from ops_support import assert_near, both_precisions, every_target, rand, scattered
+from support import run_python
 from torchvision import ops as oracle
 
 import pyflame_vision
@@ -83,7 +84,7 @@ def test_lists_modules_and_threads():
     [
         ([2, 0, 0, 1, 1], {}, "box 1 has the batch index 2, but there are 2"),
         ([-1, 0, 0, 1, 1], {}, "box 1 has the batch index -1"),
-        ([0.5, 0, 0, 1, 1], {}, "box 1 has the batch index 0.5"),
+        ([0.5, 0, 0, 1, 1], {}, "box 1 has the batch index 0.5; it must be a whole number"),
         ([math.nan, 0, 0, 1, 1], {}, "box 1 has the batch index nan"),
         ([0, 0, math.nan, 1, 1], {}, "box 1 has the coordinate nan"),
         ([0, 0, 0, -math.inf, 1], {}, "box 1 has the coordinate -inf"),
@@ -103,3 +104,16 @@ def test_bad_input(pool, roi, options, message):
     usual = {"input": rand(2, 1, 4, 4), "boxes": torch.tensor([[0.0] * 5, roi]), "output_size": 2}
     with pytest.raises(ValidationError, match=message):
         pool(**{**usual, **options})
+
+
+def test_many_long_regions_take_little_memory():
+    code = """
+        import resource, numpy as np
+        from pyflame_vision import ops
+        ramp = np.arange(65_536, dtype="f").reshape(1, 1, 1, -1)
+        rois = [ops.ROI(0, 0, 0, 65_535 - i, 0) for i in range(500)]
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        assert ops.roi_pool(ramp, rois, 1).ravel().tolist() == [roi.x2 for roi in rois]
+        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
+    """
+    assert int(run_python(code)) < 100_000  # In kilobytes. All their taps together are 260 MB.
