@@ -13,8 +13,9 @@ namespace {
 // A region has a tap for each row and column that it covers: gigabytes, for many long ones.
 constexpr size_t kMostTapsAtOnce = size_t{1} << 21;
 
-Dims pooled_shape(const char* op, const Dims& input, const Dims& rois, Size output) {
+Dims pooled_shape(const char* op, const Dims& input, const Dims& rois, Size output, double scale) {
   check_features(op, input);
+  if (!std::isfinite(scale)) fail(op, "spatial_scale is ", scale, "; it must be finite");
   if (rois != Dims{0} && (rois.size() != 2 || rois[0] < 0 || rois[1] != 5))
     fail(op, "boxes must be [K, 5], each a batch index and four corners, or a list of [L, 4]; got ",
          rois);
@@ -23,6 +24,10 @@ Dims pooled_shape(const char* op, const Dims& input, const Dims& rois, Size outp
   limits().max_roi_output_size.check(op, "a side of output_size",
                                      std::max(output.height, output.width));
   return {rois[0], input[1], output.height, output.width};
+}
+
+void check_sampling_ratio(int ratio) {
+  limits().max_roi_output_size.check("roi_align", "sampling_ratio", ratio);
 }
 
 // The positions are computed in torchvision's order and precision: the last bit decides whether a
@@ -102,9 +107,8 @@ std::array<T, 4> scaled_corners(const char* op, int64_t box, const double* given
 template <class BinsOf>
 Tensor pooled(const char* op, const Tensor& input, const Tensor& rois, Size output, double scale,
               bool largest, BinsOf bins_of) {
-  const Dims shape = pooled_shape(op, input.shape(), rois.shape(), output);
+  const Dims shape = pooled_shape(op, input.shape(), rois.shape(), output, scale);
   check_features(op, input.shape(), input.dtype());
-  if (!std::isfinite(scale)) fail(op, "spatial_scale is ", scale);
   const Tensor rows = dense_as(rois, DType::float64);
   return in_precision(input.dtype() == DType::float64, [&]<class T>() {
     const Tensor out = Tensor::empty(shape, kDTypeOf<T>);
@@ -158,17 +162,18 @@ Tensor rois_from(std::span<const Tensor> boxes_by_image) {
 }
 
 Dims ROIAlign::get_output_shape(const Dims& input, const Dims& rois) const {
-  return pooled_shape("roi_align", input, rois, output_size);
+  check_sampling_ratio(sampling_ratio);
+  return pooled_shape("roi_align", input, rois, output_size, spatial_scale);
 }
 
 Tensor ROIAlign::operator()(const Tensor& input, const Tensor& rois) const {
-  limits().max_roi_output_size.check("roi_align", "sampling_ratio", sampling_ratio);
+  check_sampling_ratio(sampling_ratio);
   return pooled("roi_align", input, rois, output_size, spatial_scale, /*largest=*/false,
                 [this](auto... axis) { return aligned_bins(*this, axis...); });
 }
 
 Dims ROIPool::get_output_shape(const Dims& input, const Dims& rois) const {
-  return pooled_shape("roi_pool", input, rois, output_size);
+  return pooled_shape("roi_pool", input, rois, output_size, spatial_scale);
 }
 
 Tensor ROIPool::operator()(const Tensor& input, const Tensor& rois) const {

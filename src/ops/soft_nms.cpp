@@ -53,7 +53,7 @@ std::pair<Tensor, Tensor> pick_and_decay(const SoftNMS& rule, const Detections& 
 Dims SoftNMS::get_output_shape(const Dims& boxes) const { return most_kept("soft_nms", boxes); }
 
 std::pair<Tensor, Tensor> SoftNMS::operator()(const Tensor& boxes, const Tensor& scores) const {
-  if (!(sigma >= 1e-30)) fail("soft_nms", "sigma must be positive, got ", sigma);
+  if (!(sigma >= 1e-30)) fail("soft_nms", "sigma must be at least 1e-30, got ", sigma);
   if (std::isnan(iou_threshold)) fail("soft_nms", "iou_threshold is NaN");
   if (std::isnan(score_threshold)) fail("soft_nms", "score_threshold is NaN");
   const Detections detections("soft_nms", boxes, scores);

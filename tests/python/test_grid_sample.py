@@ -81,3 +81,8 @@ def test_a_wild_grid_value_is_named(value, dtype):
 def test_bad_input(call, message):
     with pytest.raises(ValidationError, match=message):
         call()
+
+
+def test_affine_grid_names_a_size_that_is_one_number():
+    with pytest.raises(ValidationError, match=r"size must be \(N, C, H, W\), got \[5\]"):
+        ops.affine_grid(rand(1, 2, 3), 5)

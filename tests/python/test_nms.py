@@ -186,3 +186,13 @@ def test_a_hundred_thousand_boxes_take_linear_memory():
     kept, kilobytes = map(int, run_python(code).split())
     assert 50_000 < kept < 100_000
     assert kilobytes < 20_000  # A bit for each pair would be 1.2 GB.
+
+
+@pytest.mark.parametrize("kind", [ops.NMS, ops.BatchedNMS, ops.SoftNMS])
+def test_the_classes_check_their_arguments(kind):
+    with pytest.raises(ValidationError, match="iou_threshold is NaN"):
+        kind(iou_threshold=math.nan)
+    with pytest.raises(TypeError, match=r"arrays of boxes.* scores"):
+        kind()(scattered(3))
+    assert kind().get_output_shape([ops.DetectionBox(0, 0, 1, 1)] * 3) == (3,)
+    assert kind().get_output_shape([]) == (0,)

@@ -117,3 +117,18 @@ def test_many_long_regions_take_little_memory():
         print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
     """
     assert int(run_python(code)) < 100_000  # In kilobytes. All their taps together are 260 MB.
+
+
+@pytest.mark.parametrize("kind", [ops.RoIAlign, ops.RoIPool])
+def test_the_output_shape_of_each_way_to_give_regions(kind):
+    as_lists = [scattered(1), scattered(2)], [ops.ROI(0, 0, 0, 1, 1)] * 3
+    for rois in (*as_lists, regions(3), (3, 5), 3, np.int64(3)):
+        assert kind(2).get_output_shape((2, 7, 9, 9), rois) == (3, 7, 2, 2)
+
+
+def test_bad_settings_are_refused_at_once():
+    with pytest.raises(ValidationError, match="sampling_ratio is 257"):
+        ops.RoIAlign(2, sampling_ratio=257)
+    for kind in (ops.RoIAlign, ops.RoIPool):
+        with pytest.raises(ValidationError, match="spatial_scale is inf"):
+            kind(2, math.inf)

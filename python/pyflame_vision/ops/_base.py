@@ -15,7 +15,7 @@ _T = TypeVar("_T")
 
 
 def shape_of(op: str, value: ShapeLike) -> tuple[int, ...]:
-    return tuple(parse.integers(op, "a shape", getattr(value, "shape", value))[:8])
+    return tuple(parse.integers(op, "each side of a shape", getattr(value, "shape", value))[:8])
 
 
 def choice(op: str, name: str, value: Any, members: dict[str, _T]) -> _T:

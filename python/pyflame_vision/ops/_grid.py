@@ -5,6 +5,7 @@ from typing import Any
 
 from .. import _core
 from .._arrays import in_framework_of, shared_array, shared_planes
+from ..transforms import _arguments as parse
 from ._base import Op, ShapeLike, choice, shape_of
 
 _MODES = dict(_core.GridMode.__members__)
@@ -38,7 +39,8 @@ def grid_sample(
 def affine_grid(theta: Any, size: Sequence[int], align_corners: bool | None = None) -> Any:
     """The [N, H, W, 2] grid that [N, 2, 3] matrices make of an output of `size`: (N, C, H, W)."""
     op = "affine_grid"
-    grid = _core.affine_grid(shared_array(op, theta), shape_of(op, list(size)), bool(align_corners))
+    shape = shape_of(op, parse.integers(op, "size", size))
+    grid = _core.affine_grid(shared_array(op, theta), shape, bool(align_corners))
     return in_framework_of(theta, grid)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._arrays import in_framework_of, is_array, shared_array
+from .._arrays import in_framework_of, shared_array
 from ..transforms._arguments import number
 from ._base import Op, ShapeLike, choice, shape_of
 from ._boxes import box_area, box_iou
@@ -82,12 +82,17 @@ def _corners(detections: Sequence[DetectionBox]) -> Any:
     return np.array([(d.x1, d.y1, d.x2, d.y2) for d in detections], np.float64).reshape(-1, 4)
 
 
+def _are_detections(boxes: Any) -> bool:
+    return isinstance(boxes, Sequence) and all(isinstance(box, DetectionBox) for box in boxes)
+
+
 def _columns(op: str, boxes: Any, *others: Any) -> tuple[Any, ...]:
     """Boxes, scores and classes, as many of them as were asked for."""
-    if is_array(boxes) or any(other is not None for other in others):
+    if all(other is not None for other in others):
         return boxes, *others
-    if not (isinstance(boxes, Sequence) and all(isinstance(d, DetectionBox) for d in boxes)):
-        raise TypeError(f"[{op}] it takes arrays, or a list of DetectionBox")
+    if not _are_detections(boxes) or any(other is not None for other in others):
+        arrays = "boxes and scores" if len(others) == 1 else "boxes, scores and idxs"
+        raise TypeError(f"[{op}] it takes arrays of {arrays}, or only a list of DetectionBox")
     scores = np.array([detection.score for detection in boxes], np.float64)
     classes = np.array([detection.class_id for detection in boxes], np.int64)
     return (_corners(boxes), scores, classes)[: len(others) + 1]
@@ -96,6 +101,8 @@ def _columns(op: str, boxes: Any, *others: Any) -> tuple[Any, ...]:
 class _Suppression(Op):
     def get_output_shape(self, boxes: ShapeLike, *others: ShapeLike) -> tuple[int, ...]:
         """The shape of the indices if every box is kept."""
+        if _are_detections(boxes):
+            boxes = (len(boxes), 4)
         return _core.NMS(0).get_output_shape(shape_of(type(self).__name__, boxes))
 
 
@@ -105,6 +112,7 @@ class NMS(_Suppression):
     def __init__(self, iou_threshold: float = 0.5) -> None:
         super().__init__()
         self.iou_threshold = iou_threshold
+        self.forward([])  # Refuses bad settings now.
 
     def forward(self, boxes: Any, scores: Any = None) -> Any:
         boxes, scores = _columns("NMS", boxes, scores)
@@ -117,6 +125,7 @@ class BatchedNMS(_Suppression):
     def __init__(self, iou_threshold: float = 0.5) -> None:
         super().__init__()
         self.iou_threshold = iou_threshold
+        self.forward([])  # Refuses bad settings now.
 
     def forward(self, boxes: Any, scores: Any = None, idxs: Any = None) -> Any:
         boxes, scores, idxs = _columns("BatchedNMS", boxes, scores, idxs)

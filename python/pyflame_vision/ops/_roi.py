@@ -82,9 +82,13 @@ class _Pooling(Op):
         return _pooled(type(self).__name__, self._rule(), input, rois)
 
     def get_output_shape(self, input: ShapeLike, rois: ShapeLike | int) -> tuple[int, ...]:
-        """`rois` is their [K, 5] shape, or K."""
+        """`rois` is as for `forward`, or their [K, 5] shape, or K."""
         op = type(self).__name__
-        rows = (rois, 5) if isinstance(rois, int) else rois
+        rows: ShapeLike = rois
+        if isinstance(rois, int | np.integer):
+            rows = (rois, 5)
+        elif isinstance(rois, list | tuple) and all(map(parse.has_length, rois)):
+            rows = _native_rois(op, rois)
         return self._rule().get_output_shape(shape_of(op, input), shape_of(op, rows))
 
 
