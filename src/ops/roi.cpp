@@ -1,6 +1,7 @@
 #include "pyflame_vision/ops/roi.h"
 
 #include <cmath>
+#include <utility>
 
 #include "ops/box_table.h"
 #include "ops/region_pooling.h"
@@ -9,9 +10,13 @@
 namespace pyflame_vision::ops {
 namespace {
 
-Dims pooled_shape(const char* op, const Dims& input, const Dims& rois, Size output) {
+// A region has a tap for each row and column that it covers: gigabytes, for many long ones.
+constexpr size_t kMostTapsAtOnce = size_t{1} << 21;
+
+Dims pooled_shape(const char* op, const Dims& input, const Dims& rois, Size output, double scale) {
   check_features(op, input);
-  if (rois.size() != 2 || rois[0] < 0 || rois[1] != 5)
+  if (!std::isfinite(scale)) fail(op, "spatial_scale is ", scale, "; it must be finite");
+  if (rois != Dims{0} && (rois.size() != 2 || rois[0] < 0 || rois[1] != 5))
     fail(op, "boxes must be [K, 5], each a batch index and four corners, or a list of [L, 4]; got ",
          rois);
   limits().max_rois.check(op, "the number of boxes", rois[0]);
@@ -19,6 +24,10 @@ Dims pooled_shape(const char* op, const Dims& input, const Dims& rois, Size outp
   limits().max_roi_output_size.check(op, "a side of output_size",
                                      std::max(output.height, output.width));
   return {rois[0], input[1], output.height, output.width};
+}
+
+void check_sampling_ratio(int ratio) {
+  limits().max_roi_output_size.check("roi_align", "sampling_ratio", ratio);
 }
 
 // The positions are computed in torchvision's order and precision: the last bit decides whether a
@@ -72,38 +81,53 @@ AxisBins<T> whole_pixel_bins(T low, T high, int bins, int side) {
   return axis;
 }
 
+int64_t image_of(const char* op, int64_t box, double index, int64_t images) {
+  if (index != std::floor(index))
+    fail(op, "box ", box, " has the batch index ", index, "; it must be a whole number");
+  if (index < 0 || index >= static_cast<double>(images))
+    fail(op, "box ", box, " has the batch index ", index, ", but there are ", images, " images");
+  return static_cast<int64_t>(index);
+}
+
+template <class T>
+std::array<T, 4> scaled_corners(const char* op, int64_t box, const double* given, double scale) {
+  const Limit& limit = limits().max_grid_coordinate;
+  std::array<T, 4> corners;
+  for (int k = 0; k < 4; ++k) {
+    corners[k] = static_cast<T>(given[k]) * static_cast<T>(scale);
+    if (!(std::abs(corners[k]) <= static_cast<T>(limit.get())))
+      fail(op, "box ", box, " has the coordinate ", given[k],
+           "; times spatial_scale, it must be finite and within limits.", limit.name(), " = ",
+           limit.get());
+  }
+  return corners;
+}
+
 /// `bins_of(low, high, bins, side)` lays out one axis of a region.
 template <class BinsOf>
 Tensor pooled(const char* op, const Tensor& input, const Tensor& rois, Size output, double scale,
               bool largest, BinsOf bins_of) {
-  const Dims shape = pooled_shape(op, input.shape(), rois.shape(), output);
+  const Dims shape = pooled_shape(op, input.shape(), rois.shape(), output, scale);
   check_features(op, input.shape(), input.dtype());
-  if (!std::isfinite(scale)) fail(op, "spatial_scale is ", scale);
   const Tensor rows = dense_as(rois, DType::float64);
-  const Limit& limit = limits().max_grid_coordinate;
   return in_precision(input.dtype() == DType::float64, [&]<class T>() {
     const Tensor out = Tensor::empty(shape, kDTypeOf<T>);
+    const Tensor features = planes_as(input, kDTypeOf<T>);
     std::vector<Region<T>> regions;
+    size_t taps = 0;
     for (int64_t i = 0; i < shape[0]; ++i) {
       const double* row = rows.data<double>() + 5 * i;
-      if (!(row[0] >= 0 && row[0] < static_cast<double>(input.shape()[0]) &&
-            row[0] == std::floor(row[0])))
-        fail(op, "box ", i, " has the batch index ", row[0], ", but there are ", input.shape()[0],
-             " images");
-      std::array<T, 4> corner;
-      for (int k = 0; k < 4; ++k) {
-        corner[k] = static_cast<T>(row[k + 1]) * static_cast<T>(scale);
-        if (!(std::abs(corner[k]) <= static_cast<T>(limit.get())))
-          fail(op, "box ", i, " has the coordinate ", row[k + 1],
-               "; times spatial_scale, it must be ", "finite and within limits.", limit.name(),
-               " = ", limit.get());
-      }
+      const int64_t image = image_of(op, i, row[0], input.shape()[0]);
+      const std::array<T, 4> corner = scaled_corners<T>(op, i, row + 1, scale);
       regions.push_back(
-          {static_cast<int64_t>(row[0]),
-           bins_of(corner[1], corner[3], output.height, static_cast<int>(input.shape()[2])),
+          {image, bins_of(corner[1], corner[3], output.height, static_cast<int>(input.shape()[2])),
            bins_of(corner[0], corner[2], output.width, static_cast<int>(input.shape()[3]))});
+      taps += regions.back().down.taps.size() + regions.back().across.taps.size();
+      if (taps < kMostTapsAtOnce && i + 1 < shape[0]) continue;
+      const Tensor part = out.narrow(0, i + 1 - std::ssize(regions), std::ssize(regions));
+      pool_regions(features, std::exchange(regions, {}), largest, part);
+      taps = 0;
     }
-    pool_regions(planes_as(input, kDTypeOf<T>), std::move(regions), largest, out);
     return planes_as(out, input.dtype());
   });
 }
@@ -126,6 +150,7 @@ Tensor rois_from(std::span<const Tensor> boxes_by_image) {
   std::vector<ROI> rois;
   for (int64_t image = 0; image < std::ssize(boxes_by_image); ++image) {
     const Dims& shape = boxes_by_image[image].shape();
+    if (shape == Dims{0}) continue;
     if (shape.size() != 2 || shape[1] != 4)
       fail("boxes", "those of image ", image, " must be [L, 4], got ", shape);
     limits().max_rois.check("boxes", "their number", std::ssize(rois) + shape[0]);
@@ -137,17 +162,18 @@ Tensor rois_from(std::span<const Tensor> boxes_by_image) {
 }
 
 Dims ROIAlign::get_output_shape(const Dims& input, const Dims& rois) const {
-  return pooled_shape("roi_align", input, rois, output_size);
+  check_sampling_ratio(sampling_ratio);
+  return pooled_shape("roi_align", input, rois, output_size, spatial_scale);
 }
 
 Tensor ROIAlign::operator()(const Tensor& input, const Tensor& rois) const {
-  limits().max_roi_output_size.check("roi_align", "sampling_ratio", sampling_ratio);
+  check_sampling_ratio(sampling_ratio);
   return pooled("roi_align", input, rois, output_size, spatial_scale, /*largest=*/false,
                 [this](auto... axis) { return aligned_bins(*this, axis...); });
 }
 
 Dims ROIPool::get_output_shape(const Dims& input, const Dims& rois) const {
-  return pooled_shape("roi_pool", input, rois, output_size);
+  return pooled_shape("roi_pool", input, rois, output_size, spatial_scale);
 }
 
 Tensor ROIPool::operator()(const Tensor& input, const Tensor& rois) const {

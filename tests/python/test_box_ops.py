@@ -124,3 +124,30 @@ def test_results_are_in_the_inputs_framework(dtype):
 def test_bad_input(call, message):
     with pytest.raises(ValidationError, match=message):
         call()
+
+
+@pytest.mark.parametrize("name", OVERLAPS)
+@pytest.mark.parametrize("dtype", [torch.int32, torch.int64], ids=str)
+def test_integer_boxes_keep_their_overlap_far_from_the_origin(name, dtype):
+    boxes = sized(20, dtype)
+    far = boxes + 10**8
+    assert_near(getattr(ops, name)(far, far), getattr(oracle, name)(boxes, boxes))
+
+
+def test_integer_boxes_are_clipped_to_a_fractional_size():
+    boxes, size = sized(20, torch.int64), (50.5, 60.25)
+    assert_near(ops.clip_boxes_to_image(boxes, size), oracle.clip_boxes_to_image(boxes, size), 0)
+
+
+def test_a_tensor_made_of_an_empty_list_holds_no_boxes():
+    none, some = torch.tensor([]), sized(3)
+    assert ops.box_convert(none, "xywhr", "xyxyxyxy").shape == (0, 8)
+    assert ops.clip_boxes_to_image(none, (4, 4)).shape == (0, 4)
+    assert ops.box_area(none).shape == ops.remove_small_boxes(none, 1).shape == (0,)
+    assert ops.box_iou(none, none, "cxcywhr").shape == (0, 0)
+    for name in OVERLAPS:
+        assert getattr(ops, name)(some, none).shape == (3, 0)
+    assert ops.nms(none, none, 0.5).shape == ops.soft_nms(none, none)[0].shape == (0,)
+    assert ops.batched_nms(none, none, none, 0.5).shape == (0,)
+    assert ops.roi_pool(rand(2, 1, 9, 9), none, 2).shape == (0, 1, 2, 2)
+    assert ops.roi_align(rand(2, 1, 9, 9), [none, some], 2).shape == (3, 1, 2, 2)
