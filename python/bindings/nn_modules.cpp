@@ -39,7 +39,8 @@ const nn::Behaviour& behaviour_named(const std::string& kind) {
 void bind_layers(nb::module_& module) {
   module.def("Conv2d", nn::Conv2d);
   module.def("Linear", nn::Linear);
-  nb::class_<nn::BatchNormOptions>(module, "BatchNormOptions").def(nb::init<double, std::optional<double>, bool, bool>());
+  nb::class_<nn::BatchNormOptions>(module, "BatchNormOptions")
+      .def(nb::init<double, std::optional<double>, bool, bool>());
   module.def("BatchNorm1d", nn::BatchNorm1d);
   module.def("BatchNorm2d", nn::BatchNorm2d);
   module.def("LayerNorm", nn::LayerNorm);
@@ -62,18 +63,23 @@ models::NormLayer or_default(const Norm& norm) { return norm.value_or(nullptr); 
 void bind_resnet(nb::module_& module) {
   using models::ResidualBlock;
   module.def("residual_block", [](bool bottleneck, int64_t in_planes, int64_t planes, int stride,
-                                  const std::optional<ModulePtr>& downsample, int groups, int64_t base_width,
-                                  int dilation, const Norm& norm) {
-    const ResidualBlock block{in_planes, planes, stride, downsample.value_or(nullptr), groups, base_width, dilation, or_default(norm)};
+                                  const std::optional<ModulePtr>& downsample, int groups,
+                                  int64_t base_width, int dilation, const Norm& norm) {
+    const ResidualBlock block{in_planes, planes,     stride,   downsample.value_or(nullptr),
+                              groups,    base_width, dilation, or_default(norm)};
     return bottleneck ? models::Bottleneck(block) : models::BasicBlock(block);
   });
-  using MakeBlock = std::function<ModulePtr(int64_t, int64_t, int, std::optional<ModulePtr>, int, int64_t, int)>;
-  module.def("ResNet", [](const MakeBlock& make, int expansion, const std::array<int, 4>& layers, int64_t num_classes, int groups,
-                          int64_t width_per_group, const std::array<bool, 3>& dilate, const Norm& norm) {
+  using MakeBlock =
+      std::function<ModulePtr(int64_t, int64_t, int, std::optional<ModulePtr>, int, int64_t, int)>;
+  module.def("ResNet", [](const MakeBlock& make, int expansion, const std::array<int, 4>& layers,
+                          int64_t num_classes, int groups, int64_t width_per_group,
+                          const std::array<bool, 3>& dilate, const Norm& norm) {
     const auto block = [&](const ResidualBlock& b) {
-      return make(b.in_planes, b.planes, b.stride, b.downsample, b.groups, b.base_width, b.dilation);
+      return make(b.in_planes, b.planes, b.stride, b.downsample, b.groups, b.base_width,
+                  b.dilation);
     };
-    return models::ResNet({block, expansion, layers, num_classes, groups, width_per_group, dilate, or_default(norm)});
+    return models::ResNet(
+        {block, expansion, layers, num_classes, groups, width_per_group, dilate, or_default(norm)});
   });
   module.def("resnet_options", [](const std::string& name) {
     const models::ResNetOptions options = models::resnet_options(name);
@@ -86,44 +92,55 @@ void bind_other_models(nb::module_& module) {
   nb::class_<InvertedStage>(module, "InvertedStage")
       .def(nb::init<double, int, int, int64_t, int64_t, int>())
       .def("scaled", &InvertedStage::scaled);
-  module.def("EfficientNet", [](const std::vector<InvertedStage>& stages, double dropout, int64_t num_classes,
-                                const Norm& norm, std::optional<int64_t> last_channel) {
-    return EfficientNet({stages, dropout, num_classes, or_default(norm), last_channel});
-  });
+  module.def("EfficientNet",
+             [](const std::vector<InvertedStage>& stages, double dropout, int64_t num_classes,
+                const Norm& norm, std::optional<int64_t> last_channel) {
+               return EfficientNet({stages, dropout, num_classes, or_default(norm), last_channel});
+             });
   module.def("efficientnet_options", [](const std::string& name) {
     const EfficientNetOptions options = efficientnet_options(name);
     return std::tuple{options.stages, options.dropout};
   });
 
-  module.def("MobileNetV2", [](int64_t num_classes, double width_mult, const decltype(MobileNetV2Options::stages)& stages,
+  module.def("MobileNetV2", [](int64_t num_classes, double width_mult,
+                               const decltype(MobileNetV2Options::stages)& stages,
                                int round_nearest, const Norm& norm, double dropout) {
     return MobileNetV2({num_classes, width_mult, stages, round_nearest, or_default(norm), dropout});
   });
   nb::class_<MobileBlock>(module, "MobileBlock")
       .def(nb::init<int64_t, int, int64_t, int64_t, bool, bool, int, int>())
       .def("scaled", &MobileBlock::scaled);
-  module.def("MobileNetV3", [](const std::vector<MobileBlock>& blocks, int64_t last_channel, int64_t num_classes,
-                               const Norm& norm, double dropout) {
+  module.def("MobileNetV3", [](const std::vector<MobileBlock>& blocks, int64_t last_channel,
+                               int64_t num_classes, const Norm& norm, double dropout) {
     return MobileNetV3({blocks, last_channel, num_classes, or_default(norm), dropout});
   });
-  module.def("mobilenet_v3_options", [](const std::string& name, double width_mult, bool reduced_tail, bool dilated) {
-    const MobileNetV3Options options = mobilenet_v3_options(name, width_mult, reduced_tail, dilated);
-    return std::tuple{options.blocks, options.last_channel};
-  });
+  module.def("mobilenet_v3_options",
+             [](const std::string& name, double width_mult, bool reduced_tail, bool dilated) {
+               const MobileNetV3Options options =
+                   mobilenet_v3_options(name, width_mult, reduced_tail, dilated);
+               return std::tuple{options.blocks, options.last_channel};
+             });
 
-  nb::class_<ConvNeXtStage>(module, "ConvNeXtStage").def(nb::init<int64_t, std::optional<int64_t>, int>());
-  module.def("ConvNeXt", [](const std::vector<ConvNeXtStage>& stages, double layer_scale, int64_t num_classes, const Norm& norm) {
+  nb::class_<ConvNeXtStage>(module, "ConvNeXtStage")
+      .def(nb::init<int64_t, std::optional<int64_t>, int>());
+  module.def("ConvNeXt", [](const std::vector<ConvNeXtStage>& stages, double layer_scale,
+                            int64_t num_classes, const Norm& norm) {
     return ConvNeXt({stages, layer_scale, num_classes, or_default(norm)});
   });
-  module.def("convnext_options", [](const std::string& name) { return convnext_options(name).stages; });
+  module.def("convnext_options",
+             [](const std::string& name) { return convnext_options(name).stages; });
 
-  module.def("VisionTransformer", [](int image_size, int patch_size, int layers, int heads, int64_t hidden_dim, int64_t mlp_dim,
-                                     int64_t num_classes, std::optional<int64_t> representation_size, const Norm& norm, double eps) {
-    return VisionTransformer({image_size, patch_size, layers, heads, hidden_dim, mlp_dim, num_classes, representation_size, or_default(norm), eps});
-  });
+  module.def("VisionTransformer",
+             [](int image_size, int patch_size, int layers, int heads, int64_t hidden_dim,
+                int64_t mlp_dim, int64_t num_classes, std::optional<int64_t> representation_size,
+                const Norm& norm, double eps) {
+               return VisionTransformer({image_size, patch_size, layers, heads, hidden_dim, mlp_dim,
+                                         num_classes, representation_size, or_default(norm), eps});
+             });
   module.def("vit_options", [](const std::string& name) {
     const VisionTransformerOptions options = vit_options(name);
-    return std::tuple{options.patch_size, options.num_layers, options.num_heads, options.hidden_dim, options.mlp_dim};
+    return std::tuple{options.patch_size, options.num_layers, options.num_heads, options.hidden_dim,
+                      options.mlp_dim};
   });
   module.def("head_of", head_of);
 }
@@ -138,7 +155,8 @@ void bind_nn_modules(nb::module_& module) {
       .def_prop_ro("parameters",
                    [](const Module& self) {
                      std::vector<std::tuple<std::string, nn::MaybeValue, bool>> all;
-                     for (const auto& [name, each] : self.parameters()) all.emplace_back(name, each.value, each.is_buffer);
+                     for (const auto& [name, each] : self.parameters())
+                       all.emplace_back(name, each.value, each.is_buffer);
                      return all;
                    })
       .def_prop_ro("foreign",
@@ -146,20 +164,24 @@ void bind_nn_modules(nb::module_& module) {
                      const auto* foreign = dynamic_cast<const ForeignModule*>(&self);
                      return foreign != nullptr ? foreign->object : nb::none();
                    })
-      .def("add_child", [](Module& self, const std::string& name, const ModulePtr& child) { self.add(name, child); })
-      .def("add_parameter", [](Module& self, const std::string& name, const Value& value) { self.add(name, nn::Parameter{value}); })
+      .def("add_child", [](Module& self, const std::string& name,
+                           const ModulePtr& child) { self.add(name, child); })
+      .def("add_parameter", [](Module& self, const std::string& name,
+                               const Value& value) { self.add(name, nn::Parameter{value}); })
       .def("forward", &Module::forward)
       .def("features", &Module::features);
   module.def("bare_module", [](const std::string& kind, const nn::Named<nn::Setting>& settings) {
     return std::make_shared<Module>(behaviour_named(kind), settings);
   });
-  module.def("foreign_module", [](nb::object object, std::function<Value(Value)> forward) -> ModulePtr {
-    return std::make_shared<ForeignModule>(std::move(object), std::move(forward));
-  });
-  module.def("check_state_dict", [](const nn::Named<Dims>& expected, const nn::Named<Dims>& given, bool strict) {
-    const nn::KeyMismatch keys = nn::check_state_dict(expected, given, strict);
-    return std::tuple{keys.missing, keys.unexpected};
-  });
+  module.def("foreign_module",
+             [](nb::object object, std::function<Value(Value)> forward) -> ModulePtr {
+               return std::make_shared<ForeignModule>(std::move(object), std::move(forward));
+             });
+  module.def("check_state_dict",
+             [](const nn::Named<Dims>& expected, const nn::Named<Dims>& given, bool strict) {
+               const nn::KeyMismatch keys = nn::check_state_dict(expected, given, strict);
+               return std::tuple{keys.missing, keys.unexpected};
+             });
   bind_layers(module);
   bind_resnet(module);
   bind_other_models(module);

@@ -21,7 +21,9 @@ void bind_nn_functions(nb::module_& module) {
       .value("hardswish", Kind::hardswish);
   nb::class_<nn::Sliding>(module, "Sliding").def(nb::init<Size, Size, Size, bool, bool>());
 
-  module.def("activate", [](const nn::Value& x, Kind kind, float slope) { return nn::activate(x, {kind, slope}); });
+  module.def("activate", [](const nn::Value& x, Kind kind, float slope) {
+    return nn::activate(x, {kind, slope});
+  });
   module.def("conv2d", nn::conv2d);
   module.def("linear", nn::linear);
   module.def("batch_norm", nn::batch_norm);
@@ -33,7 +35,8 @@ void bind_nn_functions(nb::module_& module) {
   module.def("mean", nn::mean);
   module.def("softmax", nn::softmax);
   module.def("matmul", nn::matmul);
-  module.def("cat", [](const std::vector<nn::Value>& values, int axis) { return nn::cat(values, axis); });
+  module.def("cat",
+             [](const std::vector<nn::Value>& values, int axis) { return nn::cat(values, axis); });
   nb::class_<nn::Attended>(module, "Attended")
       .def_ro("output", &nn::Attended::output, nb::rv_policy::copy)
       .def_ro("weights", &nn::Attended::weights, nb::rv_policy::copy);
@@ -51,7 +54,8 @@ void bind_nn_values(nb::module_& module) {
       .def_static("constant", nb::overload_cast<const Tensor&>(&Value::constant))
       .def_static("number", nb::overload_cast<double>(&Value::constant))
       .def_prop_ro("shape", [](const Value& self) { return self.shape(); })
-      .def("tensor", [](const Value& self) { return self.tensor(); }, without_gil)
+      .def(
+          "tensor", [](const Value& self) { return self.tensor(); }, without_gil)
       .def("reshape", &Value::reshape)
       .def("flatten", &Value::flatten)
       .def("permute", &Value::permute)
@@ -67,12 +71,17 @@ void bind_nn_values(nb::module_& module) {
   bind_nn_functions(module);
 
   nb::class_<nn::Plan>(module, "Plan")
-      .def("run", [](const nn::Plan& self, const std::vector<Tensor>& inputs) { return self.run(inputs); }, without_gil)
+      .def(
+          "run",
+          [](const nn::Plan& self, const std::vector<Tensor>& inputs) { return self.run(inputs); },
+          without_gil)
       .def("explain", &nn::Plan::explain)
       .def("flops", &nn::Plan::flops);
   module.def(
       "make_plan",
-      [](const std::vector<Value>& inputs, const std::vector<Value>& outputs) { return nn::Plan(inputs, outputs); },
+      [](const std::vector<Value>& inputs, const std::vector<Value>& outputs) {
+        return nn::Plan(inputs, outputs);
+      },
       without_gil);
   module.def("measure_peak_flops", nn::measure_peak_flops, without_gil);
 }

@@ -9,16 +9,21 @@ Value forward_convnext_block(const Module& self, const Value& x) {
   return self.call("block", x) * self.parameter("layer_scale") + x;
 }
 
-Value forward_convnext(const Module& self, const Value& x) { return self.chain({"features", "avgpool", "classifier"}, x); }
+Value forward_convnext(const Module& self, const Value& x) {
+  return self.chain({"features", "avgpool", "classifier"}, x);
+}
 
 constexpr Behaviour kConvNeXtBlock{"CNBlock", forward_convnext_block};
 constexpr Behaviour kConvNeXt{"ConvNeXt", forward_convnext, maps_by_size};
 constexpr double kConvNeXtEps = 1e-6;
 
-ModulePtr narrowly_drawn(ModulePtr layer) { return initialised(std::move(layer), {nn::Init::Kind::normal, 0.02}); }
+ModulePtr narrowly_drawn(ModulePtr layer) {
+  return initialised(std::move(layer), {nn::Init::Kind::normal, 0.02});
+}
 
 ModulePtr shrinking_conv(int64_t in_channels, int64_t out_channels, int factor) {
-  return narrowly_drawn(nn::Conv2d(in_channels, out_channels, {factor, factor}, {{factor, factor}}));
+  return narrowly_drawn(
+      nn::Conv2d(in_channels, out_channels, {factor, factor}, {{factor, factor}}));
 }
 
 ModulePtr convnext_block(int64_t channels, double layer_scale) {
@@ -32,7 +37,8 @@ ModulePtr convnext_block(int64_t channels, double layer_scale) {
       nn::Permute({0, 3, 1, 2}),
   });
   ModulePtr block = assembled(kConvNeXtBlock, {{"block", layers}});
-  block->add("layer_scale", nn::Parameter{Value::parameter({channels, 1, 1}, {nn::Init::Kind::constant, layer_scale})});
+  block->add("layer_scale", nn::Parameter{Value::parameter(
+                                {channels, 1, 1}, {nn::Init::Kind::constant, layer_scale})});
   return block;
 }
 
@@ -54,21 +60,27 @@ constexpr std::array<ConvNeXtVariant, 4> kConvNeXts{{
 ModulePtr ConvNeXt(const ConvNeXtOptions& options) {
   if (options.stages.empty()) fail("ConvNeXt", "it needs at least one stage");
   const auto norm = [&](int64_t channels) {
-    return options.norm_layer ? options.norm_layer(channels) : nn::LayerNorm2d({channels}, kConvNeXtEps);
+    return options.norm_layer ? options.norm_layer(channels)
+                              : nn::LayerNorm2d({channels}, kConvNeXtEps);
   };
   int64_t channels = options.stages[0].channels;
   std::vector features{nn::Sequential({shrinking_conv(3, channels, 4), norm(channels)})};
   for (const ConvNeXtStage& stage : options.stages) {
     std::vector<ModulePtr> blocks;
-    while (std::ssize(blocks) < stage.count) blocks.push_back(convnext_block(stage.channels, options.layer_scale));
+    while (std::ssize(blocks) < stage.count)
+      blocks.push_back(convnext_block(stage.channels, options.layer_scale));
     features.push_back(nn::Sequential(blocks));
     channels = stage.next_channels.value_or(stage.channels);
     if (stage.next_channels)
-      features.push_back(nn::Sequential({norm(stage.channels), shrinking_conv(stage.channels, channels, 2)}));
+      features.push_back(
+          nn::Sequential({norm(stage.channels), shrinking_conv(stage.channels, channels, 2)}));
   }
-  return assembled(kConvNeXt, {{"features", nn::Sequential(features)},
-                               {"avgpool", nn::AdaptiveAvgPool2d({1, 1})},
-                               {"classifier", nn::Sequential({norm(channels), nn::Flatten(), narrowly_drawn(nn::Linear(channels, options.num_classes))})}});
+  return assembled(kConvNeXt,
+                   {{"features", nn::Sequential(features)},
+                    {"avgpool", nn::AdaptiveAvgPool2d({1, 1})},
+                    {"classifier",
+                     nn::Sequential({norm(channels), nn::Flatten(),
+                                     narrowly_drawn(nn::Linear(channels, options.num_classes))})}});
 }
 
 ConvNeXtOptions convnext_options(std::string_view name) {

@@ -35,10 +35,14 @@ constexpr std::array<EfficientNetVariant, 5> kEfficientNets{{
 ModulePtr efficient_stage(InvertedStage stage, const NormLayer& norm) {
   std::vector<ModulePtr> blocks;
   for (int i = 0; i < stage.count; ++i, stage.in_channels = stage.out_channels, stage.stride = 1) {
-    const int64_t wide = round_channels(static_cast<double>(stage.in_channels) * stage.expand_ratio);
-    const MobileBlock block{stage.in_channels, stage.kernel, wide, stage.out_channels, true, false, stage.stride};
-    const ModulePtr excitation = squeeze_excitation(wide, std::max<int64_t>(stage.in_channels / 4, 1), nn::SiLU, nn::Sigmoid);
-    blocks.push_back(inverted_residual("block", block, inverted_layers(block, norm, nn::SiLU, excitation)));
+    const int64_t wide =
+        round_channels(static_cast<double>(stage.in_channels) * stage.expand_ratio);
+    const MobileBlock block{stage.in_channels, stage.kernel, wide, stage.out_channels, true, false,
+                            stage.stride};
+    const ModulePtr excitation = squeeze_excitation(
+        wide, std::max<int64_t>(stage.in_channels / 4, 1), nn::SiLU, nn::Sigmoid);
+    blocks.push_back(
+        inverted_residual("block", block, inverted_layers(block, norm, nn::SiLU, excitation)));
   }
   return nn::Sequential(blocks);
 }
@@ -46,26 +50,36 @@ ModulePtr efficient_stage(InvertedStage stage, const NormLayer& norm) {
 }  // namespace
 
 InvertedStage InvertedStage::scaled(double width, double depth) const {
-  if (!(depth >= 0 && count * depth < 1 << 16)) fail("EfficientNet", "cannot scale ", count, " blocks by ", depth);
-  return {expand_ratio, kernel, stride, round_channels(static_cast<double>(in_channels) * width),
-          round_channels(static_cast<double>(out_channels) * width), static_cast<int>(std::ceil(count * depth))};
+  if (!(depth >= 0 && count * depth < 1 << 16))
+    fail("EfficientNet", "cannot scale ", count, " blocks by ", depth);
+  return {expand_ratio,
+          kernel,
+          stride,
+          round_channels(static_cast<double>(in_channels) * width),
+          round_channels(static_cast<double>(out_channels) * width),
+          static_cast<int>(std::ceil(count * depth))};
 }
 
 ModulePtr EfficientNet(const EfficientNetOptions& options) {
   if (options.stages.empty()) fail("EfficientNet", "it needs at least one stage");
   const NormLayer norm = or_batch_norm(options.norm_layer);
   std::vector features{conv_unit(3, options.stages[0].in_channels, {3, 2}, norm, nn::SiLU)};
-  for (const InvertedStage& stage : options.stages) features.push_back(efficient_stage(stage, norm));
-  const int64_t narrow = options.stages.back().out_channels, last = options.last_channel.value_or(4 * narrow);
+  for (const InvertedStage& stage : options.stages)
+    features.push_back(efficient_stage(stage, norm));
+  const int64_t narrow = options.stages.back().out_channels,
+                last = options.last_channel.value_or(4 * narrow);
   features.push_back(conv_unit(narrow, last, {}, norm, nn::SiLU));
   const nn::Init init{nn::Init::Kind::uniform, 1 / std::sqrt(options.num_classes)};
-  return pooled_classifier(kEfficientNet, features, {nn::Dropout(options.dropout), initialised(nn::Linear(last, options.num_classes), init)});
+  return pooled_classifier(
+      kEfficientNet, features,
+      {nn::Dropout(options.dropout), initialised(nn::Linear(last, options.num_classes), init)});
 }
 
 EfficientNetOptions efficientnet_options(std::string_view name) {
   const EfficientNetVariant& variant = variant_named(kEfficientNets, name);
   EfficientNetOptions options{{}, variant.dropout};
-  for (const InvertedStage& stage : kB0Stages) options.stages.push_back(stage.scaled(variant.width, variant.depth));
+  for (const InvertedStage& stage : kB0Stages)
+    options.stages.push_back(stage.scaled(variant.width, variant.depth));
   return options;
 }
 

@@ -24,7 +24,8 @@ std::vector<ModulePtr> inverted_layers(const MobileBlock& block, const NormLayer
                                        ActivationLayer activation, const ModulePtr& excitation);
 
 /// Runs the layers, as its child of this name, and adds its input if the block keeps the shape.
-ModulePtr inverted_residual(const char* name, const MobileBlock& block, const std::vector<ModulePtr>& layers);
+ModulePtr inverted_residual(const char* name, const MobileBlock& block,
+                            const std::vector<ModulePtr>& layers);
 
 extern const Behaviour kEfficientNet;
 extern const Behaviour kMobileNetV2;

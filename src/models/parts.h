@@ -40,7 +40,8 @@ std::vector<Value> maps_by_size(const Module& model, const Value& x);
 
 template <class Variant, size_t Count>
 const Variant& variant_named(const std::array<Variant, Count>& variants, std::string_view name) {
-  const auto found = std::find_if(variants.begin(), variants.end(), [&](const Variant& each) { return each.name == name; });
+  const auto found = std::find_if(variants.begin(), variants.end(),
+                                  [&](const Variant& each) { return each.name == name; });
   if (found == variants.end()) fail("get_model", "there is no model named '", name, "'");
   return *found;
 }

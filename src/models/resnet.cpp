@@ -14,12 +14,14 @@ Value forward_basic_block(const Module& self, const Value& x) {
 }
 
 Value forward_bottleneck(const Module& self, const Value& x) {
-  return joined_with_shortcut(self, self.chain({"conv1", "bn1", "relu", "conv2", "bn2", "relu", "conv3", "bn3"}, x), x);
+  return joined_with_shortcut(
+      self, self.chain({"conv1", "bn1", "relu", "conv2", "bn2", "relu", "conv3", "bn3"}, x), x);
 }
 
 std::vector<Value> resnet_stages(const Module& self, const Value& x) {
   std::vector<Value> maps{self.chain({"conv1", "bn1", "relu", "maxpool", "layer1"}, x)};
-  for (const char* stage : {"layer2", "layer3", "layer4"}) maps.push_back(self.call(stage, maps.back()));
+  for (const char* stage : {"layer2", "layer3", "layer4"})
+    maps.push_back(self.call(stage, maps.back()));
   return maps;
 }
 
@@ -56,7 +58,8 @@ constexpr std::array<ResNetVariant, 10> kResNets{{
 
 ModulePtr BasicBlock(const ResidualBlock& block) {
   if (block.groups != 1 || block.base_width != 64 || block.dilation != 1)
-    fail("BasicBlock", "it has no groups, width or dilation, got ", block.groups, ", ", block.base_width, " and ", block.dilation);
+    fail("BasicBlock", "it has no groups, width or dilation, got ", block.groups, ", ",
+         block.base_width, " and ", block.dilation);
   const NormLayer norm = or_batch_norm(block.norm_layer);
   return assembled(kBasicBlock,
                    {{"conv1", conv(block.in_planes, block.planes, {3, block.stride})},
@@ -89,14 +92,19 @@ ModulePtr ResNet(const ResNetOptions& options) {
                                         {"bn1", norm(64)},
                                         {"relu", nn::ReLU()},
                                         {"maxpool", nn::MaxPool2d({3, 3}, {{2, 2}, {1, 1}})}});
-  ResidualBlock next{.in_planes = 64, .planes = 64, .groups = options.groups, .base_width = options.width_per_group, .norm_layer = norm};
+  ResidualBlock next{.in_planes = 64,
+                     .planes = 64,
+                     .groups = options.groups,
+                     .base_width = options.width_per_group,
+                     .norm_layer = norm};
   for (int stage = 0; stage < 4; ++stage, next.planes *= 2) {
     const bool dilates = stage > 0 && options.replace_stride_with_dilation[stage - 1];
     const int64_t out_planes = next.planes * options.expansion;
     ResidualBlock first = next;
     first.stride = stage > 0 && !dilates ? 2 : 1;
     if (first.stride != 1 || first.in_planes != out_planes)
-      first.downsample = nn::Sequential({conv(first.in_planes, out_planes, {1, first.stride}), norm(out_planes)});
+      first.downsample =
+          nn::Sequential({conv(first.in_planes, out_planes, {1, first.stride}), norm(out_planes)});
     next.in_planes = out_planes;
     next.dilation *= dilates ? 2 : 1;
     std::vector<ModulePtr> blocks{options.block(first)};

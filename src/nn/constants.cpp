@@ -36,7 +36,8 @@ const Tensor& op::Constant::tensor() const {
 }
 
 Value Value::constant(const Tensor& tensor) {
-  Tensor own = ops::dense_as(tensor, tensor.dtype() == DType::int64 ? DType::int64 : DType::float32);
+  Tensor own =
+      ops::dense_as(tensor, tensor.dtype() == DType::int64 ? DType::int64 : DType::float32);
   if (own.bytes() == tensor.bytes() && !tensor.read_only()) own = own.clone();
   return make_value(op::Constant([kept = frozen(own)] { return kept; }), {}, tensor.shape());
 }
@@ -51,7 +52,8 @@ Value Value::parameter(const Dims& shape, Init init) {
 bool Value::is_constant() const { return std::holds_alternative<op::Constant>(node_->op); }
 
 const Tensor& Value::tensor() const {
-  if (!is_constant()) fail("nn", "a value of shape ", shape(), " is computed, but must be a constant");
+  if (!is_constant())
+    fail("nn", "a value of shape ", shape(), " is computed, but must be a constant");
   return std::get<op::Constant>(node_->op).tensor();
 }
 

@@ -36,7 +36,8 @@ Value linear(const Value& x, const Value& weight, const MaybeValue& bias) {
 Value batch_norm(const Value& x, const Value& mean, const Value& variance, const MaybeValue& weight,
                  const MaybeValue& bias, double eps) {
   if (x.ndim() < 2 || Dims{x.shape()[1]} != mean.shape())
-    fail("batch_norm", "an input of ", x.shape(), " does not have ", mean.shape(), " channels in axis 1");
+    fail("batch_norm", "an input of ", x.shape(), " does not have ", mean.shape(),
+         " channels in axis 1");
   for (const MaybeValue& each : {MaybeValue(mean), MaybeValue(variance), weight, bias})
     check_weights("batch_norm", "weight, bias or statistic", each, mean.shape());
   return make_value(op::BatchNorm{mean, variance, weight, bias, eps}, {x}, x.shape());
@@ -58,7 +59,8 @@ Value conv2d(const Value& x, const Value& weight, const MaybeValue& bias, const 
   if (x.ndim() == 3) return conv2d(x.unsqueeze(0), weight, bias, sliding, groups).select(0, 0);
   const Dims& kernel = weight.shape();
   if (kernel.size() != 4 || kernel.product() == 0 || groups < 1 || kernel[0] % groups != 0)
-    fail("conv2d", "a weight of ", kernel, " is not [out, in / groups, H, W] for ", groups, " groups");
+    fail("conv2d", "a weight of ", kernel, " is not [out, in / groups, H, W] for ", groups,
+         " groups");
   if (x.ndim() != 4 || x.shape()[1] != kernel[1] * groups)
     fail("conv2d", "the input must be [N, ", kernel[1] * groups, ", H, W], got ", x.shape());
   check_weights("conv2d", "weight", weight, kernel);
@@ -66,8 +68,10 @@ Value conv2d(const Value& x, const Value& weight, const MaybeValue& bias, const 
   if (sliding.same && sliding.stride != Size{1, 1})
     fail("conv2d", "padding='same' needs a stride of 1, got ", sliding.stride);
   const auto [down, across] = slide("conv2d", x.shape(), kernel[2], kernel[3], sliding);
-  return make_value(op::Conv{weight, bias, sliding.stride, sliding.dilation, {down.before, across.before}, groups},
-                    {x}, {x.shape()[0], kernel[0], down.count, across.count});
+  return make_value(
+      op::Conv{
+          weight, bias, sliding.stride, sliding.dilation, {down.before, across.before}, groups},
+      {x}, {x.shape()[0], kernel[0], down.count, across.count});
 }
 
 Value mean(const Value& x, const Dims& axes, bool keep_axes) {
@@ -83,7 +87,8 @@ Value mean(const Value& x, const Dims& axes, bool keep_axes) {
     if (!goes || keep_axes) shape.push_back(goes ? 1 : x.shape()[axis]);
   }
   const bool over_pixels = x.ndim() == 4 && reduced == Dims{2, 3};
-  const Value planes = over_pixels ? x : x.permute(kept + reduced).reshape({1, shape.product(), count, 1});
+  const Value planes =
+      over_pixels ? x : x.permute(kept + reduced).reshape({1, shape.product(), count, 1});
   return adaptive_avg_pool2d(planes, {1, 1}).reshape(shape);
 }
 
@@ -96,9 +101,11 @@ Value softmax(const Value& x, int axis) {
 Value matmul(const Value& a, const Value& b) {
   if (a.ndim() < 2 || b.ndim() < 2 || a.shape()[-1] != b.shape()[-2])
     fail("matmul", a.shape(), " and ", b.shape(), " are not matrices that can be multiplied");
-  const Dims batch = broadcast_shape("matmul", a.shape().slice(0, a.ndim() - 2), b.shape().slice(0, b.ndim() - 2));
+  const Dims batch =
+      broadcast_shape("matmul", a.shape().slice(0, a.ndim() - 2), b.shape().slice(0, b.ndim() - 2));
   const int64_t rows = a.shape()[-2], depth = a.shape()[-1], columns = b.shape()[-1];
-  return make_value(op::MatMul{}, {a.expand(batch + Dims{rows, depth}), b.expand(batch + Dims{depth, columns})},
+  return make_value(op::MatMul{},
+                    {a.expand(batch + Dims{rows, depth}), b.expand(batch + Dims{depth, columns})},
                     batch + Dims{rows, columns});
 }
 
@@ -118,13 +125,16 @@ Attended multi_head_attention(const Value& query, const Value& key, const Value&
     fail("attention", features, " features do not divide into ", heads, " heads");
   const Value from_query = linear(query, in_weight, in_bias);
   const auto split = [&](const Value& tokens, int part) {
-    if (tokens.ndim() != 3) fail("attention", "an input must be [N, tokens, features], got ", tokens.shape());
-    const Value all = &tokens.node() == &query.node() ? from_query : linear(tokens, in_weight, in_bias);
+    if (tokens.ndim() != 3)
+      fail("attention", "an input must be [N, tokens, features], got ", tokens.shape());
+    const Value all =
+        &tokens.node() == &query.node() ? from_query : linear(tokens, in_weight, in_bias);
     return all.narrow(2, part * features, features)
         .reshape({tokens.shape()[0], tokens.shape()[1], heads, features / heads})
         .transpose(1, 2);
   };
-  const auto [output, weights] = scaled_dot_product_attention(split(query, 0), split(key, 1), split(value, 2));
+  const auto [output, weights] =
+      scaled_dot_product_attention(split(query, 0), split(key, 1), split(value, 2));
   return {output.transpose(1, 2).flatten(2), weights};
 }
 

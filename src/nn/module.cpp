@@ -14,7 +14,8 @@ namespace {
 
 template <class Items>
 auto find_named(Items& items, std::string_view name) {
-  const auto found = std::find_if(items.begin(), items.end(), [&](const auto& item) { return item.first == name; });
+  const auto found = std::find_if(items.begin(), items.end(),
+                                  [&](const auto& item) { return item.first == name; });
   return found == items.end() ? nullptr : &found->second;
 }
 
@@ -36,7 +37,8 @@ void print_module(std::ostream& out, const Module& module, const std::string& in
     std::visit(Overloaded{[&](std::monostate) { out << "none"; },
                           [&](bool flag) { out << (flag ? "true" : "false"); },
                           [&](const std::vector<int64_t>& sides) {
-                            for (const int64_t& side : sides) out << (&side == sides.data() ? "" : "x") << side;
+                            for (const int64_t& side : sides)
+                              out << (&side == sides.data() ? "" : "x") << side;
                           },
                           [&](const auto& value) { out << value; }},
                setting);
@@ -58,7 +60,8 @@ class Module::Plans {
     std::optional<Plan> plan = find(key);
     if (!plan) {
       const Value input = Value::input(x.shape());
-      plan.emplace(std::span(&input, 1), features ? module.features(input) : std::vector{module.forward(input)});
+      plan.emplace(std::span(&input, 1),
+                   features ? module.features(input) : std::vector{module.forward(input)});
       keep(key, *plan);
     }
     return plan->run({&x, 1});
@@ -79,7 +82,8 @@ class Module::Plans {
     decltype(plans_) before;  // Freed after the lock, since freeing takes another.
     const auto lock = ForkSafeMutex<Plans>::lock();
     before = plans_;
-    std::erase_if(plans_, [&](const auto& entry) { return std::get<2>(entry.first) != std::get<2>(key); });
+    std::erase_if(plans_,
+                  [&](const auto& entry) { return std::get<2>(entry.first) != std::get<2>(key); });
     if (plans_.size() == kMostPlans) plans_.pop_front();
     plans_.emplace_back(key, plan);
   }
@@ -108,7 +112,9 @@ std::vector<Value> Module::features(const Value& x) const {
 
 Tensor Module::operator()(const Tensor& x) const { return plans_->run(*this, x, false)[0]; }
 
-std::vector<Tensor> Module::forward_features(const Tensor& x) const { return plans_->run(*this, x, true); }
+std::vector<Tensor> Module::forward_features(const Tensor& x) const {
+  return plans_->run(*this, x, true);
+}
 
 void Module::note_change() {
   static std::atomic<uint64_t> changes = 0;
@@ -171,7 +177,8 @@ template <class Self, class Visit>
 void Module::for_each_parameter(Self& module, const std::string& prefix, const Visit& visit) {
   for (auto& [name, parameter] : module.parameters_)
     if (parameter.value) visit(module, prefix + name, *parameter.value);
-  for (const auto& [name, child] : module.children_) for_each_parameter<Self>(*child, prefix + name + '.', visit);
+  for (const auto& [name, child] : module.children_)
+    for_each_parameter<Self>(*child, prefix + name + '.', visit);
 }
 
 StateDict Module::state_dict() const {

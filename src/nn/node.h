@@ -18,7 +18,8 @@ struct Input {};
 
 class Constant {
  public:
-  explicit Constant(std::function<Tensor()> make) : state_(std::make_shared<State>(std::move(make))) {}
+  explicit Constant(std::function<Tensor()> make)
+      : state_(std::make_shared<State>(std::move(make))) {}
   const Tensor& tensor() const;
 
  private:

@@ -22,10 +22,12 @@ Dims dims_of(const Module& module, const char* name) {
   const Setting& setting = module.setting(name);
   const auto* one = std::get_if<int64_t>(&setting);
   const auto* many = std::get_if<std::vector<int64_t>>(&setting);
-  if (one == nullptr && many == nullptr) fail<TypeError>(module.kind(), name, " must hold whole numbers");
+  if (one == nullptr && many == nullptr)
+    fail<TypeError>(module.kind(), name, " must hold whole numbers");
   Dims dims;
   for (const int64_t value : one != nullptr ? std::span(one, 1) : std::span(*many)) {
-    if (value < -INT_MAX || value > INT_MAX) fail(module.kind(), name, " holds ", value, ", which is too large");
+    if (value < -INT_MAX || value > INT_MAX)
+      fail(module.kind(), name, " holds ", value, ", which is too large");
     dims.push_back(value);
   }
   return dims;
@@ -39,7 +41,8 @@ int integer_of(const Module& module, const char* name) {
 
 Size pair_of(const Module& module, const char* name) {
   const Dims dims = dims_of(module, name);
-  if (dims.empty() || dims.size() > 2) fail(module.kind(), name, " must be one number or two, got ", dims);
+  if (dims.empty() || dims.size() > 2)
+    fail(module.kind(), name, " must be one number or two, got ", dims);
   return {static_cast<int>(dims[0]), static_cast<int>(dims[-1])};
 }
 

@@ -7,7 +7,9 @@
 namespace pyflame_vision::nn {
 
 inline Setting as_setting(Size size) { return std::vector<int64_t>{size.height, size.width}; }
-inline Setting as_setting(const Dims& dims) { return std::vector<int64_t>(dims.begin(), dims.end()); }
+inline Setting as_setting(const Dims& dims) {
+  return std::vector<int64_t>(dims.begin(), dims.end());
+}
 
 inline ModulePtr make_module(const Behaviour& behaviour, Named<Setting> settings = {}) {
   return std::make_shared<Module>(behaviour, std::move(settings));

@@ -11,7 +11,8 @@ namespace {
 void check_planes(const char* op, const Dims& input) {
   if (input.size() != 4) fail(op, "the input must be [N, C, H, W] or [C, H, W], got ", input);
   if (std::min(input[2], input[3]) < 1 || std::max(input[2], input[3]) > Limits::kLargestSide)
-    fail(op, "each side of the input must be between 1 and ", Limits::kLargestSide, ", got ", input);
+    fail(op, "each side of the input must be between 1 and ", Limits::kLargestSide, ", got ",
+         input);
 }
 
 template <class WindowAt>
@@ -19,13 +20,15 @@ Value pooled(const Value& x, bool largest, Size output, WindowAt window_at) {
   op::Pool pool{largest, {}, {}};
   for (int y = 0; y < output.height; ++y) pool.rows.push_back(window_at(0, y));
   for (int i = 0; i < output.width; ++i) pool.columns.push_back(window_at(1, i));
-  return make_value(std::move(pool), {x}, {x.shape()[0], x.shape()[1], output.height, output.width});
+  return make_value(std::move(pool), {x},
+                    {x.shape()[0], x.shape()[1], output.height, output.width});
 }
 
-Value sliding_pool(const char* op, const Value& x, Size kernel, const Sliding& sliding, bool largest,
-                   bool count_include_pad, std::optional<int> divisor) {
+Value sliding_pool(const char* op, const Value& x, Size kernel, const Sliding& sliding,
+                   bool largest, bool count_include_pad, std::optional<int> divisor) {
   if (x.ndim() == 3)
-    return sliding_pool(op, x.unsqueeze(0), kernel, sliding, largest, count_include_pad, divisor).select(0, 0);
+    return sliding_pool(op, x.unsqueeze(0), kernel, sliding, largest, count_include_pad, divisor)
+        .select(0, 0);
   const auto axes = slide(op, x.shape(), kernel.height, kernel.width, sliding);
   if (2 * sliding.padding.height > kernel.height || 2 * sliding.padding.width > kernel.width)
     fail(op, "padding ", sliding.padding, " is over half the kernel ", kernel);
@@ -67,19 +70,27 @@ std::array<Positions, 2> slide(const char* op, const Dims& input, int64_t kernel
     const int64_t padding = sliding.padding.*axis;
     if (std::min({kernel, stride, dilation, padding + 1}) < 1 ||
         std::max({kernel, stride, dilation, padding}) > 1 << 15)
-      fail(op, "kernel ", kernel_height, 'x', kernel_width, ", stride ", sliding.stride, ", dilation ",
-           sliding.dilation, " and padding ", sliding.padding, " must be from 1 (padding: 0) to 32768");
+      fail(op, "kernel ", kernel_height, 'x', kernel_width, ", stride ", sliding.stride,
+           ", dilation ", sliding.dilation, " and padding ", sliding.padding,
+           " must be from 1 (padding: 0) to 32768");
     const int64_t reach = (kernel - 1) * dilation + 1;
-    const int64_t room = side + (sliding.same ? reach - 1 : 2 * padding) - reach + (sliding.ceil_mode ? stride - 1 : 0);
+    const int64_t room = side + (sliding.same ? reach - 1 : 2 * padding) - reach +
+                         (sliding.ceil_mode ? stride - 1 : 0);
     if (room < 0)
-      fail(op, "an input of ", input, " is smaller than the kernel ", kernel_height, 'x', kernel_width);
+      fail(op, "an input of ", input, " is smaller than the kernel ", kernel_height, 'x',
+           kernel_width);
     int64_t count = room / stride + 1;
     if (sliding.ceil_mode && (count - 1) * stride >= side + padding) --count;
     const auto small = [](int64_t value) { return static_cast<int>(value); };
-    return Positions{small(side), small(kernel), small(stride), small(dilation),
-                     small(sliding.same ? (reach - 1) / 2 : padding), small(count)};
+    return Positions{small(side),
+                     small(kernel),
+                     small(stride),
+                     small(dilation),
+                     small(sliding.same ? (reach - 1) / 2 : padding),
+                     small(count)};
   };
-  return {along(input[2], kernel_height, &Size::height), along(input[3], kernel_width, &Size::width)};
+  return {along(input[2], kernel_height, &Size::height),
+          along(input[3], kernel_width, &Size::width)};
 }
 
 Value max_pool2d(const Value& x, Size kernel, const Sliding& sliding) {
@@ -88,8 +99,10 @@ Value max_pool2d(const Value& x, Size kernel, const Sliding& sliding) {
 
 Value avg_pool2d(const Value& x, Size kernel, const Sliding& sliding, bool count_include_pad,
                  std::optional<int> divisor_override) {
-  if (sliding.dilation != Size{1, 1}) fail("avg_pool2d", "it has no dilation, got ", sliding.dilation);
-  return sliding_pool("avg_pool2d", x, kernel, sliding, /*largest=*/false, count_include_pad, divisor_override);
+  if (sliding.dilation != Size{1, 1})
+    fail("avg_pool2d", "it has no dilation, got ", sliding.dilation);
+  return sliding_pool("avg_pool2d", x, kernel, sliding, /*largest=*/false, count_include_pad,
+                      divisor_override);
 }
 
 Value adaptive_avg_pool2d(const Value& x, Size output) {

@@ -16,7 +16,8 @@ struct Positions {
   int count;
 };
 
-/// Down and across [N, C, H, W]. Refuses bad settings, and an input that is smaller than the kernel.
+/// Down and across [N, C, H, W]. Refuses bad settings, and an input that is smaller than the
+/// kernel.
 std::array<Positions, 2> slide(const char* op, const Dims& input, int64_t kernel_height,
                                int64_t kernel_width, const Sliding& sliding);
 

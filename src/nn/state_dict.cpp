@@ -9,7 +9,8 @@ std::string listed(const char* heading, const std::vector<std::string>& items) {
   constexpr size_t kShown = 12;
   if (items.empty()) return "";
   std::string text = concat("\n  ", heading, ": ");
-  for (size_t i = 0; i < std::min(items.size(), kShown); ++i) text += (i == 0 ? "" : ", ") + items[i];
+  for (size_t i = 0; i < std::min(items.size(), kShown); ++i)
+    text += (i == 0 ? "" : ", ") + items[i];
   return items.size() > kShown ? concat(text, " and ", items.size() - kShown, " more") : text;
 }
 
@@ -27,8 +28,10 @@ KeyMismatch check_state_dict(const Named<Dims>& expected, const Named<Dims>& giv
   }
   for (const auto& [key, shape] : given)
     if (unused.contains(key)) keys.unexpected.push_back(key);
-  const std::string faults = listed("wrong shapes", misshapen) +
-                             (strict ? listed("missing keys", keys.missing) + listed("unexpected keys", keys.unexpected) : "");
+  const std::string faults =
+      listed("wrong shapes", misshapen) +
+      (strict ? listed("missing keys", keys.missing) + listed("unexpected keys", keys.unexpected)
+              : "");
   if (!faults.empty()) fail("load_state_dict", "the weights do not fit the model:", faults);
   return keys;
 }

@@ -20,7 +20,8 @@ Value make_value(Op op, std::vector<Value> inputs, const Dims& shape) {
     fail("nn", "a shape cannot be negative, got ", shape);
   limits().max_tensor_bytes.check("nn", "the size of a value in bytes",
                                   Dims{shape.product(), sizeof(float)}.product());
-  return Value(std::make_shared<const Node>(Node{std::move(op), std::move(inputs), shape, ++serials}));
+  return Value(
+      std::make_shared<const Node>(Node{std::move(op), std::move(inputs), shape, ++serials}));
 }
 
 Dims broadcast_shape(const char* op, const Dims& a, const Dims& b) {
@@ -49,7 +50,8 @@ Value Value::reshape(Dims to) const {
   if (open < to.size()) to[open] = 1;
   const bool valid = std::all_of(to.begin(), to.end(), [](int64_t side) { return side >= 0; });
   if (valid && open < to.size() && to.product() != 0) to[open] = shape().product() / to.product();
-  if (!valid || to.product() != shape().product()) fail("reshape", shape(), " cannot become ", asked);
+  if (!valid || to.product() != shape().product())
+    fail("reshape", shape(), " cannot become ", asked);
   return to == shape() ? *this : make_value(op::Reshape{}, {*this}, to);
 }
 
@@ -94,7 +96,8 @@ Value Value::narrow(int axis, int64_t start, int64_t length, int64_t step) const
   const bool fits = start >= 0 && length >= 0 && step >= 1 &&
                     (length == 0 || (start < side && length - 1 <= (side - 1 - start) / step));
   if (!fits)
-    fail("narrow", length, " entries from ", start, " in steps of ", step, " leave axis ", axis, " of ", shape());
+    fail("narrow", length, " entries from ", start, " in steps of ", step, " leave axis ", axis,
+         " of ", shape());
   Dims to = shape();
   to[axis] = length;
   return make_value(op::Narrow{axis, start, length > 1 ? step : 1}, {*this}, to);
@@ -107,15 +110,24 @@ Value Value::select(int axis, int64_t index) const {
 }
 
 Value Value::unsqueeze(int axis) const {
-  if (axis < -ndim() - 1 || axis > ndim()) fail("unsqueeze", shape(), " cannot gain an axis ", axis);
+  if (axis < -ndim() - 1 || axis > ndim())
+    fail("unsqueeze", shape(), " cannot gain an axis ", axis);
   if (axis < 0) axis += ndim() + 1;
   return reshape(shape().slice(0, axis) + Dims{1} + shape().slice(axis, ndim()));
 }
 
-Value operator+(const Value& a, const Value& b) { return elementwise("add", op::Binary::add, a, b); }
-Value operator-(const Value& a, const Value& b) { return elementwise("sub", op::Binary::subtract, a, b); }
-Value operator*(const Value& a, const Value& b) { return elementwise("mul", op::Binary::multiply, a, b); }
-Value operator/(const Value& a, const Value& b) { return elementwise("div", op::Binary::divide, a, b); }
+Value operator+(const Value& a, const Value& b) {
+  return elementwise("add", op::Binary::add, a, b);
+}
+Value operator-(const Value& a, const Value& b) {
+  return elementwise("sub", op::Binary::subtract, a, b);
+}
+Value operator*(const Value& a, const Value& b) {
+  return elementwise("mul", op::Binary::multiply, a, b);
+}
+Value operator/(const Value& a, const Value& b) {
+  return elementwise("div", op::Binary::divide, a, b);
+}
 
 Value cat(std::span<const Value> values, int axis) {
   if (values.empty()) fail("cat", "there is nothing to join");

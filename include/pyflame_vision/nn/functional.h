@@ -70,7 +70,8 @@ struct Attended {
 
 /// Of [..., tokens, features]. `mask` is added to the scores.
 Attended scaled_dot_product_attention(const Value& query, const Value& key, const Value& value,
-                                      const MaybeValue& mask = {}, std::optional<double> scale = {});
+                                      const MaybeValue& mask = {},
+                                      std::optional<double> scale = {});
 
 /// Of [N, tokens, features], before the output projection. The weights are [N, heads, ...].
 Attended multi_head_attention(const Value& query, const Value& key, const Value& value, int heads,

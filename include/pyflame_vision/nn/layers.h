@@ -8,8 +8,8 @@
 
 namespace pyflame_vision::nn {
 
-ModulePtr Conv2d(int64_t in_channels, int64_t out_channels, Size kernel, const Sliding& sliding = {},
-                 int groups = 1, bool bias = true);
+ModulePtr Conv2d(int64_t in_channels, int64_t out_channels, Size kernel,
+                 const Sliding& sliding = {}, int groups = 1, bool bias = true);
 ModulePtr Linear(int64_t in_features, int64_t out_features, bool bias = true);
 
 struct BatchNormOptions {
@@ -22,9 +22,11 @@ struct BatchNormOptions {
 
 ModulePtr BatchNorm1d(int64_t num_features, const BatchNormOptions& options = {});
 ModulePtr BatchNorm2d(int64_t num_features, const BatchNormOptions& options = {});
-ModulePtr LayerNorm(const Dims& normalized_shape, double eps = 1e-5, bool affine = true, bool bias = true);
+ModulePtr LayerNorm(const Dims& normalized_shape, double eps = 1e-5, bool affine = true,
+                    bool bias = true);
 /// Over the channels of [N, C, H, W].
-ModulePtr LayerNorm2d(const Dims& normalized_shape, double eps = 1e-5, bool affine = true, bool bias = true);
+ModulePtr LayerNorm2d(const Dims& normalized_shape, double eps = 1e-5, bool affine = true,
+                      bool bias = true);
 
 ModulePtr MaxPool2d(Size kernel, const Sliding& sliding);
 ModulePtr AvgPool2d(Size kernel, const Sliding& sliding, bool count_include_pad = true,

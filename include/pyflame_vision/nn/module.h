@@ -20,7 +20,8 @@ template <class T>
 using Named = std::vector<std::pair<std::string, T>>;
 
 /// One argument of a layer, as torch's attribute of that name holds it.
-using Setting = std::variant<std::monostate, bool, int64_t, double, std::string, std::vector<int64_t>>;
+using Setting =
+    std::variant<std::monostate, bool, int64_t, double, std::string, std::vector<int64_t>>;
 
 struct Parameter {
   /// A constant. Empty for a bias that the layer does not have.

@@ -39,7 +39,8 @@ HWY_INLINE V exponential(V x) {
   x = clamp(x, -87, 87);
   const V shifted = hn::MulAdd(x, all(1.44269504F), all(0x1.8p23F + 127));
   const V whole = shifted - all(0x1.8p23F + 127);
-  const V rest = hn::NegMulAdd(whole, all(1.42860677e-6F), hn::NegMulAdd(whole, all(0.693145752F), x));
+  const V rest =
+      hn::NegMulAdd(whole, all(1.42860677e-6F), hn::NegMulAdd(whole, all(0.693145752F), x));
   V sum = all(0.00829031F);
   for (const float term : {0.0418978F, 0.166676F, 0.499992F, 0.9999997F, 1.0F})
     sum = hn::MulAdd(sum, rest, all(term));
@@ -65,7 +66,9 @@ HWY_INLINE V hard_gate(V x) { return clamp(hn::MulAdd(x, all(1.0F / 6), all(0.5F
 /// The activations that a kernel applies to its sums while they are in registers.
 struct Clamp {
   explicit Clamp(Activation activation)
-      : low(activation.kind == Activation::Kind::relu || activation.kind == Activation::Kind::relu6 ? 0 : -kInfinity),
+      : low(activation.kind == Activation::Kind::relu || activation.kind == Activation::Kind::relu6
+                ? 0
+                : -kInfinity),
         high(activation.kind == Activation::Kind::relu6 ? 6 : kInfinity),
         is_all(low == 0 || activation.kind == Activation::Kind::identity) {}
 

@@ -40,7 +40,8 @@ HWY_NOINLINE void multiply_tile(const Product& p, int64_t row, int64_t panel, Pr
     if (residual != nullptr) hwy::Prefetch(residual + r * p.out_stride);
 #pragma GCC unroll 2
     for (int v = 0; v < Vectors; ++v)
-      sums[r][v] = p.epilogue.bias != nullptr ? load(p.epilogue.bias + column + v * kLanes) : all(0);
+      sums[r][v] =
+          p.epilogue.bias != nullptr ? load(p.epilogue.bias + column + v * kLanes) : all(0);
   }
 
   const auto step = [&](int64_t k) HWY_ATTR {
@@ -76,7 +77,8 @@ HWY_NOINLINE void multiply_tile(const Product& p, int64_t row, int64_t panel, Pr
     float* to = is_whole ? out + r * p.out_stride : spill[r];
 #pragma GCC unroll 2
     for (int v = 0; v < Vectors; ++v) {
-      if (residual != nullptr) sums[r][v] = sums[r][v] + load(residual + r * p.out_stride + v * kLanes);
+      if (residual != nullptr)
+        sums[r][v] = sums[r][v] + load(residual + r * p.out_stride + v * kLanes);
       store(bounded(sums[r][v]), to + v * kLanes);
     }
   }
@@ -84,14 +86,16 @@ HWY_NOINLINE void multiply_tile(const Product& p, int64_t row, int64_t panel, Pr
 }
 
 template <int Vectors>
-constexpr std::array kTiles{multiply_tile<1, Vectors>, multiply_tile<2, Vectors>, multiply_tile<3, Vectors>,
-                            multiply_tile<4, Vectors>, multiply_tile<5, Vectors>, multiply_tile<6, Vectors>};
+constexpr std::array kTiles{multiply_tile<1, Vectors>, multiply_tile<2, Vectors>,
+                            multiply_tile<3, Vectors>, multiply_tile<4, Vectors>,
+                            multiply_tile<5, Vectors>, multiply_tile<6, Vectors>};
 
 void multiply_block(const Product& p, Range rows, Range panels) {
   constexpr int64_t kCacheLine = 64;
   const int64_t panel_size = p.depth * std::ssize(p.taps) * kPanelWidth;
   const int64_t tiles = (rows.end - rows.begin + kTileRows - 1) / kTileRows;
-  const int64_t rows_per_tile = (rows.end - rows.begin) / tiles, longer = (rows.end - rows.begin) % tiles;
+  const int64_t rows_per_tile = (rows.end - rows.begin) / tiles,
+                longer = (rows.end - rows.begin) % tiles;
   // While a panel is in use, its tiles share the fetching of the next one from main memory.
   const int64_t step = std::min<int64_t>(kCacheLine, 4 * sizeof(float) * kPanelWidth / tiles + 1);
   for (int64_t panel = panels.begin; panel < panels.end; ++panel) {

@@ -20,13 +20,17 @@ HWY_FLATTEN void activate(Activation activation, const float* in, float* out, in
     case Kind::relu:
     case Kind::relu6: return map(Clamp(activation));
     case Kind::leaky_relu:
-      return map([&](V x) HWY_ATTR { return hn::IfThenElse(x < all(0), x * all(activation.negative_slope), x); });
+      return map([&](V x) HWY_ATTR {
+        return hn::IfThenElse(x < all(0), x * all(activation.negative_slope), x);
+      });
     case Kind::sigmoid: return map([](V x) HWY_ATTR { return gated(all(1), x); });
     case Kind::tanh: return map([](V x) HWY_ATTR { return gated(all(2), x + x) - all(1); });
     case Kind::silu: return map([](V x) HWY_ATTR { return gated(x, x); });
     case Kind::gelu: return map([](V x) HWY_ATTR { return gelu(x); });
     case Kind::gelu_tanh:
-      return map([](V x) HWY_ATTR { return gated(x, x * hn::MulAdd(x * x, all(0.0713548163F), all(1.59576912F))); });
+      return map([](V x) HWY_ATTR {
+        return gated(x, x * hn::MulAdd(x * x, all(0.0713548163F), all(1.59576912F)));
+      });
     case Kind::hardsigmoid: return map([](V x) HWY_ATTR { return hard_gate(x); });
     case Kind::hardswish: return map([](V x) HWY_ATTR { return x * hard_gate(x); });
   }
@@ -43,7 +47,8 @@ HWY_INLINE void walk_with(const Walk& walk, Function function) {
     const float* b = walk.start[2] + row * walk.row_stride[2];
     int64_t i = 0;
     for (; vectors && i + kLanes <= columns; i += kLanes)
-      store(function(a_step == 1 ? load(a + i) : all(*a), b_step == 1 ? load(b + i) : all(*b)), to + i);
+      store(function(a_step == 1 ? load(a + i) : all(*a), b_step == 1 ? load(b + i) : all(*b)),
+            to + i);
     for (; i < columns; ++i) to[i * to_step] = function(a[i * a_step], b[i * b_step]);
   }
 }
@@ -51,8 +56,10 @@ HWY_INLINE void walk_with(const Walk& walk, Function function) {
 void combine(op::Binary kind, const Walk& walk) {
   switch (kind) {
     case op::Binary::add: return walk_with(walk, [](auto a, auto b) HWY_ATTR { return a + b; });
-    case op::Binary::subtract: return walk_with(walk, [](auto a, auto b) HWY_ATTR { return a - b; });
-    case op::Binary::multiply: return walk_with(walk, [](auto a, auto b) HWY_ATTR { return a * b; });
+    case op::Binary::subtract:
+      return walk_with(walk, [](auto a, auto b) HWY_ATTR { return a - b; });
+    case op::Binary::multiply:
+      return walk_with(walk, [](auto a, auto b) HWY_ATTR { return a * b; });
     case op::Binary::divide: return walk_with(walk, [](auto a, auto b) HWY_ATTR { return a / b; });
     case op::Binary::first: return walk_with(walk, [](auto a, auto) HWY_ATTR { return a; });
   }
@@ -78,7 +85,8 @@ void layer_norm(const float* in, const float* weight, const float* bias, float e
   const float squares = sum_of(in, count, [&](V x) HWY_ATTR { return (x - mean) * (x - mean); });
   const V scale = all(1 / std::sqrt(squares / size + eps));
   for (int64_t i = 0; i < count; i += kLanes)
-    store(hn::MulAdd((load(in + i) - mean) * scale, load(weight + i), load(bias + i)), out + i, count - i);
+    store(hn::MulAdd((load(in + i) - mean) * scale, load(weight + i), load(bias + i)), out + i,
+          count - i);
 }
 
 HWY_FLATTEN void softmax(const float* in, float* out, int64_t count) {

@@ -12,8 +12,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace pyflame_vision::nn::HWY_NAMESPACE {
 
-/// Neighbouring outputs share their inputs. Seven divides the usual widths, and leaves registers for
-/// a row of seven weights.
+/// Neighbouring outputs share their inputs. Seven divides the usual widths, and leaves registers
+/// for a row of seven weights.
 constexpr int kPixels = 7;
 
 template <int Side, int Stride, bool AtEdge>
@@ -21,7 +21,8 @@ HWY_INLINE void depthwise_tile(const Depthwise& conv, int y, int x, Clamp bounde
   const int64_t channels = conv.channels;
   const int top = y * conv.stride.height - conv.before.height;
   const int left = x * Stride - conv.before.width;
-  const int first_row = std::max(-top, 0), end_row = std::min(conv.kernel.height, conv.in_size.height - top);
+  const int first_row = std::max(-top, 0),
+            end_row = std::min(conv.kernel.height, conv.in_size.height - top);
   const int first_column = -left, end_column = conv.in_size.width - left;
   const int pixels = std::min(kPixels, conv.out_width - x);
   const int64_t row_size = conv.in_size.width * channels;
@@ -33,7 +34,8 @@ HWY_INLINE void depthwise_tile(const Depthwise& conv, int y, int x, Clamp bounde
     for (int row = first_row; row < end_row; ++row) {
       V weights[Side];
 #pragma GCC unroll 7
-      for (int i = 0; i < Side; ++i) weights[i] = load(conv.weights + (row * Side + i) * channels + c);
+      for (int i = 0; i < Side; ++i)
+        weights[i] = load(conv.weights + (row * Side + i) * channels + c);
       int64_t at = (top + row) * row_size + left * channels + c;
 #pragma GCC unroll 20
       for (int j = 0; j < (kPixels - 1) * Stride + Side; ++j, at += channels) {
@@ -74,13 +76,15 @@ void depthwise_row_of_any_shape(const Depthwise& conv, int y) {
       for (int64_t j = 0; j < conv.kernel.height; ++j) {
         const int64_t row = y * conv.stride.height - conv.before.height + j * conv.dilation.height;
         for (int64_t i = 0; i < conv.kernel.width && row >= 0 && row < conv.in_size.height; ++i) {
-          const int64_t column = x * conv.stride.width - conv.before.width + i * conv.dilation.width;
+          const int64_t column =
+              x * conv.stride.width - conv.before.width + i * conv.dilation.width;
           if (column < 0 || column >= conv.in_size.width) continue;
           sum = hn::MulAdd(load(conv.in + (row * conv.in_size.width + column) * channels + c),
                            load(conv.weights + (j * conv.kernel.width + i) * channels + c), sum);
         }
       }
-      store(bounded(sum), conv.out + (int64_t{y} * conv.out_width + x) * channels + c, channels - c);
+      store(bounded(sum), conv.out + (int64_t{y} * conv.out_width + x) * channels + c,
+            channels - c);
     }
   }
 }
@@ -148,7 +152,8 @@ HWY_INLINE void restore_four(Get get, Put put) {
   put(3, hn::MulAdd(all(8), m3 - m4, m1 - m2) + get(5));
 }
 
-HWY_FLATTEN void winograd_in(const WinogradTiles& tiles, Range range, Size before, const float* zeros) {
+HWY_FLATTEN void winograd_in(const WinogradTiles& tiles, Range range, Size before,
+                             const float* zeros) {
   const int64_t channels = tiles.channels, plane = tiles.plane_stride;
   for (int64_t tile = range.begin; tile < range.end; ++tile) {
     const TilePlace place(tiles, tiles.first + tile);
@@ -199,7 +204,8 @@ HWY_FLATTEN void winograd_out(const WinogradTiles& tiles, Range range, const Epi
       }
     }
     for (const int64_t at : pixels)
-      if (at >= 0 && !bounded.is_all) activate(epilogue.activation, image + at, image + at, channels);
+      if (at >= 0 && !bounded.is_all)
+        activate(epilogue.activation, image + at, image + at, channels);
   }
 }
 
@@ -234,7 +240,9 @@ HWY_INLINE void pool_row(const Pooling& pooling) {
   }
 }
 
-void pool(const Pooling& pooling) { pooling.largest ? pool_row<true>(pooling) : pool_row<false>(pooling); }
+void pool(const Pooling& pooling) {
+  pooling.largest ? pool_row<true>(pooling) : pool_row<false>(pooling);
+}
 
 const WindowKernels* window_table() {
   static constexpr WindowKernels kKernels{depthwise, winograd_in, winograd_out, pool};

@@ -9,7 +9,8 @@ Value forward_plain(const Module&, const Value& x) {
 }
 
 Value forward_leaky_relu(const Module& self, const Value& x) {
-  return activate(x, {Activation::Kind::leaky_relu, static_cast<float>(number_of(self, "negative_slope"))});
+  return activate(
+      x, {Activation::Kind::leaky_relu, static_cast<float>(number_of(self, "negative_slope"))});
 }
 
 Activation gelu_named(const Setting& approximate) {
@@ -18,8 +19,12 @@ Activation gelu_named(const Setting& approximate) {
   return {Activation::Kind::gelu_tanh};
 }
 
-Value forward_gelu(const Module& self, const Value& x) { return activate(x, gelu_named(self.setting("approximate"))); }
-Value forward_softmax(const Module& self, const Value& x) { return softmax(x, integer_of(self, "dim")); }
+Value forward_gelu(const Module& self, const Value& x) {
+  return activate(x, gelu_named(self.setting("approximate")));
+}
+Value forward_softmax(const Module& self, const Value& x) {
+  return softmax(x, integer_of(self, "dim"));
+}
 
 constexpr Behaviour kReLU{"ReLU", forward_plain<Activation::Kind::relu>};
 constexpr Behaviour kReLU6{"ReLU6", forward_plain<Activation::Kind::relu6>};
@@ -36,7 +41,9 @@ constexpr Behaviour kSoftmax{"Softmax", forward_softmax};
 
 ModulePtr ReLU() { return make_module(kReLU); }
 ModulePtr ReLU6() { return make_module(kReLU6); }
-ModulePtr LeakyReLU(double negative_slope) { return make_module(kLeakyReLU, {{"negative_slope", negative_slope}}); }
+ModulePtr LeakyReLU(double negative_slope) {
+  return make_module(kLeakyReLU, {{"negative_slope", negative_slope}});
+}
 ModulePtr Sigmoid() { return make_module(kSigmoid); }
 ModulePtr Tanh() { return make_module(kTanh); }
 ModulePtr SiLU() { return make_module(kSiLU); }
@@ -50,7 +57,8 @@ ModulePtr GELU(const std::string& approximate) {
 }
 
 Behaviours activation_behaviours() {
-  return {&kReLU, &kReLU6, &kLeakyReLU, &kSigmoid, &kTanh, &kSiLU, &kGELU, &kHardsigmoid, &kHardswish, &kSoftmax};
+  return {&kReLU, &kReLU6, &kLeakyReLU,   &kSigmoid,   &kTanh,
+          &kSiLU, &kGELU,  &kHardsigmoid, &kHardswish, &kSoftmax};
 }
 
 }  // namespace pyflame_vision::nn

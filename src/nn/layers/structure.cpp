@@ -4,7 +4,9 @@ namespace pyflame_vision::nn {
 namespace {
 
 Value forward_unchanged(const Module&, const Value& x) { return x; }
-Value forward_permute(const Module& self, const Value& x) { return x.permute(dims_of(self, "dims")); }
+Value forward_permute(const Module& self, const Value& x) {
+  return x.permute(dims_of(self, "dims"));
+}
 
 Value forward_flatten(const Module& self, const Value& x) {
   return x.flatten(integer_of(self, "start_dim"), integer_of(self, "end_dim"));
@@ -30,7 +32,9 @@ ModulePtr numbered(ModulePtr container, const std::vector<ModulePtr>& children) 
 }  // namespace
 
 ModulePtr Identity() { return make_module(kIdentity); }
-ModulePtr Flatten(int first, int last) { return make_module(kFlatten, {{"start_dim", first}, {"end_dim", last}}); }
+ModulePtr Flatten(int first, int last) {
+  return make_module(kFlatten, {{"start_dim", first}, {"end_dim", last}});
+}
 ModulePtr Permute(const Dims& axes) { return make_module(kPermute, {{"dims", as_setting(axes)}}); }
 
 ModulePtr Dropout(double p) {
@@ -38,7 +42,9 @@ ModulePtr Dropout(double p) {
   return make_module(kDropout, {{"p", p}});
 }
 
-ModulePtr Sequential(const std::vector<ModulePtr>& layers) { return numbered(make_module(kSequential), layers); }
+ModulePtr Sequential(const std::vector<ModulePtr>& layers) {
+  return numbered(make_module(kSequential), layers);
+}
 
 ModulePtr ModuleList(const std::vector<ModulePtr>& modules) {
   return numbered(std::make_shared<Module>("ModuleList"), modules);
@@ -46,7 +52,8 @@ ModulePtr ModuleList(const std::vector<ModulePtr>& modules) {
 
 Behaviours layer_behaviours() {
   Behaviours all{&kIdentity, &kDropout, &kFlatten, &kPermute, &kSequential};
-  for (const Behaviours& more : {weighted_behaviours(), pooling_behaviours(), activation_behaviours()})
+  for (const Behaviours& more :
+       {weighted_behaviours(), pooling_behaviours(), activation_behaviours()})
     all.insert(all.end(), more.begin(), more.end());
   return all;
 }

@@ -14,10 +14,12 @@ std::vector<Loop> loops_over(const std::array<View, 3>& views) {
   std::vector<Loop> loops(2, Loop{1, {}});
   for (const int64_t each : views[0].order()) {
     const auto axis = static_cast<int>(each);
-    const Loop loop{views[0].shape[axis], {views[0].strides[axis], views[1].strides[axis], views[2].strides[axis]}};
+    const Loop loop{views[0].shape[axis],
+                    {views[0].strides[axis], views[1].strides[axis], views[2].strides[axis]}};
     if (loop.count == 1) continue;
     bool joins = true;
-    for (int i = 0; i < 3; ++i) joins = joins && loops.back().strides[i] == loop.strides[i] * loop.count;
+    for (int i = 0; i < 3; ++i)
+      joins = joins && loops.back().strides[i] == loop.strides[i] * loop.count;
     if (joins)
       loops.back() = {loops.back().count * loop.count, loop.strides};
     else
@@ -34,7 +36,8 @@ template <class Row>
 View add_rows(Program& program, const char* label, const View& given, Row row) {
   const View in = contiguous(program, given);
   const View out = program.allocate(in.shape);
-  const int64_t count = in.shape[-1], rows = in.shape.product() / count, each = items_per_task(count);
+  const int64_t count = in.shape[-1], rows = in.shape.product() / count,
+                each = items_per_task(count);
   program.add({label, parts_of(rows, each),
                [=](const Frame& frame, int64_t task) {
                  const Range range = part_of(rows, each, task);
@@ -47,7 +50,8 @@ View add_rows(Program& program, const char* label, const View& given, Row row) {
 
 }  // namespace
 
-void add_elementwise(Program& program, op::Binary kind, const View& out, const View& a, const View& b) {
+void add_elementwise(Program& program, op::Binary kind, const View& out, const View& a,
+                     const View& b) {
   if (out.shape.product() == 0) return;
   const std::array views{out, a, b};
   std::vector<Loop> loops = loops_over(views);
@@ -115,12 +119,13 @@ View add_batch_norm(Program& program, const View& in, const op::BatchNorm& norm)
 }
 
 View add_layer_norm(Program& program, const View& in, const op::LayerNorm& norm) {
-  return add_rows(program, "layer norm", in,
-                  [weight = with_slack(norm.weight, in.shape[-1], 1), bias = with_slack(norm.bias, in.shape[-1], 0),
-                   eps = static_cast<float>(norm.eps), kernel = row_kernels().layer_norm](
-                      const float* from, float* to, int64_t count) {
-                    kernel(from, weight.data<float>(), bias.data<float>(), eps, to, count);
-                  });
+  return add_rows(
+      program, "layer norm", in,
+      [weight = with_slack(norm.weight, in.shape[-1], 1),
+       bias = with_slack(norm.bias, in.shape[-1], 0), eps = static_cast<float>(norm.eps),
+       kernel = row_kernels().layer_norm](const float* from, float* to, int64_t count) {
+        kernel(from, weight.data<float>(), bias.data<float>(), eps, to, count);
+      });
 }
 
 View add_softmax(Program& program, const View& in) {
@@ -129,15 +134,17 @@ View add_softmax(Program& program, const View& in) {
 
 View add_pool(Program& program, const View& given, const op::Pool& pool) {
   const View in = dense_in(program, given, kChannelsLast);
-  const int64_t channels = in.shape[1], height = std::ssize(pool.rows), width = std::ssize(pool.columns);
+  const int64_t channels = in.shape[1], height = std::ssize(pool.rows),
+                width = std::ssize(pool.columns);
   const View out = program.allocate({in.shape[0], channels, height, width}, kChannelsLast);
   const int64_t image_size = in.shape.slice(1, 4).product();
-  program.add({concat(pool.largest ? "max pool " : "average pool ", in.shape), in.shape[0] * height,
-               [=, kernel = window_kernels().pool](const Frame& frame, int64_t task) {
-                 kernel({frame[in] + task / height * image_size, in.shape[3], channels, pool.largest,
-                         pool.rows[task % height], pool.columns, frame[out] + task * width * channels});
-               }},
-              {in, out});
+  program.add(
+      {concat(pool.largest ? "max pool " : "average pool ", in.shape), in.shape[0] * height,
+       [=, kernel = window_kernels().pool](const Frame& frame, int64_t task) {
+         kernel({frame[in] + task / height * image_size, in.shape[3], channels, pool.largest,
+                 pool.rows[task % height], pool.columns, frame[out] + task * width * channels});
+       }},
+      {in, out});
   return out;
 }
 

@@ -13,18 +13,22 @@ class Lowering {
  public:
   Program run(std::span<const Value> inputs, std::span<const Value> outputs) && {
     for (size_t i = 0; i < inputs.size(); ++i)
-      views_.emplace(&inputs[i].node(), program_.external(Buffer::Home::input, i, inputs[i].shape()));
+      views_.emplace(&inputs[i].node(),
+                     program_.external(Buffer::Home::input, i, inputs[i].shape()));
     for (const Node* node : in_order(outputs)) {
       if (views_.contains(node)) continue;
       result_ = node;
-      const View view = node->shape.product() == 0
-                            ? program_.allocate(node->shape)
-                            : std::visit([&](const auto& op) { return lower(op, *node); }, node->op);
+      const View view =
+          node->shape.product() == 0
+              ? program_.allocate(node->shape)
+              : std::visit([&](const auto& op) { return lower(op, *node); }, node->op);
       // What was fused has no other reader, so it too may have the result's view.
-      for (const Node* fused = node; views_.emplace(fused, view), fused != result_;) fused = only_reader(fused);
+      for (const Node* fused = node; views_.emplace(fused, view), fused != result_;)
+        fused = only_reader(fused);
     }
     for (size_t i = 0; i < outputs.size(); ++i)
-      add_copy(program_, program_.external(Buffer::Home::output, i, outputs[i].shape()), view_of(outputs[i]));
+      add_copy(program_, program_.external(Buffer::Home::output, i, outputs[i].shape()),
+               view_of(outputs[i]));
     program_.lay_out_arena();
     return std::move(program_);
   }
@@ -63,10 +67,12 @@ class Lowering {
       tail.norm = norm;
       result_ = only_reader(result_);
     }
-    if (const auto* binary = next_if<op::Binary>(); binary != nullptr && *binary == op::Binary::add && takes_residual) {
+    if (const auto* binary = next_if<op::Binary>();
+        binary != nullptr && *binary == op::Binary::add && takes_residual) {
       const auto& terms = only_reader(result_)->inputs;
       const auto other = views_.find(&terms[&terms[0].node() == result_ ? 1 : 0].node());
-      if (other == views_.end()) return tail;  // That one comes later, and may take us as its residual.
+      if (other == views_.end())
+        return tail;  // That one comes later, and may take us as its residual.
       tail.residual = other->second;
       result_ = only_reader(result_);
     }
@@ -78,7 +84,9 @@ class Lowering {
   }
 
   const View& view_of(const Value& value) const { return views_.at(&value.node()); }
-  const View& input_of(const Node& node, size_t index = 0) const { return view_of(node.inputs[index]); }
+  const View& input_of(const Node& node, size_t index = 0) const {
+    return view_of(node.inputs[index]);
+  }
 
   View lower(const op::Input&, const Node& node) {
     fail("nn", "the result depends on a value of shape ", node.shape,
@@ -88,17 +96,28 @@ class Lowering {
     return program_.constant(ops::dense_as(constant.tensor(), DType::float32));
   }
   View lower(const op::Conv& conv, const Node& node) {
-    return add_conv(program_, input_of(node), conv, node.shape, take_tail(true, !is_depthwise(conv)));
+    return add_conv(program_, input_of(node), conv, node.shape,
+                    take_tail(true, !is_depthwise(conv)));
   }
   View lower(const op::Linear& linear, const Node& node) {
     return add_linear(program_, input_of(node), linear, take_tail(node.shape.size() == 2, true));
   }
-  View lower(const op::BatchNorm& norm, const Node& node) { return add_batch_norm(program_, input_of(node), norm); }
-  View lower(const op::LayerNorm& norm, const Node& node) { return add_layer_norm(program_, input_of(node), norm); }
+  View lower(const op::BatchNorm& norm, const Node& node) {
+    return add_batch_norm(program_, input_of(node), norm);
+  }
+  View lower(const op::LayerNorm& norm, const Node& node) {
+    return add_layer_norm(program_, input_of(node), norm);
+  }
   View lower(const op::Softmax&, const Node& node) { return add_softmax(program_, input_of(node)); }
-  View lower(const op::MatMul&, const Node& node) { return add_matmul(program_, input_of(node), input_of(node, 1)); }
-  View lower(const op::Pool& pool, const Node& node) { return add_pool(program_, input_of(node), pool); }
-  View lower(const Activation& activation, const Node& node) { return add_activation(program_, input_of(node), activation); }
+  View lower(const op::MatMul&, const Node& node) {
+    return add_matmul(program_, input_of(node), input_of(node, 1));
+  }
+  View lower(const op::Pool& pool, const Node& node) {
+    return add_pool(program_, input_of(node), pool);
+  }
+  View lower(const Activation& activation, const Node& node) {
+    return add_activation(program_, input_of(node), activation);
+  }
 
   View lower(op::Binary kind, const Node& node) {
     const View &a = input_of(node), &b = input_of(node, 1);
@@ -112,7 +131,8 @@ class Lowering {
     const View out = program_.allocate(node.shape, view_of(node.inputs.back()).order());
     int64_t start = 0;
     for (const Value& part : node.inputs) {
-      add_copy(program_, out.narrowed(concat.axis, start, part.shape()[concat.axis]), view_of(part));
+      add_copy(program_, out.narrowed(concat.axis, start, part.shape()[concat.axis]),
+               view_of(part));
       start += part.shape()[concat.axis];
     }
     return out;
@@ -131,7 +151,9 @@ class Lowering {
     return out;
   }
 
-  View lower(const op::Permute& permute, const Node& node) { return input_of(node).permuted(permute.axes); }
+  View lower(const op::Permute& permute, const Node& node) {
+    return input_of(node).permuted(permute.axes);
+  }
 
   View lower(const op::Narrow& narrow, const Node& node) {
     View out = input_of(node).narrowed(narrow.axis, narrow.start, node.shape[narrow.axis]);

@@ -42,7 +42,8 @@ void pack_panels(const Filters& filters, int groups, int64_t width, Packed& resu
   const auto first_input = [&](int64_t output) { return output / per_group * filters.inputs; };
   for (int64_t panel = 0; panel < panels; ++panel) {
     const int64_t last = std::min((panel + 1) * width, filters.outputs) - 1;
-    result.depth = std::max(result.depth, first_input(last) + filters.inputs - first_input(panel * width));
+    result.depth =
+        std::max(result.depth, first_input(last) + filters.inputs - first_input(panel * width));
   }
   const int64_t depth = result.depth, panel_size = filters.taps * depth * width;
   result.weights = Tensor::empty({panels, panel_size}, DType::float32);
@@ -55,7 +56,8 @@ void pack_panels(const Filters& filters, int groups, int64_t width, Packed& resu
     const int64_t stretch = std::max<int64_t>(256 / filters.taps, 1);
     for (int64_t begin = 0; begin < filters.inputs; begin += stretch) {
       const int64_t end = std::min(begin + stretch, filters.inputs);
-      for (int64_t output = panel * width; output < std::min((panel + 1) * width, filters.outputs); ++output) {
+      for (int64_t output = panel * width; output < std::min((panel + 1) * width, filters.outputs);
+           ++output) {
         float* column = to + (first_input(output) - start) * width + output % width;
         const float* from = filters.of(output);
         const float scale = filters.scale[output];
@@ -67,8 +69,10 @@ void pack_panels(const Filters& filters, int groups, int64_t width, Packed& resu
   }
 }
 
-/// G g, for `width` filters side by side. Each stride is from one row of three, or of six, to the next.
-void spread_three(const float* in, int64_t in_stride, float* __restrict out, int64_t out_stride, int64_t width) {
+/// G g, for `width` filters side by side. Each stride is from one row of three, or of six, to the
+/// next.
+void spread_three(const float* in, int64_t in_stride, float* __restrict out, int64_t out_stride,
+                  int64_t width) {
   for (int64_t i = 0; i < width; ++i) {
     const float a = in[i], b = in[in_stride + i], c = in[2 * in_stride + i];
     out[i] = a / 4;
@@ -88,10 +92,12 @@ void pack_winograd(const Filters& filters, int64_t width, Packed& result) {
   std::vector<float> half(18 * run);
   for (int64_t panel = 0; panel < panels; ++panel) {
     for (int64_t row = 0; row < 3; ++row)
-      spread_three(plain.data<float>() + (9 * panel + 3 * row) * run, run, &half[6 * row * run], run, run);
+      spread_three(plain.data<float>() + (9 * panel + 3 * row) * run, run, &half[6 * row * run],
+                   run, run);
     for (int64_t column = 0; column < 6; ++column)
-      spread_three(&half[column * run], 6 * run, result.weights.data<float>() + (column * panels + panel) * run,
-                   6 * panels * run, run);
+      spread_three(&half[column * run], 6 * run,
+                   result.weights.data<float>() + (column * panels + panel) * run, 6 * panels * run,
+                   run);
   }
 }
 
@@ -107,7 +113,8 @@ Packed pack(const PackingRequest& request, int64_t width) {
       result.weights = zeros_with_slack(filters.outputs * filters.taps);
       for (int64_t c = 0; c < filters.outputs; ++c)
         for (int64_t tap = 0; tap < filters.taps; ++tap)
-          result.weights.data<float>()[tap * filters.outputs + c] = filters.of(c)[tap] * filters.scale[c];
+          result.weights.data<float>()[tap * filters.outputs + c] =
+              filters.of(c)[tap] * filters.scale[c];
   }
   return result;
 }
@@ -117,7 +124,8 @@ Packed pack(const PackingRequest& request, int64_t width) {
 Tensor with_slack(const MaybeValue& values, int64_t count, float otherwise) {
   Tensor tensor = zeros_with_slack(count);
   if (values)
-    std::copy_n(ops::dense_as(values->tensor(), DType::float32).data<float>(), count, tensor.data<float>());
+    std::copy_n(ops::dense_as(values->tensor(), DType::float32).data<float>(), count,
+                tensor.data<float>());
   else
     std::fill_n(tensor.data<float>(), count, otherwise);
   return tensor;
@@ -129,9 +137,11 @@ Affine folded(int64_t channels, const MaybeValue& bias, const op::BatchNorm* nor
   const Tensor earlier = with_slack(bias, channels, 0), mean = with_slack(norm->mean, channels, 0);
   const Tensor variance = with_slack(norm->variance, channels, 1);
   for (int64_t c = 0; c < channels; ++c) {
-    const double scale = affine.scale.data<float>()[c] / std::sqrt(variance.data<float>()[c] + norm->eps);
+    const double scale =
+        affine.scale.data<float>()[c] / std::sqrt(variance.data<float>()[c] + norm->eps);
     affine.scale.data<float>()[c] = static_cast<float>(scale);
-    affine.shift.data<float>()[c] += static_cast<float>((earlier.data<float>()[c] - mean.data<float>()[c]) * scale);
+    affine.shift.data<float>()[c] +=
+        static_cast<float>((earlier.data<float>()[c] - mean.data<float>()[c]) * scale);
   }
   return affine;
 }
@@ -140,11 +150,12 @@ std::shared_ptr<const Packed> packed(const PackingRequest& request) {
   static auto& known = *new std::map<std::vector<uint64_t>, std::weak_ptr<const Packed>>;
   const int width = product_kernels().panel_width;
   const auto serial = [](const MaybeValue& value) { return value ? value->node().serial : 0; };
-  std::vector<uint64_t> key{serial(request.weight), serial(request.bias), static_cast<uint64_t>(request.packing),
+  std::vector<uint64_t> key{serial(request.weight), serial(request.bias),
+                            static_cast<uint64_t>(request.packing),
                             static_cast<uint64_t>(request.groups), static_cast<uint64_t>(width)};
   if (const op::BatchNorm* norm = request.norm)
-    key.insert(key.end(), {serial(norm->mean), serial(norm->variance), serial(norm->weight), serial(norm->bias),
-                           std::bit_cast<uint64_t>(norm->eps)});
+    key.insert(key.end(), {serial(norm->mean), serial(norm->variance), serial(norm->weight),
+                           serial(norm->bias), std::bit_cast<uint64_t>(norm->eps)});
   std::shared_ptr<const Packed> result;
   {
     const auto lock = ForkSafeMutex<Packed>::lock();

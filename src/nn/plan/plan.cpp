@@ -19,7 +19,9 @@ namespace {
 class Workspace {
  public:
   explicit Workspace(const Program& program)
-      : program_(program), arena_(Tensor::empty({program.arena_size}, DType::float32)), counters_(program.steps.size()) {
+      : program_(program),
+        arena_(Tensor::empty({program.arena_size}, DType::float32)),
+        counters_(program.steps.size()) {
     std::fill_n(arena_.data<float>(), program.arena_size, 0.0F);
     frame_.buffers.resize(program.buffers.size());
   }
@@ -35,7 +37,8 @@ class Workspace {
     for (Counters& counters : counters_) counters.taken = counters.done = 0;
     failed_ = false;
     constexpr int64_t kFlopsPerThread = 1 << 22;
-    parallel_for(std::clamp<int64_t>((program_.flops + 8 * program_.arena_size) / kFlopsPerThread, 1, available_threads()),
+    parallel_for(std::clamp<int64_t>((program_.flops + 8 * program_.arena_size) / kFlopsPerThread,
+                                     1, available_threads()),
                  [this](int64_t) { work(); });
   }
 
@@ -96,7 +99,8 @@ struct Plan::State {
 };
 
 Plan::Plan(std::span<const Value> inputs, std::span<const Value> outputs)
-    : state_(std::make_shared<State>(State{lower(inputs, outputs), shapes_of(inputs), shapes_of(outputs)})) {}
+    : state_(std::make_shared<State>(
+          State{lower(inputs, outputs), shapes_of(inputs), shapes_of(outputs)})) {}
 
 std::vector<Tensor> Plan::run(std::span<const Tensor> inputs) const {
   if (inputs.size() != state_->input_shapes.size())
@@ -104,14 +108,16 @@ std::vector<Tensor> Plan::run(std::span<const Tensor> inputs) const {
   std::vector<Tensor> dense, outputs;
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i].shape() != state_->input_shapes[i])
-      fail("nn", "the plan is for an input of ", state_->input_shapes[i], ", got ", inputs[i].shape());
+      fail("nn", "the plan is for an input of ", state_->input_shapes[i], ", got ",
+           inputs[i].shape());
     if (!is_floating(inputs[i].dtype()))
       fail<TypeError>("nn", "the input must hold floats, got ", inputs[i].dtype(),
                       "; apply weights.transforms(), or ToTensor and Normalize, first");
     dense.push_back(ops::dense_as(inputs[i], DType::float32));
   }
   outputs.reserve(state_->output_shapes.size());
-  for (const Dims& shape : state_->output_shapes) outputs.push_back(Tensor::empty(shape, DType::float32));
+  for (const Dims& shape : state_->output_shapes)
+    outputs.push_back(Tensor::empty(shape, DType::float32));
   auto workspace = state_->take_workspace();
   workspace->run(dense, outputs);
   const auto lock = ForkSafeMutex<Workspace>::lock();

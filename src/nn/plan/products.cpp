@@ -24,15 +24,17 @@ Tiling::Tiling(int64_t rows, int64_t columns, int64_t depth, int64_t row_size)
   if (panels_ * panel_size <= kCachedFloats && rows > 8 * kTileRows) {
     // All the weights stay, and the rows stream past them in order.
     rows_per_block_ = 2 * kTileRows;
-    rows_per_task_ = rounded_up(items_per_task(panels_ * panel_size, kMultiplyAddsPerTask / 2), rows_per_block_);
+    rows_per_task_ =
+        rounded_up(items_per_task(panels_ * panel_size, kMultiplyAddsPerTask / 2), rows_per_block_);
     panels_per_task_ = panels_;
   } else {
     // The rows stay, and the weights stream past. Rows too long for that come from the next cache.
     const int64_t fitting = items_per_task(row_size, kCachedFloats * 4 / 3);
     const int64_t most = fitting >= 5 * kTileRows ? std::min<int64_t>(fitting, 400) : 200;
     rows_per_block_ = rows_per_task_ = rounded_up(parts_of(rows, parts_of(rows, most)), kTileRows);
-    panels_per_task_ = std::min(items_per_task(std::min(rows, rows_per_task_) * panel_size, kMultiplyAddsPerTask),
-                                parts_of(panels_, 4));
+    panels_per_task_ =
+        std::min(items_per_task(std::min(rows, rows_per_task_) * panel_size, kMultiplyAddsPerTask),
+                 parts_of(panels_, 4));
   }
   row_parts_ = parts_of(rows, rows_per_task_);
   panel_parts_ = parts_of(panels_, panels_per_task_);
@@ -44,7 +46,8 @@ void Tiling::run(const Product& product, int64_t task) const {
 }
 
 Epilogue epilogue_in(const Frame& frame, const Packed& weights, const Tail& tail) {
-  return {weights.bias.data<float>(), tail.residual ? frame[*tail.residual] : nullptr, tail.activation};
+  return {weights.bias.data<float>(), tail.residual ? frame[*tail.residual] : nullptr,
+          tail.activation};
 }
 
 std::string label_of(const Tail& tail) {
@@ -55,7 +58,8 @@ std::string label_of(const Tail& tail) {
 void add_product(Program& program, const std::string& label, const View& in, Gather gather,
                  const std::shared_ptr<const Packed>& weights, const View& out, int64_t columns,
                  const Tail& tail) {
-  const int64_t rows = out.shape.product() / columns, depth = gather.depth * std::ssize(gather.taps);
+  const int64_t rows = out.shape.product() / columns,
+                depth = gather.depth * std::ssize(gather.taps);
   const Tiling tiling(rows, columns, depth, std::min(depth, in.shape.product() / rows));
   program.add({label + label_of(tail), tiling.tasks(),
                [=, gather = std::move(gather)](const Frame& frame, int64_t task) {
@@ -87,7 +91,8 @@ View add_linear(Program& program, const View& given, const op::Linear& linear, T
   program.flops += 2 * shape.product() * depth;
   add_product(program, concat("linear ", given.shape, " to ", columns), *in,
               {.row_stride = in->strides[0], .depth = depth},
-              packed({Packing::as_stored, linear.weight, linear.bias, tail.norm}), out, columns, tail);
+              packed({Packing::as_stored, linear.weight, linear.bias, tail.norm}), out, columns,
+              tail);
   return out;
 }
 
@@ -98,17 +103,20 @@ View add_matmul(Program& program, const View& given, const View& b) {
   const int64_t width = product_kernels().panel_width, panels = parts_of(columns, width);
   const int64_t count = a.shape.slice(0, axes).product();
   const View packed_b = program.allocate({count, panels, depth, width});
-  program.add({concat("pack ", b.shape), count,
-               [=, combine = row_kernels().combine](const Frame& frame, int64_t matrix) {
-                 for (int64_t panel = 0; panel < panels; ++panel) {
-                   float* to = frame[packed_b] + (matrix * panels + panel) * depth * width;
-                   float* from = frame[b] + start_of(b, matrix) + panel * width * b.strides[-1];
-                   const int64_t filled = std::min(width, columns - panel * width);
-                   if (filled < width) std::fill_n(to, depth * width, 0.0F);
-                   combine(op::Binary::first, {{to, from, from}, {width, b.strides[-2], 0}, {1, b.strides[-1], 0}, depth, filled});
-                 }
-               }},
-              {b, packed_b});
+  program.add(
+      {concat("pack ", b.shape), count,
+       [=, combine = row_kernels().combine](const Frame& frame, int64_t matrix) {
+         for (int64_t panel = 0; panel < panels; ++panel) {
+           float* to = frame[packed_b] + (matrix * panels + panel) * depth * width;
+           float* from = frame[b] + start_of(b, matrix) + panel * width * b.strides[-1];
+           const int64_t filled = std::min(width, columns - panel * width);
+           if (filled < width) std::fill_n(to, depth * width, 0.0F);
+           combine(
+               op::Binary::first,
+               {{to, from, from}, {width, b.strides[-2], 0}, {1, b.strides[-1], 0}, depth, filled});
+         }
+       }},
+      {b, packed_b});
 
   const View out = program.allocate(a.shape.slice(0, axes) + Dims{rows, columns});
   const Tiling tiling(rows, columns, depth, depth);

@@ -8,7 +8,8 @@ namespace pyflame_vision::nn {
 /// Cuts a product into tasks whose operands stay in a second-level cache of 512 KB.
 class Tiling {
  public:
-  /// A row brings `row_size` floats of its own into the cache, and meets `depth` weights in a column.
+  /// A row brings `row_size` floats of its own into the cache, and meets `depth` weights in a
+  /// column.
   Tiling(int64_t rows, int64_t columns, int64_t depth, int64_t row_size);
 
   int64_t tasks() const { return row_parts_ * panel_parts_; }

@@ -90,12 +90,14 @@ void Program::add(Step step, std::initializer_list<std::optional<View>> used) {
   steps.push_back(std::move(step));
 }
 
-// The largest first, each in the lowest gap. Low places are used again and again, and stay in cache.
+// The largest first, each in the lowest gap. Low places are used again and again, and stay in
+// cache.
 void Program::lay_out_arena() {
   std::vector<Buffer*> waiting, placed;
   for (Buffer& buffer : buffers)
     if (buffer.home == Buffer::Home::arena && buffer.first_use >= 0) waiting.push_back(&buffer);
-  std::stable_sort(waiting.begin(), waiting.end(), [](auto* a, auto* b) { return a->size > b->size; });
+  std::stable_sort(waiting.begin(), waiting.end(),
+                   [](auto* a, auto* b) { return a->size > b->size; });
   const auto room_for = [](const Buffer* buffer) { return rounded_up(buffer->size + kSlack, 16); };
   for (Buffer* buffer : waiting) {
     for (const Buffer* other : placed) {

@@ -60,7 +60,9 @@ struct Program {
   View allocate(const Dims& shape);
   View external(Buffer::Home home, int64_t place, const Dims& shape);
   View constant(const Tensor& tensor);
-  bool has_slack(const View& view) const { return buffers[view.buffer].home == Buffer::Home::arena; }
+  bool has_slack(const View& view) const {
+    return buffers[view.buffer].home == Buffer::Home::arena;
+  }
 
   void add(Step step, std::initializer_list<std::optional<View>> used);
 

@@ -16,7 +16,8 @@ struct Tail {
 
 inline const Dims kChannelsLast{0, 2, 3, 1};
 
-void add_elementwise(Program& program, op::Binary kind, const View& out, const View& a, const View& b);
+void add_elementwise(Program& program, op::Binary kind, const View& out, const View& a,
+                     const View& b);
 inline void add_copy(Program& program, const View& out, const View& in) {
   add_elementwise(program, op::Binary::first, out, in, in);
 }

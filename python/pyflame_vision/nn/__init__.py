@@ -1,0 +1,16 @@
+"""Layers for inference on the CPU, with torch's constructors."""
+
+from ..transforms._base import publish
+from . import functional
+from ._activations import (GELU, Dropout, Flatten, Hardsigmoid, Hardswish, Identity, LeakyReLU, Permute, ReLU, ReLU6, Sigmoid, SiLU, Softmax, Tanh)
+from ._attention import MultiheadAttention
+from ._containers import ModuleList, Sequential
+from ._layers import (AdaptiveAvgPool2d, AdaptiveMaxPool2d, AvgPool2d, BatchNorm1d, BatchNorm2d, Conv2d, LayerNorm, LayerNorm2d, Linear, MaxPool2d)
+from ._module import Module
+from ._parameter import Parameter
+from ._symbolic import TensorSpec
+
+__all__ = ["functional", "GELU", "Dropout", "Flatten", "Hardsigmoid", "Hardswish", "Identity", "LeakyReLU", "Permute", "ReLU", "ReLU6", "Sigmoid", "SiLU", "Softmax", "Tanh",
+"MultiheadAttention", "ModuleList", "Sequential", "AdaptiveAvgPool2d", "AdaptiveMaxPool2d", "AvgPool2d", "BatchNorm1d", "BatchNorm2d", "Conv2d", "LayerNorm", "LayerNorm2d", "Linear", "MaxPool2d", "Module", "Parameter", "TensorSpec"]
+
+publish(globals())

@@ -1,0 +1,12 @@
+"""A clock that ticks whenever any module or parameter changes, so that plans can tell they are stale."""
+
+import itertools
+
+_ticks = itertools.count(1)
+now = 0
+
+
+def tick() -> int:
+    global now
+    now = moment = next(_ticks)
+    return moment

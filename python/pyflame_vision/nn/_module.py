@@ -1,0 +1,260 @@
+"""The base of layers and models."""
+
+import collections
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+from .. import _torch
+from .._errors import ValidationError
+from . import _changes, _state
+from ._parameter import Parameter, refuse_training
+from ._plans import Plans, frozen, trace
+from ._summary import summary_of
+from ._symbolic import Call, TensorSpec, tracing
+
+_PICKLE_VERSION = 1
+_REGISTRIES = ("_parameters", "_buffers", "_modules")
+
+
+def is_foreign(value: Any) -> bool:
+    return _torch.module is not None and isinstance(value, _torch.module.nn.Module)
+
+
+class HookHandle(NamedTuple):
+    module: "Module"
+    key: object
+
+    def remove(self) -> None:
+        self.module._forward_hooks.pop(self.key, None)
+        self.module._note_change()
+
+
+def _recorded_forward(module: "Module", *args: Any, **kwargs: Any) -> Any:
+    inputs = frozen(args)
+    output = module.forward(*args, **kwargs)
+    if tracing.calls is not None:
+        tracing.calls.append(Call(module, inputs, frozen(output)))
+    return output
+
+
+class Module:
+    """A layer or a model, for inference. Subclass it as you would torch's.
+
+    Called on tensors or arrays it computes, in their framework; on a `TensorSpec` it infers the
+    shape. `forward` is traced once for each shape of input, and again after any assignment to the
+    module or its parts. Many threads may call one module at once.
+    """
+
+    training = False
+    _parameters: dict[str, Any]
+    _buffers: dict[str, Any]
+    _modules: dict[str, Any]
+    _forward_hooks: dict[object, Callable[..., Any]]
+    _plans: Plans
+    _changed_at: int
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        module = super().__new__(cls)
+        vars(module).update({name: {} for name in (*_REGISTRIES, "_forward_hooks")})
+        vars(module).update(_plans=Plans(), _changed_at=_changes.tick())
+        return module
+
+    def forward(self, *inputs: Any, **named: Any) -> Any:
+        """What the module computes, written with layers, `nn.functional` and tensor methods."""
+        raise NotImplementedError(f"{type(self).__name__} does not define forward")
+
+    def __call__(self, *inputs: Any, **named: Any) -> Any:
+        return self._plans.call(self, _recorded_forward, inputs, named)
+
+    def _note_change(self) -> None:
+        vars(self)["_changed_at"] = _changes.tick()
+
+    def _last_change(self) -> int:
+        parts = (*self.modules(), *self.parameters(), *self.buffers())
+        return max(getattr(part, "_changed_at", 0) for part in parts)
+
+    def _foreign_modules(self) -> list[Any]:
+        ours = (module for module in self.modules() if isinstance(module, Module))
+        return [child for module in ours for child in module.children() if is_foreign(child)]
+
+    def _registry_of(self, name: str) -> dict[str, Any] | None:
+        return next((vars(self)[each] for each in _REGISTRIES if name in vars(self)[each]), None)
+
+    def _register(self, registry: dict[str, Any], name: str, value: Any) -> None:
+        if not name or "." in name:
+            raise ValidationError(f"[Module] a name cannot be empty or hold a dot, got {name!r}")
+        for other in (vars(self), *(vars(self)[each] for each in _REGISTRIES)):
+            if other is not registry:
+                other.pop(name, None)
+        registry[name] = value
+        self._note_change()
+
+    def __getattr__(self, name: str) -> Any:
+        registry = self._registry_of(name)
+        if registry is None:
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return registry[name]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        is_torchs = _torch.module is not None and isinstance(value, _torch.module.nn.Parameter)
+        if isinstance(value, Module) or is_foreign(value) or name in self._modules:
+            self.add_module(name, value)
+        elif name in self._buffers:
+            self.register_buffer(name, value)
+        elif isinstance(value, Parameter) or is_torchs or name in self._parameters:
+            self.register_parameter(name, value)
+        else:
+            super().__setattr__(name, value)
+            self._note_change()
+
+    def __delattr__(self, name: str) -> None:
+        registry = self._registry_of(name)
+        if registry is None:
+            super().__delattr__(name)
+        else:
+            del registry[name]
+        self._note_change()
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *(name for each in _REGISTRIES for name in vars(self)[each])]
+
+    def add_module(self, name: str, module: Any) -> None:
+        """Add or replace a part. One of torch's layers is put in evaluation mode."""
+        if not (module is None or isinstance(module, Module) or is_foreign(module)):
+            raise TypeError(f"[Module] {name} must be a Module, got {type(module).__name__}")
+        self._register(self._modules, name, module.eval() if is_foreign(module) else module)
+
+    def register_parameter(self, name: str, parameter: Any) -> None:
+        """Add or replace a weight."""
+        self._register(self._parameters, name, _as_parameter(parameter))
+
+    def register_buffer(self, name: str, tensor: Any, persistent: bool = True) -> None:
+        """Add or replace state that is not a weight. If `persistent`, it is in the state dict."""
+        if persistent:
+            self._register(self._buffers, name, _as_parameter(tensor))
+        else:
+            self._register(vars(self), name, _as_parameter(tensor))
+
+    def named_children(self) -> Iterator[tuple[str, Any]]:
+        return ((name, child) for name, child in self._modules.items() if child is not None)
+
+    def children(self) -> Iterator[Any]:
+        return (child for _, child in self.named_children())
+
+    def named_modules(self) -> Iterator[tuple[str, Any]]:
+        """This module and all within it, each once."""
+        return _state.once_each(_state.walk(self))
+
+    def modules(self) -> Iterator[Any]:
+        return (module for _, module in self.named_modules())
+
+    def named_parameters(self) -> Iterator[tuple[str, Any]]:
+        return _state.once_each(_state.tensors(self, "_parameters"))
+
+    def parameters(self) -> Iterator[Any]:
+        return (parameter for _, parameter in self.named_parameters())
+
+    def named_buffers(self) -> Iterator[tuple[str, Any]]:
+        return _state.once_each(_state.tensors(self, "_buffers"))
+
+    def buffers(self) -> Iterator[Any]:
+        return (buffer for _, buffer in self.named_buffers())
+
+    def get_submodule(self, target: str) -> Any:
+        """By a dotted path, such as "layer1.0.conv1"."""
+        module = self
+        for name in target.split(".") if target else ():
+            module = getattr(module, name)
+        return module
+
+    def apply(self, function: Callable[[Any], None]) -> Self:
+        """Call `function` on every module, children first."""
+        for child in self.children():
+            child.apply(function)
+        function(self)
+        return self
+
+    def state_dict(self) -> "collections.OrderedDict[str, Any]":
+        """Parameters and buffers under torch's keys: copies with torch imported, else read-only."""
+        return _state.state_dict(self)
+
+    def load_state_dict(
+        self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
+    ) -> _state.IncompatibleKeys:
+        """All or nothing: a wrong shape or, if `strict`, a missing or unknown key is an error."""
+        return _state.load_state_dict(self, state_dict, strict)
+
+    def register_forward_hook(self, hook: Callable[[Any, Any, Any], None]) -> HookHandle:
+        """Have `hook(module, inputs, output)` called after each run. It cannot change the output."""
+        handle = HookHandle(self, object())
+        self._forward_hooks[handle.key] = hook
+        self._note_change()
+        return handle
+
+    def _run_hooks(self, inputs: tuple[Any, ...], output: Any) -> None:
+        for hook in list(self._forward_hooks.values()):
+            if hook(self, inputs, output) is not None:
+                raise TypeError(
+                    "[Module] a hook runs after the whole model, so it cannot replace an output; "
+                    "wrap the layer in a Module of your own instead"
+                )
+
+    def train(self, mode: bool = True) -> Self:
+        """Only `train(False)` is possible."""
+        if mode:
+            refuse_training("train()")
+        return self
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        """Only False is possible."""
+        if requires_grad:
+            refuse_training("requires_grad_()")
+        return self
+
+    def eval(self) -> Self:
+        """It always is in evaluation mode, on the CPU, in float32."""
+        return self
+
+    cpu = float = eval
+
+    def to(self, *args: Any, **kwargs: Any) -> Self:
+        """Only the CPU and float32 are possible."""
+        for target in (*args, kwargs.get("device"), kwargs.get("dtype")):
+            if target is not None and str(target).removeprefix("torch.") not in ("cpu", "float32"):
+                raise ValidationError(f"[Module] models run on the CPU in float32, not {target}")
+        return self
+
+    def summary(self, input_shape: Sequence[int] = (1, 3, 224, 224), depth: int = 1) -> str:
+        """A table of the parts down to `depth`, with their output shapes and parameter counts."""
+        return summary_of(self, input_shape, depth)
+
+    def explain(self, input_shape: Sequence[int] = (1, 3, 224, 224)) -> str:
+        """The steps of the plan for an input of this shape."""
+        return trace(self, _recorded_forward, ((TensorSpec(input_shape),), {})).plan.explain()
+
+    def extra_repr(self) -> str:
+        return ""
+
+    def __repr__(self) -> str:
+        parts = [f"({name}): {child!r}" for name, child in self.named_children()]
+        if not parts:
+            return f"{type(self).__name__}({self.extra_repr()})"
+        body = "\n".join([*self.extra_repr().splitlines(), *parts]).replace("\n", "\n  ")
+        return f"{type(self).__name__}(\n  {body}\n)"
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {k: v for k, v in vars(self).items() if k not in ("_plans", "_changed_at")}
+        return {**state, "_pickle_version": _PICKLE_VERSION}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        if (version := state.pop("_pickle_version", None)) != _PICKLE_VERSION:
+            raise ValidationError(
+                f"[Module] the pickle has version {version!r}; "
+                f"this release reads version {_PICKLE_VERSION}"
+            )
+        vars(self).update(state)
+
+
+def _as_parameter(value: Any) -> Parameter | None:
+    return value if value is None or isinstance(value, Parameter) else Parameter(value)

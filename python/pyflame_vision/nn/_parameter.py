@@ -1,0 +1,109 @@
+"""A module's weights."""
+
+from typing import Any, NoReturn, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core
+from .._arrays import detached
+from .._errors import ValidationError
+from .._tensor import Tensor, new_tensor, share
+from . import _changes
+from ._symbolic import Symbolic
+
+
+def refuse_training(what: str) -> NoReturn:
+    raise NotImplementedError(
+        f"[nn] {what} asks for training, but these models only infer. Train torchvision's model of "
+        "the same name, and bring the result here with model.load_state_dict(trained.state_dict())"
+    )
+
+
+def constant_of(data: Any) -> _core.Value:
+    if isinstance(data, Parameter):
+        return data._value
+    return _core.Value.constant(share(detached(data)))
+
+
+class Parameter(Symbolic):
+    """A copy of `data` that a module owns, as float32 (or int64, for a counter).
+
+    Its memory is read-only, since plans hold it repacked. `copy_` and the other methods that change
+    it make the module plan again.
+    """
+
+    grad = None
+
+    def __init__(self, data: Any, requires_grad: bool = False) -> None:
+        """`requires_grad` is taken for torch's sake and ignored."""
+        self._set(constant_of(data))
+
+    @classmethod
+    def _over(cls, value: _core.Value) -> Self:
+        return cls.__new__(cls)._set(value)
+
+    def _set(self, value: _core.Value) -> Self:
+        self._value = value
+        self._changed_at = _changes.tick()
+        return self
+
+    def _exported(self) -> Any:
+        return new_tensor(self._value.tensor())
+
+    @property
+    def dtype(self) -> Any:
+        return self.numpy().dtype
+
+    @property
+    def data(self) -> Self:
+        """The parameter itself. Assigning to it may change its shape."""
+        return self
+
+    @data.setter
+    def data(self, data: Any) -> None:
+        self._set(constant_of(data))
+
+    @property
+    def requires_grad(self) -> bool:
+        return False
+
+    @requires_grad.setter
+    def requires_grad(self, wanted: bool) -> None:
+        if wanted:
+            refuse_training("requires_grad = True")
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        self.requires_grad = requires_grad
+        return self
+
+    def numpy(self) -> NDArray[Any]:
+        """A read-only view."""
+        return Tensor._over(self._value.tensor()).numpy()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.numpy(), dtype=dtype, copy=copy)
+
+    def __setitem__(self, index: Any, values: Any) -> None:
+        edited = self.numpy().copy()
+        try:
+            edited[index] = Parameter(values).numpy()
+        except ValueError as error:
+            raise ValidationError(f"[Parameter] {error}") from None
+        self._set(constant_of(edited))
+
+    def copy_(self, values: Any) -> Self:
+        """Take these values, which are broadcast."""
+        self[...] = values
+        return self
+
+    fill_ = copy_
+
+    def zero_(self) -> Self:
+        return self.copy_(0)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (Tensor._over(self._value.tensor()),)
+
+    def __repr__(self) -> str:
+        return f"Parameter({np.array2string(self.numpy(), separator=', ', prefix='Parameter(')})"
