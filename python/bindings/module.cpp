@@ -21,6 +21,7 @@ void bind_utils(nb::module_& module);
 void bind_io(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_batch(nb::module_& module);
+void bind_weights(nb::module_& module);
 
 }  // namespace pyflame_vision::python
 
@@ -47,4 +48,5 @@ NB_MODULE(_core, module) {
   bind_io(module);
   bind_files(module);
   bind_batch(module);
+  bind_weights(module);
 }

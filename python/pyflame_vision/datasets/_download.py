@@ -1,5 +1,6 @@
 """One URL to one whole, checked file."""
 
+import hashlib
 import http.client
 import os
 import urllib.error
@@ -37,7 +38,7 @@ class _Redirects(urllib.request.HTTPRedirectHandler):
         return super().redirect_request(req, fp, *args, **kwargs)
 
 
-def _receive(url: str, path: str, label: str, redirects: int, timeout: float) -> None:
+def _receive(url: str, path: str, label: str, redirects: int, timeout: float, shown: bool) -> None:
     if urllib.parse.urlsplit(url).scheme not in _SCHEMES:
         raise ValueError(f"its scheme is not one of {', '.join(_SCHEMES)}")
     request = urllib.request.Request(url, headers={"User-Agent": f"pyflame-vision/{__version__}"})
@@ -45,7 +46,7 @@ def _receive(url: str, path: str, label: str, redirects: int, timeout: float) ->
     with opener.open(request, timeout=timeout) as response, open(path, "wb") as file:
         stated = response.headers.get("Content-Length", "")
         size = int(stated) if stated.isdecimal() else None
-        with tqdm(desc=label, total=size, unit="B", unit_scale=True) as progress:
+        with tqdm(desc=label, total=size, unit="B", unit_scale=True, disable=not shown) as progress:
             while chunk := response.read1(1 << 18):
                 file.write(chunk)
                 progress.update(len(chunk))
@@ -55,19 +56,36 @@ def _receive(url: str, path: str, label: str, redirects: int, timeout: float) ->
         os.fsync(file.fileno())
 
 
-def download(url: str, path: str, md5: str | None, redirects: int, timeout: float) -> None:
+def download(
+    url: str,
+    path: str,
+    md5: str | None,
+    redirects: int,
+    timeout: float,
+    *,
+    sha256_prefix: str = "",
+    progress: bool = True,
+    op: str = "download_url",
+) -> None:
     folder, name = os.path.split(path)
     with scratch_folder(folder or ".", f"download {name}") as scratch:
         if check_integrity(path, md5):  # Another process fetched it while this one waited.
             return
         partial = os.path.join(scratch, name)
-        failed = f"[download_url] cannot fetch {url} as {path}"
+        failed = f"[{op}] cannot fetch {url} as {path}"
         try:
-            _receive(url, partial, name, redirects, timeout)
+            _receive(url, partial, name, redirects, timeout, progress)
         except (OSError, ValueError, http.client.HTTPException) as error:
             if isinstance(error, urllib.error.HTTPError):
                 error.close()
             raise DownloadError(f"{failed}: {error}") from error
         if md5 is not None and (found := calculate_md5(partial)) != md5.lower():
             raise DownloadError(f"{failed}: it is corrupted; its MD5 is {found}, not {md5}")
+        if sha256_prefix:
+            with open(partial, "rb") as file:
+                found = hashlib.file_digest(file, "sha256").hexdigest()[: len(sha256_prefix)]
+            if found != sha256_prefix:
+                raise DownloadError(
+                    f"{failed}: it is corrupted; its SHA-256 starts {found}, not {sha256_prefix}"
+                )
         os.replace(partial, path)

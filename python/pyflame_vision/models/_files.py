@@ -1,0 +1,89 @@
+"""State dicts from files, URLs and Hugging Face, and back to files."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+from .. import _core, _torch
+from .._arrays import detached, is_array
+from .._errors import ValidationError
+from .._tensor import new_tensor, share
+from ._hub import Repository, is_hub_name
+
+PathLike: TypeAlias = str | os.PathLike[str]
+NativeState: TypeAlias = list[tuple[str, _core.Tensor]]
+
+
+def load_weights(
+    source: PathLike, *, progress: bool = True, check_hash: bool = True, convert_keys: bool = True
+) -> dict[str, Any]:
+    """The tensors of a safetensors or torch file, given by path, URL or Hugging Face name.
+
+    No code from the file runs. With `convert_keys`, the layouts of DataParallel, timm and
+    transformers become torchvision's. `set_tensor_type` chooses the type of the tensors.
+    """
+    path = local_file(source, progress, check_hash)
+    state = _core.read_converted_weights(path) if convert_keys else _core.read_weights(path)
+    result = {}
+    while state:  # torch gets copies, so each original goes as soon as it can.
+        key, tensor = state.pop()
+        result[key] = new_tensor(tensor)
+    return dict(reversed(result.items()))
+
+
+def save_weights(state_dict: Mapping[str, Any], path: PathLike) -> None:
+    """Write safetensors. The path gets the whole new file or keeps what it had."""
+    _core.write_weights(native_state("save_weights", state_dict), os.fsdecode(path))
+
+
+def native_state(op: str, state_dict: Mapping[str, Any]) -> NativeState:
+    if not isinstance(state_dict, Mapping):
+        raise TypeError(f"[{op}] it takes a state dict, got {type(state_dict).__name__}")
+    for key, value in state_dict.items():
+        if not (isinstance(key, str) and is_array(value)):
+            raise TypeError(
+                f"[{op}] a state dict maps strings to tensors, but {key!r} maps to "
+                f"{type(value).__name__}"
+            )
+    return [(key, share(detached(value))) for key, value in state_dict.items()]
+
+
+def local_file(source: PathLike, progress: bool, check_hash: bool = True) -> str:
+    """The path of the weights, which are downloaded if they are not cached."""
+    if not isinstance(source, str | os.PathLike):
+        raise TypeError(
+            "[load_weights] it takes a path, a URL or a Hugging Face name, got "
+            f"{type(source).__name__}"
+        )
+    if isinstance(source, str) and is_hub_name(source):
+        return Repository.named(source).weights_file(progress)
+    if isinstance(source, str) and source.startswith(("https://", "http://", "file://")):
+        return _cached_download(source, progress, check_hash)
+    return os.fsdecode(source)
+
+
+def _cached_download(url: str, progress: bool, check_hash: bool) -> str:
+    name = re.split("[?#]", url)[0].rpartition("/")[2]
+    if name in ("", ".", ".."):
+        raise ValidationError(f"[load_weights] {url} does not end in the name of a file")
+    torch = _torch.module  # It may have been told another folder with torch.hub.set_dir.
+    folder = f"{torch.hub.get_dir()}/checkpoints" if torch else _core.checkpoint_folder()
+    path = os.path.join(folder, name)
+    if not os.path.isfile(path):
+        from ..datasets import utils
+        from ..datasets._download import download
+
+        stated = re.search(r"-([0-9a-f]{8,64})\.", name) if check_hash else None
+        prefix = stated[1] if stated else ""
+        download(
+            url,
+            path,
+            None,
+            10,
+            utils.TIMEOUT,
+            sha256_prefix=prefix,
+            progress=progress,
+            op="load_weights",
+        )
+    return path

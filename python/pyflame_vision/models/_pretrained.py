@@ -1,0 +1,131 @@
+"""From a builder's `weights` argument to a model that holds them."""
+
+import enum
+import math
+import os
+import re
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
+
+import numpy as np
+
+from .. import _core
+from .._errors import ValidationError
+from .._tensor import Tensor
+from ._files import NativeState, PathLike, local_file, native_state
+from ._hub import Repository, is_hub_name
+from ._weights import Weights, WeightsEnum
+
+WeightsLike: TypeAlias = WeightsEnum | enum.Enum | Weights | PathLike | Mapping[str, Any] | None
+
+_HEAD = re.compile(r"(?:fc|heads\.head|classifier)(?:\.(\d+))?\.weight")
+_MEMBER_NAME = re.compile(r"(\w+_Weights\.\w+|DEFAULT|IMAGENET\w*)", re.IGNORECASE)
+
+
+class _Loadable(Protocol):
+    def load_state_dict(self, state_dict: Any, /) -> Any: ...
+
+
+_Model = TypeVar("_Model", bound=_Loadable)
+
+
+class _Checkpoint(NamedTuple):
+    state: NativeState
+    origin: str
+    meta: Mapping[str, Any]
+
+
+def architecture_of(family: type[WeightsEnum]) -> str:
+    return family.__name__.removesuffix("_Weights").lower()
+
+
+def build(
+    family: type[WeightsEnum],
+    constructor: Callable[..., _Model],
+    weights: WeightsLike,
+    progress: bool,
+    kwargs: Mapping[str, Any],
+) -> _Model:
+    """`constructor(**kwargs)`, sized for `weights` and loaded with them."""
+    options = dict(kwargs)
+    if "pretrained" in options:
+        weights = _legacy_weights(family, options.pop("pretrained"), weights)
+    if weights is None:
+        return constructor(**options)
+    checkpoint = _fetch(family, weights, progress)
+    state = {key: Tensor._over(tensor) for key, tensor in checkpoint.state}
+    _add_missing_counters(state)
+    model = constructor(**{**_implied_options(state, checkpoint.meta), **options})
+    try:
+        model.load_state_dict(state)
+    except ValidationError as error:
+        raise type(error)(f"{error} (the weights came from {checkpoint.origin})") from None
+    return model
+
+
+def _legacy_weights(family: type[WeightsEnum], pretrained: Any, weights: WeightsLike) -> Any:
+    op = architecture_of(family)
+    if weights is not None:
+        raise ValidationError(f"[{op}] give `weights` or `pretrained`, not both")
+    # `pretrained` predates the later weights, so it means the first.
+    member = family.__members__.get("IMAGENET1K_V1") if pretrained else None
+    if pretrained and member is None:
+        raise ValidationError(f"[{op}] pretrained=True names no weights; use weights='DEFAULT'")
+    warnings.warn(f"[{op}] `pretrained` is deprecated; use weights={member}", stacklevel=4)
+    return member
+
+
+def _fetch(family: type[WeightsEnum], weights: Any, progress: bool) -> _Checkpoint:
+    op = architecture_of(family)
+    if isinstance(weights, Mapping):
+        state = _core.with_torchvision_keys(native_state(op, weights))
+        return _Checkpoint(state, "the given state dict", {})
+    if isinstance(weights, enum.Enum) or _names_member(weights):
+        weights = family.verify(weights)
+    meta: Mapping[str, Any] = {}
+    if isinstance(weights, Weights | WeightsEnum):
+        weights, meta = weights.url, weights.meta
+    elif not isinstance(weights, str | os.PathLike):
+        raise TypeError(
+            f"[{op}] weights must be a {family.__name__}, a path, a Hugging Face name or a state "
+            f"dict, got {type(weights).__name__}"
+        )
+    elif isinstance(weights, str) and is_hub_name(weights):
+        from ._hub_config import HubConfig
+
+        meta = HubConfig(Repository.named(weights), progress).meta()
+    if (made_for := meta.get("architecture", op)) != op:
+        raise ValidationError(f"[{op}] {weights} holds the weights of a {made_for}")
+    path = local_file(weights, progress)
+    return _Checkpoint(_core.read_converted_weights(path), path, meta)
+
+
+def _names_member(weights: Any) -> bool:
+    return isinstance(weights, str) and bool(
+        _MEMBER_NAME.fullmatch(weights)
+        and (weights.rpartition(".")[2].isupper() or not os.path.exists(weights))
+    )
+
+
+def _add_missing_counters(state: dict[str, Tensor]) -> None:
+    """Older checkpoints, torchvision's among them, predate batch norm's count of batches."""
+    for layer in [key.removesuffix("running_var") for key in state if key.endswith("running_var")]:
+        if (counter := f"{layer}num_batches_tracked") not in state:
+            state[counter] = Tensor(np.zeros((), np.int64))
+
+
+def _implied_options(state: dict[str, Tensor], meta: Mapping[str, Any]) -> dict[str, Any]:
+    options = {name: meta[name] for name in ("layer_norm_eps",) if name in meta}
+    heads = {
+        int(match[1] or 0): tensor.shape[0]
+        for key, tensor in state.items()
+        if (match := _HEAD.fullmatch(key)) and tensor.ndim == 2
+    }
+    if heads:
+        options["num_classes"] = heads[max(heads)]
+    positions, patches = state.get("encoder.pos_embedding"), state.get("conv_proj.weight")
+    if positions is not None and patches is not None and (positions.ndim, patches.ndim) == (3, 4):
+        # One position is the class token's.
+        options["image_size"] = math.isqrt(max(positions.shape[1] - 1, 1)) * patches.shape[-1]
+    return options
