@@ -31,9 +31,9 @@ struct Weights {
   std::string_view name;
   std::string_view file_name;
   bool is_default;
+  InterpolationMode interpolation;
   int resize_size;
   int crop_size;
-  InterpolationMode interpolation;
   /// The shortest image side that the model takes.
   int min_size;
   int64_t num_params;
