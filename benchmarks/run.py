@@ -17,6 +17,7 @@ TABLES = {
     "loader": "The loader, 2 workers (* = other pixels)",
     "scale": "Large datasets",
     "ops": "Detection ops, one thread",
+    "inference": "Models, time per image (name, batch, threads)",
     "startup": "Start-up and memory",
     "pixel_error": None,  # Not a race, so it prints itself.
 }

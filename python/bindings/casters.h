@@ -72,6 +72,7 @@ struct type_caster<pfv::Dims> {
     make_caster<std::vector<int64_t>> values;
     if (!values.from_python(source, flags, cleanup) || values.value.size() > pfv::Dims::kMaxRank)
       return false;
+    value = {};  // One caster serves every item of a list.
     for (const int64_t side : values.value) value.push_back(side);
     return true;
   }

@@ -71,7 +71,7 @@ __all__ = [
     "vector_target",
 ]
 
-_SUBPACKAGES = ("datasets", "io", "models", "ops", "transforms", "tv_tensors", "utils")
+_SUBPACKAGES = ("datasets", "io", "models", "nn", "ops", "transforms", "tv_tensors", "utils")
 _FROM_PIPE = ("F", "Image", "ImageBatch", "Pipe", "pipe")
 
 

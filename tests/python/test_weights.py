@@ -119,9 +119,8 @@ def test_the_checkpoint_sizes_the_model():
     assert "encoder.layers.encoder_layer_0.mlp.0.weight" in model.state
     assert build(VIT, Recorder, state, True, {"num_classes": 2}).options["num_classes"] == 2
     state = {"classifier.3.weight": torch.ones(3, 9), "classifier.0.weight": torch.ones(9, 4)}
-    model = build(R18, Recorder, {**state, "bn.running_var": torch.ones(2)}, True, {})
+    model = build(R18, Recorder, state, True, {})
     assert model.options == {"num_classes": 3}
-    assert model.state["bn.num_batches_tracked"].shape == ()
 
 
 def test_refusals(tmp_path):

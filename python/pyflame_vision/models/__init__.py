@@ -1,5 +1,6 @@
 """Classification models and their weights."""
 
+from ..transforms._base import publish
 from ._enums import (
     ConvNeXt_Base_Weights,
     ConvNeXt_Large_Weights,
@@ -33,24 +34,54 @@ from ._files import load_weights, save_weights
 from ._presets import ImageClassification
 from ._registry import get_model, get_model_builder, get_model_weights, get_weight, list_models
 from ._weights import Weights, WeightsEnum
+from .convnext import ConvNeXt, convnext_base, convnext_large, convnext_small, convnext_tiny
+from .efficientnet import (
+    EfficientNet,
+    efficientnet_b0,
+    efficientnet_b1,
+    efficientnet_b2,
+    efficientnet_b3,
+    efficientnet_b4,
+)
+from .mobilenetv2 import MobileNetV2, mobilenet_v2
+from .mobilenetv3 import MobileNetV3, mobilenet_v3_large, mobilenet_v3_small
+from .resnet import (
+    ResNet,
+    resnet18,
+    resnet34,
+    resnet50,
+    resnet101,
+    resnet152,
+    resnext50_32x4d,
+    resnext101_32x8d,
+    resnext101_64x4d,
+    wide_resnet50_2,
+    wide_resnet101_2,
+)
+from .vision_transformer import VisionTransformer, vit_b_16, vit_b_32, vit_h_14, vit_l_16, vit_l_32
 
 __all__ = [
+    "ConvNeXt",
     "ConvNeXt_Base_Weights",
     "ConvNeXt_Large_Weights",
     "ConvNeXt_Small_Weights",
     "ConvNeXt_Tiny_Weights",
+    "EfficientNet",
     "EfficientNet_B0_Weights",
     "EfficientNet_B1_Weights",
     "EfficientNet_B2_Weights",
     "EfficientNet_B3_Weights",
     "EfficientNet_B4_Weights",
     "ImageClassification",
+    "MobileNetV2",
+    "MobileNetV3",
     "MobileNet_V2_Weights",
     "MobileNet_V3_Large_Weights",
     "MobileNet_V3_Small_Weights",
     "ResNeXt50_32X4D_Weights",
     "ResNeXt101_32X8D_Weights",
     "ResNeXt101_64X4D_Weights",
+    "ResNet",
     "ResNet18_Weights",
     "ResNet34_Weights",
     "ResNet50_Weights",
@@ -61,15 +92,45 @@ __all__ = [
     "ViT_H_14_Weights",
     "ViT_L_16_Weights",
     "ViT_L_32_Weights",
+    "VisionTransformer",
     "Weights",
     "WeightsEnum",
     "Wide_ResNet50_2_Weights",
     "Wide_ResNet101_2_Weights",
+    "convnext_base",
+    "convnext_large",
+    "convnext_small",
+    "convnext_tiny",
+    "efficientnet_b0",
+    "efficientnet_b1",
+    "efficientnet_b2",
+    "efficientnet_b3",
+    "efficientnet_b4",
     "get_model",
     "get_model_builder",
     "get_model_weights",
     "get_weight",
     "list_models",
     "load_weights",
+    "mobilenet_v2",
+    "mobilenet_v3_large",
+    "mobilenet_v3_small",
+    "resnet18",
+    "resnet34",
+    "resnet50",
+    "resnet101",
+    "resnet152",
+    "resnext50_32x4d",
+    "resnext101_32x8d",
+    "resnext101_64x4d",
     "save_weights",
+    "vit_b_16",
+    "vit_b_32",
+    "vit_h_14",
+    "vit_l_16",
+    "vit_l_32",
+    "wide_resnet50_2",
+    "wide_resnet101_2",
 ]
+
+publish(globals())

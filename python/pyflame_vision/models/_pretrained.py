@@ -8,8 +8,6 @@ import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
-import numpy as np
-
 from .. import _core
 from .._errors import ValidationError
 from .._tensor import Tensor
@@ -55,7 +53,6 @@ def build(
         return constructor(**options)
     checkpoint = _fetch(family, weights, progress)
     state = {key: Tensor._over(tensor) for key, tensor in checkpoint.state}
-    _add_missing_counters(state)
     model = constructor(**{**_implied_options(state, checkpoint.meta), **options})
     try:
         model.load_state_dict(state)
@@ -106,13 +103,6 @@ def _names_member(weights: Any) -> bool:
         _MEMBER_NAME.fullmatch(weights)
         and (weights.rpartition(".")[2].isupper() or not os.path.exists(weights))
     )
-
-
-def _add_missing_counters(state: dict[str, Tensor]) -> None:
-    """Older checkpoints, torchvision's among them, predate batch norm's count of batches."""
-    for layer in [key.removesuffix("running_var") for key in state if key.endswith("running_var")]:
-        if (counter := f"{layer}num_batches_tracked") not in state:
-            state[counter] = Tensor(np.zeros((), np.int64))
 
 
 def _implied_options(state: dict[str, Tensor], meta: Mapping[str, Any]) -> dict[str, Any]:

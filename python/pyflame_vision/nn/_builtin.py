@@ -86,7 +86,9 @@ def native_factory(make: Callable[[int], Any] | None) -> Callable[[int], _core.M
 def require_default(op: str, name: str, value: Any, *allowed: Any) -> None:
     """For one of torch's arguments that has only one meaning here."""
     if not any(value is each or str(value).removeprefix("torch.") == each for each in allowed):
-        raise ValidationError(f"[{op}] {name}={value!r} is not supported; it must be {allowed[0]!r}")
+        raise ValidationError(
+            f"[{op}] {name}={value!r} is not supported; it must be {allowed[0]!r}"
+        )
 
 
 def _setting(module: Builtin, name: str) -> Any:

@@ -47,7 +47,12 @@ class Linear(Builtin):
     """x @ weight.T + bias, over the last axis."""
 
     def __init__(
-        self, in_features: int, out_features: int, bias: bool = True, device: Any = None, dtype: Any = None
+        self,
+        in_features: int,
+        out_features: int,
+        bias: bool = True,
+        device: Any = None,
+        dtype: Any = None,
     ) -> None:
         check_placement(self, device, dtype)
         self._adopt(_core.Linear(in_features, out_features, bool(bias)))
@@ -98,7 +103,9 @@ class LayerNorm(Builtin):
         dtype: Any = None,
     ) -> None:
         check_placement(self, device, dtype)
-        self._adopt(_core.LayerNorm(sides([normalized_shape]), eps, bool(elementwise_affine), bool(bias)))
+        self._adopt(
+            _core.LayerNorm(sides([normalized_shape]), eps, bool(elementwise_affine), bool(bias))
+        )
 
 
 @defined_natively

@@ -63,7 +63,9 @@ def load_state_dict(module: Any, state: Mapping[str, Any], strict: bool) -> Inco
     own = dict(tensors(module, "_parameters", "_buffers"))
     for key in own.keys() & state.keys():
         if not (is_array(state[key]) or isinstance(state[key], Parameter)):
-            raise TypeError(f"[load_state_dict] {key} is a {type(state[key]).__name__}, not a tensor")
+            raise TypeError(
+                f"[load_state_dict] {key} is a {type(state[key]).__name__}, not a tensor"
+            )
     expected = [(key, tuple(tensor.shape)) for key, tensor in own.items()]
     given = [(str(key), tuple(state[key].shape) if key in own else ()) for key in state]
     try:

@@ -233,7 +233,9 @@ class Symbolic:
         return value
 
     @classmethod
-    def __torch_function__(cls, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(
+        cls, function: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
         from ._from_torch import call_for
 
         return call_for(function, args, kwargs or {})

@@ -15,8 +15,28 @@ from ._parameter import refuse_training
 from ._symbolic import Symbolic, TensorSpec, maybe_value_of, sides, symbolic, value_of
 
 __all__ = [
-    "adaptive_avg_pool2d", "adaptive_max_pool2d", "avg_pool2d", "batch_norm", "cat", "conv2d", "dropout", "flatten", "gelu", "hardsigmoid",
-    "hardswish", "layer_norm", "leaky_relu", "linear", "max_pool2d", "relu", "relu6", "scaled_dot_product_attention", "sigmoid", "silu", "softmax", "tanh",
+    "adaptive_avg_pool2d",
+    "adaptive_max_pool2d",
+    "avg_pool2d",
+    "batch_norm",
+    "cat",
+    "conv2d",
+    "dropout",
+    "flatten",
+    "gelu",
+    "hardsigmoid",
+    "hardswish",
+    "layer_norm",
+    "leaky_relu",
+    "linear",
+    "max_pool2d",
+    "relu",
+    "relu6",
+    "scaled_dot_product_attention",
+    "sigmoid",
+    "silu",
+    "softmax",
+    "tanh",
 ]
 
 
@@ -102,7 +122,13 @@ def linear(input: Any, weight: Any, bias: Any = None) -> _core.Value:
 
 @symbolic
 def conv2d(
-    input: Any, weight: Any, bias: Any = None, stride: Pair = 1, padding: Pair | str = 0, dilation: Pair = 1, groups: int = 1,
+    input: Any,
+    weight: Any,
+    bias: Any = None,
+    stride: Pair = 1,
+    padding: Pair | str = 0,
+    dilation: Pair = 1,
+    groups: int = 1,
 ) -> _core.Value:
     """A convolution of [N, C, H, W]. The weight must be a parameter or an array."""
     moves = sliding("conv2d", stride, padding, dilation)
@@ -111,27 +137,48 @@ def conv2d(
 
 @symbolic
 def batch_norm(
-    input: Any, running_mean: Any, running_var: Any, weight: Any = None, bias: Any = None, training: bool = False, momentum: float = 0.1, eps: float = 1e-5,
+    input: Any,
+    running_mean: Any,
+    running_var: Any,
+    weight: Any = None,
+    bias: Any = None,
+    training: bool = False,
+    momentum: float = 0.1,
+    eps: float = 1e-5,
 ) -> _core.Value:
     """Normalises axis 1 by the given statistics."""
     if training:
         refuse_training("batch_norm(training=True)")
     statistics = value_of(running_mean), value_of(running_var)
-    return _core.batch_norm(value_of(input), *statistics, maybe_value_of(weight), maybe_value_of(bias), eps)
+    return _core.batch_norm(
+        value_of(input), *statistics, maybe_value_of(weight), maybe_value_of(bias), eps
+    )
 
 
 @symbolic
 def layer_norm(
-    input: Any, normalized_shape: Sequence[int], weight: Any = None, bias: Any = None, eps: float = 1e-5
+    input: Any,
+    normalized_shape: Sequence[int],
+    weight: Any = None,
+    bias: Any = None,
+    eps: float = 1e-5,
 ) -> _core.Value:
     """Normalises over the last axes."""
     shape = sides([normalized_shape])
-    return _core.layer_norm(value_of(input), shape, maybe_value_of(weight), maybe_value_of(bias), eps)
+    return _core.layer_norm(
+        value_of(input), shape, maybe_value_of(weight), maybe_value_of(bias), eps
+    )
 
 
 @symbolic
 def max_pool2d(
-    input: Any, kernel_size: Pair, stride: Pair | None = None, padding: Pair = 0, dilation: Pair = 1, ceil_mode: bool = False, return_indices: bool = False,
+    input: Any,
+    kernel_size: Pair,
+    stride: Pair | None = None,
+    padding: Pair = 0,
+    dilation: Pair = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
 ) -> _core.Value:
     """The largest value in each window."""
     op = "max_pool2d"
@@ -142,13 +189,21 @@ def max_pool2d(
 
 @symbolic
 def avg_pool2d(
-    input: Any, kernel_size: Pair, stride: Pair | None = None, padding: Pair = 0, ceil_mode: bool = False, count_include_pad: bool = True, divisor_override: int | None = None,
+    input: Any,
+    kernel_size: Pair,
+    stride: Pair | None = None,
+    padding: Pair = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: int | None = None,
 ) -> _core.Value:
     """The mean of each window."""
     op = "avg_pool2d"
     kernel = pair(op, "kernel_size", kernel_size)
     moves = sliding(op, stride or kernel_size, padding, 1, ceil_mode)
-    return _core.avg_pool2d(value_of(input), kernel, moves, bool(count_include_pad), divisor_override)
+    return _core.avg_pool2d(
+        value_of(input), kernel, moves, bool(count_include_pad), divisor_override
+    )
 
 
 @symbolic
@@ -170,7 +225,13 @@ def adaptive_max_pool2d(
 
 @symbolic
 def scaled_dot_product_attention(
-    query: Any, key: Any, value: Any, attn_mask: Any = None, dropout_p: float = 0.0, is_causal: bool = False, scale: float | None = None,
+    query: Any,
+    key: Any,
+    value: Any,
+    attn_mask: Any = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    scale: float | None = None,
 ) -> _core.Value:
     """Of [..., tokens, features]. `attn_mask` holds floats, which are added to the scores."""
     op = "scaled_dot_product_attention"

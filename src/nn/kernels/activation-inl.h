@@ -31,8 +31,14 @@ HWY_INLINE void store(V value, float* to, int64_t count) {
   backends::cpu::HWY_NAMESPACE::store_up_to(value, D(), to, static_cast<int>(count));
 }
 
-/// With the operands in this order, x86 and Arm both pass a NaN on.
-HWY_INLINE V clamp(V x, float low, float high) { return hn::Min(all(high), hn::Max(all(low), x)); }
+/// NaN stays NaN.
+HWY_INLINE V clamp(V x, float low, float high) {
+#if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
+  return hn::IfThenElse(x < all(low), all(low), hn::IfThenElse(x > all(high), all(high), x));
+#else
+  return hn::Min(all(high), hn::Max(all(low), x));  // x86 gives the second operand if one is NaN.
+#endif
+}
 
 /// To 3e-7 of its value, between the clamps. Highway's handles more and takes twice as long.
 HWY_INLINE V exponential(V x) {
@@ -52,7 +58,7 @@ HWY_INLINE V gated(V numerator, V x) { return numerator / (all(1) + exponential(
 
 /// With Abramowitz and Stegun's erfc (7.1.26), which is within 1.5e-7.
 HWY_INLINE V gelu(V x) {
-  const V size = hn::Min(all(12), hn::Abs(x));
+  const V size = clamp(hn::Abs(x), 0, 12);
   const V t = all(1) / hn::MulAdd(size, all(0.3275911F * 0.70710678F), all(1));
   V sum = all(1.061405429F);
   for (const float term : {-1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F})

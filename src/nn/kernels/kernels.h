@@ -72,6 +72,11 @@ struct Depthwise {
   Epilogue epilogue = {};
 };
 
+/// Winograd's transforms (Lavin and Gray, 2016) evaluate at 0, infinity, and plus and minus these.
+/// They round several times less than the usual 1 and 2.
+inline constexpr float kNear = 0.625F;
+inline constexpr float kFar = 1.5F;
+
 /// Tiles of Winograd's F(4x4, 3x3), numbered through the images. Their transforms are
 /// [36][tiles][channels], and the channels fill whole vectors.
 struct WinogradTiles {

@@ -130,26 +130,32 @@ class TilePlace {
   int64_t left_;
 };
 
-// Lavin and Gray's transforms (2016), for the points 0, ±1, ±2 and infinity.
 template <class Get, class Put>
 HWY_INLINE void transform_six(Get get, Put put) {
   const V d0 = get(0), d1 = get(1), d2 = get(2), d3 = get(3), d4 = get(4), d5 = get(5);
-  const V even = hn::NegMulAdd(all(4), d2, d4), odd = hn::NegMulAdd(all(4), d1, d3);
-  put(0, hn::MulAdd(all(4), d0, hn::NegMulAdd(all(5), d2, d4)));
-  put(1, even + odd);
-  put(2, even - odd);
-  put(3, hn::MulAdd(all(2), d3 - d1, d4 - d2));
-  put(4, hn::NegMulAdd(all(2), d3 - d1, d4 - d2));
-  put(5, hn::MulAdd(all(4), d1, hn::NegMulAdd(all(5), d3, d5)));
+  const auto end = [](V first, V middle, V last) HWY_ATTR {
+    const V rest = hn::NegMulAdd(all(kNear * kNear + kFar * kFar), middle, last);
+    return hn::MulAdd(all(kNear * kNear * kFar * kFar), first, rest);
+  };
+  const auto pair = [&](int index, float point, float other) HWY_ATTR {
+    const V even = hn::NegMulAdd(all(other * other), d2, d4);
+    const V odd = hn::NegMulAdd(all(other * other), d1, d3);
+    put(index, hn::MulAdd(all(point), odd, even));
+    put(index + 1, hn::NegMulAdd(all(point), odd, even));
+  };
+  put(0, end(d0, d2, d4));
+  pair(1, kNear, kFar);
+  pair(3, kFar, kNear);
+  put(5, end(d1, d3, d5));
 }
 
 template <class Get, class Put>
 HWY_INLINE void restore_four(Get get, Put put) {
   const V m1 = get(1), m2 = get(2), m3 = get(3), m4 = get(4);
   put(0, get(0) + (m1 + m2) + (m3 + m4));
-  put(1, hn::MulAdd(all(2), m3 - m4, m1 - m2));
-  put(2, hn::MulAdd(all(4), m3 + m4, m1 + m2));
-  put(3, hn::MulAdd(all(8), m3 - m4, m1 - m2) + get(5));
+  put(1, hn::MulAdd(all(kNear), m1 - m2, all(kFar) * (m3 - m4)));
+  put(2, hn::MulAdd(all(kNear * kNear), m1 + m2, all(kFar * kFar) * (m3 + m4)));
+  put(3, hn::MulAdd(all(kNear * kNear * kNear), m1 - m2, hn::MulAdd(all(kFar * kFar * kFar), m3 - m4, get(5))));
 }
 
 HWY_FLATTEN void winograd_in(const WinogradTiles& tiles, Range range, Size before,

@@ -73,13 +73,16 @@ void pack_panels(const Filters& filters, int groups, int64_t width, Packed& resu
 /// next.
 void spread_three(const float* in, int64_t in_stride, float* __restrict out, int64_t out_stride,
                   int64_t width) {
+  constexpr float kNear2 = kNear * kNear, kFar2 = kFar * kFar;
+  constexpr float kNearScale = 1 / (2 * kNear2 * (kNear2 - kFar2)), kFarScale = 1 / (2 * kFar2 * (kFar2 - kNear2));
+#pragma GCC ivdep
   for (int64_t i = 0; i < width; ++i) {
     const float a = in[i], b = in[in_stride + i], c = in[2 * in_stride + i];
-    out[i] = a / 4;
-    out[out_stride + i] = (a + c + b) * (-1.0F / 6);
-    out[2 * out_stride + i] = (a + c - b) * (-1.0F / 6);
-    out[3 * out_stride + i] = (a + 4 * c + 2 * b) * (1.0F / 24);
-    out[4 * out_stride + i] = (a + 4 * c - 2 * b) * (1.0F / 24);
+    out[i] = a * (1 / (kNear2 * kFar2));
+    out[out_stride + i] = (a + kNear2 * c + kNear * b) * kNearScale;
+    out[2 * out_stride + i] = (a + kNear2 * c - kNear * b) * kNearScale;
+    out[3 * out_stride + i] = (a + kFar2 * c + kFar * b) * kFarScale;
+    out[4 * out_stride + i] = (a + kFar2 * c - kFar * b) * kFarScale;
     out[5 * out_stride + i] = c;
   }
 }

@@ -1,0 +1,207 @@
+"""Modules of one's own, their state, and when they plan again."""
+
+import copy
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from nn_support import assert_within_range, normal, randomised, twins
+
+import pyflame_vision
+from pyflame_vision import ValidationError, _core, nn
+
+EXPRESSIONS = [
+    lambda x: (2 - x) / 3 + x.mean((2, 3), keepdim=True) * -x,
+    lambda x: x.permute(0, 2, 3, 1).reshape(2, -1, 6)[:, 1::3, None, -2].unsqueeze(0).squeeze(),
+    lambda x: torch.cat([x[..., :2], x.sigmoid(), x[:1].expand(2, -1, -1, -1)], -1),
+    lambda x: (x.flatten(2) @ x.flatten(2).transpose(1, 2)).softmax(1).mean(0),
+    lambda x: torch.flatten(torch.relu(x), 1).mean() + torch.ones(3),
+    lambda x: sum(
+        a * b[:, :2, :, None] for a, b in zip(x.chunk(3, 1), x.unbind(3)[:3], strict=True)
+    ),
+    lambda x: x.view(x.size(0), 3, 2, 20).transpose(1, 2).contiguous().view(4, -1).tanh(),
+    lambda x: x,
+]
+
+
+@pytest.mark.parametrize("expression", EXPRESSIONS)
+@pytest.mark.parametrize("after_conv", [False, True])
+def test_tensor_methods(expression, after_conv):
+    def make(M):
+        class Net(M.Module):
+            def __init__(self):
+                super().__init__()
+                self.first = M.Conv2d(6, 6, 1) if after_conv else M.Identity()
+
+            def forward(self, x):
+                return expression(self.first(x))
+
+        return Net()
+
+    ours, theirs = twins(make, nn)
+    assert_within_range(ours(normal(2, 6, 4, 5)), theirs(normal(2, 6, 4, 5)))
+
+
+def two_headed(M):
+    class Net(M.Module):
+        def __init__(self):
+            super().__init__()
+            self.token = M.Parameter(torch.zeros(1, 4))
+            self.register_buffer("offset", torch.zeros(4))
+            self.heads = M.ModuleList([M.Linear(4, 4), M.Linear(4, 2)])
+            self.relu = M.ReLU(inplace=True)
+
+        def forward(self, x, y, scale=1):
+            z = self.heads[0](x + self.token.expand(len(x), -1)) - self.offset
+            self.relu(z)
+            z *= scale
+            return {"features": z, "more": [self.heads[1](z + y), "text"]}
+
+    return Net()
+
+
+def test_many_inputs_and_outputs():
+    ours, theirs = twins(two_headed, nn)
+    x, y = normal(3, 4), normal(3, 4, seed=2)
+    for arguments in ((x, x), (x, y), (x, y, 3), (x[:1], y)):
+        got, want = ours(*arguments), theirs(*arguments)
+        assert got["more"].pop() == want["more"].pop()
+        torch.testing.assert_close(got, want)
+    assert list(ours.state_dict()) == list(theirs.state_dict())
+    theirs.load_state_dict(ours.state_dict())
+
+
+def test_results_are_in_the_inputs_framework_and_never_overwritten():
+    layer, x = nn.Linear(4, 2), normal(3, 4)
+    first = layer(x)
+    kept = first.clone()
+    for given in (x * 2, x.numpy().astype(np.float64)[::-1], pyflame_vision.Tensor(x)):
+        assert type(layer(given)) is type(given)
+    assert first.equal(kept)
+    assert layer.forward(x).equal(kept)
+
+
+def small():
+    return nn.Sequential(nn.Conv2d(2, 3, 1), nn.BatchNorm2d(3), nn.Flatten(), nn.Linear(12, 2))
+
+
+def test_it_plans_once_for_each_shape(monkeypatch):
+    plans, make_plan, model = [], _core.make_plan, small()
+    monkeypatch.setattr(_core, "make_plan", lambda *a: plans.append(a) or make_plan(*a))
+    for batch in (1, 2, 1, 2):
+        model(normal(batch, 2, 2, 2))
+        small()  # Other modules' changes do not count.
+    assert len(plans) == 2
+
+
+CHANGES = [
+    lambda m: m[0].weight.data.fill_(0.5),
+    lambda m: m[1].running_mean.copy_(torch.ones(3)),
+    lambda m: m[3].bias.__setitem__(0, 7),
+    lambda m: torch.nn.init.constant_(m[3].weight, 2),
+    lambda m: setattr(m[1], "eps", 3),
+    lambda m: setattr(m[0], "bias", None),
+    lambda m: m.__setitem__(-1, nn.Linear(12, 2)),
+    lambda m: m.append(nn.Sigmoid()),
+    lambda m: m.load_state_dict(small().state_dict()),
+]
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_any_change_takes_effect(change):
+    model, x = small(), normal(1, 2, 2, 2)
+    before = model(x)
+    change(model)
+    assert not model(x).equal(before)
+    assert model(x).equal(copy.deepcopy(model)(x))
+    assert model(x).equal(pickle.loads(pickle.dumps(model))(x))
+
+
+def test_weights_cannot_change_behind_its_back():
+    source, layer = np.ones((1, 2), np.float32), nn.Linear(2, 1, bias=False)
+    layer.weight = nn.Parameter(source)
+    source[:] = layer.state_dict()["weight"][:] = 5
+    assert layer(np.ones(2, np.float32)).item() == 2
+    with pytest.raises(ValueError, match="read-only"):
+        layer.weight.numpy()[:] = 0
+
+
+def test_torchs_layers_work_within_ours_and_their_changes_are_seen():
+    M = torch.nn
+    head = M.Sequential(
+        M.Conv2d(2, 4, 1),
+        M.BatchNorm2d(4),
+        M.ReLU6(),
+        M.MaxPool2d(2),
+        M.AdaptiveAvgPool2d(1),
+        M.Flatten(),
+        M.Dropout(),
+        M.LayerNorm(4),
+        M.GELU(),
+        M.Linear(4, 3),
+        M.Softmax(1),
+    )
+    model, x = nn.Sequential(randomised(head).train()), normal(2, 2, 4, 4)
+    for change in (lambda: None, head[9].weight.data.neg_, lambda: head.__setitem__(8, M.SiLU())):
+        change()
+        assert_within_range(model(x), head(x).detach())
+    assert list(model.state_dict()) == [f"0.{key}" for key in head.state_dict()]
+    with pytest.raises(NotImplementedError, match="softplus"):
+        nn.Sequential(M.Softplus())(x)
+
+
+def test_hooks_see_real_tensors():
+    model, x, seen = small(), normal(1, 2, 2, 2), []
+    model(x)
+    handle = model[0].register_forward_hook(
+        lambda module, inputs, output: seen.append((*inputs, output))
+    )
+    model(x)
+    handle.remove()
+    torch.testing.assert_close(seen, [(x, model[0](x))])
+
+
+def test_many_threads_run_one_model():
+    model = nn.Sequential(nn.Conv2d(32, 32, 3), nn.SiLU(), nn.Conv2d(32, 8, 1))
+    inputs = [normal(1, 32, 30 + i % 3, 30, seed=i) for i in range(48)]
+    with ThreadPoolExecutor(8) as pool:
+        got = list(pool.map(model, inputs))
+    pyflame_vision.set_num_threads(1)
+    torch.testing.assert_close(got, list(map(model, inputs)), rtol=0, atol=0)
+
+
+def test_a_state_dict_that_does_not_fit_is_named_and_changes_nothing():
+    model, state = small(), small().state_dict()
+    before = model.state_dict()
+    for change, message in (
+        ({"3.weight": torch.zeros(5, 12)}, r"3.weight is .5, 12. but must be .2, 12."),
+        ({"extra": torch.zeros(1)}, "unexpected keys: extra"),
+    ):
+        with pytest.raises(RuntimeError, match=message):
+            model.load_state_dict({**state, **change})
+    del state["0.bias"], state["1.num_batches_tracked"]
+    with pytest.raises(ValidationError, match=r"missing keys: 0\.bias$"):
+        model.load_state_dict(state)
+    torch.testing.assert_close(model.state_dict(), before)
+    assert model.load_state_dict(state, strict=False) == (["0.bias"], [])
+
+
+@pytest.mark.parametrize(
+    "ask", [nn.Module.train, nn.Module.requires_grad_, lambda m: m[0].weight.requires_grad_()]
+)
+def test_asking_to_train_says_what_to_do(ask):
+    with pytest.raises(NotImplementedError, match=r"only infer.*load_state_dict"):
+        ask(small().eval().to("cpu").train(False))
+
+
+def test_a_forward_that_looks_at_numbers_is_told_why_it_cannot():
+    class Branching(nn.Module):
+        def forward(self, x):
+            return x if x.mean() > 0 else -x
+
+    with pytest.raises(TypeError, match="traced once"):
+        Branching()(normal(3))
+    with pytest.raises(TypeError, match=r"must hold floats.*transforms"):
+        nn.ReLU()(torch.zeros(3, dtype=torch.uint8))
