@@ -55,7 +55,9 @@ def _session(exported: bytes, threads: int) -> Any:
 
 
 def _row(name: str, contenders: list[Contender], batch: int, threads: int, peak: float) -> Row:
-    row = race(f"{name}, {batch}, {threads}", contenders, GOALS[name], rounds=9 if batch == 1 else 2)
+    row = race(
+        f"{name}, {batch}, {threads}", contenders, GOALS[name], rounds=9 if batch == 1 else 2
+    )
     costs = {who: cost / batch for who, cost in row.costs.items()}
     costs["torch"] = min(costs["torch"], costs.pop("torch, channels last"))
     spec = nn.TensorSpec((1, 3, 224, 224))
@@ -81,7 +83,9 @@ def rows() -> Iterator[Row]:
                 contenders = [
                     Contender(OURS, ours, [x]),
                     Contender("torch", theirs, [x]),
-                    Contender("torch, channels last", packed, [x.to(memory_format=torch.channels_last)]),
+                    Contender(
+                        "torch, channels last", packed, [x.to(memory_format=torch.channels_last)]
+                    ),
                     Contender(ONNX, functools.partial(session.run, None), [{"x": x.numpy()}]),
                 ]
                 with torch.inference_mode():

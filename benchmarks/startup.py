@@ -1,11 +1,17 @@
 """What an import and one very large file cost, each in a new process."""
 
+import math
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
+from pathlib import Path
 
+import torch
+import torchvision
 from harness import OURS, Row
 from inputs import photographs
 
@@ -24,6 +30,14 @@ before = memory("VmRSS:")
 chain({open}({path!r}))
 print((memory("VmHWM:") - before - os.path.getsize({path!r})) / 1e6)
 """
+_FIRST_ANSWER = """
+import PIL.Image, {library}.io
+from {library} import models
+weights = models.ResNet50_Weights.DEFAULT
+model = models.resnet50(weights=weights).eval().requires_grad_(False)
+model(weights.transforms()({open}({path!r}))[None])
+print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1e3)
+"""
 _LIBRARIES = {
     OURS: {"library": "pyflame_vision", "open": "pyflame_vision.io.open_image"},
     "tv1 PIL": {"library": "torchvision", "open": "PIL.Image.open"},
@@ -40,6 +54,25 @@ def _measure(code: str, runs: int, **fields: str) -> dict[str, float]:
     }
 
 
+def _cold_start() -> Iterator[Row]:
+    """Random weights lie where both libraries look for ResNet-50's, so nothing is downloaded."""
+    with tempfile.TemporaryDirectory() as home:
+        name = torchvision.models.ResNet50_Weights.DEFAULT.url.rpartition("/")[2]
+        checkpoint, photo = Path(home, "hub", "checkpoints", name), Path(home, "photo.jpg")
+        checkpoint.parent.mkdir(parents=True)
+        torch.save(torchvision.models.resnet50().state_dict(), checkpoint)
+        photo.write_bytes(photographs(500, 375).jpegs[0])
+        seconds, megabytes = dict.fromkeys(_LIBRARIES, math.inf), {}
+        for who, names in list(_LIBRARIES.items()) * 3:
+            command = [sys.executable, "-c", _FIRST_ANSWER.format(**names, path=str(photo))]
+            start = time.perf_counter()
+            output = subprocess.check_output(command, env={**os.environ, "TORCH_HOME": home})
+            seconds[who] = min(seconds[who], time.perf_counter() - start)
+            megabytes[who] = float(output)
+    yield Row("from a cold start to ResNet-50's first answer", seconds, ["tv1 PIL"], 5, "s")
+    yield Row("the same, peak memory", megabytes, ["tv1 PIL"], 3, "MB")
+
+
 def rows() -> Iterator[Row]:
     yield Row("import, after NumPy and Pillow", _measure(_IMPORT, 5), ["tv1 PIL"])
     with tempfile.NamedTemporaryFile(suffix=".jpg") as file:
@@ -47,3 +80,4 @@ def rows() -> Iterator[Row]:
         file.flush()
         memory = _measure(_LARGE_FILE, 1, path=file.name)
     yield Row("6000x4000 JPEG to 224x224, beyond the file", memory, ["tv1 PIL"], unit="MB")
+    yield from _cold_start()

@@ -1,3 +1,5 @@
-add_executable(load_batches load_batches.cpp)
-target_link_libraries(load_batches PRIVATE PyFlameVision::pyflame_vision)
-target_compile_options(load_batches PRIVATE ${PYFLAME_VISION_WARNINGS})
+foreach(example load_batches classify)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE PyFlameVision::pyflame_vision)
+  target_compile_options(${example} PRIVATE ${PYFLAME_VISION_WARNINGS})
+endforeach()

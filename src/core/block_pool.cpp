@@ -21,12 +21,13 @@ constexpr size_t kMostIdleBlocks = 16;
 
 size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
 
-void* allocate_fresh(size_t bytes) {
+// Only the part that is `used` gets huge pages: one that is touched at all is resident whole.
+void* allocate_fresh(size_t bytes, size_t used) {
   const size_t alignment = bytes >= 2 * kHugePage ? kHugePage : kAlignment;
   void* data = nullptr;
   if (posix_memalign(&data, alignment, std::max<size_t>(bytes, 1)) != 0) throw std::bad_alloc();
 #ifdef MADV_HUGEPAGE
-  if (alignment == kHugePage) madvise(data, bytes, MADV_HUGEPAGE);
+  if (alignment == kHugePage) madvise(data, used / kHugePage * kHugePage, MADV_HUGEPAGE);
 #endif
   return data;
 }
@@ -70,12 +71,13 @@ IdleBlocks* const idle_blocks = new IdleBlocks;
 }  // namespace
 
 std::shared_ptr<void> allocate_block(size_t bytes) {
-  if (bytes < kSmallestPooled || bytes > kMostIdleBytes) return {allocate_fresh(bytes), std::free};
+  if (bytes < kSmallestPooled || bytes > kMostIdleBytes)
+    return {allocate_fresh(bytes, bytes), std::free};
   // Eight sizes per doubling let images of similar size share blocks.
-  bytes = round_up(bytes, std::bit_floor(bytes) / 8);
-  void* data = idle_blocks->take(bytes);
-  return {data != nullptr ? data : allocate_fresh(bytes),
-          [bytes](void* block) { idle_blocks->give(block, bytes); }};
+  const size_t size = round_up(bytes, std::bit_floor(bytes) / 8);
+  void* data = idle_blocks->take(size);
+  return {data != nullptr ? data : allocate_fresh(size, bytes),
+          [size](void* block) { idle_blocks->give(block, size); }};
 }
 
 }  // namespace pyflame_vision

@@ -14,8 +14,8 @@ class Classifier(Builtin):
     """Takes normalised [N, 3, H, W] images, and gives [N, classes] logits."""
 
     def forward_features(self, input: Any) -> list[Any]:
-        """A ResNet's four stages; the last map of each size of another convolutional model; or, alone
-        in the list, a vision transformer's final tokens."""
+        """A ResNet's four stages; the last map of each size of another convolutional model; or,
+        alone in the list, a vision transformer's final tokens."""
         maps: list[Any] = self._plans.call(self, Classifier._features, (input,), {})
         return maps
 

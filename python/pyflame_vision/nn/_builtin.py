@@ -44,7 +44,7 @@ class Builtin(Module):
         in_place = vars(self).get("inplace") and isinstance(input, TensorSpec)
         return input._becomes(result) if in_place else result
 
-    def forward(self, input: Any) -> Any:  # type: ignore[override]
+    def forward(self, input: Any) -> Any:
         return self._plans.call(self, Builtin._forward, (input,), {})
 
     def extra_repr(self) -> str:

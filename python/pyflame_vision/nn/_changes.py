@@ -1,4 +1,4 @@
-"""A clock that ticks whenever any module or parameter changes, so that plans can tell they are stale."""
+"""A clock that ticks when any module or parameter changes, so plans can tell they are stale."""
 
 import itertools
 

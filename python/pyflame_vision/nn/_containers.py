@@ -72,7 +72,7 @@ class Sequential(_Ordered, Builtin):
             input = module(input)
         return input
 
-    def forward(self, input: Any) -> Any:  # type: ignore[override]
+    def forward(self, input: Any) -> Any:
         return self._plans.call(self, Sequential._in_turn, (input,), {})
 
 

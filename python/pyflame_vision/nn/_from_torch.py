@@ -29,7 +29,7 @@ def call_for(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
 
 def _on_copies(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     """Outside a trace, a parameter is just its numbers."""
-    target = args[0] if args else kwargs.get("tensor")
+    target: Any = args[0] if args else kwargs.get("tensor")
     leaves = leaves_of((args, kwargs))
     copies = {id(x): _torch.module.tensor(x.numpy()) for x in leaves if isinstance(x, Parameter)}
     args, kwargs = with_leaves((args, kwargs), (copies.get(id(x), x) for x in leaves))

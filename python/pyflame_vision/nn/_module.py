@@ -175,7 +175,7 @@ class Module:
         return self
 
     def state_dict(self) -> "collections.OrderedDict[str, Any]":
-        """Parameters and buffers under torch's keys: copies with torch imported, else read-only."""
+        """Parameters and buffers by torch's keys: copies with torch imported, else read-only."""
         return _state.state_dict(self)
 
     def load_state_dict(
