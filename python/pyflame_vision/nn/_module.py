@@ -185,7 +185,7 @@ class Module:
         return _state.load_state_dict(self, state_dict, strict)
 
     def register_forward_hook(self, hook: Callable[[Any, Any, Any], None]) -> HookHandle:
-        """Have `hook(module, inputs, output)` called after each run. It cannot change the output."""
+        """`hook(module, inputs, output)` is called after each run. It cannot change the output."""
         handle = HookHandle(self, object())
         self._forward_hooks[handle.key] = hook
         self._note_change()
