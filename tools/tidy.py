@@ -22,6 +22,8 @@ FLAGS = [
     "-maes",
     f"-I{ROOT}/include",
     f"-I{ROOT}/src",
+    f"-I{ROOT}/tests/cpp",
+    *(f'-DSTAND_IN_{name}=""' for name in ("COMPILER", "FLAGS", "FOLDER")),
     f"-isystem{nanobind.include_dir()}",
     f"-isystem{sysconfig.get_path('include')}",
 ]

@@ -40,7 +40,7 @@ class SignalWatch {
 /// Without a flag, the batch watches for signals.
 template <class Draws>
 data::Batch load_parts(const std::vector<BatchPart>& parts, const Draws& draws, bool skip_errors,
-                       const StopFlag* stop) {
+                       const StopFlag* stop, Device device) {
   size_t count = 0;
   for (const BatchPart& part : parts) count += std::get<3>(part).size();
   std::vector<data::BatchItem> items(count);
@@ -51,7 +51,7 @@ data::Batch load_parts(const std::vector<BatchPart>& parts, const Draws& draws, 
     for (size_t i = 0; i < places.size(); ++i)
       items.at(places[i]) = {inputs->all.at(i), &jobs.back()};
   }
-  data::BatchOptions options{skip_errors, SignalWatch()};
+  data::BatchOptions options{skip_errors, SignalWatch(), device};
   if (stop != nullptr)
     options.poll = [stop] {
       if (stop->raised) throw std::runtime_error("the loader was closed");
@@ -119,11 +119,12 @@ void bind_batch(nb::module_& module) {
   module.def(
       "load_keyed_batch",
       [](const std::vector<BatchPart>& parts, const std::array<uint64_t, 4>& key, bool skip_errors,
-         const StopFlag* stop) {
-        return load_parts(parts, data::BatchKey{key[0], key[1], key[2], key[3]}, skip_errors, stop);
+         const StopFlag* stop, Device device) {
+        return load_parts(parts, data::BatchKey{key[0], key[1], key[2], key[3]}, skip_errors, stop,
+                          device);
       },
       nb::arg("parts"), nb::arg("key"), nb::arg("skip_errors"), nb::arg("stop").none(),
-      without_gil);
+      nb::arg("device"), without_gil);
   module.def(
       "load_batch",
       [](const std::vector<BatchPart>& parts, nb::handle source) {
@@ -131,7 +132,7 @@ void bind_batch(nb::module_& module) {
           const AcquireGil gil;
           with_random(source, draw);
         };
-        return load_parts(parts, lend, /*skip_errors=*/false, nullptr);
+        return load_parts(parts, lend, /*skip_errors=*/false, nullptr, kCpu);
       },
       without_gil);
 }

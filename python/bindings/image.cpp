@@ -26,6 +26,7 @@ void bind_image(nb::module_& module) {
       .def_prop_ro("size", [](const Image& self) { return without_patch_store(self).size(); })
       .def_prop_ro("channels",
                    [](const Image& self) { return without_patch_store(self).channels(); })
+      .def_prop_ro("device", [](const Image& self) { return self.graph.device(); })
       .def_prop_ro("dtype", &Image::dtype)
       .def("as_kind",
            [](Image self, Kind kind) {

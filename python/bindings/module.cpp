@@ -5,6 +5,7 @@ namespace pyflame_vision::python {
 void bind_errors(nb::module_& module);
 void bind_settings(nb::module_& module);
 void bind_tensor(nb::module_& module);
+void bind_cuda(nb::module_& module);
 void bind_random(nb::module_& module);
 void bind_image(nb::module_& module);
 void bind_pillow(nb::module_& module);
@@ -34,6 +35,7 @@ NB_MODULE(_core, module) {
   bind_errors(module);
   bind_settings(module);
   bind_tensor(module);
+  bind_cuda(module);
   bind_random(module);
   bind_image(module);
   bind_pillow(module);

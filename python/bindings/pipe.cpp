@@ -2,6 +2,7 @@
 #include "bind_step.h"
 #include "borrowed_random.h"
 #include "gil.h"
+#include "pyflame_vision/runtime/evaluate.h"
 #include "pyflame_vision/transforms/pipe_steps.h"
 
 namespace pyflame_vision::python {
@@ -37,6 +38,8 @@ void bind_pipe(nb::module_& module) {
       .def_prop_ro("first", [](const Pipe& self) { return self.images().front(); })
       .def("run", nb::overload_cast<>(&Pipe::run, nb::const_), without_gil)
       .def("run_into", nb::overload_cast<const Tensor&>(&Pipe::run, nb::const_), without_gil)
+      .def(
+          "cuda_source", [](const Pipe& self) { return cuda_source(self.images()); }, without_gil)
       .def("source", [](const Pipe& self) { return decode_path(self.source()); });
 }
 

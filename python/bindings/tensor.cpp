@@ -4,6 +4,7 @@
 #include "gil.h"
 #include "pyflame_vision/core/error.h"
 #include "pyflame_vision/core/image_tensor.h"
+#include "pyflame_vision/cuda/cuda.h"
 
 namespace pyflame_vision::python {
 namespace {
@@ -28,10 +29,12 @@ DType from_dlpack(nb::dlpack::dtype theirs) {
 }
 
 template <class Array>
-Tensor share(const Array& array, bool read_only) {
-  if (array.device_type() != nb::device::cpu::value &&
-      array.device_type() != nb::device::cuda_host::value)
-    fail("Tensor", "the array is on device type ", array.device_type(), "; move it to the CPU");
+Tensor share(const Array& array, bool read_only, bool on_gpu) {
+  const int type = array.device_type();
+  if (on_gpu ? type != nb::device::cuda::value && type != nb::device::cuda_managed::value
+             : type != nb::device::cpu::value && type != nb::device::cuda_host::value)
+    fail("Tensor", "the array is on DLPack's device type ", type, ", not on ",
+         on_gpu ? "a GPU" : "the CPU");
   Dims shape;
   Dims strides;
   for (size_t axis = 0; axis < array.ndim(); ++axis) {
@@ -46,9 +49,10 @@ Tensor share(const Array& array, bool read_only) {
           read_only};
 }
 
-Tensor import_array(nb::handle source) {
-  if (nb::ndarray<> array; nb::try_cast(source, array, false)) return share(array, false);
-  if (nb::ndarray<nb::ro> array; nb::try_cast(source, array, false)) return share(array, true);
+Tensor import_array(nb::handle source, bool on_gpu) {
+  if (nb::ndarray<> array; nb::try_cast(source, array, false)) return share(array, false, on_gpu);
+  if (nb::ndarray<nb::ro> array; nb::try_cast(source, array, false))
+    return share(array, true, on_gpu);
   fail<TypeError>(
       "Tensor", "cannot share memory with this ", nb::inst_name(source).c_str(),
       "; it needs a numeric dtype in native byte order, and DLPack or the buffer protocol");
@@ -61,9 +65,11 @@ nb::object export_as(const Tensor& tensor) {
   const nb::capsule owner(new std::shared_ptr<void>(tensor.owner()), [](void* held) noexcept {
     delete static_cast<std::shared_ptr<void>*>(held);
   });
-  return nb::cast(nb::ndarray<Traits...>(tensor.bytes(), tensor.ndim(), shape, owner,
-                                         tensor.strides().begin(), to_dlpack(tensor.dtype()),
-                                         nb::device::cpu::value));
+  return nb::cast(nb::ndarray<Traits...>(
+      tensor.address(), tensor.ndim(), shape, owner, tensor.strides().begin(),
+      to_dlpack(tensor.dtype()),
+      tensor.device() == kCpu ? nb::device::cpu::value : nb::device::cuda::value,
+      std::max(tensor.device(), 0)));
 }
 
 template <class Framework>
@@ -93,7 +99,10 @@ void bind_tensor(nb::module_& module) {
     dtypes.value(name_of(static_cast<DType>(i)).data(), static_cast<DType>(i));
 
   module.attr("BufferBase") = buffer_base();
-  module.def("share_array", import_array);
+  module.def("share_array", [](nb::handle source) { return import_array(source, false); });
+  module.def("share_gpu_capsule", [](nb::handle capsule, Device device, cuda::Stream ready_on) {
+    return cuda::adopt(import_array(capsule, true), device, {ready_on});
+  });
   module.def("validate_image_shape", [](const Dims& shape) { ImageTensor::validate(shape); });
 
   nb::class_<Tensor>(module, "Tensor")
@@ -103,17 +112,27 @@ void bind_tensor(nb::module_& module) {
       .def_prop_ro("dtype", &Tensor::dtype)
       .def_prop_ro("read_only", &Tensor::read_only)
       .def("is_contiguous", &Tensor::is_contiguous)
-      .def("clone", &Tensor::clone, nb::call_guard<ReleaseGil>())
+      .def_prop_ro("device", &Tensor::device)
+      .def_prop_ro("address",
+                   [](const Tensor& self) { return reinterpret_cast<uintptr_t>(self.address()); })
+      .def("clone", copy_of, nb::call_guard<ReleaseGil>())
+      .def("narrow", &Tensor::narrow)
+      .def("restrided", &Tensor::restrided)
       .def("move_axis", &Tensor::move_axis)
       .def("select", &Tensor::select)
       .def("unsqueeze", &Tensor::unsqueeze)
       .def("reinterpret",
            [](const Tensor& self, DType dtype) {
              PYFLAME_VISION_ASSERT(size_of(dtype) == size_of(self.dtype()));
-             return Tensor(self.bytes(), dtype, self.shape(), self.strides(), self.owner(),
-                           self.read_only());
+             return self.reinterpreted(dtype);
            })
-      .def("numpy", export_array<nb::numpy>, nb::sig("def numpy(self) -> typing.Any"))
+      .def(
+          "numpy",
+          [](const Tensor& self) {
+            self.bytes();  // Refuses a tensor on a GPU.
+            return export_array<nb::numpy>(self);
+          },
+          nb::sig("def numpy(self) -> typing.Any"))
       .def("exporter", export_array<nb::array_api>, nb::sig("def exporter(self) -> typing.Any"))
       .def("torch_capsule", [](const Tensor& self) {
         // torch has neither read-only tensors nor negative strides.

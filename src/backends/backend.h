@@ -21,6 +21,8 @@ class Backend {
 const Backend& reference_backend();
 /// The planned row pipeline, on the widest vectors that the machine has.
 const Backend& cpu_backend();
+/// On the device of `out`, in the order of its current stream.
+const Backend& cuda_backend();
 /// The Highway targets that it can use here, best first.
 const std::vector<int64_t>& cpu_targets();
 

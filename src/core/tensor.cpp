@@ -76,12 +76,16 @@ Tensor::Tensor(void* data, DType dtype, const Dims& shape, const Dims& strides,
     fail("Tensor", "shape ", shape, " and strides ", strides, " differ in length");
 }
 
-Tensor Tensor::empty(const Dims& shape, DType dtype) {
+int64_t Tensor::checked_bytes(const Dims& shape, DType dtype) {
   if (std::any_of(shape.begin(), shape.end(), [](int64_t side) { return side < 0; }))
     fail("Tensor", "shape ", shape, " has a negative size");
   const int64_t bytes = Dims{shape.product(), size_of(dtype)}.product();
   limits().max_tensor_bytes.check("Tensor", "the size in bytes", bytes);
-  std::shared_ptr<void> block = allocate_block(bytes);
+  return bytes;
+}
+
+Tensor Tensor::empty(const Dims& shape, DType dtype) {
+  std::shared_ptr<void> block = allocate_block(checked_bytes(shape, dtype));
   void* data = block.get();
   return {data, dtype, shape, contiguous_strides(shape), std::move(block)};
 }
@@ -157,6 +161,27 @@ Tensor Tensor::unsqueeze(int axis) const {
   return view.move_axis(-1, axis);
 }
 
+Tensor Tensor::restrided(const Dims& shape, const Dims& strides) const {
+  Tensor view(data_, dtype_, shape, strides, owner_, read_only_);
+  view.device_ = device_;
+  return view;
+}
+
+Tensor Tensor::reinterpreted(DType dtype) const {
+  Tensor view = restrided(shape_, strides_);
+  view.dtype_ = dtype;
+  return view;
+}
+
+void Tensor::refuse_device() const {
+  fail("Tensor", "this works on the CPU, but a tensor of ", shape_, " is on ",
+       name_of_device(device_), "; move it there first");
+}
+
+std::string name_of_device(Device device) {
+  return device == kCpu ? "cpu" : concat("cuda:", device);
+}
+
 Tensor Tensor::select_flat(int axes, int64_t index) const {
   PYFLAME_VISION_ASSERT(axes <= ndim() && index >= 0 && index < shape_.slice(0, axes).product());
   Tensor view = *this;
@@ -170,6 +195,7 @@ Tensor Tensor::select_flat(int axes, int64_t index) const {
 }
 
 Tensor Tensor::clone() const {
+  if (device_ != kCpu) refuse_device();
   Tensor copy = empty(shape_, dtype_);
   if (numel() == 0) return copy;
   if (is_contiguous())
@@ -181,7 +207,7 @@ Tensor Tensor::clone() const {
 
 double Tensor::at(const Dims& index) const {
   if (index.size() != ndim()) fail("Tensor", "index ", index, " does not fit shape ", shape_);
-  const std::byte* address = data_;
+  const std::byte* address = bytes();
   for (int axis = 0; axis < ndim(); ++axis) {
     if (index[axis] < 0 || index[axis] >= shape_[axis])
       fail("Tensor", "index ", index, " is outside shape ", shape_);

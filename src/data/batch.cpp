@@ -4,8 +4,10 @@
 #include <cstring>
 #include <mutex>
 
+#include "backends/cuda/submission.h"
 #include "pyflame_vision/core/limits.h"
 #include "pyflame_vision/core/threads.h"
+#include "pyflame_vision/cuda/cuda.h"
 #include "pyflame_vision/runtime/evaluate.h"
 
 namespace pyflame_vision::data {
@@ -18,6 +20,15 @@ class BatchBuilder {
       : items_(items), options_(options) {
     limits().max_batch_size.check("load_batch", "the batch size", std::ssize(items));
     slots_.resize(items.size());
+    if (options.device == kCpu) return;
+    stream_.emplace(cuda::side_stream(options.device));
+    submission_.emplace(options.device);
+  }
+
+  /// On a GPU the samples go in order, so that skipped ones leave no gap.
+  void for_each_sample(const std::function<void(int64_t)>& work) const {
+    if (!submission_) return parallel_for(std::ssize(slots_), work);
+    for (int64_t i = 0; i < std::ssize(slots_); ++i) work(i);
   }
 
   Image open(int64_t index) const { return items_[index].job->reader.open(items_[index].input); }
@@ -46,12 +57,21 @@ class BatchBuilder {
   }
 
   void evaluate_at(int64_t index, const Image& image) {
-    const Tensor place = place_for(index, image);
-    evaluate_into(image, place);
+    if (submission_ && (image.kind == Kind::picture || image.patch_size != 0))
+      fail<TypeError>("DataLoader",
+                      "on a GPU, the transform must end in a tensor of pixels, as after ToTensor");
+    const Tensor place = place_for(submission_ ? submitted_ : index, image);
+    if (submission_) {
+      submission_->add(image.graph, as_graph_axes(image, place));
+      ++submitted_;
+    } else {
+      evaluate_into(image, place);
+    }
     slots_[index].entry = {place, image.kind, image.mode};
   }
 
   Batch finish() && {
+    if (submission_) submission_->launch();
     Batch batch;
     batch.samples.reserve(slots_.size());
     for (Slot& slot : slots_) {
@@ -76,17 +96,17 @@ class BatchBuilder {
   Tensor place_for(int64_t index, const Image& image) {
     const std::lock_guard lock(mutex_);
     if (!stacked_)
-      stacked_ = Tensor::empty(Dims{std::ssize(slots_)} + image.shape(), image.dtype());
+      stacked_ = empty_on(options_.device, Dims{std::ssize(slots_)} + image.shape(), image.dtype());
     Tensor place = stacked_->select(0, index);
     if (place.shape() == image.shape() && place.dtype() == image.dtype()) return place;
     uniform_ = false;
-    return Tensor::empty(image.shape(), image.dtype());
+    return empty_on(options_.device, image.shape(), image.dtype());
   }
 
   /// Moves samples into the places of skipped ones.
   Tensor closed_up(std::vector<Batch::Entry>& samples) const {
     if (samples.size() == slots_.size()) return *stacked_;
-    for (int64_t i = 0; i < std::ssize(samples); ++i) {
+    for (int64_t i = 0; i < std::ssize(samples) && !submission_; ++i) {
       const Tensor place = stacked_->select(0, i);
       std::memmove(place.bytes(), samples[i].pixels.bytes(), place.end() - place.begin());
       samples[i].pixels = place;
@@ -100,6 +120,9 @@ class BatchBuilder {
   std::mutex mutex_;
   std::optional<Tensor> stacked_;
   bool uniform_ = true;
+  std::optional<cuda::StreamGuard> stream_;
+  std::optional<backends::cuda::Submission> submission_;
+  int64_t submitted_ = 0;
 };
 
 }  // namespace
@@ -107,7 +130,7 @@ class BatchBuilder {
 Batch load_batch(std::span<const BatchItem> items, const BatchKey& key,
                  const BatchOptions& options) {
   BatchBuilder builder(items, options);
-  parallel_for(std::ssize(items), [&](int64_t i) {
+  builder.for_each_sample([&](int64_t i) {
     builder.attempt(i, [&] {
       SampleStream stream(key.seed, key.epoch, key.position + i * key.step);
       builder.evaluate_at(i, items[i].job->transform(builder.open(i), stream));
@@ -127,7 +150,7 @@ Batch load_batch(std::span<const BatchItem> items, const RandomLender& lend,
       builder.attempt(i,
                       [&] { images[i] = items[i].job->transform(std::move(*images[i]), random); });
   });
-  parallel_for(count, [&](int64_t i) {
+  builder.for_each_sample([&](int64_t i) {
     builder.attempt(i, [&] { builder.evaluate_at(i, *images[i]); });
     images[i].reset();
   });

@@ -58,6 +58,12 @@ void Graph::append(Node node) {
   ++node_count_;
 }
 
+Device Graph::device() const {
+  if (const auto* derived = std::get_if<std::shared_ptr<const Derived>>(&source_))
+    return (*derived)->input.device();
+  return is_encoded(source_) ? kCpu : std::get<Tensor>(source_).device();
+}
+
 void Graph::share() {
   const bool costs_nothing =
       !is_encoded(source_) && std::all_of(nodes_.begin(), nodes_.end(), [](const Node& node) {

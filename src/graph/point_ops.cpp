@@ -47,10 +47,8 @@ double Curve::map(double value, int /*channel*/, DType input) const {
     case Function::clamp: return represent(std::clamp(value, constant(a), constant(b)), input);
     case Function::floor: return std::floor(value);
     case Function::truncate: return std::trunc(value);
-    case Function::power:
-      if (input == DType::float32)
-        return std::pow(static_cast<float>(value), static_cast<float>(a));
-      return represent(std::pow(value, a), input);
+    // In double, since float powers differ in the last bit from one library to the next.
+    case Function::power: return represent(std::pow(value, constant(a)), input);
     case Function::invert_from: break;
   }
   return value < constant(a) ? value : represent(constant(b) - value, input);

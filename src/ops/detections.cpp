@@ -22,9 +22,11 @@ void check_one_per_box(std::string_view op, const char* name, const Tensor& valu
 }
 
 Detections::Detections(std::string_view op, const Tensor& given_boxes, const Tensor& given_scores)
-    : count(static_cast<int>(most_kept(op, given_boxes.shape())[0])),
+    : device(given_boxes.device()),
+      count(static_cast<int>(most_kept(op, given_boxes.shape())[0])),
       boxes(checked_boxes(op, given_boxes)),
       scores(given_scores) {
+  check_same_device(op, boxes, scores);
   check_one_per_box(op, "scores", scores, count);
   boxes = dense_as(boxes, needs_doubles(boxes.dtype()) ? DType::float64 : DType::float32);
   scores = dense_as(scores, DType::float64);

@@ -21,6 +21,8 @@ struct Detections {
     return {scores.data<double>(), static_cast<size_t>(count)};
   }
 
+  /// Where they were given. The greedy pass is serial, so it is always made on the CPU.
+  Device device;
   int count;
   /// Contiguous float32 or float64, and finite.
   Tensor boxes;

@@ -3,9 +3,11 @@
 #include <cmath>
 
 #include "backends/cpu/op_kernels.h"
+#include "backends/cuda/ops.h"
 #include "backends/reference/grid.h"
 #include "ops/numbers.h"
 #include "pyflame_vision/core/limits.h"
+#include "pyflame_vision/cuda/cuda.h"
 
 namespace pyflame_vision::ops {
 namespace {
@@ -89,11 +91,16 @@ Dims GridSample::get_output_shape(const Dims& input, const Dims& grid) const {
 Tensor GridSample::operator()(const Tensor& input, const Tensor& grid) const {
   const Dims shape = get_output_shape(input.shape(), grid.shape());
   check_features("grid_sample", input.shape(), input.dtype());
+  check_same_device("grid_sample", input, grid);
   if (!is_floating(grid.dtype()))
     fail<TypeError>("grid_sample", "the grid must hold floats, got ", grid.dtype());
   return in_precision(input.dtype() == DType::float64, [&]<class T>() {
-    const Tensor out = Tensor::empty(shape, kDTypeOf<T>);
-    if (out.numel() != 0)
+    const Tensor out = empty_on(input.device(), shape, kDTypeOf<T>);
+    if (out.numel() != 0 && out.device() != kCpu) {
+      const auto largest = static_cast<T>(limits().max_grid_coordinate.get());
+      if (!backends::cuda::sample_grid(*this, planes_as(input, kDTypeOf<T>), grid, largest, out))
+        refuse_grid_value(dense_as(grid, kDTypeOf<T>), 0, largest);
+    } else if (out.numel() != 0)
       sample_all<T>(*this, within_int_offsets(planes_as(input, kDTypeOf<T>)),
                     dense_as(grid, kDTypeOf<T>), out);
     return planes_as(out, input.dtype());
@@ -125,7 +132,7 @@ Tensor affine_grid(const Tensor& theta, const Dims& size, bool align_corners) {
         }
       }
     });
-    return dense_as(grid, theta.dtype());
+    return moved_to(theta.device(), dense_as(grid, theta.dtype()));
   });
 }
 

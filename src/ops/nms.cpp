@@ -4,6 +4,7 @@
 
 #include "ops/box_cells.h"
 #include "ops/detections.h"
+#include "pyflame_vision/cuda/cuda.h"
 
 namespace pyflame_vision::ops {
 namespace {
@@ -65,7 +66,7 @@ Tensor kept_in(const char* op, const Detections& detections, double threshold,
   std::vector<int64_t> kept;
   for (const Keyed& item : order)
     if (is_kept[item.index] != 0) kept.push_back(item.index);
-  return tensor_of(kept);
+  return moved_to(detections.device, tensor_of(kept));
 }
 
 }  // namespace
@@ -91,6 +92,7 @@ Tensor BatchedNMS::operator()(const Tensor& boxes, const Tensor& scores,
                               const Tensor& classes) const {
   const Detections detections("batched_nms", boxes, scores);
   check_one_per_box("batched_nms", "idxs", classes, detections.count);
+  check_same_device("batched_nms", boxes, classes);
   const bool whole = !is_floating(classes.dtype());
   const Tensor ids = dense_as(classes, whole ? DType::int64 : DType::float64);
   const std::vector<Keyed> order = best_first(detections);

@@ -2,11 +2,13 @@
 
 #include "pyflame_vision/core/limits.h"
 #include "pyflame_vision/core/threads.h"
+#include "pyflame_vision/cuda/cuda.h"
 #include "pyflame_vision/runtime/evaluate.h"
 
 namespace pyflame_vision::ops {
 
 Tensor dense_as(const Tensor& tensor, DType dtype) {
+  if (tensor.device() != kCpu) return dense_as(moved_to(kCpu, tensor), dtype);
   Tensor dense = tensor.is_contiguous() ? tensor : tensor.clone();
   if (dense.dtype() == dtype) return dense;
   Tensor out = Tensor::empty(dense.shape(), dtype);
@@ -27,10 +29,16 @@ Tensor dense_as(const Tensor& tensor, DType dtype) {
 
 Tensor planes_as(const Tensor& planes, DType dtype) {
   if (planes.dtype() == dtype) return planes;
-  if (planes.numel() == 0) return Tensor::empty(planes.shape(), dtype);
+  if (planes.numel() == 0) return empty_on(planes.device(), planes.shape(), dtype);
   Image image(planes);
   image.graph.cast(dtype);
   return evaluate(image);
+}
+
+void check_same_device(std::string_view op, const Tensor& first, const Tensor& other) {
+  if (first.device() != other.device())
+    fail(op, "its inputs are on ", name_of_device(first.device()), " and on ",
+         name_of_device(other.device()));
 }
 
 void check_features(std::string_view op, const Dims& shape, DType dtype) {

@@ -18,7 +18,7 @@ inline constexpr DType kDTypeOf = std::is_same_v<T, float>    ? DType::float32
                                   : std::is_same_v<T, double> ? DType::float64
                                                               : DType::int64;
 
-/// Contiguous and of this dtype: the tensor itself where it already is.
+/// On the CPU, contiguous and of this dtype: the tensor itself where it already is.
 Tensor dense_as(const Tensor& tensor, DType dtype);
 
 /// For images and features, which may be large: any strides, and a vectorised cast.
@@ -41,6 +41,9 @@ Tensor tensor_of(const std::vector<T>& values) {
   std::copy(values.begin(), values.end(), tensor.data<T>());
   return tensor;
 }
+
+/// Refuses a tensor that is not where the first one is.
+void check_same_device(std::string_view op, const Tensor& first, const Tensor& other);
 
 /// Refuses anything but floating-point [N, C, H, W].
 void check_features(std::string_view op, const Dims& shape, DType dtype = DType::float32);

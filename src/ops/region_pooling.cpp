@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "backends/cuda/ops.h"
 #include "ops/numbers.h"
 
 namespace pyflame_vision::ops {
@@ -64,12 +65,23 @@ std::vector<Patch> plan_patches(std::vector<Region<T>>& regions, int64_t height,
   return patches;
 }
 
+template <class T>
+void pool_on_gpu(const Tensor& features, const std::vector<Region<T>>& regions, bool largest,
+                 const Tensor& out) {
+  std::vector<backends::cuda::RegionTaps<T>> taps;
+  taps.reserve(regions.size());
+  for (const auto& [image, down, across] : regions)
+    taps.push_back({image, {down.ends, down.taps.data()}, {across.ends, across.taps.data()}});
+  backends::cuda::pool_regions<T>(features, taps, largest, out);
+}
+
 }  // namespace
 
 template <class T>
 void pool_regions(const Tensor& features, std::vector<Region<T>> regions, bool largest,
                   const Tensor& out) {
   if (out.numel() == 0) return;
+  if (out.device() != kCpu) return pool_on_gpu(features, regions, largest, out);
   const int64_t channels = features.shape()[1];
   const auto bins = static_cast<int>(out.shape()[2] * out.shape()[3]);
   const auto& kernels = backends::cpu::pool_kernels<T>(channels);

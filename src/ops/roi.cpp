@@ -6,6 +6,7 @@
 #include "ops/box_table.h"
 #include "ops/region_pooling.h"
 #include "pyflame_vision/core/limits.h"
+#include "pyflame_vision/cuda/cuda.h"
 
 namespace pyflame_vision::ops {
 namespace {
@@ -111,7 +112,7 @@ Tensor pooled(const char* op, const Tensor& input, const Tensor& rois, Size outp
   check_features(op, input.shape(), input.dtype());
   const Tensor rows = dense_as(rois, DType::float64);
   return in_precision(input.dtype() == DType::float64, [&]<class T>() {
-    const Tensor out = Tensor::empty(shape, kDTypeOf<T>);
+    const Tensor out = empty_on(input.device(), shape, kDTypeOf<T>);
     const Tensor features = planes_as(input, kDTypeOf<T>);
     std::vector<Region<T>> regions;
     size_t taps = 0;

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "ops/detections.h"
+#include "pyflame_vision/cuda/cuda.h"
 
 namespace pyflame_vision::ops {
 namespace {
@@ -60,7 +61,8 @@ std::pair<Tensor, Tensor> SoftNMS::operator()(const Tensor& boxes, const Tensor&
   const auto [kept, lowered] =
       in_precision(detections.in_doubles() || needs_doubles(scores.dtype()),
                    [&]<class T>() { return pick_and_decay<T>(*this, detections); });
-  return {kept, dense_as(lowered, is_floating(scores.dtype()) ? scores.dtype() : DType::float32)};
+  const DType dtype = is_floating(scores.dtype()) ? scores.dtype() : DType::float32;
+  return {moved_to(detections.device, kept), moved_to(detections.device, dense_as(lowered, dtype))};
 }
 
 std::pair<Tensor, Tensor> SoftNMS::operator()(std::span<const DetectionBox> detections) const {

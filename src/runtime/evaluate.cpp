@@ -6,19 +6,15 @@
 #include <cstdlib>
 
 #include "backends/backend.h"
+#include "backends/cuda/submission.h"
 #include "passes/plan.h"
 #include "pyflame_vision/core/error.h"
 #include "pyflame_vision/core/threads.h"
+#include "pyflame_vision/cuda/cuda.h"
 #include "runtime/tiles.h"
 
 namespace pyflame_vision {
 namespace {
-
-// Between the shape that users see and the graph's [..., C, H, W].
-Tensor as_graph_axes(const Image& image, const Tensor& tensor) {
-  if (!image.has_channel_axis && image.channels() == 1) return tensor.unsqueeze(-3);
-  return image.channels_last() ? tensor.move_axis(-1, -3) : tensor;
-}
 
 Tensor as_user_axes(const Image& image, const Tensor& tensor) {
   if (!image.has_channel_axis) return tensor.select(-3, 0);
@@ -40,7 +36,8 @@ bool reads_from(const graph::Graph& graph, const Tensor& memory,
   if (const auto* derived = std::get_if<std::shared_ptr<const graph::Derived>>(&graph.source()))
     return input_reads(&(*derived)->input);
   const auto* source = std::get_if<Tensor>(&graph.source());
-  return source != nullptr && source->begin() < memory.end() && memory.begin() < source->end();
+  return source != nullptr && source->device() == memory.device() &&
+         source->begin() < memory.end() && memory.begin() < source->end();
 }
 
 bool reads_from(const Image& image, const Tensor& memory) {
@@ -64,26 +61,28 @@ bool elements_may_coincide(const Tensor& tensor) {
   return false;
 }
 
-const backends::Backend& chosen(Backend backend) {
+const backends::Backend& chosen(Backend backend, const Tensor& out) {
+  if (out.device() != kCpu) return backends::cuda_backend();
   const bool vectorised = backend == Backend::cpu && backends::cpu_backend().available();
   return vectorised ? backends::cpu_backend() : backends::reference_backend();
 }
 
 void run_to_patches(const Image& image, const Tensor& out, Backend backend) {
   const int batch_axes = image.graph.batch_shape().size();
-  if (chosen(backend).stores_tiles() && batch_axes + kTileAxes <= Dims::kMaxRank)
-    return chosen(backend).run(image.graph, tiles_of_patches(out, image.size(), image.patch_size));
-  const Tensor whole = Tensor::empty(image.graph.shape(), image.dtype());
-  chosen(backend).run(image.graph, whole);
+  if (chosen(backend, out).stores_tiles() && batch_axes + kTileAxes <= Dims::kMaxRank)
+    return chosen(backend, out)
+        .run(image.graph, tiles_of_patches(out, image.size(), image.patch_size));
+  const Tensor whole = empty_on(out.device(), image.graph.shape(), image.dtype());
+  chosen(backend, out).run(image.graph, whole);
   for (int64_t i = 0; i < image.graph.batch_shape().product(); ++i)
-    chosen(backend).run(
-        graph::Graph(tiles_of_image(whole.select_flat(batch_axes, i), image.patch_size)),
-        tiles_of_patches(out.select_flat(batch_axes, i), image.size(), image.patch_size));
+    chosen(backend, out)
+        .run(graph::Graph(tiles_of_image(whole.select_flat(batch_axes, i), image.patch_size)),
+             tiles_of_patches(out.select_flat(batch_axes, i), image.size(), image.patch_size));
 }
 
 void run(const Image& image, const Tensor& out, Backend backend) {
   if (image.patch_size != 0) return run_to_patches(image, out, backend);
-  chosen(backend).run(image.graph, as_graph_axes(image, out));
+  chosen(backend, out).run(image.graph, as_graph_axes(image, out));
 }
 
 // Both tensors have the shape of `image`.
@@ -91,13 +90,32 @@ void copy_result(const Image& image, const Tensor& from, const Tensor& to, Backe
   const auto axes = [&](const Tensor& tensor) {
     return image.patch_size != 0 ? tensor.unsqueeze(-3) : as_graph_axes(image, tensor);
   };
-  chosen(backend).run(graph::Graph(axes(from)), axes(to));
+  chosen(backend, to).run(graph::Graph(axes(from)), axes(to));
+}
+
+void check_device(const Image& image, const Tensor& out) {
+  if (image.graph.device() != out.device())
+    fail("out", "an image is on ", name_of_device(image.graph.device()), ", but the result on ",
+         name_of_device(out.device()), "; move them all to one device");
+}
+
+// Each image is a job of the same launches.
+void run_together_on_gpu(std::span<const Image> images, const Tensor& out) {
+  backends::cuda::Submission submission(out.device());
+  for (int64_t i = 0; i < std::ssize(images); ++i)
+    submission.add(images[i].graph, as_graph_axes(images[i], out.select(0, i)));
+  submission.launch();
 }
 
 }  // namespace
 
+Tensor as_graph_axes(const Image& image, const Tensor& tensor) {
+  if (!image.has_channel_axis && image.channels() == 1) return tensor.unsqueeze(-3);
+  return image.channels_last() ? tensor.move_axis(-1, -3) : tensor;
+}
+
 Tensor evaluate(const Image& image, Backend backend) {
-  Tensor out = Tensor::empty(image.shape(), image.dtype());
+  Tensor out = empty_on(image.graph.device(), image.shape(), image.dtype());
   run(image, out, backend);
   return out;
 }
@@ -114,6 +132,7 @@ void check_output(const Tensor& out, const Dims& shape, DType dtype) {
 
 void evaluate_into(const Image& image, const Tensor& out, Backend backend) {
   check_output(out, image.shape(), image.dtype());
+  check_device(image, out);
   if (!reads_from(image, out)) return run(image, out, backend);
   copy_result(image, evaluate(image, backend), out, backend);
 }
@@ -121,16 +140,24 @@ void evaluate_into(const Image& image, const Tensor& out, Backend backend) {
 void evaluate_each_into(std::span<const Image> images, const Tensor& out) {
   if (images.empty()) fail("out", "there are no images to compute");
   const int64_t count = std::ssize(images);
-  for (const Image& image : images) check_output(out, Dims{count} + image.shape(), image.dtype());
+  for (const Image& image : images) {
+    check_output(out, Dims{count} + image.shape(), image.dtype());
+    check_device(image, out);
+  }
+  const bool on_gpu = out.device() != kCpu;
   const auto for_each_image = [&](const std::function<void(int64_t)>& work) {
     // A few images use the pool better by strips, one image at a time.
-    if (count >= available_threads()) return parallel_for(count, work);
+    if (count >= available_threads() && !on_gpu) return parallel_for(count, work);
     for (int64_t i = 0; i < count; ++i) work(i);
   };
   const bool overwrites_a_source = std::any_of(
       images.begin(), images.end(), [&](const Image& image) { return reads_from(image, out); });
-  const Tensor first = overwrites_a_source ? Tensor::empty(out.shape(), out.dtype()) : out;
-  for_each_image([&](int64_t i) { run(images[i], first.select(0, i), Backend::cpu); });
+  const Tensor first = overwrites_a_source ? empty_on(out.device(), out.shape(), out.dtype()) : out;
+  if (on_gpu &&
+      std::all_of(images.begin(), images.end(), [](auto& image) { return image.patch_size == 0; }))
+    run_together_on_gpu(images, first);
+  else
+    for_each_image([&](int64_t i) { run(images[i], first.select(0, i), Backend::cpu); });
   if (!overwrites_a_source) return;
   for_each_image([&](int64_t i) {
     copy_result(images[i], first.select(0, i), out.select(0, i), Backend::cpu);
@@ -161,6 +188,12 @@ std::string explain(const Image& image) {
     plan += concat("\n         stored as patches of ", Size{image.patch_size, image.patch_size},
                    ", ", image.shape());
   return plan;
+}
+
+std::string cuda_source(std::span<const Image> images) {
+  backends::cuda::Submission submission(kCpu);
+  for (const Image& image : images) submission.add(image.graph, std::nullopt);
+  return submission.source();
 }
 
 std::vector<std::string> vector_targets() {

@@ -24,7 +24,7 @@ Tensor broadcast(const Tensor& value, const Dims& shape) {
       fail("erase", "a value of shape ", value.shape(), " does not fit the region ", shape);
     if (-axis <= shape.size()) strides[axis] = side == 1 ? 0 : value.strides()[axis];
   }
-  return {value.bytes(), value.dtype(), shape, strides, value.owner(), /*read_only=*/true};
+  return value.restrided(shape, strides);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "pyflame_vision/transforms/per_sample.h"
 
 #include "pyflame_vision/core/error.h"
+#include "pyflame_vision/cuda/cuda.h"
 #include "pyflame_vision/runtime/evaluate.h"
 
 namespace pyflame_vision::transforms {
@@ -25,7 +26,8 @@ Tensor evaluate_stacked(const std::vector<Image>& images) {
     if (image.shape() != first.shape() || image.dtype() != first.dtype())
       fail("per_sample", "the samples came out as ", first.spec(), " and as ", image.spec(),
            ", which do not stack");
-  Tensor out = Tensor::empty(Dims{std::ssize(images)} + first.shape(), first.dtype());
+  Tensor out =
+      empty_on(first.graph.device(), Dims{std::ssize(images)} + first.shape(), first.dtype());
   evaluate_each_into(images, out);
   return out;
 }

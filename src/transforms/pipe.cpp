@@ -1,6 +1,7 @@
 #include "pyflame_vision/transforms/pipe.h"
 
 #include "pyflame_vision/core/limits.h"
+#include "pyflame_vision/cuda/cuda.h"
 #include "pyflame_vision/runtime/evaluate.h"
 #include "pyflame_vision/transforms/crop.h"
 #include "pyflame_vision/transforms/normalize.h"
@@ -59,6 +60,9 @@ void Pipe::adopt_sources() {
     if (image.channels() != first.channels() || image.dtype() != first.dtype())
       fail("pipe", "image ", index, " has ", image.channels(), " channels of ", image.dtype(),
            ", but the first has ", first.channels(), " of ", first.dtype());
+    if (image.graph.device() != first.graph.device())
+      fail("pipe", "image ", index, " is on ", name_of_device(image.graph.device()),
+           ", but the first on ", name_of_device(first.graph.device()));
     image.kind = Kind::array;
     image.mode.clear();
     image.has_channel_axis = first.has_channel_axis;
@@ -137,7 +141,7 @@ Dims Pipe::shape() const {
 }
 
 Tensor Pipe::run() const {
-  Tensor out = Tensor::empty(shape(), dtype());
+  Tensor out = empty_on(images_.front().graph.device(), shape(), dtype());
   run(out);
   return out;
 }

@@ -7,6 +7,7 @@
 #include <initializer_list>
 #include <iosfwd>
 #include <memory>
+#include <string>
 
 #include "pyflame_vision/core/dtype.h"
 
@@ -48,6 +49,13 @@ class Dims {
 
 std::ostream& operator<<(std::ostream& out, const Dims& dims);
 
+/// The CPU, or a CUDA device by its index.
+using Device = int;
+inline constexpr Device kCpu = -1;
+
+/// "cpu" or "cuda:0".
+std::string name_of_device(Device device);
+
 /// A strided view of memory that it keeps alive. Copies and views share that memory.
 class Tensor {
  public:
@@ -57,13 +65,23 @@ class Tensor {
 
   /// Uninitialised, contiguous memory.
   static Tensor empty(const Dims& shape, DType dtype);
+  /// The size of such a tensor. Refuses a negative side, and a size over the limit.
+  static int64_t checked_bytes(const Dims& shape, DType dtype);
   static Dims contiguous_strides(const Dims& shape);
 
-  std::byte* bytes() const { return data_; }
+  /// These are for the CPU to read, so they refuse a tensor on a GPU.
+  std::byte* bytes() const {
+    if (device_ != kCpu) [[unlikely]]
+      refuse_device();
+    return data_;
+  }
   template <class T>
   T* data() const {
-    return reinterpret_cast<T*>(data_);
+    return reinterpret_cast<T*>(bytes());
   }
+  /// On whichever device it is.
+  std::byte* address() const { return data_; }
+  Device device() const { return device_; }
   DType dtype() const { return dtype_; }
   const Dims& shape() const { return shape_; }
   const Dims& strides() const { return strides_; }
@@ -88,19 +106,27 @@ class Tensor {
   Tensor narrow(int axis, int64_t start, int64_t length) const;
   Tensor move_axis(int from, int to) const;
   Tensor unsqueeze(int axis) const;
+  /// Other axes over the same memory, from the same first element.
+  Tensor restrided(const Dims& shape, const Dims& strides) const;
+  /// The same shape and strides, in elements of another dtype.
+  Tensor reinterpreted(DType dtype) const;
   /// Entry `index` of the first `axes` axes taken as one, in row-major order.
   Tensor select_flat(int axes, int64_t index) const;
 
-  /// A contiguous copy.
+  /// A contiguous copy, of a tensor on the CPU.
   Tensor clone() const;
 
   /// One element, for tests and examples.
   double at(const Dims& index) const;
 
  private:
+  friend struct DeviceTensors;
+
   int checked_axis(int axis) const;
+  [[noreturn]] void refuse_device() const;
 
   std::byte* data_;
+  Device device_ = kCpu;
   DType dtype_;
   bool read_only_;
   bool has_spare_channel_ = false;

@@ -57,6 +57,9 @@ struct BatchOptions {
   bool skip_errors = false;
   /// Called before each sample, on any thread. It stops the batch by throwing.
   std::function<void()> poll = {};
+  /// On a GPU, the caller's thread decodes what the transforms need into pinned memory, and the
+  /// upload and the kernels go on a stream of their own. Whatever uses the batch waits for them.
+  Device device = kCpu;
 };
 
 /// Reads, decodes and transforms images, and writes each straight into its place in a batch.

@@ -50,6 +50,8 @@ class Graph {
   }
 
   const Source& source() const { return source_; }
+  /// Where its source is, and so where it is computed.
+  Device device() const;
   const ImageSpec& source_spec() const { return source_spec_; }
   const std::vector<Node>& nodes() const { return nodes_; }
 

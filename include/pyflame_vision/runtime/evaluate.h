@@ -16,7 +16,8 @@ enum class Backend : uint8_t {
   reference,
 };
 
-/// Computes the image into a new contiguous tensor of `image.shape()`.
+/// Computes the image into a new contiguous tensor of `image.shape()`. An image on a GPU is
+/// computed there, whatever `backend` is.
 Tensor evaluate(const Image& image, Backend backend = Backend::cpu);
 
 /// Computes it into `out`, which may have any strides. A wrong `out` is refused before it changes.
@@ -37,6 +38,12 @@ std::optional<Tensor> view_of(const Image& image);
 
 /// The plan that evaluation would follow.
 std::string explain(const Image& image);
+
+/// The CUDA kernels that would compute these images as one batch. It needs no GPU.
+std::string cuda_source(std::span<const Image> images);
+
+/// A tensor of the image's shape, with the graph's axes: [..., C, H, W]. Not for patches.
+Tensor as_graph_axes(const Image& image, const Tensor& tensor);
 
 /// The vector instruction sets that this build and this machine share, best first.
 std::vector<std::string> vector_targets();

@@ -84,7 +84,7 @@ void curve(const float* in, const graph::Curve& op, float* out, int width) {
       return each([&](Real x) HWY_ATTR { return select(x < a, x, b - x); });
     case graph::Curve::Function::power: break;
   }
-  for (int x = 0; x < width; ++x) out[x] = std::pow(in[x], static_cast<float>(op.a));
+  for (int x = 0; x < width; ++x) out[x] = static_cast<float>(op.map(in[x], 0, DType::float32));
 }
 
 const MixingKernels* mixing_table() {

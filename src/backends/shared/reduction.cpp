@@ -9,37 +9,10 @@ namespace pyflame_vision::backends {
 namespace {
 
 using Statistic = graph::Reduce::Statistic;
-using Table = std::array<uint8_t, 256>;
 
 constexpr int kTurns = 4;
 
-Table identity_table() {
-  Table table;
-  std::iota(table.begin(), table.end(), 0);
-  return table;
-}
-
-Table equalizing_table(const std::array<int64_t, 256>& counts) {
-  const int64_t brightest =
-      *std::find_if(counts.rbegin(), counts.rend(), [](int64_t n) { return n > 0; });
-  const int64_t step =
-      (std::accumulate(counts.begin(), counts.end(), int64_t{0}) - brightest) / 255;
-  if (step == 0) return identity_table();
-  Table table;
-  int64_t darker = step / 2;
-  for (int level = 0; level < 256; darker += counts[level++])
-    table[level] = static_cast<uint8_t>(std::min<int64_t>(darker / step, 255));
-  return table;
-}
-
-Table stretching_table(double least, double greatest) {
-  if (greatest <= least) return identity_table();
-  const double scale = 255 / (greatest - least);
-  Table table;
-  for (int level = 0; level < 256; ++level)
-    table[level] = static_cast<uint8_t>(std::clamp(level * scale - least * scale, 0.0, 255.0));
-  return table;
-}
+#include "backends/shared/tone_tables.inc"
 
 double sum_of(const uint8_t* values, int count) {
   return std::accumulate(values, values + count, 0U);
@@ -118,12 +91,13 @@ void Reduction::finish(std::byte* out) const {
   const auto put = [&](const auto& values) { std::memcpy(out, &values, sizeof(values)); };
   const double sum = std::accumulate(row_sums_.begin(), row_sums_.end(), 0.0);
   const double count = 1.0 * reduce_.input.height * reduce_.input.width;
+  auto* table = reinterpret_cast<uint8_t*>(out);
   switch (reduce_.statistic) {
     case Statistic::mean: return put(static_cast<float>(sum / count));
     case Statistic::rounded_mean: return put(static_cast<float>(std::floor(sum / count + 0.5)));
     case Statistic::range: return put(std::array{least_, greatest_});
-    case Statistic::equalizing_table: return put(equalizing_table(histogram()));
-    case Statistic::stretching_table: return put(stretching_table(least_, greatest_));
+    case Statistic::equalizing_table: return write_equalizing_table(histogram().data(), table);
+    case Statistic::stretching_table: return write_stretching_table(least_, greatest_, table);
   }
 }
 

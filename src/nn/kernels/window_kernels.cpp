@@ -155,7 +155,8 @@ HWY_INLINE void restore_four(Get get, Put put) {
   put(0, get(0) + (m1 + m2) + (m3 + m4));
   put(1, hn::MulAdd(all(kNear), m1 - m2, all(kFar) * (m3 - m4)));
   put(2, hn::MulAdd(all(kNear * kNear), m1 + m2, all(kFar * kFar) * (m3 + m4)));
-  put(3, hn::MulAdd(all(kNear * kNear * kNear), m1 - m2, hn::MulAdd(all(kFar * kFar * kFar), m3 - m4, get(5))));
+  put(3, hn::MulAdd(all(kNear * kNear * kNear), m1 - m2,
+                    hn::MulAdd(all(kFar * kFar * kFar), m3 - m4, get(5))));
 }
 
 HWY_FLATTEN void winograd_in(const WinogradTiles& tiles, Range range, Size before,

@@ -74,7 +74,8 @@ void pack_panels(const Filters& filters, int groups, int64_t width, Packed& resu
 void spread_three(const float* in, int64_t in_stride, float* __restrict out, int64_t out_stride,
                   int64_t width) {
   constexpr float kNear2 = kNear * kNear, kFar2 = kFar * kFar;
-  constexpr float kNearScale = 1 / (2 * kNear2 * (kNear2 - kFar2)), kFarScale = 1 / (2 * kFar2 * (kFar2 - kNear2));
+  constexpr float kNearScale = 1 / (2 * kNear2 * (kNear2 - kFar2)),
+                  kFarScale = 1 / (2 * kFar2 * (kFar2 - kNear2));
 #pragma GCC ivdep
   for (int64_t i = 0; i < width; ++i) {
     const float a = in[i], b = in[in_stride + i], c = in[2 * in_stride + i];

@@ -1,0 +1,97 @@
+#pragma once
+
+// Tensors on NVIDIA GPUs. The driver and NVRTC are opened when they are first needed.
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pyflame_vision/core/error.h"
+#include "pyflame_vision/core/tensor.h"
+
+namespace pyflame_vision {
+
+/// Uninitialised, contiguous memory.
+Tensor empty_on(Device device, const Dims& shape, DType dtype);
+
+/// The tensor itself if it is there already, else a contiguous copy. One to the CPU waits for the
+/// GPU.
+Tensor moved_to(Device device, const Tensor& tensor);
+
+/// A contiguous copy on the same device.
+Tensor copy_of(const Tensor& tensor);
+
+namespace cuda {
+
+/// A missing driver or compiler, or a call of theirs that failed.
+struct CudaError : Error {
+  using Error::Error;
+};
+
+/// A `CUstream`. 0 and 1 are the legacy default stream, and 2 is the thread's own.
+using Stream = uintptr_t;
+
+/// Throws, saying what is missing, if the driver cannot be used.
+int device_count();
+
+/// Work goes on the stream of the thread's innermost guard, else on the one that the provider
+/// names, else on the default stream. It first waits for whatever last used its tensors.
+Stream current_stream(Device device);
+void set_stream_provider(std::function<Stream(Device)> provider);
+
+class StreamGuard {
+ public:
+  explicit StreamGuard(Stream stream);
+  StreamGuard(const StreamGuard&) = delete;
+  StreamGuard& operator=(const StreamGuard&) = delete;
+  ~StreamGuard();
+
+ private:
+  std::optional<Stream> outer_;
+};
+
+/// One that is not ordered with the default stream, for loading.
+Stream side_stream(Device device);
+
+/// How another library's memory is ordered with our work.
+struct Origin {
+  /// What is on this stream now must finish before we use the memory.
+  std::optional<Stream> ready_on = {};
+  /// Whether that holds at each use, and the stream then waits for us in turn.
+  bool always = false;
+};
+
+/// `view` holds an address on `device`. Its owner lives until the last kernel that uses it has
+/// ended.
+Tensor adopt(const Tensor& view, Device device, const Origin& origin = {});
+Device device_of_address(const void* address);
+
+/// Says that another library will use the memory, and makes its stream, if any, wait for our work.
+void lend(const Tensor& tensor, std::optional<Stream> consumer);
+
+/// Waits for all our work, and lets go of the memory that it held.
+void synchronize();
+
+/// Files to try as NVRTC, before the system's.
+void add_compiler_candidates(const std::vector<std::string>& paths);
+
+/// The cubin of a kernel's source for an architecture such as "sm_90". It needs NVRTC but no GPU,
+/// and is cached on disk.
+std::string compile(const std::string& source, const std::string& architecture);
+
+/// The source of every kernel there is, by name.
+std::vector<std::pair<std::string, std::string>> kernel_sources();
+
+struct Statistics {
+  int64_t compiled = 0;
+  int64_t read_from_disk = 0;
+  int64_t launches = 0;
+  /// Allocated by us on all devices, and not yet freed.
+  int64_t bytes_in_use = 0;
+};
+
+Statistics statistics();
+
+}  // namespace cuda
+}  // namespace pyflame_vision

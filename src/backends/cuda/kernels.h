@@ -1,0 +1,43 @@
+#pragma once
+
+// The source of each kernel. Steps, their order and their values are records that a kernel follows,
+// so a new draw needs no new source, and there are few sources in all.
+
+#include <string>
+#include <vector>
+
+#include "pyflame_vision/core/tensor.h"
+
+namespace pyflame_vision::backends::cuda {
+
+#include "backends/cuda/device/records.inc"
+
+/// A pixel lives in a thread's registers or, beyond four channels, on its stack.
+inline constexpr int kMostChannels = 64;
+
+/// What decides the image kernel's source.
+struct Variant {
+  /// Whether any value needs more than a float32.
+  bool wide = false;
+  bool many_channels = false;
+  /// Whether it needs more than remaps, filters, casts, tables and float32 arithmetic.
+  bool full = false;
+
+  Variant& operator|=(const Variant& other) {
+    wide |= other.wide;
+    many_channels |= other.many_channels;
+    full |= other.full;
+    return *this;
+  }
+};
+
+// These live for good.
+const std::string& image_kernel(Variant variant);
+const std::string& reduce_kernel();
+const std::string& pool_kernel(bool in_doubles);
+const std::string& grid_kernel(bool in_doubles);
+
+/// Of a [batch..., C, H, W] tensor that starts at `start` in `home`.
+Planes planes_of(const Tensor& tensor, Home home, int64_t start);
+
+}  // namespace pyflame_vision::backends::cuda

@@ -1,0 +1,93 @@
+#pragma once
+
+// The part of the driver's API that we use. Handles are opaque, and every call returns a status.
+
+#include <atomic>
+#include <cstddef>
+
+#include "pyflame_vision/cuda/cuda.h"
+
+namespace pyflame_vision::cuda {
+
+using Handle = void*;
+using Address = uint64_t;
+
+inline constexpr int kOutOfMemory = 2;
+
+// X(name, parameters...). Where a "_v2" exists, the bare name is an older ABI.
+#define PYFLAME_VISION_DRIVER_FUNCTIONS(X)                                                        \
+  X(cuInit, unsigned)                                                                             \
+  X(cuGetErrorString, int, const char**)                                                          \
+  X(cuDeviceGetCount, int*)                                                                       \
+  X(cuDeviceGet, int*, int)                                                                       \
+  X(cuDeviceGetAttribute, int*, int, int)                                                         \
+  X(cuDevicePrimaryCtxRetain, Handle*, int)                                                       \
+  X(cuDeviceGetDefaultMemPool, Handle*, int)                                                      \
+  X(cuMemPoolSetAttribute, Handle, int, void*)                                                    \
+  X(cuCtxPushCurrent_v2, Handle)                                                                  \
+  X(cuCtxPopCurrent_v2, Handle*)                                                                  \
+  X(cuCtxSynchronize)                                                                             \
+  X(cuPointerGetAttribute, void*, int, Address)                                                   \
+  X(cuMemAllocAsync, Address*, size_t, Stream)                                                    \
+  X(cuMemFreeAsync, Address, Stream)                                                              \
+  X(cuMemHostAlloc, void**, size_t, unsigned)                                                     \
+  X(cuMemFreeHost, void*)                                                                         \
+  X(cuMemcpyHtoDAsync_v2, Address, const void*, size_t, Stream)                                   \
+  X(cuMemcpyDtoHAsync_v2, void*, Address, size_t, Stream)                                         \
+  X(cuStreamCreate, Stream*, unsigned)                                                            \
+  X(cuStreamSynchronize, Stream)                                                                  \
+  X(cuStreamWaitEvent, Stream, Handle, unsigned)                                                  \
+  X(cuEventCreate, Handle*, unsigned)                                                             \
+  X(cuEventRecord, Handle, Stream)                                                                \
+  X(cuEventSynchronize, Handle)                                                                   \
+  X(cuEventDestroy_v2, Handle)                                                                    \
+  X(cuModuleLoadData, Handle*, const void*)                                                       \
+  X(cuModuleGetFunction, Handle*, Handle, const char*)                                            \
+  X(cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
+    Stream, void**, void**)
+
+struct Driver {
+#define PYFLAME_VISION_DECLARE(name, ...) int (*name)(__VA_ARGS__);  // NOLINT: a declaration
+  PYFLAME_VISION_DRIVER_FUNCTIONS(PYFLAME_VISION_DECLARE)
+#undef PYFLAME_VISION_DECLARE
+};
+
+/// libcuda.so.1, or the library that $PYFLAME_VISION_CUDA_DRIVER names. Throws if there is none.
+const Driver& driver();
+
+/// Whether this is a fork of the process that opened the driver. CUDA does not survive that.
+bool is_forked();
+
+/// `what` completes "cannot ...".
+void check(int status, const char* what);
+
+struct Gpu {
+  /// The primary one, which torch and CuPy use too.
+  Handle context;
+  std::string architecture;
+  /// Neither is ordered with the default stream.
+  Stream for_loading;
+  Stream for_freeing;
+};
+
+const Gpu& gpu(Device device);
+
+/// Makes a device's context current, and then gives the thread its own back.
+class OnDevice {
+ public:
+  explicit OnDevice(Device device);
+  OnDevice(const OnDevice&) = delete;
+  OnDevice& operator=(const OnDevice&) = delete;
+  ~OnDevice();
+};
+
+struct Counters {
+  std::atomic<int64_t> compiled;
+  std::atomic<int64_t> read_from_disk;
+  std::atomic<int64_t> launches;
+  std::atomic<int64_t> bytes_in_use;
+};
+
+inline Counters counters{};
+
+}  // namespace pyflame_vision::cuda
