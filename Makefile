@@ -13,9 +13,10 @@ LIBRARIES := g++ libhwy-dev libjpeg62-turbo-dev libpng-dev libdeflate-dev libweb
 CHECKERS := libgtest-dev clang-format clang-tidy
 # SPDL, a peer in the benchmarks, decodes with these.
 FFMPEG := libavdevice-dev
+STAND_IN := $(BUILD)/tests/cuda/libstand_in_cuda_sanitized.so
 CXX_FILES = $(shell find include src python/bindings tests examples -name '*.h' -o -name '*.cpp')
 
-.PHONY: build demo gallery test test-cpp test-python lint format bench build-checked clean
+.PHONY: build demo gallery test test-cpp test-python test-gpu lint format bench bench-gpu build-checked clean
 
 build: .venv/group-build
 	tools/system-packages $(LIBRARIES)
@@ -30,6 +31,9 @@ bench: build .venv/group-bench
 	tools/system-packages $(FFMPEG)
 	$(BIN)/python benchmarks/run.py $(ROWS)
 
+bench-gpu: build .venv/group-bench-gpu
+	$(BIN)/python benchmarks/gpu.py
+
 gallery: build .venv/group-demo
 	$(BIN)/python examples/gallery.py docs/gallery.jpg
 
@@ -41,6 +45,12 @@ build-checked: .venv/group-test
 
 test-cpp: build-checked
 	$(BUILD)/tests/cpp/cpp_tests --gtest_brief=1
+	PYFLAME_VISION_CUDA_DRIVER=$(STAND_IN) PYFLAME_VISION_NVRTC=$(STAND_IN) PYFLAME_VISION_CACHE=$(BUILD)/cache \
+	  $(BUILD)/tests/cuda/cuda_conformance_sanitized --gtest_brief=1
+
+test-gpu: build-checked
+	PYFLAME_VISION_NVRTC=$$(echo .venv/lib/*/site-packages/nvidia/*/lib/libnvrtc.so.*) $(BUILD)/tests/cuda/cuda_conformance
+	PYFLAME_VISION_TEST_GPU=1 $(BIN)/pytest -q tests/python/test_cuda_*.py
 
 test-python: build-checked
 	$(BIN)/pytest -q

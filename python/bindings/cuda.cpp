@@ -33,12 +33,9 @@ void bind_cuda(nb::module_& module) {
       return nb::cast<cuda::Stream>(nb::handle(held.get())(device));
     });
   });
-  module.def("call_on_stream", [](cuda::Stream stream, const nb::callable& function) {
-    const cuda::StreamGuard guard(stream);
-    return function();
-  });
+  module.def("exchange_stream", cuda::exchange_stream, nb::arg("stream").none());
 
-  module.def("lend", cuda::lend);
+  module.def("lend", cuda::lend, nb::arg("tensor"), nb::arg("consumer").none());
   module.def("device_of_address", [](uintptr_t address) {
     return cuda::device_of_address(
         reinterpret_cast<void*>(address));  // NOLINT(performance-no-int-to-ptr)

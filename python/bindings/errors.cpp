@@ -2,12 +2,14 @@
 
 #include "casters.h"
 #include "pyflame_vision/core/error.h"
+#include "pyflame_vision/cuda/cuda.h"
 #include "pyflame_vision/data/batch.h"
 
 namespace pyflame_vision::python {
 namespace {
 
 PyObject* validation_error = nullptr;
+PyObject* cuda_error = nullptr;
 PyObject* decode_error = nullptr;
 
 }  // namespace
@@ -31,6 +33,8 @@ nb::object to_python(const std::exception_ptr& thrown, const char* text) {
     return make(validation_error, error);
   } catch (const TypeError& error) {
     return make(PyExc_TypeError, error);
+  } catch (const cuda::CudaError& error) {
+    return make(cuda_error, error);
   } catch (const Error& error) {
     return make(PyExc_RuntimeError, error);
   }
@@ -38,10 +42,12 @@ nb::object to_python(const std::exception_ptr& thrown, const char* text) {
 
 void bind_errors(nb::module_& module) {
   // The classes are Python's, so that they are documented, typed and pickled like any other.
-  module.def("set_error_types", [](nb::type_object validation, nb::type_object decode) {
-    validation_error = validation.release().ptr();
-    decode_error = decode.release().ptr();
-  });
+  module.def("set_error_types",
+             [](nb::type_object validation, nb::type_object decode, nb::type_object gpu) {
+               validation_error = validation.release().ptr();
+               decode_error = decode.release().ptr();
+               cuda_error = gpu.release().ptr();
+             });
   nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
     const nb::object error = to_python(thrown);
     PyErr_SetObject(error.type().ptr(), error.ptr());

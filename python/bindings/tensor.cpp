@@ -134,12 +134,14 @@ void bind_tensor(nb::module_& module) {
           },
           nb::sig("def numpy(self) -> typing.Any"))
       .def("exporter", export_array<nb::array_api>, nb::sig("def exporter(self) -> typing.Any"))
-      .def("torch_capsule", [](const Tensor& self) {
+      .def("torch_capsule", [](const Tensor& self, cuda::Stream consumer) {
         // torch has neither read-only tensors nor negative strides.
         const bool shareable =
             !self.read_only() && std::all_of(self.strides().begin(), self.strides().end(),
                                              [](int64_t stride) { return stride >= 0; });
-        return export_as<>(shareable ? self : self.clone());
+        const Tensor shared = shareable ? self : copy_of(self);
+        if (shared.device() != kCpu) cuda::lend(shared, consumer);
+        return export_as<>(shared);
       });
 }
 

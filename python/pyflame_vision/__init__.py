@@ -71,7 +71,17 @@ __all__ = [
     "vector_target",
 ]
 
-_SUBPACKAGES = ("datasets", "io", "models", "nn", "ops", "transforms", "tv_tensors", "utils")
+_SUBPACKAGES = (
+    "cuda",
+    "datasets",
+    "io",
+    "models",
+    "nn",
+    "ops",
+    "transforms",
+    "tv_tensors",
+    "utils",
+)
 _FROM_PIPE = ("F", "Image", "ImageBatch", "Pipe", "pipe")
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from . import _core, tv_tensors
 from ._errors import ValidationError
-from ._tensor import Tensor, new_tensor, share
+from ._tensor import Tensor, beside, new_tensor, share_on_cpu
 from .tv_tensors._annotations import FormatLike, box_format, checked_clamping_mode
 from .tv_tensors._base import untyped
 
@@ -40,7 +40,7 @@ def boxes_of(
     op: str, rows: Any, format: FormatLike, canvas_size: Any, clamping_mode: str | None = None
 ) -> _core.Boxes:
     return _core.Boxes(
-        share(untyped(rows)),
+        share_on_cpu(untyped(rows)),
         native_format(op, format),
         native_canvas(op, canvas_size),
         native_clamping(op, clamping_mode),
@@ -48,7 +48,7 @@ def boxes_of(
 
 
 def points_of(op: str, points: Any, canvas_size: Any) -> _core.KeyPoints:
-    return _core.KeyPoints(share(untyped(points)), native_canvas(op, canvas_size))
+    return _core.KeyPoints(share_on_cpu(untyped(points)), native_canvas(op, canvas_size))
 
 
 def native_boxes(boxes: Any) -> _core.Boxes:
@@ -63,7 +63,7 @@ def array_like(values: _core.Tensor, like: Any) -> Any:
     """A plain array in the framework of `like`. Lists give NumPy arrays."""
     if isinstance(like, np.ndarray | list | tuple):
         return Tensor._over(values).numpy()
-    return new_tensor(values, like)
+    return new_tensor(beside(values, like), like)
 
 
 def present(native: _core.Boxes | _core.KeyPoints, like: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from . import _core, _torch
-from ._tensor import Tensor, layout_of, new_tensor, require_layout, share
+from ._tensor import Tensor, beside, layout_of, new_tensor, require_layout, share
 
 
 def is_array(value: object) -> bool:
@@ -25,13 +25,15 @@ def shared_planes(op: str, value: Any) -> _core.Tensor:
 
 
 def in_framework_of(like: object, native: _core.Tensor) -> Any:
-    return (
-        Tensor._over(native).numpy() if isinstance(like, np.ndarray) else new_tensor(native, like)
-    )
+    if isinstance(like, np.ndarray):
+        return Tensor._over(native).numpy()
+    return new_tensor(beside(native, like), like)
 
 
 def detached(value: Any) -> Any:
     """These results are only looked at, so a gradient or another device is no obstacle."""
+    if isinstance(value, Tensor):
+        return value.cpu()
     return value.detach().cpu() if _torch.is_tensor(value) else value
 
 

@@ -18,4 +18,10 @@ class DecodeError(ValidationError, RuntimeError, OSError):
     __module__ = "pyflame_vision"
 
 
-_core.set_error_types(ValidationError, DecodeError)
+class CudaError(RuntimeError):
+    """A missing driver or compiler, or a call of theirs that failed."""
+
+    __module__ = "pyflame_vision.cuda"
+
+
+_core.set_error_types(ValidationError, DecodeError, CudaError)

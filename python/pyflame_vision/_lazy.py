@@ -47,7 +47,7 @@ class LazyImage:
 
     def numpy(self) -> NDArray[Any]:
         """The result as a NumPy array."""
-        return Tensor(self._image.evaluate()).numpy().reshape(self.shape)
+        return Tensor(self._image.evaluate()).cpu().numpy().reshape(self.shape)
 
     def explain(self) -> str:
         """The plan that `eval` would follow."""

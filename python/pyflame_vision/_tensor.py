@@ -7,7 +7,8 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
-from . import _core, _layouts, _torch
+from . import _core, _devices, _gpu_exchange, _gpu_views, _layouts, _torch
+from ._devices import CPU, DeviceLike
 from ._dtypes import DTypeLike, public_dtype, split_vector_dtype
 from ._errors import ValidationError
 
@@ -21,11 +22,13 @@ def share_torch(tensor: Any) -> _core.Tensor:
             "the tensor requires a gradient, but PyFlameVision computes none and would cut the "
             "graph unnoticed; pass tensor.detach()"
         )
-    if not tensor.is_cpu:
-        raise ValidationError(f"the tensor is on {tensor.device}; move it to the CPU")
     if tensor.is_neg():
         tensor = tensor.resolve_neg()
-    return _core.share_array(_torch.module.to_dlpack(tensor))
+    if tensor.is_cpu:
+        return _core.share_array(_torch.module.to_dlpack(tensor))
+    if not tensor.is_cuda or _torch.module.version.hip:
+        raise ValidationError(f"the tensor is on {tensor.device}; move it to the CPU or to CUDA")
+    return _gpu_exchange.from_torch(tensor)
 
 
 def share_numpy(array: NDArray[Any]) -> _core.Tensor:
@@ -42,11 +45,27 @@ def share(data: Any) -> _core.Tensor:
         return data
     if _torch.is_tensor(data):
         return share_torch(data)
-    if isinstance(data, bytes) or (
-        hasattr(data, "__dlpack__") and not isinstance(data, np.ndarray)
-    ):
-        return _core.share_array(data)
+    if not isinstance(data, np.ndarray):
+        if _gpu_exchange.is_on_gpu(data):
+            return _gpu_exchange.from_array(data)
+        if isinstance(data, bytes) or hasattr(data, "__dlpack__"):
+            return _core.share_array(data)
     return share_numpy(np.asarray(data))
+
+
+def share_on_cpu(data: Any) -> _core.Tensor:
+    """For small things that are worked on by the CPU. From a GPU, it waits for a copy."""
+    native = share(data)
+    return native if native.device == CPU else _core.moved_to(CPU, native)
+
+
+def beside(native: _core.Tensor, like: object) -> _core.Tensor:
+    """`native` on the GPU that `like` is on, if any."""
+    if isinstance(like, Tensor):
+        device = like._native.device
+    else:
+        device = like.get_device() if _torch.is_tensor(like) else CPU  # type: ignore[attr-defined]
+    return native if device == CPU else _core.moved_to(device, native)
 
 
 def _unwrap(value: Any) -> Any:
@@ -71,7 +90,8 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
     """A strided array that shares memory with NumPy and torch, both ways.
 
     Indexing, arithmetic, NumPy's functions and its array methods work, and give Tensors.
-    Transforms read it as they read a torch tensor: [..., C, H, W].
+    Transforms read it as they read a torch tensor: [..., C, H, W]. On a GPU it has views and
+    copies; for the rest, use `torch()` or `cpu()`.
     """
 
     __module__ = "pyflame_vision"
@@ -84,10 +104,13 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
         self._layout = layout_of(data)
 
     @staticmethod
-    def empty(shape: Sequence[int], dtype: DTypeLike = "float32") -> "Tensor":
+    def empty(
+        shape: Sequence[int], dtype: DTypeLike = "float32", device: DeviceLike = "cpu"
+    ) -> "Tensor":
         """A new, uninitialised tensor. A dtype such as "uint8x3" adds a last axis of channels."""
         scalar, channels = split_vector_dtype(dtype)
-        tensor = Tensor._over(_core.Tensor.empty((*shape, *channels), scalar))
+        place = _devices.checked_device("empty", device)
+        tensor = Tensor._over(_core.empty_on(place, (*shape, *channels), scalar))
         return labelled(tensor, "HWC") if channels else tensor
 
     @property
@@ -105,7 +128,25 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
 
     @property
     def device(self) -> str:
-        return "cpu"
+        """Either "cpu" or a name such as "cuda:0"."""
+        return _devices.name_of(self._native.device)
+
+    @property
+    def _on_gpu(self) -> bool:
+        return self._native.device != CPU
+
+    def to(self, device: DeviceLike) -> Self:
+        """This tensor if it is on `device`, else a contiguous copy there."""
+        place = _devices.checked_device("to", device)
+        if place == self._native.device:
+            return self
+        moved = self._over(_core.moved_to(place, self._native), self._layout)
+        getattr(moved, "__dict__", {}).update(getattr(self, "__dict__", {}))
+        return moved
+
+    def cpu(self) -> Self:
+        """`to("cpu")`. From a GPU, it waits for the values."""
+        return self.to("cpu")
 
     def stride(self) -> tuple[int, ...]:
         """The strides, in elements."""
@@ -124,17 +165,22 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
 
     def permute(self, *axes: int) -> "Tensor":
         """A view with the axes in this order."""
+        if self._on_gpu:
+            return self._as_view(_gpu_views.permuted(self._native, *axes))
         return self._viewed(self._bits().transpose(*axes))
 
     def unsqueeze(self, axis: int) -> "Tensor":
         """A view with a new axis of size 1."""
-        return self._viewed(np.expand_dims(self._bits(), axis))
+        place = range(self.ndim + 1)[axis]
+        return self._as_view(self._native.unsqueeze(place))
 
     def reshape(self, *shape: Any, **options: Any) -> "Tensor":
         """The same values in another shape.
 
         It changes only metadata where the strides allow, as those of a contiguous tensor always do.
         """
+        if self._on_gpu:
+            return self._as_view(_gpu_views.reshaped(self._native, *shape, **options))
         return self._viewed(self._bits().reshape(*shape, **options))
 
     def numpy(self) -> NDArray[Any]:
@@ -153,6 +199,8 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
             view = labelled(to_torch(self._native), self._layout)
             if not self._native.read_only and min(self.stride(), default=0) >= 0:
                 self._torch_view = view
+        elif self._on_gpu:
+            _core.lend(self._native, _devices.torch_stream(self._native.device))
         return view
 
     def _bits(self) -> NDArray[Any]:
@@ -164,7 +212,9 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
         return array
 
     def _viewed(self, bits: NDArray[Any]) -> "Tensor":
-        native = share(bits).reinterpret(self._native.dtype)
+        return self._as_view(share(bits).reinterpret(self._native.dtype))
+
+    def _as_view(self, native: _core.Tensor) -> "Tensor":
         keeps_axes = self._layout is not None and native.strides[-3:] == self.stride()[-3:]
         return Tensor._over(native, self._layout if keeps_axes else None)
 
@@ -177,10 +227,16 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
         if reversed_ and copy is False:
             raise BufferError("a tensor with negative strides is exported as a copy")
         native = self._native.clone() if copy or reversed_ else self._native
+        if self._on_gpu:
+            _gpu_exchange.lend_for_dlpack(native, options.pop("stream", None))
         return native.exporter().__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return (1, 0)
+        return (_gpu_exchange.DLPACK_CUDA, self._native.device) if self._on_gpu else (1, 0)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        return _gpu_exchange.interface_of(self._native)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         result = getattr(ufunc, method)(*_unwrap(inputs), **_unwrap(options))
@@ -199,6 +255,8 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
         return _wrap(found)
 
     def __getitem__(self, index: Any) -> Any:
+        if self._on_gpu:
+            return self._as_view(_gpu_views.indexed(self._native, index))
         picked = self._bits()[_unwrap(index)]
         if isinstance(picked, np.ndarray):
             return self._viewed(picked)
@@ -210,7 +268,9 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
         self.numpy()[_unwrap(index)] = _unwrap(value)
 
     def __len__(self) -> int:
-        return len(self._bits())
+        if not self.shape:
+            raise TypeError("len() of a tensor with no axes")
+        return self.shape[0]
 
     def __iter__(self) -> Iterator[Any]:
         return (self[i] for i in range(len(self)))
@@ -223,6 +283,8 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
 
     @property
     def __array_interface__(self) -> dict[str, Any]:
+        if self._on_gpu:
+            raise AttributeError("__array_interface__")
         interface: dict[str, Any] = self.numpy().__array_interface__
         return interface
 
@@ -240,6 +302,8 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
 
     def __repr__(self) -> str:
         name = type(self).__name__
+        if self._on_gpu:  # Printing values would wait for the GPU.
+            return f"{name}(shape={self.shape}, dtype={self.dtype}, device={self.device!r})"
         values = self._bits()
         if self._native.dtype is _core.DType.bfloat16:
             values = (values.astype(np.uint32) << 16).view(np.float32)
@@ -328,7 +392,8 @@ def prefers_torch() -> bool:
 
 
 def to_torch(native: _core.Tensor) -> Any:
-    return (_torch.module or __import__("torch")).from_dlpack(native.torch_capsule())
+    consumer = 0 if native.device == CPU else _devices.torch_stream(native.device)
+    return (_torch.module or __import__("torch")).from_dlpack(native.torch_capsule(consumer))
 
 
 def new_tensor(native: _core.Tensor, like: object = None) -> Any:

@@ -7,8 +7,18 @@ import PIL.Image
 
 from . import _core, _pillow, _torch, tv_tensors
 from ._core import Kind
+from ._devices import CPU
 from ._layouts import MOST_CHANNELS
-from ._tensor import Tensor, labelled, new_tensor, require_layout, share, share_numpy, share_torch
+from ._tensor import (
+    Tensor,
+    labelled,
+    new_tensor,
+    require_layout,
+    share,
+    share_numpy,
+    share_on_cpu,
+    share_torch,
+)
 
 _TV_CLASSES: dict[Kind, type[tv_tensors.TVTensor]] = {
     Kind.IMAGE: tv_tensors.Image,
@@ -57,9 +67,9 @@ def to_native(value: Any, kind: Kind) -> _core.Image:
 def present(pixels: _core.Tensor, kind: Kind, mode: str, like: object = None) -> Any:
     """Computed pixels as the type that `kind` names, in the framework of `like`."""
     if kind is _PICTURE:
-        return _pillow.to_picture(pixels, mode, like)
+        return _pillow.to_picture(share_on_cpu(pixels), mode, like)
     if kind is _ARRAY:
-        return Tensor._over(pixels).numpy()
+        return Tensor._over(share_on_cpu(pixels)).numpy()
     tensor = new_tensor(pixels, like)
     if kind is _TENSOR or kind is Kind.FILE:
         # `pipe` refuses a wider image by its shape, so only a narrow one needs the label.
@@ -72,7 +82,7 @@ def present(pixels: _core.Tensor, kind: Kind, mode: str, like: object = None) ->
 def from_native(image: _core.Image, like: object) -> Any:
     """Evaluate what was made from `like`. As in torchvision, a plain crop of a tensor is a view."""
     kind = image.kind
-    if kind is _PICTURE:
+    if kind is _PICTURE and image.device == CPU:
         return _pillow.evaluate_picture(image, like)
     source = kind_of_type(type(like))
     may_share = kind is source or (kind is not _ARRAY and source not in (_ARRAY, _PICTURE, None))

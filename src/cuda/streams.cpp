@@ -23,8 +23,12 @@ Stream current_stream(Device device) {
   return stream == 0 ? kLegacyStream : stream;
 }
 
-StreamGuard::StreamGuard(Stream stream) : outer_(std::exchange(guarded_stream, stream)) {}
-StreamGuard::~StreamGuard() { guarded_stream = outer_; }
+std::optional<Stream> exchange_stream(std::optional<Stream> stream) {
+  return std::exchange(guarded_stream, stream);
+}
+
+StreamGuard::StreamGuard(Stream stream) : outer_(exchange_stream(stream)) {}
+StreamGuard::~StreamGuard() { exchange_stream(outer_); }
 
 Stream side_stream(Device device) { return gpu(device).for_loading; }
 

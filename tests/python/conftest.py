@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from cuda_support import gpu, slow_gpu  # noqa: F401
 from dataset_support import server  # noqa: F401
 from hypothesis import HealthCheck, settings
 from ops_support import vector_target  # noqa: F401

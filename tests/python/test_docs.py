@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from cuda_support import use_gpu
 from support import ROOT, photo, run_python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -19,6 +20,8 @@ def test_examples(page, image_folder, tmp_path, monkeypatch):
     (tmp_path / "data" / "train").symlink_to(image_folder)
     photo("chelsea").save(tmp_path / "cat.jpg")
     monkeypatch.chdir(tmp_path)
+    if page == "gpu.md":
+        use_gpu(monkeypatch, tmp_path / "cache")
     run_python(EXAMPLES[page])
 
 

@@ -40,6 +40,9 @@ int device_count();
 Stream current_stream(Device device);
 void set_stream_provider(std::function<Stream(Device)> provider);
 
+/// What a guard does, for callers that have no scopes. It returns the stream to put back.
+std::optional<Stream> exchange_stream(std::optional<Stream> stream);
+
 class StreamGuard {
  public:
   explicit StreamGuard(Stream stream);

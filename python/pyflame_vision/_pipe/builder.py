@@ -1,12 +1,14 @@
 """The signatures of the native pipe."""
 
 import math
+import sys
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from .. import _core, _torch
+from .. import _core, _devices, _gpu_exchange, _torch, cuda
+from .._arrays import is_array
 from .._dtypes import DTypeLike, public_dtype, split_vector_dtype
 from .._enums import ColorSpace
 from .._errors import ValidationError
@@ -147,8 +149,12 @@ class Pipe:
         """Compute the result, as the kind of array that the source was.
 
         `out` is filled and returned instead. It has the result's dtype, and its shape with any
-        strides, or is flat and contiguous. On the CPU there is only the default `stream`.
+        strides, or is flat and contiguous. On a GPU the work goes on `stream`, by default the
+        current one; on the CPU there is only the default.
         """
+        if stream is not None and self._on_gpu():
+            with cuda.stream(stream):
+                return self.run(out)
         if stream is not None and not (type(stream) is int and stream == 0):
             raise ValidationError(f"[run] the pipe runs on the CPU, which has no stream {stream!r}")
         if out is None:
@@ -156,13 +162,19 @@ class Pipe:
         else:
             out = _shaped(out, self.shape)
             self._native.run_into(share(out))
-        return labelled(out, self._result_layout())
+        return labelled(out, self._result_layout()) if is_array(out) else out
+
+    def _on_gpu(self) -> bool:
+        return self._native.first.device != _devices.CPU
 
     def _in_source_framework(self, pixels: _core.Tensor) -> Any:
         if isinstance(self._like, np.ndarray):
             return Tensor._over(pixels).numpy()
         if _torch.is_tensor(self._like):
             return to_torch(pixels)
+        if pixels.device != _devices.CPU:
+            library = sys.modules.get(type(self._like).__module__.partition(".")[0])
+            return getattr(library, "from_dlpack", Tensor)(Tensor._over(pixels))
         return new_tensor(pixels, self._like)
 
     def _result_layout(self) -> Layout | None:
@@ -171,8 +183,15 @@ class Pipe:
             return None
         return "HWC" if image.kind in (_core.Kind.ARRAY, _core.Kind.PICTURE) else "CHW"
 
-    def source(self) -> str:
-        """The plan that `run` follows."""
+    def source(self, target: Literal["cpu", "cuda"] | None = None) -> str:
+        """What `run` follows: on the CPU a plan, and on a GPU its launches and their kernels.
+
+        `target="cuda"` gives the latter wherever the source is, and needs no GPU.
+        """
+        if target not in (None, "cpu", "cuda"):
+            raise ValidationError(f"[source] target {target!r} is not 'cpu' or 'cuda'")
+        if target == "cuda" or (target is None and self._on_gpu()):
+            return self._native.cuda_source()
         return self._native.source()
 
 
@@ -191,11 +210,11 @@ def _shaped(out: Any, shape: tuple[int, ...]) -> Any:
     elif _torch.is_tensor(out):
         if out.is_neg():
             raise ValidationError("[out] out is a lazily negated view")
-    elif not isinstance(out, Tensor):
+    elif not (isinstance(out, Tensor) or _gpu_exchange.is_on_gpu(out)):
         raise TypeError(f"[out] out must be a tensor or a NumPy array, got {type(out).__name__}")
     native = share(out)
     is_flat = native.shape == (math.prod(shape),) and native.is_contiguous()
-    return out.reshape(shape) if is_flat else out
+    return (out if hasattr(out, "reshape") else Tensor(out)).reshape(shape) if is_flat else out
 
 
 def pipe(source: Any, layout: Layout | None = None) -> Pipe:

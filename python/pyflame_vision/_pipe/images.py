@@ -37,7 +37,8 @@ def source_image(op: str, data: Any, layout: Layout | None) -> _core.Image:
 
 
 def _shared_pixels(op: str, data: Any) -> _core.Tensor:
-    if not (hasattr(data, "__dlpack__") or hasattr(data, "__array__") or type(data) is memoryview):
+    protocols = ("__dlpack__", "__array__", "__cuda_array_interface__")
+    if not (any(hasattr(data, name) for name in protocols) or type(data) is memoryview):
         raise TypeError(
             f"[{op}] it takes an array, a tensor, a PIL image or an opened file, "
             f"got {type(data).__name__}"

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import Any, Self
 
+from ._delivery import delivered
 from ._fetch import Loaded, NoBatch, Task
 from ._order import Order, Progress
 from ._sample_errors import SkippedSample, SkippedSampleWarning
@@ -21,9 +22,10 @@ _SIGNAL_POLL_SECONDS = 0.05
 class Batches:
     """What the user holds of an epoch. Dropping it ends the epoch, whatever else refers to that."""
 
-    def __init__(self, epoch: "Epoch", length: Callable[[], int]) -> None:
+    def __init__(self, epoch: "Epoch", length: Callable[[], int], device: int) -> None:
         self._epoch = epoch
         self._length = length
+        self._device = device
 
     def __iter__(self) -> Self:
         return self
@@ -33,7 +35,7 @@ class Batches:
 
     def __next__(self) -> Any:
         try:
-            return self._epoch.next_batch()
+            return delivered(self._epoch.next_batch(), self._device)
         except BaseException:
             del self  # The traceback holds this frame, and may be kept for long.
             raise

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from .. import _core
+from .._devices import CPU
 from .._random import loading_sample
 from ._collate import default_collate, pad_collate
 from ._generator_states import seed_globals
@@ -48,6 +49,8 @@ class Fetcher:
     among_threads: bool
     seeds_globals: bool
     stop: _core.StopFlag | None = None
+    device: int = CPU
+    """Where the native job finishes its images, if they then go straight into the batch."""
 
     def fetch(self, task: Task) -> Loaded:
         indices, key = task
@@ -72,8 +75,9 @@ class Fetcher:
                     targets[place] = request.target(place)
             except Exception as error:
                 failed[place] = self._skipped(error, indices[place])
+        device = self.device if self.collate is default_collate and not failed else CPU
         try:
-            images = _core.load_keyed_batch(request.parts, key, self.skip_errors, self.stop)
+            images = _core.load_keyed_batch(request.parts, key, self.skip_errors, self.stop, device)
         except Exception as error:
             if (at := place_in_batch(error)) is not None:
                 name_sample(error, self.dataset, indices[at])

@@ -9,6 +9,7 @@ from contextlib import nullcontext
 from typing import Any, Generic, Literal
 
 from .. import _core
+from .._devices import CPU, DeviceLike, checked_device
 from .._errors import ValidationError
 from .._limits import check_limit
 from .._random import checked_source
@@ -51,6 +52,9 @@ class DataLoader(Generic[T_co]):
 
     `on_error="skip"` leaves a failing sample out of its batch, warns, and lists it in `skipped`.
     `timings` says where the latest epoch's time went.
+
+    `device="cuda"` gives every tensor of a batch on that GPU. Where the native job loads the
+    images, only their 8-bit crops are uploaded, and the transform is finished there.
     """
 
     def __init__(
@@ -76,6 +80,7 @@ class DataLoader(Generic[T_co]):
         seed: int | None = None,
         worker_type: Literal["thread", "process"] | None = None,
         on_error: Literal["raise", "skip"] = "raise",
+        device: DeviceLike = "cpu",
     ) -> None:
         usual = "thread" if multiprocessing_context is None else "process"
         self.worker_type = worker_type or _worker_type_of(dataset) or usual
@@ -132,6 +137,7 @@ class DataLoader(Generic[T_co]):
         self.in_order = in_order
         self.seed = None if seed is None else operator.index(seed)
         self.on_error = on_error
+        self._device = checked_device("DataLoader", device)
         self.skipped: list[SkippedSample] = []
         self.timings = Timings()
         self._epoch = 0
@@ -174,7 +180,7 @@ class DataLoader(Generic[T_co]):
                 persistent=workers is self._persistent,
             )
         self.skipped, self.timings = epoch.skipped, epoch.timings
-        return Batches(epoch, self.__len__)
+        return Batches(epoch, self.__len__, self._device)
 
     def _next_order(self) -> Order:
         samplers, source, saved = self._samplers(), self._stand_in.source(), self._to_resume
@@ -206,9 +212,10 @@ class DataLoader(Generic[T_co]):
         shared = (self.dataset, self.collate_fn, self._batches(), self.on_error == "skip")
         stop = _core.StopFlag() if among_threads else None
         if not is_stream(self.dataset):
-            return Fetcher(*shared, among_threads, in_process, stop)
+            device = CPU if in_process else self._device
+            return Fetcher(*shared, among_threads, in_process, stop, device)
         size = self.batch_size or 1
-        return StreamFetcher(*shared, among_threads, in_process, stop, size, self.drop_last)
+        return StreamFetcher(*shared, among_threads, in_process, stop, CPU, size, self.drop_last)
 
     def _loading_here(self) -> Callable[[Task], Loaded]:
         fetcher, pinned = self._fetcher(), pinning(self.pin_memory)

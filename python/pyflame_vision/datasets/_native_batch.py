@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any, ClassVar, NamedTuple
 
 from .. import _core, _values, _worker_info
+from .._devices import CPU
 from .._random import current_source
 from .._tensor import new_tensor
 from ..transforms._base import fused_step
@@ -126,7 +127,11 @@ class NativeBatch(NamedTuple):
         stacked = self.images.stacked
         if stacked is None or self.images.has_pictures():
             return default_collate(self.samples())
-        return [new_tensor(stacked), default_collate(self.targets)]
+        # On a GPU it stays bare until `delivered` knows the consumer's stream.
+        return [
+            new_tensor(stacked) if stacked.device == CPU else stacked,
+            default_collate(self.targets),
+        ]
 
 
 @contextmanager

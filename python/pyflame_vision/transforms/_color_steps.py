@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from .. import _core
 from .._core import Api, Quality, Transform
 from .._errors import ValidationError
-from .._tensor import share
+from .._tensor import share, share_on_cpu
 from . import _arguments as parse
 from ._arguments import SizeLike
 
@@ -107,7 +107,7 @@ def random_erasing(api: Api, p: float, scale: Any, ratio: Any, value: Any) -> Tr
 
 def linear_transformation(api: Api, transform: Any) -> Transform:
     return _core.LinearTransformation(
-        api, share(transform.transformation_matrix), share(transform.mean_vector)
+        api, share_on_cpu(transform.transformation_matrix), share_on_cpu(transform.mean_vector)
     )
 
 

@@ -8,7 +8,7 @@ from .._core import Api, Transform
 from .._enums import AutoAugmentPolicy
 from .._errors import ValidationError
 from .._random import current_source
-from .._tensor import share
+from .._tensor import share_on_cpu
 from . import _arguments as parse
 from ._arguments import FillByType, InterpolationLike, NativeFill
 
@@ -166,7 +166,7 @@ def elastic(
 ) -> Transform:
     return _core.Elastic(
         api,
-        share(displacement),
+        share_on_cpu(displacement),
         parse.interpolation("elastic", interpolation),
         _fill("elastic", fill),
     )

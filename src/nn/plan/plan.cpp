@@ -113,6 +113,8 @@ std::vector<Tensor> Plan::run(std::span<const Tensor> inputs) const {
     if (!is_floating(inputs[i].dtype()))
       fail<TypeError>("nn", "the input must hold floats, got ", inputs[i].dtype(),
                       "; apply weights.transforms(), or ToTensor and Normalize, first");
+    if (inputs[i].device() != kCpu)
+      fail("nn", "models run on the CPU, but the input is on ", name_of_device(inputs[i].device()));
     dense.push_back(ops::dense_as(inputs[i], DType::float32));
   }
   outputs.reserve(state_->output_shapes.size());

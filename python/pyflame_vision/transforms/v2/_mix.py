@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from ... import _core, _values
+from ..._arrays import in_framework_of
 from ..._core import Kind
 from ..._errors import ValidationError
 from ..._random import current_source
-from ..._tensor import Tensor, new_tensor, share
+from ..._tensor import Tensor, share
 from ..._tree import leaves_of, with_leaves
 from .. import _arguments as parse
 from .._base import LastDraw, one_sample
@@ -63,7 +64,7 @@ class _Mix(Transform):
 
     def _one_hot(self, labels: Any) -> Any:
         op, count = type(self).__name__, self.num_classes
-        values = Tensor(labels).numpy()
+        values = Tensor(labels).cpu().numpy()
         if values.ndim == 2:
             if count not in (None, values.shape[1]):
                 raise ValidationError(
@@ -86,7 +87,7 @@ class _Mix(Transform):
         mixed = run_step(
             _core.BlendWithPrevious(self._api, lam), self._one_hot(labels)[:, None, :, None]
         )[:, 0, :, 0]
-        return mixed if isinstance(labels, np.ndarray) else new_tensor(share(mixed), labels)
+        return mixed if isinstance(labels, np.ndarray) else in_framework_of(labels, share(mixed))
 
 
 class MixUp(_Mix):

@@ -1,0 +1,22 @@
+"""Handing a batch over on a GPU. It runs on the consumer's thread, whose stream then waits."""
+
+from typing import Any
+
+from .. import _core, _torch
+from .._devices import CPU, name_of
+from .._tensor import Tensor, new_tensor
+from .._tree import leaves_of, with_leaves
+
+
+def delivered(batch: Any, device: int) -> Any:
+    if device == CPU:
+        return batch
+    return with_leaves(batch, (_moved(leaf, name_of(device)) for leaf in leaves_of(batch)))
+
+
+def _moved(leaf: Any, device: str) -> Any:
+    if isinstance(leaf, _core.Tensor):
+        return new_tensor(leaf)
+    if _torch.is_tensor(leaf):
+        return leaf.to(device, non_blocking=True)
+    return leaf.to(device) if isinstance(leaf, Tensor) else leaf
