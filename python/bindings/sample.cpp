@@ -16,7 +16,7 @@ Changed<Image> apply_in_turn(const std::vector<Transform>& steps, Sample& sample
   const auto state_of = [](const Image& image) {
     const auto* pixels = std::get_if<Tensor>(&image.graph.source());
     return std::tuple{image.kind, image.graph.node_count(), image.patch_size,
-                      pixels != nullptr ? pixels->bytes() : nullptr};
+                      pixels != nullptr ? pixels->address() : nullptr};
   };
   std::vector<decltype(state_of(sample.images[0]))> before(sample.images.size());
   std::transform(sample.images.begin(), sample.images.end(), before.begin(), state_of);

@@ -1,5 +1,6 @@
 """Names of devices, and the streams that other libraries work on."""
 
+import atexit
 import functools
 import importlib.util
 import operator
@@ -63,6 +64,8 @@ def torch_stream(device: int) -> int:
 def prepare() -> None:
     """Before the first use of a GPU or of the compiler."""
     _core.set_stream_provider(torch_stream)
+    # The thread that holds our inputs could not let go of them once Python has begun to end.
+    atexit.register(_core.cuda_synchronize)
     wheels = importlib.util.find_spec("nvidia")
     folders = wheels.submodule_search_locations or [] if wheels else []
     found = [path for folder in folders for path in Path(folder).glob("*/lib/libnvrtc.so.*")]

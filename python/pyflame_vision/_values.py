@@ -82,7 +82,9 @@ def present(pixels: _core.Tensor, kind: Kind, mode: str, like: object = None) ->
 def from_native(image: _core.Image, like: object) -> Any:
     """Evaluate what was made from `like`. As in torchvision, a plain crop of a tensor is a view."""
     kind = image.kind
-    if kind is _PICTURE and image.device == CPU:
+    if kind is _PICTURE:
+        if image.device != CPU:
+            return present(image.evaluate(), kind, image.mode, like)
         return _pillow.evaluate_picture(image, like)
     source = kind_of_type(type(like))
     may_share = kind is source or (kind is not _ARRAY and source not in (_ARRAY, _PICTURE, None))

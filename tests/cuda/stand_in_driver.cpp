@@ -103,6 +103,7 @@ T* pointer_to(uint64_t address) {
 }
 
 constexpr const char* kBeforeKernel = R"(
+#include <initializer_list>
 #include <math.h>
 #define __global__
 #undef __noinline__

@@ -70,6 +70,21 @@ def test_a_missing_compiler_is_named(monkeypatch, tmp_path):
     assert "pyflame-vision[cuda]" in failure_of("pv.F.mul(pv.Tensor(image).to('cuda'), 2)")
 
 
+def test_a_program_may_end_with_work_queued(monkeypatch, tmp_path):
+    use_gpu(monkeypatch, tmp_path)
+    printed = run_python("""
+        import numpy as np, pyflame_vision as pv
+        image = pv.Tensor(np.zeros((200, 200, 3), np.uint8)).to("cuda")
+        class Foreign:
+            __cuda_array_interface__ = image.__cuda_array_interface__
+            def __del__(self):
+                print("freed")
+        for _ in range(20):
+            pv.F.resize(Foreign(), 150)
+    """)
+    assert printed.count("freed") == 20
+
+
 def test_a_forked_child_is_told_why(monkeypatch, tmp_path):
     use_gpu(monkeypatch, tmp_path)
     printed = run_python("""

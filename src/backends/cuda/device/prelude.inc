@@ -58,8 +58,9 @@ inline double abs(double x) { return ::fabs(x); }
 
 }  // namespace std
 
-inline float fused(float a, float b, float c) { return std::fma(a, b, c); }
-inline double fused(double a, double b, double c) { return a * b + c; }
+inline Real fused(Real a, Real b, Real c) {
+  return sizeof(Real) == 4 ? std::fma(a, b, c) : a * b + c;
+}
 inline Real floor_of(Real x) { return std::floor(x); }
 inline Real round_even(Real x) { return std::rint(x); }
 inline Real select(bool condition, Real yes, Real no) { return condition ? yes : no; }
