@@ -156,3 +156,11 @@ def test_the_summary_and_the_plan():
 def test_a_transformer_names_the_size_it_needs():
     with pytest.raises(ValidationError, match=r"must be \[N, 3, 224, 224\]"):
         models.vit_b_32()(normal(1, 3, 256, 256))
+
+
+@pytest.mark.parametrize("name", ["resnet18", "mobilenet_v3_small", "convnext_tiny"])
+def test_an_image_without_a_batch_axis_is_named(name):
+    model = models.get_model(name)
+    for method in (model, model.forward_features):
+        with pytest.raises(ValueError, match=r"got \[3, 64, 64\]; for one image, give image\[None"):
+            method(nn.TensorSpec((3, 64, 64)))

@@ -1,8 +1,10 @@
 """Modules of one's own, their state, and when they plan again."""
 
 import copy
+import operator
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -22,6 +24,8 @@ EXPRESSIONS = [
         a * b[:, :2, :, None] for a, b in zip(x.chunk(3, 1), x.unbind(3)[:3], strict=True)
     ),
     lambda x: x.view(x.size(0), 3, 2, 20).transpose(1, 2).contiguous().view(4, -1).tanh(),
+    lambda x: x[:1, :1].squeeze((0, -1)).clone() + x.mean(()),
+    lambda x: torch.cat([x, *x[:0].chunk(2)]),
     lambda x: x,
 ]
 
@@ -98,6 +102,7 @@ def test_it_plans_once_for_each_shape(monkeypatch):
 
 CHANGES = [
     lambda m: m[0].weight.data.fill_(0.5),
+    lambda m: operator.imul(m[0].weight, 2),
     lambda m: m[1].running_mean.copy_(torch.ones(3)),
     lambda m: m[3].bias.__setitem__(0, 7),
     lambda m: torch.nn.init.constant_(m[3].weight, 2),
@@ -205,3 +210,136 @@ def test_a_forward_that_looks_at_numbers_is_told_why_it_cannot():
         Branching()(normal(3))
     with pytest.raises(TypeError, match=r"must hold floats.*transforms"):
         nn.ReLU()(torch.zeros(3, dtype=torch.uint8))
+
+
+def test_a_read_only_view_is_copied_too():
+    source = np.ones(2, np.float32)
+    parameter = nn.Parameter(np.broadcast_to(source, (2,)))
+    source[:] = 5
+    assert parameter.numpy().tolist() == [1, 1]
+
+
+def test_arithmetic_in_place_changes_the_parameter_itself():
+    parameter = same = nn.Parameter([1.0, 2.0])
+    same += 3
+    same *= 4
+    same -= np.array([0, 2])
+    same /= 2
+    assert parameter.numpy().tolist() == [8, 9]
+
+
+def scaled(M):
+    class Scaled(M.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("scale", torch.ones(1), persistent=False)
+
+        def forward(self, x):
+            return x * self.scale
+
+    return Scaled()
+
+
+@pytest.mark.parametrize("M", [nn, torch.nn])
+def test_a_buffer_that_is_not_persistent_is_watched_but_not_saved(M):
+    model, x = nn.Sequential(scaled(M)), torch.ones(1)
+    assert model(x).item() == 1
+    model[0].scale.fill_(2)
+    assert model(x).item() == 2
+    model[0].scale = torch.full((1,), 3.0)
+    assert copy.deepcopy(model)(x).item() == model(x).item() == 3
+    assert [name for name, _ in model.named_buffers()] == ["0.scale"]
+    assert not model.state_dict()
+    assert model.load_state_dict({}) == ([], [])
+
+
+def test_settings_and_hooks_of_torchs_layers_are_watched():
+    model, x = nn.Sequential(torch.nn.LeakyReLU(0.25)), -torch.ones(1)
+    assert model(x).item() == -0.25
+    model[0].negative_slope = 0.5
+    assert model(x).item() == -0.5
+    model[0].register_forward_hook(lambda module, inputs, output: output * 4)
+    assert model(x).item() == -2
+
+
+def test_a_mask_of_bools_is_not_taken_for_numbers():
+    module, mask = nn.Module(), torch.ones(2, 2).tril().bool()
+    with pytest.raises(ValidationError, match="0 and -inf for attention"):
+        module.register_buffer("mask", mask)
+    module.register_buffer("mask", torch.zeros(2, 2))
+    with pytest.raises(ValidationError, match="0 and -inf for attention"):
+        module.load_state_dict({"mask": mask})
+    theirs = torch.nn.Module()
+    theirs.register_buffer("mask", ~mask)
+    nn.Sequential(theirs).load_state_dict({"0.mask": mask})
+    assert theirs.mask.equal(mask)
+
+
+def module_of(forward, M=nn):
+    return type("Net", (M.Module,), {"forward": lambda self, x: forward(x * 1, M)})()
+
+
+def changed(part, other):
+    part += 1
+    return other
+
+
+@pytest.mark.parametrize(
+    "forward",
+    [
+        lambda x, M: changed(M.Identity()(x), x),
+        lambda x, M: M.Sequential(M.Dropout(0), M.ReLU(inplace=True))(x) + x,
+        lambda x, M: changed(x.contiguous(), x),
+        lambda x, M: changed(x.clone(), x),
+        lambda x, M: changed(*x.chunk(2, 2)),
+        lambda x, M: changed(x[..., ::2], x[..., 1::2]),
+        lambda x, M: changed(x.transpose(0, 1).flatten(), x),
+        lambda x, M: changed((y := x.transpose(0, 1)).contiguous(), y),
+        lambda x, M: changed(y := x.flatten(), y).view(x.shape),
+    ],
+)
+def test_operations_in_place_mean_what_they_do_in_torch(forward):
+    x = normal(2, 3, 4)
+    assert module_of(forward)(x).equal(module_of(forward, torch.nn)(x))
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda x: x.view(-1),
+        lambda x: x.flatten(start_dim=1),
+        lambda x: x.permute(2, 0, 1)[1:],
+        lambda x: x.transpose(0, -1).unsqueeze(0),
+        lambda x: x.expand(1, -1, -1, -1).squeeze(),
+        lambda x: x[0, 1, 2],
+        lambda x: torch.flatten(x),
+        nn.Flatten(),
+        nn.Permute([0, 2, 1]),
+    ],
+)
+def test_a_change_through_a_view_is_refused_and_not_lost(view):
+    for forward in (lambda x, _: changed(view(x), x), lambda x, _: changed(x, view(x))):
+        with pytest.raises(ValidationError, match="another view of its numbers"):
+            module_of(forward)(normal(2, 3, 4))
+
+
+@pytest.mark.parametrize(
+    ("forward", "error", "message"),
+    [
+        (lambda x, _: x * (x == x.relu()), TypeError, "traced once"),
+        (lambda x, _: x * (x != np.float32(0)), TypeError, "traced once"),
+        (lambda x, _: SimpleNamespace(logits=x), TypeError, "got a SimpleNamespace"),
+        (lambda x, _: operator.setitem(x, 0, 1), TypeError, "join the parts with cat"),
+        (lambda x, _: operator.iadd(x.mean(0), x), ValidationError, r"place of \[3\]"),
+        (lambda x, _: x.cumsum(0), AttributeError, "has no cumsum; it has add, chunk"),
+        (lambda x, _: x.softmax(None), TypeError, "give dim"),
+        (lambda x, _: x.chunk(0), ValidationError, "must be positive"),
+        (lambda x, _: x.squeeze(2), ValidationError, "has no axis 2"),
+        (lambda x, M: M.MaxPool2d(3, padding="same"), ValidationError, "one number or two"),
+        (lambda x, M: M.ReLU().to(np.float32).half(), ValidationError, "not float16"),
+        (lambda x, M: M.ReLU().cuda(), ValidationError, "not cuda"),
+    ],
+)
+def test_what_cannot_be_done_is_explained(forward, error, message):
+    with pytest.raises(error, match=message):
+        module_of(forward)(normal(2, 3))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, Self, TypeAlias
 
 from .. import _core, nn
+from .._errors import ValidationError
 from ..nn._builtin import Builtin, defined_natively, lent
 from ..nn._symbolic import TensorSpec, value_of
 
@@ -13,6 +14,17 @@ NormLayer: TypeAlias = Callable[[int], Any] | None
 class Classifier(Builtin):
     """Takes normalised [N, 3, H, W] images, and gives [N, classes] logits."""
 
+    def _check_batch(self, input: Any) -> None:
+        if len(shape := value_of(input).shape) != 4:
+            raise ValidationError(
+                f"[{self._kind}] the input must be [N, C, H, W], got {list(shape)}; "
+                "for one image, give image[None]"
+            )
+
+    def _traced_output(self, input: Any) -> Any:
+        self._check_batch(input)
+        return super()._traced_output(input)
+
     def forward_features(self, input: Any) -> list[Any]:
         """A ResNet's four stages; the last map of each size of another convolutional model; or,
         alone in the list, a vision transformer's final tokens."""
@@ -20,6 +32,7 @@ class Classifier(Builtin):
         return maps
 
     def _features(self, input: Any) -> list[TensorSpec]:
+        self._check_batch(input)
         native = self._as_native()
         if (features := self._modules.get("features")) is not None:
             layers = lent(features)

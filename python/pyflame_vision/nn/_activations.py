@@ -5,7 +5,7 @@ from typing import Any
 
 from .. import _core
 from ._builtin import Builtin, defined_natively
-from ._symbolic import sides
+from ._symbolic import Symbolic, sides
 
 
 class _MayBeInPlace(Builtin):
@@ -83,6 +83,9 @@ class Identity(Builtin):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         pass
 
+    def _traced_output(self, input: Any) -> Any:
+        return input
+
 
 @defined_natively
 class Dropout(_MayBeInPlace):
@@ -92,6 +95,9 @@ class Dropout(_MayBeInPlace):
         super().__init__(inplace)
         self._adopt(_core.Dropout(p))
 
+    def _traced_output(self, input: Any) -> Any:
+        return input
+
 
 @defined_natively
 class Flatten(Builtin):
@@ -100,6 +106,9 @@ class Flatten(Builtin):
     def __init__(self, start_dim: int = 1, end_dim: int = -1) -> None:
         self._adopt(_core.Flatten(start_dim, end_dim))
 
+    def _traced_output(self, input: Any) -> Any:
+        return Symbolic.flatten(input, self.start_dim, self.end_dim)
+
 
 @defined_natively
 class Permute(Builtin):
@@ -107,3 +116,6 @@ class Permute(Builtin):
 
     def __init__(self, dims: Sequence[int]) -> None:
         self._adopt(_core.Permute(sides([dims])))
+
+    def _traced_output(self, input: Any) -> Any:
+        return Symbolic.permute(input, self.dims)

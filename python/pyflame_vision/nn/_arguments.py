@@ -27,6 +27,8 @@ def sliding(
     op: str, stride: Pair, padding: Pair | str, dilation: Pair = 1, ceil_mode: bool = False
 ) -> _core.Sliding:
     is_named = isinstance(padding, str)
+    if is_named and op.lower() != "conv2d":
+        raise ValidationError(f"[{op}] padding must be one number or two, got {padding!r}")
     if is_named and padding not in ("same", "valid"):
         raise ValidationError(f"[{op}] padding {padding!r} is neither 'same' nor 'valid'")
     return _core.Sliding(

@@ -39,13 +39,13 @@ class Builtin(Module):
             native.add_child(name, lent(child))
         return native
 
-    def _forward(self, input: Any) -> Any:
+    def _traced_output(self, input: Any) -> Any:
         result = TensorSpec._over(self._as_native().forward(value_of(input)))
         in_place = vars(self).get("inplace") and isinstance(input, TensorSpec)
         return input._becomes(result) if in_place else result
 
     def forward(self, input: Any) -> Any:
-        return self._plans.call(self, Builtin._forward, (input,), {})
+        return self._plans.call(self, type(self)._traced_output, (input,), {})
 
     def extra_repr(self) -> str:
         shown = [f"{name}={getattr(self, name)!r}" for name in self._setting_names]

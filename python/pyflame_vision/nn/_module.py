@@ -50,12 +50,14 @@ class Module:
     _buffers: dict[str, Any]
     _modules: dict[str, Any]
     _forward_hooks: dict[object, Callable[..., Any]]
+    _non_persistent_buffers_set: set[str]
     _plans: Plans
     _changed_at: int
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         module = super().__new__(cls)
         vars(module).update({name: {} for name in (*_REGISTRIES, "_forward_hooks")})
+        vars(module).update(_non_persistent_buffers_set=set())
         vars(module).update(_plans=Plans(), _changed_at=_changes.tick())
         return module
 
@@ -86,6 +88,7 @@ class Module:
         for other in (vars(self), *(vars(self)[each] for each in _REGISTRIES)):
             if other is not registry:
                 other.pop(name, None)
+        self._non_persistent_buffers_set.discard(name)
         registry[name] = value
         self._note_change()
 
@@ -100,7 +103,7 @@ class Module:
         if isinstance(value, Module) or is_foreign(value) or name in self._modules:
             self.add_module(name, value)
         elif name in self._buffers:
-            self.register_buffer(name, value)
+            self.register_buffer(name, value, name not in self._non_persistent_buffers_set)
         elif isinstance(value, Parameter) or is_torchs or name in self._parameters:
             self.register_parameter(name, value)
         else:
@@ -130,10 +133,9 @@ class Module:
 
     def register_buffer(self, name: str, tensor: Any, persistent: bool = True) -> None:
         """Add or replace state that is not a weight. If `persistent`, it is in the state dict."""
-        if persistent:
-            self._register(self._buffers, name, _as_parameter(tensor))
-        else:
-            self._register(vars(self), name, _as_parameter(tensor))
+        self._register(self._buffers, name, _as_parameter(tensor))
+        if not persistent:
+            self._non_persistent_buffers_set.add(name)
 
     def named_children(self) -> Iterator[tuple[str, Any]]:
         return ((name, child) for name, child in self._modules.items() if child is not None)
@@ -220,9 +222,18 @@ class Module:
     def to(self, *args: Any, **kwargs: Any) -> Self:
         """Only the CPU and float32 are possible."""
         for target in (*args, kwargs.get("device"), kwargs.get("dtype")):
-            if target is not None and str(target).removeprefix("torch.") not in ("cpu", "float32"):
-                raise ValidationError(f"[Module] models run on the CPU in float32, not {target}")
+            name = str(getattr(target, "__name__", target)).removeprefix("torch.")
+            if target is not None and name not in ("cpu", "float32"):
+                raise ValidationError(f"[Module] models run on the CPU in float32, not {name}")
         return self
+
+    def cuda(self, device: Any = None) -> Self:
+        """Refused, as by `to`."""
+        return self.to("cuda")
+
+    def half(self) -> Self:
+        """Refused, as by `to`."""
+        return self.to("float16")
 
     def summary(self, input_shape: Sequence[int] = (1, 3, 224, 224), depth: int = 1) -> str:
         """A table of the parts down to `depth`, with their output shapes and parameter counts."""

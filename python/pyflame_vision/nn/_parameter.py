@@ -1,16 +1,17 @@
 """A module's weights."""
 
+import operator
+from collections.abc import Callable
 from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._arrays import detached
 from .._errors import ValidationError
-from .._tensor import Tensor, new_tensor, share
+from .._tensor import Tensor, new_tensor
 from . import _changes
-from ._symbolic import Symbolic
+from ._symbolic import Symbolic, copied, specs_in, tracing
 
 
 def refuse_training(what: str) -> NoReturn:
@@ -23,7 +24,12 @@ def refuse_training(what: str) -> NoReturn:
 def constant_of(data: Any) -> _core.Value:
     if isinstance(data, Parameter):
         return data._value
-    return _core.Value.constant(share(detached(data)))
+    if str(getattr(data, "dtype", "")).endswith("bool"):
+        raise ValidationError(
+            "[Parameter] a module holds floats, and 0 and 1 do not always mean what bools do. "
+            "Convert the mask yourself: to 0 and 1 to multiply by it, to 0 and -inf for attention"
+        )
+    return copied(data)
 
 
 class Parameter(Symbolic):
@@ -101,6 +107,22 @@ class Parameter(Symbolic):
 
     def zero_(self) -> Self:
         return self.copy_(0)
+
+    def _updated(self, operation: Callable[[Any, Any], Any], other: Any) -> Any:
+        result = operation(self, other)
+        return result if tracing.calls is not None or specs_in(result) else self.copy_(result)
+
+    def __iadd__(self, other: Any) -> Any:
+        return self._updated(operator.add, other)
+
+    def __isub__(self, other: Any) -> Any:
+        return self._updated(operator.sub, other)
+
+    def __imul__(self, other: Any) -> Any:
+        return self._updated(operator.mul, other)
+
+    def __itruediv__(self, other: Any) -> Any:
+        return self._updated(operator.truediv, other)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (Tensor._over(self._value.tensor()),)

@@ -1,5 +1,6 @@
 """Tracing a module's method once for each shape of input, and running the plan."""
 
+import numbers
 import os
 import threading
 from collections.abc import Callable
@@ -13,6 +14,8 @@ from . import _changes
 from ._symbolic import Call, Symbolic, TensorSpec, filled, specs_in, traced, tracing
 
 _MOST_PLANS = 8
+# Any other object might hold a TensorSpec, which could not be replaced by its result.
+_OUTPUT_TYPES = TensorSpec, numbers.Number, str, bytes, type(None)
 # Threads that all miss at once would each pack the weights.
 _planning = threading.RLock()
 
@@ -43,6 +46,12 @@ def trace(module: Any, method: Callable[..., Any], arguments: Any) -> Traced:
     inputs = list({id(spec): spec._value for spec in specs_in(arguments)}.values())
     with traced() as calls:
         output = frozen(method(module, *arguments[0], **arguments[1]))
+    for leaf in leaves_of(output):
+        if not (isinstance(leaf, _OUTPUT_TYPES) or is_array(leaf)):
+            raise TypeError(
+                f"[{type(module).__name__}] forward may return tensors, numbers and strings, alone "
+                f"or in tuples, lists and dicts, got a {type(leaf).__name__}"
+            )
     hooked = [call for call in calls if call.module._forward_hooks]
     wanted = specs_in([output, [call[1:] for call in hooked]])
     return Traced(_core.make_plan(inputs, [spec._value for spec in wanted]), output, hooked)
@@ -60,7 +69,14 @@ class _Snapshot:
         self._copies = [(x, x.detach().clone()) for x in self._parts if _torch.is_tensor(x)]
 
     def _foreign_parts(self) -> list[Any]:
-        return [x for m in self._foreign for x in (*m.modules(), *m.parameters(), *m.buffers())]
+        """Their layers, tensors, settings and hooks."""
+        parts = []
+        for layer in (each for module in self._foreign for each in module.modules()):
+            registries = layer._parameters, layer._buffers, layer._forward_pre_hooks
+            for held in (vars(layer), *registries, layer._forward_hooks):
+                parts += held.values()
+            parts.append(layer)
+        return parts
 
     def still_is(self, module: Any) -> bool:
         if self._checked_at != (now := _changes.now):

@@ -9,6 +9,7 @@ from .._arrays import is_array
 from .._errors import ValidationError
 from .._tensor import to_torch
 from ._parameter import Parameter, constant_of
+from ._symbolic import copied
 
 
 class StateDictError(ValidationError, RuntimeError):
@@ -31,11 +32,13 @@ def walk(module: Any, path: str = "") -> Iterator[tuple[str, Any]]:
             yield from walk(child, _joined(path, name))
 
 
-def tensors(root: Any, *registries: str) -> Iterator[tuple[str, Any]]:
+def tensors(root: Any, *registries: str, saved: bool = False) -> Iterator[tuple[str, Any]]:
+    """If `saved`, only those of a state dict."""
     for path, module in walk(root):
+        left_out = module._non_persistent_buffers_set if saved else ()
         for registry in registries:
             for name, tensor in getattr(module, registry).items():
-                if tensor is not None:
+                if tensor is not None and name not in left_out:
                     yield _joined(path, name), tensor
 
 
@@ -50,8 +53,14 @@ def once_each(named: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
 def state_dict(module: Any) -> "collections.OrderedDict[str, Any]":
     return collections.OrderedDict(
         (key, tensor._exported() if isinstance(tensor, Parameter) else tensor.detach())
-        for key, tensor in tensors(module, "_parameters", "_buffers")
+        for key, tensor in tensors(module, "_parameters", "_buffers", saved=True)
     )
+
+
+def _value_for(target: Any, data: Any) -> _core.Value:
+    """torch's layers may hold bools, and ours may not."""
+    is_torchs = not isinstance(target, Parameter) and not isinstance(data, Parameter)
+    return copied(data) if is_torchs else constant_of(data)
 
 
 def load_state_dict(module: Any, state: Mapping[str, Any], strict: bool) -> IncompatibleKeys:
@@ -60,7 +69,7 @@ def load_state_dict(module: Any, state: Mapping[str, Any], strict: bool) -> Inco
             f"[load_state_dict] it takes a dict, got {type(state).__name__}; "
             "models.load_weights(path) reads one"
         )
-    own = dict(tensors(module, "_parameters", "_buffers"))
+    own = dict(tensors(module, "_parameters", "_buffers", saved=True))
     for key in own.keys() & state.keys():
         if not (is_array(state[key]) or isinstance(state[key], Parameter)):
             raise TypeError(
@@ -72,7 +81,7 @@ def load_state_dict(module: Any, state: Mapping[str, Any], strict: bool) -> Inco
         keys = IncompatibleKeys(*_core.check_state_dict(expected, given, bool(strict)))
     except ValidationError as error:
         raise StateDictError(*error.args) from None
-    for key, value in [(key, constant_of(state[key])) for key in own if key in state]:
+    for key, value in [(key, _value_for(own[key], state[key])) for key in own if key in state]:
         if isinstance(own[key], Parameter):
             own[key]._set(value)
         else:

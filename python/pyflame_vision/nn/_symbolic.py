@@ -15,6 +15,7 @@ from .._arrays import detached, in_framework_of, is_array
 from .._errors import ValidationError
 from .._tensor import share
 from .._tree import leaves_of, with_leaves
+from ._memory import Memory, Place
 
 _P = ParamSpec("_P")
 
@@ -43,13 +44,19 @@ def traced() -> Iterator[list[Call]]:
         tracing.calls = previous
 
 
+def copied(data: Any) -> _core.Value:
+    """Native code shares what is read-only, but such an array may be a view of one that is not."""
+    is_read_only = isinstance(data, np.ndarray) and not data.flags.writeable
+    return _core.Value.constant(share(np.array(data) if is_read_only else detached(data)))
+
+
 def value_of(operand: Any) -> _core.Value:
     if isinstance(operand, Symbolic):
         return operand._value
     if isinstance(operand, int | float | np.number):
         return _core.Value.number(float(operand))
     if is_array(operand):
-        return _core.Value.constant(share(detached(operand)))
+        return copied(operand)
     raise TypeError(f"[nn] a tensor or a number is needed here, got {type(operand).__name__}")
 
 
@@ -81,6 +88,35 @@ def symbolic(function: Callable[_P, _core.Value]) -> Callable[_P, Any]:
         return in_framework_of(arrays[0] if arrays else None, result)
 
     return call
+
+
+def _view(of_place: Callable[..., Any]) -> Callable[[Callable[_P, _core.Value]], Callable[_P, Any]]:
+    """As `symbolic`, for a view. `of_place(array, shape, *arguments)` takes that view in NumPy."""
+
+    def decorate(function: Callable[_P, _core.Value]) -> Callable[_P, Any]:
+        method = symbolic(function)
+
+        @functools.wraps(function)
+        def call(*args: _P.args, **kwargs: _P.kwargs) -> Any:
+            result, base = method(*args, **kwargs), args[0]
+            if isinstance(base, TensorSpec):
+                result._memory = base._memory.viewed(
+                    lambda place: of_place(place, result.shape, *args[1:], **kwargs)
+                )
+            return result
+
+        return call
+
+    return decorate
+
+
+def _reshaped(place: Place, shape: tuple[int, ...], /, *args: Any, **kwargs: Any) -> Place:
+    return place.reshape(shape)
+
+
+def _indexed(place: Place, shape: tuple[int, ...], index: Any) -> Place:
+    parts = index if isinstance(index, tuple) else (index,)
+    return place[parts if ... in parts else (*parts, ...)]  # An array, even of one number.
 
 
 def sides(given: Sequence[Any]) -> tuple[int, ...]:
@@ -130,7 +166,12 @@ class Symbolic:
     def contiguous(self) -> Self:
         return self
 
-    detach = contiguous
+    def detach(self) -> Self:
+        return self
+
+    @symbolic
+    def clone(self) -> _core.Value:
+        return value_of(self)
 
     __add__ = __radd__ = add = _arithmetic("add")
     __mul__ = __rmul__ = mul = _arithmetic("mul")
@@ -148,44 +189,51 @@ class Symbolic:
 
     __matmul__ = matmul
 
-    @symbolic
+    @_view(_reshaped)
     def reshape(self, *shape: Any) -> _core.Value:
         return value_of(self).reshape(sides(shape))
 
     view = reshape
 
-    @symbolic
+    @_view(_reshaped)
     def flatten(self, start_dim: int = 0, end_dim: int = -1) -> _core.Value:
         return value_of(self).flatten(start_dim, end_dim)
 
-    @symbolic
+    @_view(lambda place, _, *dims: place.transpose(sides(dims)))
     def permute(self, *dims: Any) -> _core.Value:
         return value_of(self).permute(sides(dims))
 
-    @symbolic
+    @_view(lambda place, _, dim0, dim1: place.swapaxes(dim0, dim1))
     def transpose(self, dim0: int, dim1: int) -> _core.Value:
         return value_of(self).transpose(dim0, dim1)
 
-    @symbolic
+    @_view(lambda place, shape, *_: np.broadcast_to(place, shape))
     def expand(self, *sizes: Any) -> _core.Value:
         return value_of(self).expand(sides(sizes))
 
-    @symbolic
+    @_view(_reshaped)
     def unsqueeze(self, dim: int) -> _core.Value:
         return value_of(self).unsqueeze(dim)
 
-    def squeeze(self, dim: int | None = None) -> Any:
-        if dim is None:
-            return self.reshape([side for side in self.shape if side != 1])
-        return self[(slice(None),) * (dim % self.ndim) + (0,)] if self.shape[dim] == 1 else self
+    def _axis(self, op: str, dim: int) -> int:
+        if not -self.ndim <= dim < self.ndim:
+            raise ValidationError(f"[{op}] the shape {list(self.shape)} has no axis {dim}")
+        return dim % self.ndim
+
+    def squeeze(self, dim: int | Sequence[int] | None = None) -> Any:
+        dims = range(self.ndim) if dim is None else sides([dim])
+        axes = [self._axis("squeeze", each) for each in dims]
+        return self.reshape([n for axis, n in enumerate(self.shape) if n != 1 or axis not in axes])
 
     @symbolic
     def mean(self, dim: int | Sequence[int] | None = None, keepdim: bool = False) -> _core.Value:
-        value = value_of(self)
-        return _core.mean(value, sides([range(len(value.shape)) if dim is None else dim]), keepdim)
+        value, axes = value_of(self), () if dim is None else sides([dim])
+        return _core.mean(value, axes or tuple(range(len(value.shape))), keepdim)
 
     @symbolic
     def softmax(self, dim: int) -> _core.Value:
+        if dim is None:
+            raise TypeError("[softmax] give dim, the axis along which the results sum to 1")
         return _core.softmax(value_of(self), dim)
 
     @symbolic
@@ -202,17 +250,21 @@ class Symbolic:
         return self._activated("tanh")
 
     def chunk(self, chunks: int, dim: int = 0) -> tuple[Any, ...]:
-        size, before = -(-self.shape[dim] // chunks), (slice(None),) * (dim % self.ndim)
-        return tuple(self[*before, at : at + size] for at in range(0, self.shape[dim], size))
+        if chunks < 1:
+            raise ValidationError(f"[chunk] chunks must be positive, got {chunks}")
+        before = (slice(None),) * self._axis("chunk", dim)
+        size = -(-self.shape[dim] // chunks)
+        starts = range(0, self.shape[dim], size) if size else [0] * chunks
+        return tuple(self[*before, at : at + size] for at in starts)
 
     def unbind(self, dim: int = 0) -> tuple[Any, ...]:
-        before = (slice(None),) * (dim % self.ndim)
+        before = (slice(None),) * self._axis("unbind", dim)
         return tuple(self[*before, index] for index in range(self.shape[dim]))
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.unbind())
 
-    @symbolic
+    @_view(_indexed)
     def __getitem__(self, index: Any) -> _core.Value:
         parts = index if isinstance(index, tuple) else (index,)
         value, axis = self._value, 0
@@ -253,18 +305,53 @@ class TensorSpec(Symbolic):
     def __init__(self, shape: Sequence[int], dtype: Any = "float32") -> None:
         if not str(getattr(dtype, "__name__", dtype)).endswith("float32"):
             raise ValidationError(f"[TensorSpec] models compute in float32, got {dtype}")
-        self._value = _core.Value.input(sides([shape]))
+        self._latest = _core.Value.input(sides([shape]))
 
     @classmethod
     def _over(cls, value: _core.Value) -> Self:
         spec = cls.__new__(cls)
-        spec._value = value
+        spec._latest = value
         return spec
+
+    @property
+    def _value(self) -> _core.Value:  # type: ignore[override]
+        if "_memory" in vars(self) and self._memory.was_written_by_another():
+            raise ValidationError(
+                f"[nn] a tensor of {list(self.shape)} is used after another view of its numbers "
+                "was changed in place, which a trace cannot follow. Write y = y + 1 for y += 1, "
+                "use inplace=False, or clone() the view"
+            )
+        return self._latest
+
+    @functools.cached_property
+    def _memory(self) -> Memory:
+        return Memory(np.empty(self.shape, np.uint8))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._latest.shape
+
+    def contiguous(self) -> Any:
+        return self if self._memory.place.flags.c_contiguous else self.clone()
 
     def _becomes(self, result: "TensorSpec") -> Self:
         """For an operation in place."""
-        self._value = result._value
+        if result.shape != self.shape:
+            raise ValidationError(
+                f"[nn] a result of {list(result.shape)} cannot be put in the place of "
+                f"{list(self.shape)}; write y = y + x for y += x"
+            )
+        self._latest = result._value
+        if "_memory" in vars(self):
+            self._memory.note_write()
         return self
+
+    def __setitem__(self, index: Any, values: Any) -> NoReturn:
+        raise TypeError("[nn] forward cannot assign to a part of a tensor; join the parts with cat")
+
+    def __getattr__(self, name: str) -> NoReturn:
+        known = ", ".join(each for each in dir(Symbolic) if not each.startswith("_"))
+        raise AttributeError(f"[nn] a traced tensor has no {name}; it has {known}")
 
     def __iadd__(self, other: Any) -> Self:
         return self._becomes(self + other)
@@ -288,7 +375,8 @@ class TensorSpec(Symbolic):
     numpy = item = tolist = _has_no_numbers
 
     def __eq__(self, other: object) -> bool:
-        if isinstance(other, int | float) or is_array(other):
+        in_forward = tracing.calls is not None and isinstance(other, Symbolic)
+        if in_forward or isinstance(other, int | float | np.number) or is_array(other):
             self._has_no_numbers()
         return isinstance(other, TensorSpec) and self.shape == other.shape
 
