@@ -228,6 +228,27 @@ def test_arithmetic_in_place_changes_the_parameter_itself():
     assert parameter.numpy().tolist() == [8, 9]
 
 
+def test_forward_may_look_at_a_parameters_numbers():
+    def make(M):
+        class Net(M.Module):
+            def __init__(self):
+                super().__init__()
+                self.register_buffer("mask", torch.tensor([0.0, 1, 2]))
+                self.register_buffer("gain", torch.zeros(1))
+
+            def forward(self, x):
+                y = x * (self.mask == 0) + x * (self.mask != self.gain) * 2 + x * (self.mask > 1)
+                return y * float(self.gain) if self.gain else y
+
+        return Net()
+
+    ours, theirs, x = make(nn), make(torch.nn), normal(3)
+    for gain in (0, 2):
+        ours.gain.fill_(gain)
+        theirs.gain.fill_(gain)
+        assert ours(x).equal(theirs(x))
+
+
 def scaled(M):
     class Scaled(M.Module):
         def __init__(self):

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
+from .._arrays import detached, is_array
 from .._errors import ValidationError
 from .._tensor import Tensor, new_tensor
 from . import _changes
@@ -30,6 +31,15 @@ def constant_of(data: Any) -> _core.Value:
             "Convert the mask yourself: to 0 and 1 to multiply by it, to 0 and -inf for attention"
         )
     return copied(data)
+
+
+def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    def method(self: "Parameter", other: Any) -> Any:
+        if isinstance(other, Parameter) or is_array(other):
+            other = np.asarray(detached(other))
+        return compare(self.numpy(), other)
+
+    return method
 
 
 class Parameter(Symbolic):
@@ -89,6 +99,24 @@ class Parameter(Symbolic):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.numpy(), dtype=dtype, copy=copy)
+
+    def item(self) -> Any:
+        return self.numpy().item()
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __bool__(self) -> bool:
+        return bool(self.numpy())
+
+    # Its numbers are known during a trace, so these give arrays.
+    __eq__ = _comparison(operator.eq)
+    __ne__ = _comparison(operator.ne)
+    __lt__ = _comparison(operator.lt)
+    __le__ = _comparison(operator.le)
+    __gt__ = _comparison(operator.gt)
+    __ge__ = _comparison(operator.ge)
+    __hash__ = object.__hash__
 
     def __setitem__(self, index: Any, values: Any) -> None:
         edited = self.numpy().copy()
