@@ -97,6 +97,16 @@ def test_an_enum_downloads_once_into_torchs_cache(served, server, capsys):  # no
     assert len(server.requests) == 1
 
 
+def test_urls_that_end_alike_do_not_share_a_file(served, server):  # noqa: F811
+    for run in (1, 2, 1):
+        buffer = streams.BytesIO()
+        torch.save({"bias": torch.full((1,), run)}, buffer)
+        server.pages[f"run{run}/best.pth"] = buffer.getvalue()
+        state = models.load_weights(f"{server.url}run{run}/best.pth", progress=False)
+        assert state["bias"].item() == run
+    assert server.requests == ["/run1/best.pth", "/run2/best.pth"]
+
+
 def test_a_wrong_download_is_not_kept(served, server, capsys):  # noqa: F811
     name, folder = served
     server.pages[name] += b"x"

@@ -69,13 +69,17 @@ def _cached_download(url: str, progress: bool, check_hash: bool) -> str:
         raise ValidationError(f"[load_weights] {url} does not end in the name of a file")
     torch = _torch.module  # It may have been told another folder with torch.hub.set_dir.
     folder = f"{torch.hub.get_dir()}/checkpoints" if torch else _core.checkpoint_folder()
+    stated = re.search(r"-([0-9a-f]{8,64})\.", name)
+    if not stated:  # Many URLs end in a name such as best.pth.
+        import hashlib
+
+        name = f"{hashlib.sha256(url.encode()).hexdigest()[:16]}_{name}"
     path = os.path.join(folder, name)
     if not os.path.isfile(path):
         from ..datasets import utils
         from ..datasets._download import download
 
-        stated = re.search(r"-([0-9a-f]{8,64})\.", name) if check_hash else None
-        prefix = stated[1] if stated else ""
+        prefix = stated[1] if stated and check_hash else ""
         download(
             url,
             path,
