@@ -1,16 +1,18 @@
 """A module's weights."""
 
+import operator
+from collections.abc import Callable
 from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._arrays import detached
+from .._arrays import detached, is_array
 from .._errors import ValidationError
-from .._tensor import Tensor, new_tensor, share
+from .._tensor import Tensor, new_tensor
 from . import _changes
-from ._symbolic import Symbolic
+from ._symbolic import Symbolic, copied, specs_in, tracing
 
 
 def refuse_training(what: str) -> NoReturn:
@@ -23,7 +25,21 @@ def refuse_training(what: str) -> NoReturn:
 def constant_of(data: Any) -> _core.Value:
     if isinstance(data, Parameter):
         return data._value
-    return _core.Value.constant(share(detached(data)))
+    if str(getattr(data, "dtype", "")).endswith("bool"):
+        raise ValidationError(
+            "[Parameter] a module holds floats, and 0 and 1 do not always mean what bools do. "
+            "Convert the mask yourself: to 0 and 1 to multiply by it, to 0 and -inf for attention"
+        )
+    return copied(data)
+
+
+def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    def method(self: "Parameter", other: Any) -> Any:
+        if isinstance(other, Parameter) or is_array(other):
+            other = np.asarray(detached(other))
+        return compare(self.numpy(), other)
+
+    return method
 
 
 class Parameter(Symbolic):
@@ -84,6 +100,24 @@ class Parameter(Symbolic):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.numpy(), dtype=dtype, copy=copy)
 
+    def item(self) -> Any:
+        return self.numpy().item()
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __bool__(self) -> bool:
+        return bool(self.numpy())
+
+    # Its numbers are known during a trace, so these give arrays.
+    __eq__ = _comparison(operator.eq)
+    __ne__ = _comparison(operator.ne)
+    __lt__ = _comparison(operator.lt)
+    __le__ = _comparison(operator.le)
+    __gt__ = _comparison(operator.gt)
+    __ge__ = _comparison(operator.ge)
+    __hash__ = object.__hash__
+
     def __setitem__(self, index: Any, values: Any) -> None:
         edited = self.numpy().copy()
         try:
@@ -101,6 +135,22 @@ class Parameter(Symbolic):
 
     def zero_(self) -> Self:
         return self.copy_(0)
+
+    def _updated(self, operation: Callable[[Any, Any], Any], other: Any) -> Any:
+        result = operation(self, other)
+        return result if tracing.calls is not None or specs_in(result) else self.copy_(result)
+
+    def __iadd__(self, other: Any) -> Any:
+        return self._updated(operator.add, other)
+
+    def __isub__(self, other: Any) -> Any:
+        return self._updated(operator.sub, other)
+
+    def __imul__(self, other: Any) -> Any:
+        return self._updated(operator.mul, other)
+
+    def __itruediv__(self, other: Any) -> Any:
+        return self._updated(operator.truediv, other)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (Tensor._over(self._value.tensor()),)
