@@ -164,3 +164,16 @@ def test_an_image_without_a_batch_axis_is_named(name):
     for method in (model, model.forward_features):
         with pytest.raises(ValueError, match=r"got \[3, 64, 64\]; for one image, give image\[None"):
             method(nn.TensorSpec((3, 64, 64)))
+
+
+def test_a_subclass_may_override_forward_impl():
+    class Doubled(models.ResNet):
+        def _forward_impl(self, x):
+            return super()._forward_impl(x) * 2
+
+    plain = models.resnet18().eval()
+    doubled = Doubled(models.resnet.BasicBlock, [2, 2, 2, 2]).eval()
+    doubled.load_state_dict(plain.state_dict())
+    image = torch.rand(1, 3, 32, 32)
+    assert plain(image).abs().max() > 0
+    assert torch.equal(doubled(image), plain(image) * 2)

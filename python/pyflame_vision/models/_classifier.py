@@ -14,6 +14,15 @@ NormLayer: TypeAlias = Callable[[int], Any] | None
 class Classifier(Builtin):
     """Takes normalised [N, 3, H, W] images, and gives [N, classes] logits."""
 
+    def forward(self, input: Any) -> Any:
+        if type(self)._forward_impl is Classifier._forward_impl:
+            return self._forward_impl(input)
+        return self._plans.call(self, type(self)._forward_impl, (input,), {})
+
+    def _forward_impl(self, x: Any) -> Any:
+        """Subclasses of torchvision's models often override this rather than `forward`."""
+        return super().forward(x)
+
     def _check_batch(self, input: Any) -> None:
         if len(shape := value_of(input).shape) != 4:
             raise ValidationError(

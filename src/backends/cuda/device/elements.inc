@@ -94,18 +94,28 @@ T represent(T value, DType dtype) {
   return dtype == DType::float32 ? static_cast<float>(value) : represent_otherwise(value, dtype);
 }
 
-/// Where one image of a batch starts.
+__noinline__ inline int64_t offset_in_batch(const Planes& planes, int64_t index) {
+  int64_t offset = 0;
+  index -= planes.roll;
+#pragma unroll 1
+  for (int axis = planes.batch_axes - 1; axis >= 0; --axis) {
+    const int64_t side = planes.batch_shape[axis], place = (index % side + side) % side;
+    offset += place * planes.batch_strides[axis];
+    index = (index - place) / side;
+  }
+  return offset;
+}
+
+/// Where one image of a batch starts. Division is slow, so the usual cases do without.
 inline uint8_t* image_in(const Planes& planes, int64_t index, uint64_t upload = 0,
                          uint64_t scratch = 0) {
   int64_t address = planes.start + (planes.home == Home::upload    ? upload
                                     : planes.home == Home::scratch ? scratch
                                                                    : 0);
-  index -= planes.roll;
-  for (int axis = planes.batch_axes - 1; axis >= 0; --axis) {
-    const int64_t side = planes.batch_shape[axis], place = (index % side + side) % side;
-    address += place * planes.batch_strides[axis];
-    index = (index - place) / side;
-  }
+  if (planes.batch_axes == 1 && planes.roll == 0 && index < planes.batch_shape[0])
+    address += index * planes.batch_strides[0];
+  else if (planes.batch_axes != 0)
+    address += offset_in_batch(planes, index);
   return reinterpret_cast<uint8_t*>(address);
 }
 

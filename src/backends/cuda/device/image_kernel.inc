@@ -9,6 +9,7 @@ inline int mapped(const Context& context, const AxisRecord& axis, int i) {
 /// whose fill it meets, or -1.
 inline int trace_back(const Context& context, const ChainRecord& chain, int first, int& y, int& x) {
   const StepRecord* steps = context.at<StepRecord>(chain.steps);
+#pragma unroll 1
   for (int i = chain.count - 1; i >= first; --i) {
     if (steps[i].kind != StepKind::remap) continue;
     const int row = mapped(context, steps[i].rows, y),
@@ -27,6 +28,7 @@ __noinline__ inline Pixel finish_chain(const Context& context, const ChainRecord
   if (filled_by >= 0)
     for_channels(steps[filled_by].output_channels,
                  [&](int c) { pixel.v[c] = context.at<double>(steps[filled_by].values)[c]; });
+#pragma unroll 1
   for (int i = filled_by + 1; i < chain.count; ++i) {
     int row = y, column = x;
     if (!kLean && steps[i].kind >= StepKind::combine)
@@ -77,6 +79,7 @@ __forceinline__ Pixel fixed_sum(const Context& context, const FilterRecord& filt
                                 const Window& window, int channels, Add add) {
   uint32_t sums[kChannels];  // They wrap on the way at most, and end up within an int.
   for_channels(channels, [&](int c) { sums[c] = 1U << (filter.shift - 1); });
+#pragma unroll 1
   for (int j = 0; j < window.count; ++j) add(j, context.at<uint32_t>(window.weights)[j], sums);
   Pixel pixel{};
   for_channels(channels, [&](int c) {
@@ -104,6 +107,7 @@ __forceinline__ Pixel filtered(const Context& context, const FilterRecord& filte
   const int last_unfused = filter.in_fours ? (window.count - 1) / 4 * 4 : -1;
   const bool swaps = filter.second_first && window.count > 1;
   Pixel sum{};
+#pragma unroll 1
   for (int turn = 0; turn < window.count; ++turn) {
     const int j = swaps && turn < 2 ? 1 - turn : turn;
     const Pixel pixel = tap(j);

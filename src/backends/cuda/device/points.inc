@@ -96,24 +96,37 @@ inline void mix_channels(const Context& context, const StepRecord& step, Pixel& 
   });
 }
 
+__noinline__ inline Value operand_at(const Planes& planes, uint8_t* image, int c, int y, int x) {
+  return load<Value>(element_in(planes, image, planes.channels == 1 ? 0 : c, y, x), planes.dtype);
+}
+
+__noinline__ inline Real combined(const StepRecord& step, Real value, Real other, Real second) {
+  const graph::Combine combine{graph::Combine::Function(step.function), graph::Rule(step.rule),
+                               step.a, step.flag};
+  return apply_combine(combine, value, other, second);
+}
+
+__noinline__ inline Rgb by_formula(const StepRecord& step, Rgb colour) {
+  return apply_formula(
+      {graph::ColorFormula::Function(step.function), graph::Rule(step.rule), step.a, step.flag},
+      colour);
+}
+
 inline void apply_with_operand(const Context& context, const StepRecord& step, int y, int x,
                                Pixel& pixel) {
   const Planes& planes = *context.at<Planes>(step.operand);
   uint8_t* const image = context.image_of(planes);
   const auto operand = [&](int c, int row, int column) {
-    return load<Value>(element_in(planes, image, planes.channels == 1 ? 0 : c, row, column),
-                       planes.dtype);
+    return operand_at(planes, image, c, row, column);
   };
-  const graph::Combine combine{graph::Combine::Function(step.function), graph::Rule(step.rule),
-                               step.a, step.flag};
   const int row = y - step.rows.start, column = x - step.columns.start;
   for_channels(step.output_channels, [&](int c) {
     if (step.kind == StepKind::lookup_in_operand) {
       pixel.v[c] = operand(c, 0, static_cast<int>(pixel.v[c]));
     } else if (step.kind == StepKind::combine) {
       const Value other = step.second_flag ? operand(c, y, x) : operand(c, 0, 0);
-      pixel.v[c] = apply_combine(combine, pixel.v[c], other,
-                                 step.second_flag ? 0 : operand(c, 0, planes.width - 1));
+      pixel.v[c] =
+          combined(step, pixel.v[c], other, step.second_flag ? 0 : operand(c, 0, planes.width - 1));
     } else if (row >= 0 && row < step.rows.step && column >= 0 && column < step.columns.step) {
       pixel.v[c] = operand(c, row, column);
     }
@@ -149,10 +162,7 @@ inline void apply_point(const Context& context, const StepRecord& step, int y, i
     if (step.kind == StepKind::premultiply) return premultiply(step, pixel);
     if (step.kind == StepKind::color_matrix) return mix_channels(context, step, pixel);
     if (step.kind != StepKind::color_formula) return apply_with_operand(context, step, y, x, pixel);
-    const graph::ColorFormula formula{graph::ColorFormula::Function(step.function),
-                                      graph::Rule(step.rule), step.a, step.flag};
-    const Rgb result =
-        apply_formula(formula, {Real(pixel.v[0]), Real(pixel.v[1]), Real(pixel.v[2])});
+    const Rgb result = by_formula(step, {Real(pixel.v[0]), Real(pixel.v[1]), Real(pixel.v[2])});
     pixel.v[0] = result.r;
     pixel.v[1] = result.g;
     pixel.v[2] = result.b;
