@@ -122,18 +122,32 @@ __forceinline__ Pixel filtered(const Context& context, const FilterRecord& filte
   return sum;
 }
 
-/// The usual first pass of a resize: bytes, read in place.
-inline Pixel filtered_source(const Context& context, const FilterRecord& filter, int y, int x) {
+/// The usual job: two passes over bytes that are read in place, with no step before or between.
+inline bool is_plain_resize(const Context& context) {
+  const JobRecord& job = *context.job;
+  return job.resamplers[1] == Resampler::filter && job.chains[0].count == 0 &&
+         job.chains[1].count == 0 && context.at<FilterRecord>(job.resampler_records[0])->is_fixed &&
+         context.at<FilterRecord>(job.resampler_records[1])->is_fixed;
+}
+
+/// It finds both windows once, and makes no calls.
+__forceinline__ Pixel resized(const Context& context, int y, int x) {
   const Planes& source = context.job->source;
-  const Window window(context, filter, y, x);
-  const uint8_t* first = element_in(source, context.source, 0, filter.across ? y : window.first,
-                                    filter.across ? window.first : x);
-  const int64_t step = filter.across ? source.column_stride : source.row_stride,
-                channel_stride = source.channel_stride;
+  const FilterRecord &inner = *context.at<FilterRecord>(context.job->resampler_records[0]),
+                     &outer = *context.at<FilterRecord>(context.job->resampler_records[1]);
+  const Window taps(context, inner, y, x), lines(context, outer, y, x);
+  const int64_t tap_step = inner.across ? source.column_stride : source.row_stride,
+                line_step = inner.across ? source.row_stride : source.column_stride,
+                channel_step = source.channel_stride;
+  const uint8_t* const corner = context.source + taps.first * tap_step + lines.first * line_step;
   const int channels = source.channels;
-  return fixed_sum(context, filter, window, channels, [&](int j, uint32_t weight, uint32_t* sums) {
-    for_channels(channels,
-                 [&](int c) { sums[c] += first[j * step + c * channel_stride] * weight; });
+  return fixed_sum(context, outer, lines, channels, [&](int j, uint32_t share, uint32_t* totals) {
+    const Pixel line =
+        fixed_sum(context, inner, taps, channels, [&](int i, uint32_t weight, uint32_t* sums) {
+          const uint8_t* const pixel = corner + j * line_step + i * tap_step;
+          for_channels(channels, [&](int c) { sums[c] += pixel[c * channel_step] * weight; });
+        });
+    for_channels(channels, [&](int c) { totals[c] += static_cast<uint32_t>(line.v[c]) * share; });
   });
 }
 
@@ -191,8 +205,6 @@ __noinline__ inline Pixel second_level(const Context& context, int y, int x) {
     }
     if (job.resamplers[0] == Resampler::none) return first_level(context, row, column);
     const FilterRecord& filter = *context.at<FilterRecord>(job.resampler_records[0]);
-    if (filter.is_fixed && job.chains[0].count == 0)
-      return filtered_source(context, filter, row, column);
     return filtered(context, filter, job.resampled_channels[0], row, column,
                     [&](int j, int i) { return first_level(context, j, i); });
   });
@@ -211,6 +223,7 @@ extern "C" __global__ void __launch_bounds__(kBlockThreads) kernel(const Launch 
   Context context{launch.upload, launch.scratch, &job, block / across / down, nullptr};
   context.source = context.image_of(job.source);
   const Pixel pixel = through_chain(context, job.chains[2], y, x, [&](int row, int column) {
+    if (is_plain_resize(context)) return resized(context, row, column);
     if (job.resamplers[1] == Resampler::none) return second_level(context, row, column);
     return filtered(context, *context.at<FilterRecord>(job.resampler_records[1]),
                     job.resampled_channels[1], row, column,
