@@ -20,6 +20,10 @@ add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math)
 # GCC 12 drops the rounding from a pair of double -> float -> double casts when it vectorises them.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 set(PYFLAME_VISION_WARNINGS -Wall -Wextra $<$<BOOL:${PYFLAME_VISION_TESTS}>:-Werror>)
+if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # It takes joined source files for headers.
+  list(APPEND PYFLAME_VISION_WARNINGS -Wno-subobject-linkage)
+endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 include(cmake/DeviceSources.cmake)
