@@ -49,8 +49,8 @@ test-cpp: build-checked
 	  $(BUILD)/tests/cuda/cuda_conformance_sanitized --gtest_brief=1
 
 test-gpu: build-checked
-	PYFLAME_VISION_NVRTC=$$(echo .venv/lib/*/site-packages/nvidia/*/lib/libnvrtc.so.*) $(BUILD)/tests/cuda/cuda_conformance
-	PYFLAME_VISION_TEST_GPU=1 $(BIN)/pytest -q tests/python/test_cuda_*.py
+	PYFLAME_VISION_NVRTC=$$(echo .venv/lib/*/site-packages/nvidia/*/lib/libnvrtc.so.*) $(BUILD)/tests/cuda/cuda_conformance; \
+	  listed=$$?; PYFLAME_VISION_TEST_GPU=1 $(BIN)/pytest -q tests/python/test_cuda_*.py && exit $$listed
 
 test-python: build-checked
 	$(BIN)/pytest -q

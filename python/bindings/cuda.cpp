@@ -46,7 +46,7 @@ void bind_cuda(nb::module_& module) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     const Tensor view(reinterpret_cast<void*>(address), dtype, shape, strides,
                       shared_reference(owner), read_only);
-    return cuda::adopt(view, device, {stream, /*always=*/true});
+    return cuda::adopt(view, device, stream);
   });
 }
 

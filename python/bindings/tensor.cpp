@@ -100,8 +100,8 @@ void bind_tensor(nb::module_& module) {
 
   module.attr("BufferBase") = buffer_base();
   module.def("share_array", [](nb::handle source) { return import_array(source, false); });
-  module.def("share_gpu_capsule", [](nb::handle capsule, Device device, cuda::Stream ready_on) {
-    return cuda::adopt(import_array(capsule, true), device, {ready_on});
+  module.def("share_gpu_capsule", [](nb::handle capsule, Device device, cuda::Stream producer) {
+    return cuda::adopt(import_array(capsule, true), device, producer);
   });
   module.def("validate_image_shape", [](const Dims& shape) { ImageTensor::validate(shape); });
 
@@ -139,7 +139,11 @@ void bind_tensor(nb::module_& module) {
         const bool shareable =
             !self.read_only() && std::all_of(self.strides().begin(), self.strides().end(),
                                              [](int64_t stride) { return stride >= 0; });
-        const Tensor shared = shareable ? self : copy_of(self);
+        Tensor shared = self;
+        if (!shareable) {
+          const ReleaseGil released;  // On a full GPU it waits for a thread that needs the GIL.
+          shared = copy_of(self);
+        }
         if (shared.device() != kCpu) cuda::lend(shared, consumer);
         return export_as<>(shared);
       });

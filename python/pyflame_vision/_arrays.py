@@ -9,7 +9,8 @@ from ._tensor import Tensor, beside, layout_of, new_tensor, require_layout, shar
 
 
 def is_array(value: object) -> bool:
-    return isinstance(value, Tensor | np.ndarray) or _torch.is_tensor(value)
+    is_known = isinstance(value, Tensor | np.ndarray) or _torch.is_tensor(value)
+    return is_known or hasattr(type(value), "__cuda_array_interface__")
 
 
 def shared_array(op: str, value: Any) -> _core.Tensor:

@@ -1,5 +1,6 @@
 """Sharing GPU memory with other libraries, by each protocol's rules for streams."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -30,9 +31,13 @@ def from_array(data: Any) -> _core.Tensor:
     _devices.prepare()
     if not hasattr(data, "__dlpack__"):
         return _from_interface(data)
-    device = data.__dlpack_device__()[1]
-    stream = _core.current_stream(device)
-    return _core.share_gpu_capsule(data.__dlpack__(stream=stream), device, stream)
+    # DLPack does not tell the producer's stream. The default one stands for it from here on.
+    stream = _devices.LEGACY_STREAM
+    try:
+        capsule = data.__dlpack__(stream=stream, max_version=(1, 0))
+    except TypeError:
+        capsule = data.__dlpack__(stream=stream)
+    return _core.share_gpu_capsule(capsule, data.__dlpack_device__()[1], stream)
 
 
 def _from_interface(data: Any) -> _core.Tensor:
@@ -44,19 +49,27 @@ def _from_interface(data: Any) -> _core.Tensor:
         raise ValidationError("[Tensor] __cuda_array_interface__ has a mask, or names stream 0")
     if not dtype.isnative or any(step % dtype.itemsize for step in (address, *(in_bytes or ()))):
         raise ValidationError("[Tensor] a GPU array must be aligned and in native byte order")
-    strides = dense_strides(shape) if in_bytes is None else [s // dtype.itemsize for s in in_bytes]
+    strides = (
+        tuple(step // dtype.itemsize for step in in_bytes) if in_bytes else dense_strides(shape)
+    )
     device = _core.device_of_address(address) if address else 0
     return _core.share_gpu_address(
         address, native_dtype(dtype), shape, strides, bool(read_only), data, device, stream
     )
 
 
-def dense_strides(shape: tuple[int, ...]) -> list[int]:
+def in_library_of(like: object, tensor: Any) -> Any:
+    """Our tensor as an array of CuPy or whichever library made `like`, if that can take one."""
+    library = sys.modules.get(type(like).__module__.partition(".")[0])
+    return library.from_dlpack(tensor) if library and hasattr(library, "from_dlpack") else tensor
+
+
+def dense_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
     strides, step = [], 1
     for side in reversed(shape):
         strides.append(step)
         step *= max(side, 1)
-    return strides[::-1]
+    return tuple(reversed(strides))
 
 
 def lend_for_dlpack(native: _core.Tensor, stream: Any) -> None:
@@ -76,7 +89,7 @@ def interface_of(native: _core.Tensor) -> dict[str, Any]:
         "version": 3,
         "shape": native.shape,
         "typestr": dtype.str,
-        "data": (native.address, native.read_only),
+        "data": (native.address if all(native.shape) else 0, native.read_only),
         "strides": None if native.is_contiguous() else strides,
         "stream": stream,
     }

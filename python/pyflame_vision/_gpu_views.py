@@ -17,7 +17,7 @@ def _hollow(native: _core.Tensor) -> Any:
 def permuted(native: _core.Tensor, *axes: Any) -> _core.Tensor:
     shape = _hollow(native).transpose(*axes).shape
     order = np.ravel(axes) if axes else reversed(range(len(shape)))
-    return native.restrided(shape, [native.strides[axis] for axis in order])
+    return native.restrided(shape, tuple(native.strides[axis] for axis in order))
 
 
 def reshaped(native: _core.Tensor, *sides: Any) -> _core.Tensor:
@@ -26,16 +26,13 @@ def reshaped(native: _core.Tensor, *sides: Any) -> _core.Tensor:
     return dense.restrided(shape, dense_strides(shape))
 
 
-def indexed(native: _core.Tensor, index: Any) -> _core.Tensor:
-    items = index if isinstance(index, tuple) else (index,)
-    for item in items:
-        is_number = isinstance(item, int | np.integer) and not isinstance(item, bool)
-        if not (is_number or item is None or item is ... or isinstance(item, slice)):
-            raise TypeError(
-                "a tensor on a GPU is indexed by numbers, slices, None and ..., got "
-                f"{type(item).__name__}; use .torch() or .cpu()"
-            )
-    _hollow(native)[index]
+def picks_a_view(item: Any) -> bool:
+    is_number = isinstance(item, int | np.integer) and not isinstance(item, bool)
+    return is_number or item is None or item is ... or isinstance(item, slice)
+
+
+def indexed(native: _core.Tensor, items: tuple[Any, ...]) -> _core.Tensor:
+    _hollow(native)[items]
     unnamed = len(native.shape) - sum(item is not None and item is not ... for item in items)
     axis = 0
     for item in items:
@@ -55,4 +52,4 @@ def _sliced(native: _core.Tensor, axis: int, picked: range) -> _core.Tensor:
     shape, strides = list(native.shape), list(native.strides)
     shape[axis] = len(picked)
     strides[axis] *= picked.step if len(picked) > 1 else 1
-    return first.restrided(shape, strides)
+    return first.restrided(tuple(shape), tuple(strides))

@@ -59,12 +59,14 @@ def share_on_cpu(data: Any) -> _core.Tensor:
     return native if native.device == CPU else _core.moved_to(CPU, native)
 
 
-def beside(native: _core.Tensor, like: object) -> _core.Tensor:
+def beside(native: _core.Tensor, like: Any) -> _core.Tensor:
     """`native` on the GPU that `like` is on, if any."""
     if isinstance(like, Tensor):
         device = like._native.device
+    elif _torch.is_tensor(like):
+        device = like.get_device()
     else:
-        device = like.get_device() if _torch.is_tensor(like) else CPU  # type: ignore[attr-defined]
+        device = share(like).device if _gpu_exchange.is_on_gpu(like) else CPU
     return native if device == CPU else _core.moved_to(device, native)
 
 
@@ -249,14 +251,18 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(np.ndarray, name):
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        found = getattr(self.numpy(), name)
+        found = getattr((self.cpu() if name in ("item", "tolist") else self).numpy(), name)
         if callable(found):
             return lambda *args, **kwargs: _wrap(found(*_unwrap(args), **_unwrap(kwargs)))
         return _wrap(found)
 
     def __getitem__(self, index: Any) -> Any:
         if self._on_gpu:
-            return self._as_view(_gpu_views.indexed(self._native, index))
+            items = index if isinstance(index, tuple) else (index,)
+            if all(map(_gpu_views.picks_a_view, items)):
+                return self._as_view(_gpu_views.indexed(self._native, items))
+            on_cpu = tuple(item.cpu() if isinstance(item, Tensor) else item for item in items)
+            return Tensor(self.cpu()[on_cpu]).to(self.device)
         picked = self._bits()[_unwrap(index)]
         if isinstance(picked, np.ndarray):
             return self._viewed(picked)
@@ -311,6 +317,8 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
         return f"{name}({text}, dtype={self.dtype})"
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self._on_gpu:
+            return Tensor.to, (self.cpu(), self.device)
         attributes = {**getattr(self, "__dict__", {}), "_layout": self._layout}
         state = (_PICKLE_VERSION, self._bits(), self._native.dtype.name, attributes)
         return _blank, (type(self),), state
@@ -348,10 +356,10 @@ def layout_of(value: Any) -> _layouts.Layout | None:
 def labelled(value: _Array, layout: _layouts.Layout | None) -> _Array:
     """`value`, now known to have `layout`."""
     array: Any = value
-    if layout is not None and array.ndim >= 3:
+    if layout is not None and getattr(array, "ndim", 0) >= 3:
         if isinstance(array, Tensor):
             array._layout = layout
-        else:
+        elif isinstance(array, np.ndarray) or _torch.is_tensor(array):
             _layouts.remember(array, layout)
     return value
 
@@ -398,6 +406,8 @@ def to_torch(native: _core.Tensor) -> Any:
 
 def new_tensor(native: _core.Tensor, like: object = None) -> Any:
     """`native` in the framework of `like` if that is a tensor, else in the preferred one."""
+    if native.device != CPU and like is not None and not _torch.is_tensor(like):
+        return _gpu_exchange.in_library_of(like, Tensor._over(native))
     if isinstance(like, Tensor) or not (prefers_torch() or _torch.is_tensor(like)):
         return Tensor._over(native)
     return to_torch(native)

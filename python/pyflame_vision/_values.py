@@ -17,7 +17,6 @@ from ._tensor import (
     share,
     share_numpy,
     share_on_cpu,
-    share_torch,
 )
 
 _TV_CLASSES: dict[Kind, type[tv_tensors.TVTensor]] = {
@@ -42,7 +41,7 @@ def _classify(cls: type) -> Kind | None:
         return next((kind for kind, tv in _TV_CLASSES.items() if issubclass(cls, tv)), None)
     if issubclass(cls, Tensor) or (_torch.module and issubclass(cls, _torch.module.Tensor)):
         return Kind.TENSOR
-    return None
+    return Kind.TENSOR if hasattr(cls, "__cuda_array_interface__") else None
 
 
 def kind_of_type(cls: type) -> Kind | None:
@@ -61,7 +60,7 @@ def to_native(value: Any, kind: Kind) -> _core.Image:
         return _core.Image(share_numpy(value), kind)
     if kind in ANNOTATION_KINDS:
         raise TypeError(f"an image is needed here, got {type(value).__name__}")
-    return _core.Image(value._native if isinstance(value, Tensor) else share_torch(value), kind)
+    return _core.Image(share(value), kind)
 
 
 def present(pixels: _core.Tensor, kind: Kind, mode: str, like: object = None) -> Any:

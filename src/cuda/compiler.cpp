@@ -1,5 +1,6 @@
 #include "cuda/compiler.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <map>
@@ -37,6 +38,10 @@ void* open_nvrtc() {
   std::vector<std::string> names = compiler_candidates;
   names.insert(names.end(),
                {"libnvrtc.so.13", "libnvrtc.so.12", "/usr/local/cuda/lib64/libnvrtc.so"});
+  // A driver refuses cubins from a later major version, so its own comes first.
+  const std::string own = concat(".so.", driver_major_version());
+  std::stable_partition(names.begin(), names.end(),
+                        [&](const std::string& name) { return name.ends_with(own); });
   if (const char* named = std::getenv("PYFLAME_VISION_NVRTC")) names = {named};
   for (const std::string& name : names) {
     if (void* library = dlopen(name.c_str(), RTLD_NOW)) {

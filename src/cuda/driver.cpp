@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <mutex>
@@ -18,9 +19,13 @@ const char* text_of(const Driver& api, int status) {
   return api.cuGetErrorString(status, &text) == 0 && text != nullptr ? text : "unknown error";
 }
 
-Driver open_driver() {
+void* open_driver_library() {
   const char* named = std::getenv("PYFLAME_VISION_CUDA_DRIVER");
-  void* library = dlopen(named != nullptr ? named : "libcuda.so.1", RTLD_NOW);
+  return dlopen(named != nullptr ? named : "libcuda.so.1", RTLD_NOW);
+}
+
+Driver open_driver() {
+  void* library = open_driver_library();
   if (library == nullptr)
     fail<CudaError>("cuda", "NVIDIA's driver is not installed, or not visible here: ", dlerror());
   Driver api{};
@@ -48,8 +53,10 @@ Gpu open_gpu(Device device) {
 
   // By default the pool hands its memory back at every synchronisation.
   Handle pool = nullptr;
-  uint64_t kept = uint64_t{1} << 30;
+  uint64_t kept = 0;
   check(api.cuDeviceGetDefaultMemPool(&pool, handle), "use the device's memory pool");
+  check(api.cuMemPoolGetAttribute(pool, kReleaseThreshold, &kept), "use the device's memory pool");
+  kept = std::max(kept, uint64_t{1} << 30);  // Other libraries share the pool.
   check(api.cuMemPoolSetAttribute(pool, kReleaseThreshold, &kept), "use the device's memory pool");
 
   check(api.cuCtxPushCurrent_v2(opened.context), "use the device");
@@ -61,6 +68,15 @@ Gpu open_gpu(Device device) {
 }
 
 }  // namespace
+
+int driver_major_version() {
+  void* library = open_driver_library();
+  if (library == nullptr) return 0;
+  int (*get_version)(int*) = nullptr;
+  resolve(library, "cuDriverGetVersion", get_version);
+  int version = 0;
+  return get_version(&version) == 0 ? version / 1000 : 0;
+}
 
 bool is_forked() { return forked; }
 

@@ -23,6 +23,7 @@ inline constexpr int kOutOfMemory = 2;
   X(cuDeviceGetAttribute, int*, int, int)                                                         \
   X(cuDevicePrimaryCtxRetain, Handle*, int)                                                       \
   X(cuDeviceGetDefaultMemPool, Handle*, int)                                                      \
+  X(cuMemPoolGetAttribute, Handle, int, void*)                                                    \
   X(cuMemPoolSetAttribute, Handle, int, void*)                                                    \
   X(cuCtxPushCurrent_v2, Handle)                                                                  \
   X(cuCtxPopCurrent_v2, Handle*)                                                                  \
@@ -54,6 +55,9 @@ struct Driver {
 
 /// libcuda.so.1, or the library that $PYFLAME_VISION_CUDA_DRIVER names. Throws if there is none.
 const Driver& driver();
+
+/// The newest CUDA that the driver runs, or 0 without one. It does not start the driver.
+int driver_major_version();
 
 /// Whether this is a fork of the process that opened the driver. CUDA does not survive that.
 bool is_forked();

@@ -55,14 +55,16 @@ class PinnedBlocks {
   void give(Device device, void* block, size_t size) {
     if (is_forked()) return;
     const std::lock_guard lock(mutex_);
-    if (idle_bytes_ + size > kMostIdleBytes) {
-      return defer([=] {
-        const OnDevice context(device);
-        driver().cuMemFreeHost(block);
-      });
-    }
     idle_.emplace(size, block);
     idle_bytes_ += size;
+    while (idle_bytes_ > kMostIdleBytes) {  // The largest go, or one could crowd out all others.
+      const auto evicted = idle_.extract(std::prev(idle_.end()));
+      idle_bytes_ -= evicted.key();
+      defer([device, largest = evicted.mapped()] {
+        const OnDevice context(device);
+        driver().cuMemFreeHost(largest);
+      });
+    }
   }
 
   std::mutex mutex_;
@@ -71,6 +73,17 @@ class PinnedBlocks {
 };
 
 PinnedBlocks& pinned_blocks = *new PinnedBlocks;
+
+std::atomic<int64_t> lent_blocks_dropped = 0;
+
+/// Nothing says when a borrower's kernels have ended, so the whole device is waited for. One wait
+/// serves every block dropped before it began; a wait for each would fall behind a busy GPU.
+void wait_for_borrowers(Device device, int64_t ticket) {
+  static auto& served = *new std::map<Device, int64_t>;  // Only the reaper's thread comes here.
+  if (ticket <= served[device]) return;
+  served[device] = lent_blocks_dropped;
+  driver().cuCtxSynchronize();
+}
 
 }  // namespace
 
@@ -93,22 +106,15 @@ Memory::Memory(Device device, int64_t bytes) : device_(device) {
   counters.bytes_in_use += bytes_ = bytes;
 }
 
-Memory::Memory(Device device, std::shared_ptr<void> owner, const Origin& origin)
-    : device_(device), foreign_(std::move(owner)) {
-  const OnDevice context(device);
-  if (origin.always)
-    producer_ = origin.ready_on;
-  else if (origin.ready_on)
-    last_use_ = std::make_shared<Event>(*origin.ready_on);
-}
+Memory::Memory(Device device, std::shared_ptr<void> owner, std::optional<Stream> producer)
+    : device_(device), foreign_(std::move(owner)), producer_(producer) {}
 
-// Nothing says when a borrower's kernels have ended, so then the whole device is waited for.
 Memory::~Memory() {
   if (bytes_ == 0) return;
-  defer([device = device_, address = address_, bytes = bytes_, lent = lent_.load(),
-         last = last_use_] {
+  defer([device = device_, address = address_, bytes = bytes_,
+         ticket = lent_ ? ++lent_blocks_dropped : 0, last = last_use_] {
     const OnDevice context(device);
-    if (lent) driver().cuCtxSynchronize();
+    wait_for_borrowers(device, ticket);
     last->hold_back(gpu(device).for_freeing);
     driver().cuMemFreeAsync(address, gpu(device).for_freeing);
     counters.bytes_in_use -= bytes;
@@ -127,8 +133,8 @@ void Memory::end_use(Stream stream, const EventPtr& done) {
   last_use_ = done;
 }
 
-Tensor adopt(const Tensor& view, Device device, const Origin& origin) {
-  const auto memory = std::make_shared<Memory>(device, view.owner(), origin);
+Tensor adopt(const Tensor& view, Device device, std::optional<Stream> producer) {
+  const auto memory = std::make_shared<Memory>(device, view.owner(), producer);
   return DeviceTensors::placed(
       {view.address(), view.dtype(), view.shape(), view.strides(), memory, view.read_only()},
       device);

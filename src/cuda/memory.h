@@ -12,7 +12,7 @@ class Memory {
   /// Ours, from the device's pool.
   Memory(Device device, int64_t bytes);
   /// Another library's.
-  Memory(Device device, std::shared_ptr<void> owner, const Origin& origin);
+  Memory(Device device, std::shared_ptr<void> owner, std::optional<Stream> producer);
   Memory(const Memory&) = delete;
   Memory& operator=(const Memory&) = delete;
   ~Memory();

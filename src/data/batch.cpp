@@ -57,12 +57,15 @@ class BatchBuilder {
   }
 
   void evaluate_at(int64_t index, const Image& image) {
-    if (submission_ && (image.kind == Kind::picture || image.patch_size != 0))
+    if (submission_ && image.kind == Kind::picture)
       fail<TypeError>("DataLoader",
                       "on a GPU, the transform must end in a tensor of pixels, as after ToTensor");
     const Tensor place = place_for(submission_ ? submitted_ : index, image);
     if (submission_) {
-      submission_->add(image.graph, as_graph_axes(image, place));
+      if (image.patch_size == 0)
+        submission_->add(image.graph, as_graph_axes(image, place));
+      else  // Patches are cut on the CPU, whose last node stores them for free.
+        submission_->add(graph::Graph(evaluate(image).unsqueeze(-3)), place.unsqueeze(-3));
       ++submitted_;
     } else {
       evaluate_into(image, place);

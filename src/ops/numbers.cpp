@@ -30,9 +30,10 @@ Tensor dense_as(const Tensor& tensor, DType dtype) {
 Tensor planes_as(const Tensor& planes, DType dtype) {
   if (planes.dtype() == dtype) return planes;
   if (planes.numel() == 0) return empty_on(planes.device(), planes.shape(), dtype);
-  Image image(planes);
+  const bool on_gpu = planes.device() != kCpu;  // There an image has few channels.
+  Image image(on_gpu ? planes.unsqueeze(-3) : planes);
   image.graph.cast(dtype);
-  return evaluate(image);
+  return on_gpu ? evaluate(image).select(-3, 0) : evaluate(image);
 }
 
 void check_same_device(std::string_view op, const Tensor& first, const Tensor& other) {

@@ -74,10 +74,18 @@ void run_to_patches(const Image& image, const Tensor& out, Backend backend) {
         .run(image.graph, tiles_of_patches(out, image.size(), image.patch_size));
   const Tensor whole = empty_on(out.device(), image.graph.shape(), image.dtype());
   chosen(backend, out).run(image.graph, whole);
-  for (int64_t i = 0; i < image.graph.batch_shape().product(); ++i)
-    chosen(backend, out)
-        .run(graph::Graph(tiles_of_image(whole.select_flat(batch_axes, i), image.patch_size)),
-             tiles_of_patches(out.select_flat(batch_axes, i), image.size(), image.patch_size));
+  std::optional<backends::cuda::Submission> together;
+  if (out.device() != kCpu) together.emplace(out.device());
+  for (int64_t i = 0; i < image.graph.batch_shape().product(); ++i) {
+    const graph::Graph tiles(tiles_of_image(whole.select_flat(batch_axes, i), image.patch_size));
+    const Tensor patches =
+        tiles_of_patches(out.select_flat(batch_axes, i), image.size(), image.patch_size);
+    if (together)
+      together->add(tiles, patches);
+    else
+      chosen(backend, out).run(tiles, patches);
+  }
+  if (together) together->launch();
 }
 
 void run(const Image& image, const Tensor& out, Backend backend) {

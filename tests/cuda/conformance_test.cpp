@@ -35,7 +35,7 @@ TEST(Cuda, GivesTheReferencesBits) {
     const Image image = conformance_case(number);
     const Tensor out = empty_on(0, image.shape(), image.dtype());
     backends::cuda_backend().run(on_gpu(image.graph), as_graph_axes(image, out));
-    ASSERT_TRUE(same_bits(moved_to(kCpu, out), evaluate(image, Backend::reference)))
+    EXPECT_TRUE(same_bits(moved_to(kCpu, out), evaluate(image, Backend::reference)))
         << "case " << number << '\n'
         << explain(image);
   }

@@ -55,6 +55,8 @@ struct State {
   size_t capacity = SIZE_MAX;
   Stream next_stream = 1000;
   int64_t waits_by_main_thread = 0;
+  int waits_for_the_device = 0;
+  int pinnings = 0;
 };
 
 State& state = *new State;
@@ -169,6 +171,16 @@ EXPORTED stand_in_waits() {
   return static_cast<int>(state.waits_by_main_thread);
 }
 
+EXPORTED stand_in_device_waits() {
+  const std::lock_guard lock(state.mutex);
+  return state.waits_for_the_device;
+}
+
+EXPORTED stand_in_pinnings() {
+  const std::lock_guard lock(state.mutex);
+  return state.pinnings;
+}
+
 // The driver.
 
 EXPORTED cuInit(unsigned) { return 0; }
@@ -189,6 +201,8 @@ EXPORTED cuDevicePrimaryCtxRetain(uintptr_t* context, int device) {
   return *context = device + 1, 0;
 }
 EXPORTED cuDeviceGetDefaultMemPool(void** pool, int) { return *pool = &state, 0; }
+EXPORTED cuDriverGetVersion(int* version) { return *version = 13000, 0; }
+EXPORTED cuMemPoolGetAttribute(void*, int, uint64_t* value) { return *value = 0; }
 EXPORTED cuMemPoolSetAttribute(void*, int, void*) { return 0; }
 EXPORTED cuCtxPushCurrent_v2(uintptr_t context) {
   return contexts.push_back(static_cast<int>(context) - 1), 0;
@@ -197,6 +211,7 @@ EXPORTED cuCtxPopCurrent_v2(void**) { return contexts.pop_back(), 0; }
 
 EXPORTED cuCtxSynchronize() {
   return wait_for([] {
+    ++state.waits_for_the_device;
     for (auto& [name, queue] : state.queues)
       if (name.first == contexts.back()) run_until({&queue, queue.added});
   });
@@ -232,7 +247,10 @@ EXPORTED cuMemFreeAsync(uint64_t address, Stream stream) {
 }
 
 EXPORTED cuMemHostAlloc(void** block, size_t bytes, unsigned) {
-  return in_context([&] { *block = std::malloc(bytes); });
+  return in_context([&] {
+    *block = std::malloc(bytes);
+    ++state.pinnings;
+  });
 }
 
 EXPORTED cuMemFreeHost(void* block) {

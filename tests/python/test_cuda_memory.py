@@ -1,7 +1,10 @@
 """Tensors on a GPU: views, exchange with other libraries, streams and lifetimes."""
 
+import copy
 import ctypes
 import gc
+import sys
+import types
 import weakref
 
 import numpy as np
@@ -55,6 +58,8 @@ def bytes_in_use():
         lambda x: x.unsqueeze(-1).reshape(-1, 9),
         lambda x: x[:, ::2].reshape((10, -1)),
         lambda x: x[::2].clone(),
+        lambda x: x[[4, 1], 2:],
+        copy.deepcopy,
     ],
 )
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.bfloat16, torch.int64, torch.float64])
@@ -74,8 +79,6 @@ def test_what_a_tensor_on_a_gpu_says_and_refuses():
             read(tensor)
     with pytest.raises(IndexError):
         tensor[4]
-    with pytest.raises(TypeError, match="got list"):
-        tensor[[0, 1]]
     with pytest.raises(ValidationError, match="there is no cuda:99"):
         tensor.to("cuda:99")
     with pytest.raises(ValidationError, match="'tpu'"):
@@ -91,6 +94,22 @@ def test_other_libraries_memory_is_shared(foreign):
     out = foreign(Tensor.empty(PIXELS.shape, device="cuda"))
     assert doubled(on_gpu(PIXELS), out=out) is out
     assert_same_bits(Tensor(out), doubled(PIXELS))
+
+
+def test_transforms_answer_in_the_arrays_own_library(monkeypatch):
+    class Array:
+        __module__ = "cupy_like.arrays"
+        __cuda_array_interface__ = property(lambda self: self.tensor.__cuda_array_interface__)
+
+        def __init__(self, tensor):
+            self.tensor = tensor
+
+    monkeypatch.setitem(sys.modules, "cupy_like", types.SimpleNamespace(from_dlpack=Array))
+    image, resize = Tensor(noise(3, 20, 30)), pv.transforms.v2.Resize(4)
+    result = pv.transforms.v2.Compose([resize])(Array(on_gpu(image)))
+    assert isinstance(result, Array)
+    assert_same_bits(result.tensor, resize(image))
+    assert_same_bits(doubled(Array(on_gpu(PIXELS))).tensor, doubled(PIXELS))
 
 
 @pytest.mark.parametrize(
@@ -170,6 +189,32 @@ class TestOnASlowGpu:
         doubled(on_gpu(PIXELS // 2), out=buffer, stream=SECOND)
         assert_same_bits(buffer, doubled(PIXELS // 2))
         assert_same_bits(read, doubled(doubled(PIXELS)))
+
+    @pytest.mark.parametrize("foreign", [WithInterface, WithDLPack])
+    def test_another_librarys_buffer_is_ordered_at_each_use(self, slow_gpu, foreign):
+        buffer = on_gpu(PIXELS // 2)
+        pipe = pv.pipe(foreign(buffer)).mul(2)
+        pv.pipe(on_gpu(PIXELS)).run(out=buffer)
+        out = Tensor.empty(PIXELS.shape, device="cuda")
+        pipe.run(out=foreign(out), stream=FIRST)
+        assert_same_bits(out, doubled(PIXELS))
+
+    def test_one_wait_frees_all_the_results_that_were_lent(self, slow_gpu):
+        before, waits = bytes_in_use(), slow_gpu.stand_in_device_waits()
+        for _ in range(20):
+            doubled(on_gpu(PIXELS)).__dlpack__()
+        slow_gpu.stand_in_pause(0)
+        assert bytes_in_use() == before
+        assert 1 <= slow_gpu.stand_in_device_waits() - waits <= 2
+
+    def test_a_large_upload_does_not_crowd_out_the_small_ones(self, slow_gpu):
+        slow_gpu.stand_in_pause(0)
+        on_gpu(np.zeros(2**28 + 1, np.uint8))
+        pinnings = slow_gpu.stand_in_pinnings()
+        for _ in range(20):
+            cuda.synchronize()
+            on_gpu(PIXELS)
+        assert slow_gpu.stand_in_pinnings() - pinnings <= 2
 
     def test_an_input_lives_until_its_kernel_has_ended(self, slow_gpu):
         source = WithInterface(on_gpu(PIXELS))

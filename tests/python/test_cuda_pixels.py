@@ -81,7 +81,8 @@ def test_boxes_masks_and_labels_come_back_beside_the_image():
     boxes = tv_tensors.BoundingBoxes([[2.0, 3, 20, 25]], format="XYXY", canvas_size=(30, 40))
     sample = [tv_tensors.Image(Tensor(noise(3, 30, 40))), boxes]
     sample.append(tv_tensors.Mask(Tensor(noise(30, 40))))
-    chain = v2.Compose([v2.RandomRotation(30), v2.Resize((20, 20))])
+    sanitize = v2.SanitizeBoundingBoxes(labels_getter=None)
+    chain = v2.Compose([v2.RandomRotation(30), v2.Resize((20, 20)), sanitize])
     got = seeded(0, chain, [each.to("cuda") for each in sample])
     assert_same_bits(got, seeded(0, chain, sample))
     assert list(map(type, got)) == list(map(type, sample))
@@ -90,6 +91,34 @@ def test_boxes_masks_and_labels_come_back_beside_the_image():
     batch = [Tensor(noise(4, 3, 8, 8) / 255), Tensor(np.arange(4))]
     for mix in (v2.MixUp(num_classes=4), v2.CutMix(num_classes=4)):
         assert_same_bits(seeded(0, mix, *map(on_gpu, batch)), seeded(0, mix, *batch))
+
+
+def test_arguments_may_be_on_the_gpu_too():
+    image, value = Tensor(noise(3, 9, 7) / 255), Tensor(noise(3, 2, 2) / 255)
+    for call in (
+        lambda x, v: v2.functional.erase(x, 1, 2, 2, 2, v),
+        lambda x, v: v2.functional.normalize(x, v[:, 0, 0], [2.0]),
+        lambda x, v: tv_tensors.Image(x, dtype="float64"),
+        lambda x, v: v2.UniformTemporalSubsample(2)(tv_tensors.Video(x[:, None])),
+    ):
+        assert_same_bits(call(on_gpu(image), on_gpu(value)), call(image, value))
+
+
+def test_patches(image_folder):
+    batch = Tensor(noise(6, 3, 8, 12))
+    got, launches = launches_of(lambda: ops.im2patch(on_gpu(batch), 4))
+    assert launches == 2
+    assert_same_bits(got, ops.im2patch(batch, 4))
+    dataset = datasets.ImageFolder(
+        image_folder, v2.Compose([v2.Resize((8, 8)), *FINISH, v2.Patchify(4)])
+    )
+    assert_same_bits(*(list(datasets.DataLoader(dataset, 9, device=d)) for d in ("cuda", "cpu")))
+
+
+def test_many_channels_of_half_precision():
+    features, grid = noise(1, 70, 5, 6, dtype=torch.float16), noise(1, 3, 3, 2, dtype=torch.float16)
+    got = ops.grid_sample(on_gpu(features), on_gpu(grid))
+    assert_same_bits(got, ops.grid_sample(features, grid))
 
 
 def test_a_picture_comes_to_the_cpu():
@@ -112,6 +141,7 @@ def test_ops(dtype):
         (ops.batched_nms, [boxes, scores, torch.arange(50) % 3], [0.4]),
         (ops.soft_nms, [boxes, scores], []),
         (ops.box_iou, [boxes, boxes], []),
+        (ops.masks_to_boxes, [features[0] > 0.99], []),
         (ops.roi_pool, [features, rois], [3, 0.7]),
         (ops.im2patch, [features], [4]),
         *(

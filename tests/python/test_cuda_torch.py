@@ -53,9 +53,9 @@ def test_a_dropped_input_is_not_reused_too_early():
     image, side = noise(500, 600, 3), torch.cuda.Stream()
     with torch.cuda.stream(side):
         stall()
-    result = pv.pipe(image.cuda()).mul(2).run(stream=side)
+    result = pv.pipe(pv.Tensor(image.cuda())).mul(2).run(stream=side)
     torch.zeros_like(image, device="cuda")
-    assert torch.equal(result.cpu(), image * 2.0)
+    assert torch.equal(result.cpu().torch(), image * 2.0)
 
 
 def test_ops():

@@ -57,17 +57,9 @@ class StreamGuard {
 /// One that is not ordered with the default stream, for loading.
 Stream side_stream(Device device);
 
-/// How another library's memory is ordered with our work.
-struct Origin {
-  /// What is on this stream now must finish before we use the memory.
-  std::optional<Stream> ready_on = {};
-  /// Whether that holds at each use, and the stream then waits for us in turn.
-  bool always = false;
-};
-
 /// `view` holds an address on `device`. Its owner lives until the last kernel that uses it has
-/// ended.
-Tensor adopt(const Tensor& view, Device device, const Origin& origin = {});
+/// ended. Each use waits for what is then on the `producer` stream, which waits for it in turn.
+Tensor adopt(const Tensor& view, Device device, std::optional<Stream> producer = {});
 Device device_of_address(const void* address);
 
 /// Says that another library will use the memory, and makes its stream, if any, wait for our work.

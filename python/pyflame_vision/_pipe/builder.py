@@ -1,14 +1,12 @@
 """The signatures of the native pipe."""
 
 import math
-import sys
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from .. import _core, _devices, _gpu_exchange, _torch, cuda
-from .._arrays import is_array
 from .._dtypes import DTypeLike, public_dtype, split_vector_dtype
 from .._enums import ColorSpace
 from .._errors import ValidationError
@@ -162,7 +160,7 @@ class Pipe:
         else:
             out = _shaped(out, self.shape)
             self._native.run_into(share(out))
-        return labelled(out, self._result_layout()) if is_array(out) else out
+        return labelled(out, self._result_layout())
 
     def _on_gpu(self) -> bool:
         return self._native.first.device != _devices.CPU
@@ -172,9 +170,6 @@ class Pipe:
             return Tensor._over(pixels).numpy()
         if _torch.is_tensor(self._like):
             return to_torch(pixels)
-        if pixels.device != _devices.CPU:
-            library = sys.modules.get(type(self._like).__module__.partition(".")[0])
-            return getattr(library, "from_dlpack", Tensor)(Tensor._over(pixels))
         return new_tensor(pixels, self._like)
 
     def _result_layout(self) -> Layout | None:

@@ -6,6 +6,7 @@ from typing import Any
 from .. import _core
 from .._annotations import native_format
 from .._arrays import in_framework_of, shared_array
+from .._tensor import share_on_cpu
 from ..transforms import _arguments as parse
 
 
@@ -38,7 +39,9 @@ def remove_small_boxes(boxes: Any, min_size: float) -> Any:
 
 def masks_to_boxes(masks: Any) -> Any:
     """The first and last nonzero columns and rows of [N, H, W] masks; zeros for an empty one."""
-    return in_framework_of(masks, _core.masks_to_boxes(shared_array("masks_to_boxes", masks)))
+    return in_framework_of(
+        masks, _core.masks_to_boxes(share_on_cpu(shared_array("masks_to_boxes", masks)))
+    )
 
 
 def _pairwise(op: str, boxes1: Any, boxes2: Any, *options: Any) -> Any:

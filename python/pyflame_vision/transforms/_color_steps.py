@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from .. import _core
 from .._core import Api, Quality, Transform
 from .._errors import ValidationError
-from .._tensor import share, share_on_cpu
+from .._tensor import share_on_cpu
 from . import _arguments as parse
 from ._arguments import SizeLike
 
@@ -78,7 +78,7 @@ def random_blur(api: Api, transform: Any) -> Transform:
 
 
 def erase(api: Api, i: int, j: int, h: int, w: int, v: Any) -> Transform:
-    return _core.Erase(api, parse.rect("erase", i, j, h, w), share(v))
+    return _core.Erase(api, parse.rect("erase", i, j, h, w), share_on_cpu(v))
 
 
 def erasing_values(value: Any) -> list[float]:

@@ -95,6 +95,10 @@ def as_tensor(data: Any, dtype: DTypeLike, device: Any, requires_grad: bool | No
         wanted = None if dtype is None else getattr(torch, native_dtype(dtype).name)
         tensor = torch.as_tensor(data, dtype=wanted, device=device).as_subclass(torch.Tensor)
         return tensor if requires_grad is None else tensor.requires_grad_(requires_grad)
+    if isinstance(data, Tensor) and not requires_grad and "cuda" in f"{data.device}{device}":
+        if dtype is not None and native_dtype(dtype) is not data._native.dtype:
+            return as_tensor(data.cpu(), dtype, None, None).to(device or data.device)
+        return Tensor._over(data._native).to(device or data.device)
     if requires_grad or str(device) not in ("None", "cpu"):
         raise ValidationError("[tv_tensors] gradients and devices other than the CPU need torch")
     array = np.asarray(data, dtype=None if dtype is None else native_dtype(dtype).name)
