@@ -37,7 +37,9 @@ bench-gpu: build .venv/group-bench-gpu
 gallery: build .venv/group-demo
 	$(BIN)/python examples/gallery.py docs/gallery.jpg
 
-test: lint test-cpp test-python
+# The Python tests keep only one core busy, so the rest runs beside them.
+test: build-checked
+	$(MAKE) --no-print-directory --jobs=2 --output-sync --assume-old=build-checked test-python lint test-cpp
 
 build-checked: .venv/group-test
 	tools/system-packages $(CHECKERS)
@@ -60,7 +62,7 @@ lint: build-checked
 	$(BIN)/ruff check --quiet
 	$(BIN)/mypy
 	@clang-format --dry-run --Werror $(CXX_FILES)
-	$(BIN)/python tools/tidy.py $(BUILD)
+	nice $(BIN)/python tools/tidy.py $(BUILD)
 
 format: .venv/group-test
 	$(BIN)/ruff check --quiet --select I --fix

@@ -2,10 +2,8 @@
 
 import atexit
 import functools
-import importlib.util
 import operator
 import re
-from pathlib import Path
 from typing import Any, TypeAlias
 
 from . import _core, _torch
@@ -63,6 +61,9 @@ def torch_stream(device: int) -> int:
 @functools.cache
 def prepare() -> None:
     """Before the first use of a GPU or of the compiler."""
+    import importlib.util  # Here, since they would slow down every import of the package.
+    from pathlib import Path
+
     _core.set_stream_provider(torch_stream)
     # The thread that holds our inputs could not let go of them once Python has begun to end.
     atexit.register(_core.cuda_synchronize)
