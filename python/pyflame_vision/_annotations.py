@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import numpy as np
-
 from . import _core, tv_tensors
+from ._arrays import in_framework_of
 from ._errors import ValidationError
-from ._tensor import Tensor, beside, new_tensor, share_on_cpu
+from ._tensor import Tensor, share_on_cpu
 from .tv_tensors._annotations import FormatLike, box_format, checked_clamping_mode
 from .tv_tensors._base import untyped
 
@@ -61,9 +60,9 @@ def native_points(points: Any) -> _core.KeyPoints:
 
 def array_like(values: _core.Tensor, like: Any) -> Any:
     """A plain array in the framework of `like`. Lists give NumPy arrays."""
-    if isinstance(like, np.ndarray | list | tuple):
+    if isinstance(like, list | tuple):
         return Tensor._over(values).numpy()
-    return new_tensor(beside(values, like), like)
+    return in_framework_of(like, values)
 
 
 def present(native: _core.Boxes | _core.KeyPoints, like: Any) -> Any:

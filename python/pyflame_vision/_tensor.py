@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
@@ -173,7 +174,7 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
 
     def unsqueeze(self, axis: int) -> "Tensor":
         """A view with a new axis of size 1."""
-        place = range(self.ndim + 1)[axis]
+        place = normalize_axis_index(axis, self.ndim + 1)
         return self._as_view(self._native.unsqueeze(place))
 
     def reshape(self, *shape: Any, **options: Any) -> "Tensor":

@@ -13,7 +13,7 @@ from .._errors import ValidationError
 from .._layouts import Layout
 from .._lazy import LazyImage
 from .._random import checked_source
-from .._tensor import Tensor, labelled, new_tensor, share, to_torch
+from .._tensor import Tensor, labelled, new_tensor, share
 from ..transforms import _arguments as parse
 from ..transforms._arguments import FillLike, InterpolationLike, SizeLike
 from ..transforms._base import fused_step
@@ -168,8 +168,6 @@ class Pipe:
     def _in_source_framework(self, pixels: _core.Tensor) -> Any:
         if isinstance(self._like, np.ndarray):
             return Tensor._over(pixels).numpy()
-        if _torch.is_tensor(self._like):
-            return to_torch(pixels)
         return new_tensor(pixels, self._like)
 
     def _result_layout(self) -> Layout | None:

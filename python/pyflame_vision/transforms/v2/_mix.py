@@ -87,7 +87,7 @@ class _Mix(Transform):
         mixed = run_step(
             _core.BlendWithPrevious(self._api, lam), self._one_hot(labels)[:, None, :, None]
         )[:, 0, :, 0]
-        return mixed if isinstance(labels, np.ndarray) else in_framework_of(labels, share(mixed))
+        return in_framework_of(labels, share(mixed))
 
 
 class MixUp(_Mix):
