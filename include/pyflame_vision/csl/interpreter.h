@@ -1,0 +1,96 @@
+#pragma once
+
+// An interpreter for a subset of CSL, the language of Cerebras wafers. It reads only source files,
+// and knows nothing of who wrote them.
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace pyflame_vision::csl {
+
+/// What `cslc` is told on its command line.
+struct CompileOptions {
+  std::filesystem::path layout;
+  std::string arch = "wse3";
+  int fabric_width = 0;
+  int fabric_height = 0;
+  int offset_x = 4;
+  int offset_y = 1;
+  std::map<std::string, int64_t> params = {};
+  /// The bytes of data that a PE may declare. Code is not counted: only `cslc` knows its size.
+  int64_t data_limit = 48 * 1024;
+};
+
+/// A layout and its PE programs, parsed and checked. Threads may share one.
+class Executable {
+ public:
+  explicit Executable(const CompileOptions& options);
+
+  int width() const;
+  int height() const;
+  /// The most data that any PE declares.
+  int64_t data_bytes() const;
+  /// The forms of the language that the sources use, such as "@fmacs" or "run-time f32 /".
+  const std::set<std::string>& forms() const;
+
+ private:
+  friend class Machine;
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+/// How ready tasks, transfers and routers take turns. The same schedule repeats a run.
+struct Schedule {
+  uint64_t seed = 0;
+  /// Whether some may be kept waiting for as long as anything else can run.
+  bool starve = false;
+};
+
+/// A rectangle of PEs. As in CSL, the column comes first.
+struct Region {
+  int x = 0;
+  int y = 0;
+  int width = 1;
+  int height = 1;
+};
+
+struct Counters {
+  /// The most float operations that one PE has done, and the most wavelets that have crossed one
+  /// link in one direction.
+  int64_t operations_per_pe = 0;
+  int64_t wavelets_per_link = 0;
+};
+
+/// A running wafer. Commands reach each PE in order, and a PE takes its next one once it has called
+/// `unblock_cmd_stream()`, even if its tasks are still at work.
+class Machine {
+ public:
+  explicit Machine(const Executable& executable, Schedule schedule = {});
+  Machine(Machine&&) noexcept;
+  Machine& operator=(Machine&&) noexcept;
+  ~Machine();
+
+  /// `words` is [height][width][n]; each PE's n go to the start of the exported array. With `bits`
+  /// of 16, an element is the low half of its word.
+  void copy_in(const std::string& name, Region region, std::span<const uint32_t> words,
+               int bits = 32);
+  void copy_out(const std::string& name, Region region, std::span<uint32_t> words, int bits = 32);
+  /// Calls an exported function on every PE. Each argument is the bits of a scalar.
+  void launch(const std::string& name, const std::vector<uint32_t>& arguments = {});
+  /// Runs until nothing can, and reports a deadlock if anything still waits.
+  void stop();
+
+  Counters counters() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace pyflame_vision::csl
