@@ -2,6 +2,7 @@
 #include "gil.h"
 #include "pyflame_vision/utils/grid.h"
 #include "pyflame_vision/utils/overlay.h"
+#include "pyflame_vision/utils/statistics.h"
 
 namespace pyflame_vision::python {
 
@@ -19,6 +20,15 @@ void bind_utils(nb::module_& module) {
   module.def("to_levels", utils::to_levels, without_gil);
   module.def("with_colour_channels", utils::with_colour_channels);
   module.def("overlay_masks", utils::overlay_masks, without_gil);
+  module.def(
+      "channel_sums",
+      [](const Tensor& image) {
+        std::vector<std::pair<uint64_t, uint64_t>> pairs;
+        for (const auto& [values, squares] : utils::channel_sums(image))
+          pairs.emplace_back(values, squares);
+        return pairs;
+      },
+      without_gil);
 }
 
 }  // namespace pyflame_vision::python
