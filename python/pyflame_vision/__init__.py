@@ -33,6 +33,8 @@ from ._tensor import Tensor, get_tensor_type, set_tensor_type
 if TYPE_CHECKING:
     from ._pipe import F, Image, ImageBatch, Pipe, pipe
 
+    HAS_PYFLAME: bool
+
 __version__ = "0.1.0"
 
 __all__ = [
@@ -92,4 +94,6 @@ def __getattr__(name: str) -> Any:
         return globals().setdefault(
             name, getattr(importlib.import_module("._pipe", __name__), name)
         )
+    if name == "HAS_PYFLAME":  # Not in __all__, so that `import *` does not look for it.
+        return importlib.import_module("._pyflame", __name__).search().works
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

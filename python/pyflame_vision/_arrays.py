@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _torch
+from . import _core, _pyflame, _torch
 from ._tensor import Tensor, beside, layout_of, new_tensor, require_layout, share
 
 
 def is_array(value: object) -> bool:
     is_known = isinstance(value, Tensor | np.ndarray) or _torch.is_tensor(value)
-    return is_known or hasattr(type(value), "__cuda_array_interface__")
+    return is_known or hasattr(type(value), "__cuda_array_interface__") or _pyflame.is_tensor(value)
 
 
 def shared_array(op: str, value: Any) -> _core.Tensor:

@@ -1,4 +1,4 @@
-"""Remembers where the channels are in NumPy arrays and torch tensors that we made.
+"""Remembers where the channels are in the other libraries' arrays that we made.
 
 `pipe` reads arrays as HWC and transforms read tensors as CHW, so a result of one could be misread
 by the other. A label holds for the labelled object, and for views that keep its last three axes.
@@ -27,7 +27,9 @@ _labels: dict[int, _Label] = {}
 
 
 def _image_strides(array: Any) -> tuple[int, ...]:
-    return (array.strides if isinstance(array, np.ndarray) else array.stride())[-3:]
+    if isinstance(array, np.ndarray):
+        return array.strides[-3:]
+    return array.stride()[-3:] if hasattr(array, "stride") else ()  # PyFlame's have no views.
 
 
 def remember(array: Any, layout: Layout) -> None:

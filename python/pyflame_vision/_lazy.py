@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core, _values
+from . import _core, _pyflame, _values
 from ._dtypes import DTypeLike, public_dtype
 from ._tensor import Tensor
 
@@ -81,6 +81,8 @@ def lazy(image: Any) -> LazyImage:
     _values.to_native(image, kind)  # Refuses bad input before it is copied.
     if kind is _core.Kind.PICTURE:
         kept = image.copy()
+    elif _pyflame.is_tensor(image):
+        kept = image  # Reading it copies it.
     else:
         kept = image.clone() if hasattr(image, "clone") else copy.copy(image)
     return LazyImage(_values.to_native(kept, kind), kept, stays_lazy=True)

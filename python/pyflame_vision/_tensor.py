@@ -8,7 +8,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
-from . import _core, _devices, _gpu_exchange, _gpu_views, _layouts, _torch
+from . import _core, _devices, _gpu_exchange, _gpu_views, _layouts, _pyflame, _torch
 from ._devices import CPU, DeviceLike
 from ._dtypes import DTypeLike, public_dtype, split_vector_dtype
 from ._errors import ValidationError
@@ -51,6 +51,8 @@ def share(data: Any) -> _core.Tensor:
             return _gpu_exchange.from_array(data)
         if isinstance(data, bytes) or hasattr(data, "__dlpack__"):
             return _core.share_array(data)
+        if _pyflame.is_tensor(data):
+            data = _pyflame.to_numpy(data)
     return share_numpy(np.asarray(data))
 
 
@@ -360,7 +362,9 @@ def labelled(value: _Array, layout: _layouts.Layout | None) -> _Array:
     if layout is not None and getattr(array, "ndim", 0) >= 3:
         if isinstance(array, Tensor):
             array._layout = layout
-        elif isinstance(array, np.ndarray) or _torch.is_tensor(array):
+        elif (
+            isinstance(array, np.ndarray) or _torch.is_tensor(array) or type(array) in _pyflame.met
+        ):
             _layouts.remember(array, layout)
     return value
 
@@ -409,6 +413,8 @@ def new_tensor(native: _core.Tensor, like: object = None) -> Any:
     """`native` in the framework of `like` if that is a tensor, else in the preferred one."""
     if native.device != CPU and like is not None and not _torch.is_tensor(like):
         return _gpu_exchange.in_library_of(like, Tensor._over(native))
+    if type(like) in _pyflame.met and _pyflame.can_hold(native):
+        return _pyflame.from_native(native)
     if isinstance(like, Tensor) or not (prefers_torch() or _torch.is_tensor(like)):
         return Tensor._over(native)
     return to_torch(native)

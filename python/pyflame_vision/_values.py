@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import PIL.Image
 
-from . import _core, _pillow, _torch, tv_tensors
+from . import _core, _pillow, _pyflame, _torch, tv_tensors
 from ._core import Kind
 from ._devices import CPU
 from ._layouts import MOST_CHANNELS
@@ -41,7 +41,8 @@ def _classify(cls: type) -> Kind | None:
         return next((kind for kind, tv in _TV_CLASSES.items() if issubclass(cls, tv)), None)
     if issubclass(cls, Tensor) or (_torch.module and issubclass(cls, _torch.module.Tensor)):
         return Kind.TENSOR
-    return Kind.TENSOR if hasattr(cls, "__cuda_array_interface__") else None
+    is_tensor = hasattr(cls, "__cuda_array_interface__") or _pyflame.is_tensor_class(cls)
+    return Kind.TENSOR if is_tensor else None
 
 
 def kind_of_type(cls: type) -> Kind | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, overload
 
-from .. import _core, _pillow, _values
+from .. import _core, _pillow, _pyflame, _values
 from .._core import Kind
 from .._dtypes import DTypeLike
 from .._errors import ValidationError
@@ -38,7 +38,8 @@ def source_image(op: str, data: Any, layout: Layout | None) -> _core.Image:
 
 def _shared_pixels(op: str, data: Any) -> _core.Tensor:
     protocols = ("__dlpack__", "__array__", "__cuda_array_interface__")
-    if not (any(hasattr(data, name) for name in protocols) or type(data) is memoryview):
+    has_protocol = any(hasattr(data, name) for name in protocols)
+    if not (has_protocol or type(data) is memoryview or _pyflame.is_tensor(data)):
         raise TypeError(
             f"[{op}] it takes an array, a tensor, a PIL image or an opened file, "
             f"got {type(data).__name__}"

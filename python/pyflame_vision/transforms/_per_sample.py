@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core, _torch, _values, tv_tensors
+from .. import _core, _pyflame, _torch, _values, tv_tensors
 from .._errors import ValidationError
 from .._random import current_source
+from .._tensor import Tensor, new_tensor, share
 from .._tree import leaves_of, with_leaves
 from ._run import kind_of, native_image, sized_leaves
 
@@ -31,7 +32,7 @@ def _in_a_loop(transform: Callable[[Any], Any], batch: Any) -> Any:
     counts = {
         0
         if kind in unsplittable or leaf.ndim < (3 if kind is _core.Kind.MASK else 4)
-        else len(leaf)
+        else leaf.shape[0]
         for leaf, kind in sized
     }
     if len(counts) != 1 or 0 in counts:
@@ -39,11 +40,15 @@ def _in_a_loop(transform: Callable[[Any], Any], batch: Any) -> Any:
             "[per_sample] it takes batches of images and masks of one length, without boxes"
         )
     split = [any(leaf is other for other, _ in sized) for leaf in leaves]
+    wholes = [
+        Tensor(leaf) if is_split and _pyflame.is_tensor(leaf) else leaf  # PyFlame's cannot index.
+        for leaf, is_split in zip(leaves, split, strict=True)
+    ]
     results = []
     for index in range(counts.pop()):
         parts = (
-            _typed(leaf[index], leaf) if is_split else leaf
-            for leaf, is_split in zip(leaves, split, strict=True)
+            _typed(whole[index], leaf) if is_split else leaf
+            for whole, leaf, is_split in zip(wholes, leaves, split, strict=True)
         )
         results.append(leaves_of(transform(with_leaves(batch, parts))))
     columns = zip(split, leaves, zip(*results, strict=True), strict=True)
@@ -53,12 +58,15 @@ def _in_a_loop(transform: Callable[[Any], Any], batch: Any) -> Any:
 
 
 def _typed(tensor: Any, like: Any) -> Any:
+    if _pyflame.is_tensor(like):
+        return new_tensor(share(tensor), like)
     return tv_tensors.wrap(tensor, like=like) if isinstance(like, tv_tensors.TVTensor) else tensor
 
 
 def _stacked(parts: tuple[Any, ...]) -> Any:
-    shapes = {getattr(part, "shape", None) for part in parts}
+    shapes = {tuple(part.shape) if hasattr(part, "shape") else None for part in parts}
     if len(shapes) != 1 or None in shapes:
         raise ValidationError(f"[per_sample] results of shapes {shapes} do not stack")
     stack = _torch.module.stack if _torch.is_tensor(parts[0]) else np.stack
-    return _typed(stack(parts), parts[0])
+    arrays = [Tensor(part) if _pyflame.is_tensor(part) else part for part in parts]
+    return _typed(stack(arrays), parts[0])

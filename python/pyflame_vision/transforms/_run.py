@@ -5,7 +5,7 @@ from typing import Any
 
 import PIL.Image
 
-from .. import _annotations, _core, _values
+from .. import _annotations, _core, _pyflame, _values
 from .._core import Kind
 from .._lazy import LazyImage
 from .._random import current_source
@@ -217,7 +217,8 @@ def apply_function(step: _core.Transform, value: Any) -> Any:
 def apply_in_place(step: _core.Transform, value: Any) -> Any:
     if KERNELS and (kernel := kernel_of_caller(value)):
         return kernel(value)
-    if kind_of(value) in (Kind.PICTURE, *ANNOTATION_KINDS) or isinstance(value, LazyImage):
+    is_unwritable = isinstance(value, LazyImage) or _pyflame.is_tensor(value)
+    if is_unwritable or kind_of(value) in (Kind.PICTURE, *ANNOTATION_KINDS):
         return apply_function(step, value)
     (result,) = _core.apply_steps([step], [native_image(step.name, value)], current_source())
     if result is not None:

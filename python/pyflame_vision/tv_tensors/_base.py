@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import PIL.Image
 
-from .. import _torch
+from .. import _pyflame, _torch
 from .._dtypes import DTypeLike, native_dtype
 from .._errors import ValidationError
 from .._tensor import Tensor, prefers_torch, share, to_torch
@@ -50,7 +50,7 @@ class TVTensor(Tensor, metaclass=_StandsForTwins):  # type: ignore[metaclass]
     @classmethod
     def _holding(cls, tensor: Any, **metadata: Any) -> Self:
         """`tensor` as this class, or as its twin if it is torch's."""
-        if isinstance(tensor, Tensor) or cls.__module__ != _PACKAGE:
+        if not _torch.is_tensor(tensor) or cls.__module__ != _PACKAGE:
             result = cls._over(share(tensor))
         else:
             result = tensor.as_subclass(getattr(importlib.import_module(_TWINS), cls.__name__))
@@ -88,6 +88,8 @@ def as_tensor(data: Any, dtype: DTypeLike, device: Any, requires_grad: bool | No
     if isinstance(data, PIL.Image.Image):
         array = np.array(data)
         data = array[None] if array.ndim == 2 else array.transpose(2, 0, 1)
+    elif _pyflame.is_tensor(data):
+        data = _pyflame.to_numpy(data)
     if _torch.is_tensor(data) or (prefers_torch() and not isinstance(data, Tensor)):
         torch = _torch.module
         if isinstance(data, np.ndarray):

@@ -48,14 +48,13 @@ class _Mix(Transform):
         others = [None if leaf is labels else leaf for leaf in leaves]
         needed = self._needs_transform_list(others)
         images = [leaf for leaf, is_image in zip(leaves, needed, strict=True) if is_image]
+        count = labels.shape[0]
         for image in images:
-            if image.ndim != (5 if kind_of(image) is Kind.VIDEO else 4) or image.shape[0] != len(
-                labels
-            ):
+            if image.ndim != (5 if kind_of(image) is Kind.VIDEO else 4) or image.shape[0] != count:
                 raise ValidationError(
-                    f"[{op}] shape {tuple(image.shape)} is not a batch of {len(labels)} images"
+                    f"[{op}] shape {tuple(image.shape)} is not a batch of {count} images"
                 )
-        params = {"labels": labels, "batch_size": len(labels), **self.make_params(images)}
+        params = {"labels": labels, "batch_size": count, **self.make_params(images)}
         results = (
             self.transform(leaf, params) if is_image or leaf is labels else leaf
             for leaf, is_image in zip(leaves, needed, strict=True)
