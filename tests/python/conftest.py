@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from cli_support import cli  # noqa: F401
 from cuda_support import gpu, slow_gpu  # noqa: F401
 from dataset_support import server  # noqa: F401
 from hypothesis import HealthCheck, settings

@@ -49,4 +49,4 @@ def test_ray_gives_the_loaders_pixels_though_a_worker_dies(image_folder, tmp_pat
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On Linux too, this keeps it on loopback.
     }
     outcome = result_of(start("ray_cluster.py", image_folder, tmp_path, **quiet))
-    assert outcome == {"equal": True, "nodes": 2, "killed": True}
+    assert outcome == {"equal": True, "nodes": 2, "killed": True, "same_shards": True}

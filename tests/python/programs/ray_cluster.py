@@ -1,4 +1,7 @@
-"""Runs an epoch on a Ray cluster of two nodes, kills a worker on the way, and compares the rows."""
+"""Runs an epoch on a Ray cluster of two nodes, kills a worker on the way, and compares the rows.
+
+The same cluster then serves `preprocess --ray`.
+"""
 
 import json
 import os
@@ -12,6 +15,7 @@ import ray
 from loader_support import training
 from ray.cluster_utils import Cluster
 
+from pyflame_vision._cli import main
 from pyflame_vision.datasets import DataLoader, ImageFolder, Subset, to_ray
 
 root, notes = sys.argv[1], Path(sys.argv[2])
@@ -33,6 +37,12 @@ def dataset(target_transform=None):
     return Subset(ImageFolder(root, training(16), target_transform), [*range(24)] * 4)
 
 
+def preprocessed(name, *options):
+    steps = ("--pipeline", "RandomResizedCrop(16), PILToTensor()", "--shard-size", "5")
+    assert main(["preprocess", root, str(notes / name), *steps, *options]) == 0
+    return {path.name: path.read_bytes() for path in (notes / name).iterdir()}
+
+
 node = {"num_cpus": 1, "object_store_memory": 100 << 20, "node_ip_address": "127.0.0.1"}
 cluster = Cluster(initialize_head=True, head_node_args={**node, "include_dashboard": False})
 try:
@@ -40,6 +50,7 @@ try:
     ray.init(cluster.address, _node_ip_address="127.0.0.1", log_to_driver=False)
     options = {"seed": 7, "epoch": 1, "shuffle": True, "batch_size": 3}
     rows = to_ray(dataset(note_the_node_and_die_once), **options).take_all()
+    same_shards = preprocessed("on-ray", "--ray") == preprocessed("here")
 finally:
     ray.shutdown()
     cluster.shutdown()
@@ -50,4 +61,5 @@ _, ((images, labels),) = list(loader), loader
 equal = np.array_equal([row["image"] for row in rows], images)
 equal &= [row["label"] for row in rows] == labels.tolist() == [r["index"] % 24 // 8 for r in rows]
 nodes = len(list(notes.glob("node-*")))
-print(json.dumps({"equal": equal, "nodes": nodes, "killed": (notes / "killed").exists()}))
+killed = (notes / "killed").exists()
+print(json.dumps({"equal": equal, "nodes": nodes, "killed": killed, "same_shards": same_shards}))

@@ -1,0 +1,14 @@
+"""One module for each command, with its SUMMARY, DESCRIPTION, `add_arguments` and `run`."""
+
+from types import ModuleType
+
+from . import check, classify, explain, info, preprocess, preview
+
+COMMANDS: dict[str, ModuleType] = {
+    "check": check,
+    "preview": preview,
+    "explain": explain,
+    "preprocess": preprocess,
+    "classify": classify,
+    "info": info,
+}

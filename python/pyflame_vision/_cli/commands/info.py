@@ -1,0 +1,66 @@
+"""`info`: what this install can do on this machine."""
+
+import argparse
+import importlib.metadata
+import platform
+from typing import Any
+
+import PIL.Image
+
+from ... import __version__, _core, _pyflame, cuda
+from ..._settings import get_num_threads, vector_target
+from ..report import Report, counted, labelled_lines
+
+SUMMARY = "show the vector target, codecs, GPUs and Cerebras SDK"
+DESCRIPTION = "Print what this install can use on this machine. Add it to a bug report."
+
+_PACKAGES = ("numpy", "pillow", "torch", "ray", "nvidia-cuda-nvrtc")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    pass
+
+
+def run(options: argparse.Namespace) -> Report:
+    PIL.Image.init()
+    native = list(_core.ImageFormat.__members__)
+    through_pillow = sorted(set(PIL.Image.OPEN) - set(native))
+    gpus, pyflame, packages = _gpus(), _pyflame.search(), _packages()
+    facts = {
+        "version": __version__,
+        "python": platform.python_version(),
+        "platform": platform.platform(),
+        "vector_target": vector_target(),
+        "threads": get_num_threads(),
+        "codecs": {"native": native, "pillow": through_pillow},
+        "gpus": gpus,
+        "pyflame": pyflame._asdict(),
+        "packages": packages,
+    }
+    rows = [
+        ("version", f"{__version__}, on Python {facts['python']}, {facts['platform']}"),
+        ("vector target", f"{vector_target()}, {counted(get_num_threads(), 'thread')}"),
+        ("codecs", f"{', '.join(native)}; {len(through_pillow)} more through Pillow"),
+        ("GPUs", gpus["count"] or f"none: {gpus['cause']}"),
+        ("PyFlame", pyflame.detail),
+        *((name, version or "not installed") for name, version in packages.items()),
+    ]
+    return Report(facts, labelled_lines(rows))
+
+
+def _gpus() -> dict[str, Any]:
+    try:
+        count = cuda.device_count()
+    except cuda.CudaError as error:
+        return {"count": 0, "cause": str(error)}
+    return {"count": count, "cause": None if count else "the driver lists none"}
+
+
+def _packages() -> dict[str, str | None]:
+    versions: dict[str, str | None] = {}
+    for name in _PACKAGES:
+        try:
+            versions[name] = importlib.metadata.version(name)
+        except importlib.metadata.PackageNotFoundError:
+            versions[name] = None
+    return versions

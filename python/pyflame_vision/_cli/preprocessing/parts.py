@@ -1,0 +1,68 @@
+"""Cutting a folder into parts, whose results depend on nothing but their own files and places."""
+
+import collections
+import hashlib
+import json
+import os
+from typing import Any, NamedTuple
+
+from ..._errors import ValidationError
+from ..files import Folder
+
+ENDINGS = {"npy": ".npy", "jpeg": ".jpg", "png": ".png", "webp": ".webp"}
+
+
+class Settings(NamedTuple):
+    """All that the output depends on, besides the files."""
+
+    pipeline: dict[str, Any]
+    format: str
+    quality: int | None
+    shard_size: int
+    seed: int
+    upright: bool
+
+
+class Part(NamedTuple):
+    number: int
+    start: int
+    """The place of its first image in the folder, which keys the draws."""
+    names: list[str]
+    labels: list[int]
+    image_names: list[str]
+    """Of the outputs, where those are images."""
+    fingerprint: str
+
+
+def parts_of(folder: Folder, settings: Settings) -> list[Part]:
+    image_names = [] if settings.format == "npy" else _renamed(folder, ENDINGS[settings.format])
+    parts = []
+    for number, start in enumerate(range(0, len(folder.names), settings.shard_size)):
+        span = slice(start, start + settings.shard_size)
+        columns = folder.names[span], folder.labels[span], image_names[span]
+        stamps = [_stamp(os.path.join(folder.root, name)) for name in columns[0]]
+        digest = hashlib.sha256(json.dumps([*columns, stamps]).encode()).hexdigest()
+        parts.append(Part(number, start, *columns, digest))
+    return parts
+
+
+def _stamp(path: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None  # Loading it will say what is wrong.
+    return status.st_size, status.st_mtime_ns
+
+
+def _renamed(folder: Folder, ending: str) -> list[str]:
+    """Files that differ only in their ending keep it, as in cat.png.jpg."""
+    stems = [os.path.splitext(name)[0] for name in folder.names]
+    uses = collections.Counter(stems)
+    renamed = [
+        (stem if uses[stem] == 1 else name) + ending
+        for name, stem in zip(folder.names, stems, strict=True)
+    ]
+    name, count = collections.Counter(renamed).most_common(1)[0]
+    if count > 1:
+        raise ValidationError(f"{count} files of {folder.root} would all be written to {name}")
+    return renamed
