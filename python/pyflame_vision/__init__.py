@@ -21,6 +21,7 @@ from ._image_tensor import ImageTensor
 from ._lazy import LazyImage, lazy
 from ._limits import limits
 from ._random import Generator, manual_seed
+from ._results import get_tensor_type, set_tensor_type
 from ._settings import (
     clear_plan_cache,
     get_num_threads,
@@ -28,7 +29,7 @@ from ._settings import (
     set_num_threads,
     vector_target,
 )
-from ._tensor import Tensor, get_tensor_type, set_tensor_type
+from ._tensor import Tensor
 
 if TYPE_CHECKING:
     from ._pipe import F, Image, ImageBatch, Pipe, pipe

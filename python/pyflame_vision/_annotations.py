@@ -5,7 +5,8 @@ from typing import Any
 from . import _core, tv_tensors
 from ._arrays import in_framework_of
 from ._errors import ValidationError
-from ._tensor import Tensor, share_on_cpu
+from ._sharing import share_on_cpu
+from ._tensor import Tensor
 from .tv_tensors._annotations import FormatLike, box_format, checked_clamping_mode
 from .tv_tensors._base import untyped
 

@@ -5,7 +5,10 @@ from typing import Any
 import numpy as np
 
 from . import _core, _pyflame, _torch
-from ._tensor import Tensor, beside, layout_of, new_tensor, require_layout, share
+from ._layouts import layout_of, require_layout
+from ._results import new_tensor
+from ._sharing import beside, share
+from ._tensor import Tensor
 
 
 def is_array(value: object) -> bool:

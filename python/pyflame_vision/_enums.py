@@ -43,6 +43,7 @@ class ColorSpace(enum.Enum):
 
     @property
     def num_channels(self) -> int:
+        """1 for GRAY, else 3."""
         return 1 if self is ColorSpace.GRAY else 3
 
 

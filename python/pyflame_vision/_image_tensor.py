@@ -26,6 +26,7 @@ class ImageTensor:
 
     @staticmethod
     def is_valid_image(tensor: Any) -> bool:
+        """Whether `validate` would pass."""
         try:
             _dimensions(tensor)
         except (ValidationError, TypeError):
@@ -39,16 +40,20 @@ class ImageTensor:
 
     @staticmethod
     def batch_size(tensor: Any) -> int:
+        """The product of the leading axes; 1 if there are none."""
         return _dimensions(tensor)[0]
 
     @staticmethod
     def num_channels(tensor: Any) -> int:
+        """C, or 1 for [H, W]."""
         return _dimensions(tensor)[1]
 
     @staticmethod
     def height(tensor: Any) -> int:
+        """H, the last axis but one."""
         return _dimensions(tensor)[2]
 
     @staticmethod
     def width(tensor: Any) -> int:
+        """W, the last axis."""
         return _dimensions(tensor)[3]

@@ -34,10 +34,12 @@ class LazyImage:
 
     @property
     def ndim(self) -> int:
+        """The number of axes in `shape`."""
         return len(self.shape)
 
     @property
     def dtype(self) -> DTypeLike:
+        """The dtype that the result will have."""
         return public_dtype(self._image.dtype)
 
     def eval(self) -> Any:

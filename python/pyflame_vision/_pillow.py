@@ -6,7 +6,7 @@ import numpy as np
 import PIL.Image
 
 from . import _core
-from ._tensor import share_numpy
+from ._sharing import share_numpy
 
 _core.match_pillow_version(int(PIL.__version__.partition(".")[0]))
 

@@ -31,6 +31,10 @@ class Generator(_core.Generator):
         self.seed_with(int(seed) % 2**64)
         return self
 
+    def initial_seed(self) -> int:
+        """The seed that it last started from."""
+        return super().initial_seed()
+
     def get_state(self) -> dict[str, Any]:
         """The state as plain data, for `set_state`."""
         words, position, spare_normal = self.words()

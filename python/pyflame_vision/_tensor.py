@@ -1,76 +1,21 @@
-"""Our array type, and the exchange of memory with NumPy and torch."""
+"""Our array type."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
-from . import _core, _devices, _gpu_exchange, _gpu_views, _layouts, _pyflame, _torch
+from . import _core, _devices, _gpu_exchange, _gpu_views, _layouts
 from ._devices import CPU, DeviceLike
 from ._dtypes import DTypeLike, public_dtype, split_vector_dtype
 from ._errors import ValidationError
+from ._layouts import labelled, layout_of
+from ._sharing import share, to_torch
 
 _PICKLE_VERSION = 1
-_Array = TypeVar("_Array")
-
-
-def share_torch(tensor: Any) -> _core.Tensor:
-    if tensor.requires_grad:
-        raise ValidationError(
-            "the tensor requires a gradient, but PyFlameVision computes none and would cut the "
-            "graph unnoticed; pass tensor.detach()"
-        )
-    if tensor.is_neg():
-        tensor = tensor.resolve_neg()
-    if tensor.is_cpu:
-        return _core.share_array(_torch.module.to_dlpack(tensor))
-    if not tensor.is_cuda or _torch.module.version.hip:
-        raise ValidationError(f"the tensor is on {tensor.device}; move it to the CPU or to CUDA")
-    return _gpu_exchange.from_torch(tensor)
-
-
-def share_numpy(array: NDArray[Any]) -> _core.Tensor:
-    if not (array.dtype.isnative and array.flags.aligned):
-        array = array.astype(array.dtype.newbyteorder("="))
-    return _core.share_array(array)
-
-
-def share(data: Any) -> _core.Tensor:
-    """A native tensor over the memory of any array. Lists and numbers are copied."""
-    if isinstance(data, Tensor):
-        return data._native
-    if isinstance(data, _core.Tensor):
-        return data
-    if _torch.is_tensor(data):
-        return share_torch(data)
-    if not isinstance(data, np.ndarray):
-        if _gpu_exchange.is_on_gpu(data):
-            return _gpu_exchange.from_array(data)
-        if isinstance(data, bytes) or hasattr(data, "__dlpack__"):
-            return _core.share_array(data)
-        if _pyflame.is_tensor(data):
-            data = _pyflame.to_numpy(data)
-    return share_numpy(np.asarray(data))
-
-
-def share_on_cpu(data: Any) -> _core.Tensor:
-    """For small things that are worked on by the CPU. From a GPU, it waits for a copy."""
-    native = share(data)
-    return native if native.device == CPU else _core.moved_to(CPU, native)
-
-
-def beside(native: _core.Tensor, like: Any) -> _core.Tensor:
-    """`native` on the GPU that `like` is on, if any."""
-    if isinstance(like, Tensor):
-        device = like._native.device
-    elif _torch.is_tensor(like):
-        device = like.get_device()
-    else:
-        device = share(like).device if _gpu_exchange.is_on_gpu(like) else CPU
-    return native if device == CPU else _core.moved_to(device, native)
 
 
 def _unwrap(value: Any) -> Any:
@@ -120,6 +65,7 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
         return self._native.shape
 
     @property
@@ -129,6 +75,7 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self.shape)
 
     @property
@@ -158,6 +105,7 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
         return self._native.strides
 
     def is_contiguous(self) -> bool:
+        """Whether the values lie in row-major order, with no gaps."""
         return self._native.is_contiguous()
 
     def contiguous(self) -> "Tensor":
@@ -349,72 +297,3 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
 def _blank(cls: type[Tensor]) -> Tensor:
     """Pickles name this function."""
     return _core.BufferBase.__new__(cls)
-
-
-def layout_of(value: Any) -> _layouts.Layout | None:
-    """Where the channels of an array are, if that is known."""
-    return value._layout if isinstance(value, Tensor) else _layouts.recall(value)
-
-
-def labelled(value: _Array, layout: _layouts.Layout | None) -> _Array:
-    """`value`, now known to have `layout`."""
-    array: Any = value
-    if layout is not None and getattr(array, "ndim", 0) >= 3:
-        if isinstance(array, Tensor):
-            array._layout = layout
-        elif (
-            isinstance(array, np.ndarray) or _torch.is_tensor(array) or type(array) in _pyflame.met
-        ):
-            _layouts.remember(array, layout)
-    return value
-
-
-def require_layout(op: str, value: Any, wanted: _layouts.Layout) -> None:
-    """Refuse an array that is known to have its channels elsewhere."""
-    known = layout_of(value)
-    if known is not None and known != wanted:
-        raise _layouts.mismatch(op, value, known)
-
-
-TensorType = Literal["auto", "torch", "pyflame_vision"]
-_tensor_type: TensorType = "auto"
-
-
-def set_tensor_type(name: TensorType) -> None:
-    """Choose what `ToTensor`, `decode_image` and the loader give.
-
-    "auto", the default, gives a `torch.Tensor` if torch is already imported, else our `Tensor`.
-    """
-    global _tensor_type
-    if name not in ("auto", "torch", "pyflame_vision"):
-        raise ValidationError(
-            f"[set_tensor_type] {name!r} is not one of 'auto', 'torch' and 'pyflame_vision'"
-        )
-    if name == "torch":
-        __import__("torch")
-    _tensor_type = name
-
-
-def get_tensor_type() -> TensorType:
-    """The choice made with `set_tensor_type`."""
-    return _tensor_type
-
-
-def prefers_torch() -> bool:
-    return _torch.module is not None and _tensor_type != "pyflame_vision"
-
-
-def to_torch(native: _core.Tensor) -> Any:
-    consumer = 0 if native.device == CPU else _devices.torch_stream(native.device)
-    return (_torch.module or __import__("torch")).from_dlpack(native.torch_capsule(consumer))
-
-
-def new_tensor(native: _core.Tensor, like: object = None) -> Any:
-    """`native` in the framework of `like` if that is a tensor, else in the preferred one."""
-    if native.device != CPU and like is not None and not _torch.is_tensor(like):
-        return _gpu_exchange.in_library_of(like, Tensor._over(native))
-    if type(like) in _pyflame.met and _pyflame.can_hold(native):
-        return _pyflame.from_native(native)
-    if isinstance(like, Tensor) or not (prefers_torch() or _torch.is_tensor(like)):
-        return Tensor._over(native)
-    return to_torch(native)

@@ -8,16 +8,10 @@ import PIL.Image
 from . import _core, _pillow, _pyflame, _torch, tv_tensors
 from ._core import Kind
 from ._devices import CPU
-from ._layouts import MOST_CHANNELS
-from ._tensor import (
-    Tensor,
-    labelled,
-    new_tensor,
-    require_layout,
-    share,
-    share_numpy,
-    share_on_cpu,
-)
+from ._layouts import MOST_CHANNELS, labelled, require_layout
+from ._results import new_tensor
+from ._sharing import share, share_numpy, share_on_cpu
+from ._tensor import Tensor
 
 _TV_CLASSES: dict[Kind, type[tv_tensors.TVTensor]] = {
     Kind.IMAGE: tv_tensors.Image,

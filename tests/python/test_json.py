@@ -13,7 +13,7 @@ from support import APIS, MEAN, ROOT, STD, assert_close, both_apis, noise, pictu
 
 import pyflame_vision.transforms.v2 as T
 from pyflame_vision import ValidationError, _core, tv_tensors
-from pyflame_vision._tensor import share
+from pyflame_vision._sharing import share
 from pyflame_vision.datasets import DataLoader, ImageFolder
 from pyflame_vision.transforms._base import fused_step
 from pyflame_vision.transforms._json import StoredStep, from_json, to_json

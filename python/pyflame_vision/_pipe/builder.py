@@ -10,10 +10,12 @@ from .. import _core, _devices, _gpu_exchange, _torch, cuda
 from .._dtypes import DTypeLike, public_dtype, split_vector_dtype
 from .._enums import ColorSpace
 from .._errors import ValidationError
-from .._layouts import Layout
+from .._layouts import Layout, labelled
 from .._lazy import LazyImage
 from .._random import checked_source
-from .._tensor import Tensor, labelled, new_tensor, share
+from .._results import new_tensor
+from .._sharing import share
+from .._tensor import Tensor
 from ..transforms import _arguments as parse
 from ..transforms._arguments import FillLike, InterpolationLike, SizeLike
 from ..transforms._base import fused_step
@@ -49,6 +51,7 @@ class Pipe:
 
     @property
     def dtype(self) -> DTypeLike:
+        """The dtype that `run` gives."""
         return public_dtype(self._native.dtype)
 
     def crop(self, *region: Any) -> "Pipe":

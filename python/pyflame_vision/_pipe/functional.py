@@ -9,6 +9,7 @@ from .builder import Values, pipe
 
 
 def crop(image: Any, *region: Any) -> Any:
+    """`pipe(image).crop(...)`, run at once."""
     return pipe(image).crop(*region).run()
 
 
@@ -18,44 +19,55 @@ def resize(
     interpolation: InterpolationLike = "bilinear",
     antialias: bool = True,
 ) -> Any:
+    """`pipe(image).resize(...)`, run at once."""
     return pipe(image).resize(size, interpolation, antialias).run()
 
 
 def border(image: Any, padding: SizeLike, mode: str = "constant", fill: FillLike = 0) -> Any:
+    """`pipe(image).border(...)`, run at once."""
     return pipe(image).border(padding, mode, fill).run()
 
 
 def cvt_color(image: Any, code: str | ColorSpace, to: str | ColorSpace | None = None) -> Any:
+    """`pipe(image).cvt_color(...)`, run at once."""
     return pipe(image).cvt_color(code, to).run()
 
 
 def normalize(image: Any, mean: Values, std: Values) -> Any:
+    """`pipe(image).normalize(...)`, run at once."""
     return pipe(image).normalize(mean, std).run()
 
 
 def mul(image: Any, value: Values) -> Any:
+    """`pipe(image).mul(...)`, run at once."""
     return pipe(image).mul(value).run()
 
 
 def add(image: Any, value: Values) -> Any:
+    """`pipe(image).add(...)`, run at once."""
     return pipe(image).add(value).run()
 
 
 def sub(image: Any, value: Values) -> Any:
+    """`pipe(image).sub(...)`, run at once."""
     return pipe(image).sub(value).run()
 
 
 def div(image: Any, value: Values) -> Any:
+    """`pipe(image).div(...)`, run at once."""
     return pipe(image).div(value).run()
 
 
 def cast(image: Any, dtype: DTypeLike) -> Any:
+    """`pipe(image).cast(...)`, run at once."""
     return pipe(image).cast(dtype).run()
 
 
 def saturate_cast(image: Any, dtype: DTypeLike) -> Any:
+    """`pipe(image).saturate_cast(...)`, run at once."""
     return pipe(image).saturate_cast(dtype).run()
 
 
 def to_planar(image: Any, layout: str = "CHW") -> Any:
+    """`pipe(image).to_planar(...)`, run at once."""
     return pipe(image).to_planar(layout).run()

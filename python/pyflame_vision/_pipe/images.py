@@ -7,9 +7,10 @@ from .. import _core, _pillow, _pyflame, _values
 from .._core import Kind
 from .._dtypes import DTypeLike
 from .._errors import ValidationError
-from .._layouts import MOST_CHANNELS, Layout
+from .._layouts import MOST_CHANNELS, Layout, layout_of
 from .._lazy import LazyImage
-from .._tensor import Tensor, layout_of, share
+from .._sharing import share
+from .._tensor import Tensor
 
 
 def source_image(op: str, data: Any, layout: Layout | None) -> _core.Image:
@@ -72,14 +73,17 @@ class Image(Tensor):
 
     @property
     def height(self) -> int:
+        """The number of rows."""
         return self.shape[0]
 
     @property
     def width(self) -> int:
+        """The number of columns."""
         return self.shape[1]
 
     @property
     def channels(self) -> int:
+        """The length of the last axis, or 1 for [H, W]."""
         return self.shape[2] if self.ndim == 3 else 1
 
 
@@ -118,14 +122,17 @@ class ImageBatch(Sequence[Image]):
 
     @property
     def channels(self) -> int:
+        """The channel count of every image."""
         return self._images[0].channels
 
     @property
     def dtype(self) -> DTypeLike:
+        """The dtype of every image."""
         return self._images[0].dtype
 
     @property
     def device(self) -> str:
+        """Where the images are: "cpu", or a name such as "cuda:0"."""
         return self._images[0].device
 
     def __len__(self) -> int:

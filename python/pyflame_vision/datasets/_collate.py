@@ -10,7 +10,9 @@ import numpy as np
 from .. import _torch
 from .._errors import ValidationError
 from .._limits import check_limit
-from .._tensor import Tensor, new_tensor, prefers_torch, share
+from .._results import new_tensor, prefers_torch
+from .._sharing import share
+from .._tensor import Tensor
 
 
 class CollateError(ValidationError, RuntimeError):

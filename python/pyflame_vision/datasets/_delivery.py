@@ -4,7 +4,8 @@ from typing import Any
 
 from .. import _core, _torch
 from .._devices import CPU, name_of
-from .._tensor import Tensor, new_tensor
+from .._results import new_tensor
+from .._tensor import Tensor
 from .._tree import leaves_of, with_leaves
 
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 from .. import _core, _values, _worker_info
 from .._devices import CPU
 from .._random import current_source
-from .._tensor import new_tensor
+from .._results import new_tensor
 from ..transforms._base import fused_step
 from ._collate import default_collate
 from ._dataset import Dataset, T_co

@@ -7,7 +7,7 @@ import numpy as np
 import PIL.Image
 
 from .. import _core
-from .._tensor import share
+from .._sharing import share
 from ._native_batch import NativeDataset
 
 

@@ -6,7 +6,7 @@ import PIL.ImageFile
 
 from .. import _torch
 from .._limits import limits
-from .._tensor import TensorType, get_tensor_type, set_tensor_type
+from .._results import TensorType, get_tensor_type, set_tensor_type
 
 
 class ProcessSettings(NamedTuple):

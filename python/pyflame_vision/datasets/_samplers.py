@@ -11,7 +11,8 @@ from .. import _core, _torch
 from .._errors import ValidationError
 from .._limits import check_limit
 from .._random import Generator, checked_source, current_source
-from .._tensor import new_tensor, share
+from .._results import new_tensor
+from .._sharing import share
 from ._dataset import T_co
 
 
@@ -70,6 +71,7 @@ class RandomSampler(Sampler[int]):
 
     @property
     def num_samples(self) -> int:
+        """How many indices an epoch gives."""
         return len(self.data_source) if self._num_samples is None else self._num_samples
 
     def __iter__(self) -> Iterator[int]:
@@ -240,6 +242,7 @@ class DistributedSampler(Sampler[int]):
         self.total_size = self.num_samples * self.num_replicas
 
     def set_epoch(self, epoch: int) -> None:
+        """Call it on every rank before each epoch, or the shuffle repeats."""
         self.epoch = epoch
 
     def __iter__(self) -> Iterator[int]:

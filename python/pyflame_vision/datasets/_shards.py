@@ -80,6 +80,7 @@ class TarShards(FileDataset):
     _plain_getitem = __getitem__
 
     def extra_repr(self) -> str:
+        """The number of shards, for `repr`."""
         return f"Shards: {len(self.shards)}"
 
     def _places(self, indices: Sequence[int]) -> list[tuple[_core.Shard, int]]:

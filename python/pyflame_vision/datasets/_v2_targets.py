@@ -7,7 +7,8 @@ import numpy as np
 
 from .. import tv_tensors
 from .._limits import check_limit
-from .._tensor import new_tensor, share
+from .._results import new_tensor
+from .._sharing import share
 from ..transforms.v2.functional import convert_bounding_box_format, get_size
 from . import _coco_masks
 from ._files import DatasetError

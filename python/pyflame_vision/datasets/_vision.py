@@ -59,6 +59,7 @@ class VisionDataset(Dataset[Any]):
         raise NotImplementedError(f"{type(self).__name__} does not define __len__")
 
     def extra_repr(self) -> str:
+        """Override this to add lines to `repr`."""
         return ""
 
     def __repr__(self) -> str:

@@ -7,7 +7,8 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from .. import _core, _torch
-from .._tensor import Tensor, share_torch
+from .._sharing import share_torch
+from .._tensor import Tensor
 
 
 def _as_torch(tensor: Tensor) -> Any:

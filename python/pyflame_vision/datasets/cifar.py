@@ -116,6 +116,7 @@ class CIFAR10(PictureArrayDataset):
         _fetch_unless(self._check_integrity, [self.url], self.root, self.filename, self.tgz_md5)
 
     def extra_repr(self) -> str:
+        """The split, for `repr`."""
         return f"Split: {'Train' if self.train else 'Test'}"
 
 

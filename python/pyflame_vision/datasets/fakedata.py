@@ -9,7 +9,9 @@ import numpy as np
 from .. import _core
 from .._errors import ValidationError
 from .._random import Generator
-from .._tensor import Tensor, new_tensor, share
+from .._results import new_tensor
+from .._sharing import share
+from .._tensor import Tensor
 from ..transforms.functional import to_pil_image
 from ._samplers import check_positive
 from ._vision import Transform, VisionDataset

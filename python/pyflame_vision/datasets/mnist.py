@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from .. import _core
 from .._errors import ValidationError
 from .._limits import check_limit
-from .._tensor import new_tensor, share
+from .._results import new_tensor
+from .._sharing import share
 from ..io._decode import PathLike
 from ._files import DatasetError, not_found
 from ._picture_array import PictureArrayDataset
@@ -66,7 +67,7 @@ def _old_name(old: str, new: str) -> Any:
         warnings.warn(f"{old} is an old name for {new}", stacklevel=2)
         return getattr(dataset, new)
 
-    return property(get)
+    return property(get, doc=f"An old name for `{new}`.")
 
 
 def _resources(*checksums: str) -> list[tuple[str, str]]:
@@ -124,14 +125,17 @@ class MNIST(PictureArrayDataset):
 
     @property
     def raw_folder(self) -> str:
+        """Where the downloaded files are."""
         return os.path.join(self.root, type(self).__name__, "raw")
 
     @property
     def processed_folder(self) -> str:
+        """Where old versions of torchvision kept their .pt files."""
         return os.path.join(self.root, type(self).__name__, "processed")
 
     @property
     def class_to_idx(self) -> dict[str, int]:
+        """Each class's label, by its name."""
         return {name: index for index, name in enumerate(self.classes)}
 
     def _load_data(self) -> tuple[Any, Any]:
@@ -165,6 +169,7 @@ class MNIST(PictureArrayDataset):
             _fetch_unless(is_ready, urls, self.raw_folder, name, md5)
 
     def extra_repr(self) -> str:
+        """The split, for `repr`."""
         return f"Split: {'Train' if self.train else 'Test'}"
 
 

@@ -114,6 +114,7 @@ class VOCSegmentation(_VOCBase):
 
     @property
     def masks(self) -> list[str]:
+        """The paths of the masks."""
         return self.targets
 
     def _load_target(self, index: int) -> PIL.Image.Image:
@@ -159,6 +160,7 @@ class VOCDetection(_VOCBase):
 
     @property
     def annotations(self) -> list[str]:
+        """The paths of the XML files."""
         return self.targets
 
     def _load_target(self, index: int) -> dict[str, Any]:

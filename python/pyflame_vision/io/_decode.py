@@ -6,8 +6,10 @@ from typing import Any, TypeAlias
 from .. import _core
 from .._enums import MatchingEnum
 from .._errors import ValidationError
+from .._layouts import labelled
 from .._lazy import LazyImage
-from .._tensor import labelled, new_tensor, share
+from .._results import new_tensor
+from .._sharing import share
 from ._pillow_fallback import open_with_pillow
 
 PathLike: TypeAlias = str | os.PathLike[str]

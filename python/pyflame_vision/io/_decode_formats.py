@@ -5,8 +5,9 @@ from typing import Any
 
 from .. import _core, _pillow
 from .._errors import DecodeError, ValidationError
+from .._layouts import labelled
 from .._limits import limits
-from .._tensor import labelled, new_tensor
+from .._results import new_tensor
 from . import _truncation
 from ._decode import ImageReadMode, decoded, encoded_bytes, open_encoded
 from ._pillow_fallback import opened

@@ -9,7 +9,8 @@ import PIL.Image
 from .. import _core
 from .._arrays import planes_of
 from .._errors import ValidationError
-from .._tensor import new_tensor, share
+from .._results import new_tensor
+from .._sharing import share
 from ..transforms import _arguments as parse
 from ._decode import PathLike
 from ._formats import format_of_path, named_format

@@ -10,7 +10,7 @@ import PIL.Image
 import PIL.ImageFile
 
 from .. import _core, _pillow
-from .._tensor import share_numpy
+from .._sharing import share_numpy
 from . import _truncation
 from ._pillow_rules import check_size, our_rules
 from ._tiff_tags import BITS_PER_SAMPLE, ORIENTATION

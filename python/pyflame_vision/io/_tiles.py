@@ -8,7 +8,7 @@ import PIL.ImageFile
 from numpy.typing import NDArray
 
 from .. import _core
-from .._tensor import share_numpy
+from .._sharing import share_numpy
 from ._tiff_tags import FILL_ORDER, PLANES, PREDICTOR, ROWS_PER_STRIP, STRIP_LENGTHS, STRIP_OFFSETS
 
 # For Pillow's names of the image's channels and of the file's: the type of a sample, and how many

@@ -15,6 +15,7 @@ class Classifier(Builtin):
     """Takes normalised [N, 3, H, W] images, and gives [N, classes] logits."""
 
     def forward(self, input: Any) -> Any:
+        """The logits of a batch."""
         if type(self)._forward_impl is Classifier._forward_impl:
             return self._forward_impl(input)
         return self._plans.call(self, type(self)._forward_impl, (input,), {})

@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 from .. import _core, _torch
 from .._arrays import detached, is_array
 from .._errors import ValidationError
-from .._tensor import new_tensor, share
+from .._results import new_tensor
+from .._sharing import share
 from ._hub import Repository, is_hub_name
 
 PathLike: TypeAlias = str | os.PathLike[str]

@@ -52,6 +52,7 @@ class ImageClassification(TransformBase):
         return None  # `forward` evaluates an opened file, as a Compose does.
 
     def forward(self, *inputs: Any) -> Any:
+        """An image, a batch or an opened file as the model's input."""
         return run([self._step()], one_sample(self, inputs), Laziness.EVALUATE_FILES)
 
     def __repr__(self) -> str:

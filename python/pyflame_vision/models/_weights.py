@@ -56,6 +56,11 @@ class WeightsEnum(enum.Enum):
 
     _value_: Weights
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        model = cls.__name__.removesuffix("_Weights").lower()
+        cls.__doc__ = cls.__doc__ or f"The published weights of `{model}`. `DEFAULT` is the best."
+
     @classmethod
     def verify(cls, obj: Any) -> Self | None:
         """The member that `obj` is or names. torchvision's stands for ours of the same name."""
@@ -75,15 +80,17 @@ class WeightsEnum(enum.Enum):
 
     @property
     def url(self) -> str:
+        """Where the file is published."""
         return self._value_.url
 
     @property
-    def transforms(self) -> Callable[..., Any]:
+    def transforms(self) -> Callable[..., ImageClassification]:
         """Call it for the preset; keywords override its arguments. Nothing is downloaded."""
         return self._value_.transforms
 
     @property
     def meta(self) -> dict[str, Any]:
+        """Facts such as "categories" and "num_params"."""
         return self._value_.meta
 
     def get_state_dict(self, progress: bool = True, check_hash: bool = True) -> dict[str, Any]:

@@ -45,9 +45,11 @@ class Builtin(Module):
         return input._becomes(result) if in_place else result
 
     def forward(self, input: Any) -> Any:
+        """Computes from the current settings, weights and parts."""
         return self._plans.call(self, type(self)._traced_output, (input,), {})
 
     def extra_repr(self) -> str:
+        """A layer's settings, for `repr`."""
         shown = [f"{name}={getattr(self, name)!r}" for name in self._setting_names]
         if "bias" in self._parameters:
             shown.append(f"bias={self.bias is not None}")

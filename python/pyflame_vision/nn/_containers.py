@@ -34,6 +34,7 @@ class _Ordered(Module):
         self._renumber(modules)
 
     def append(self, module: Any) -> Self:
+        """Add a module at the end."""
         number = len(self)
         while str(number) in self._modules:  # A slice keeps its names.
             number += 1
@@ -41,11 +42,13 @@ class _Ordered(Module):
         return self
 
     def extend(self, modules: Iterable[Any]) -> Self:
+        """Add modules at the end."""
         for module in list(modules):
             self.append(module)
         return self
 
     def insert(self, index: int, module: Any) -> Self:
+        """Add a module before `index`. All are then named by their places."""
         modules = list(self)
         modules.insert(index, module)
         return self._renumber(modules)
@@ -73,6 +76,7 @@ class Sequential(_Ordered, Builtin):
         return input
 
     def forward(self, input: Any) -> Any:
+        """Each module in turn, on the output of the one before."""
         return self._plans.call(self, Sequential._in_turn, (input,), {})
 
 

@@ -138,9 +138,11 @@ class Module:
             self._non_persistent_buffers_set.add(name)
 
     def named_children(self) -> Iterator[tuple[str, Any]]:
+        """The direct parts, with their names."""
         return ((name, child) for name, child in self._modules.items() if child is not None)
 
     def children(self) -> Iterator[Any]:
+        """The direct parts."""
         return (child for _, child in self.named_children())
 
     def named_modules(self) -> Iterator[tuple[str, Any]]:
@@ -148,18 +150,23 @@ class Module:
         return _state.once_each(_state.walk(self))
 
     def modules(self) -> Iterator[Any]:
+        """As `named_modules`, without the names."""
         return (module for _, module in self.named_modules())
 
     def named_parameters(self) -> Iterator[tuple[str, Any]]:
+        """The weights here and in all parts, each once, by their dotted paths."""
         return _state.once_each(_state.tensors(self, "_parameters"))
 
     def parameters(self) -> Iterator[Any]:
+        """As `named_parameters`, without the names."""
         return (parameter for _, parameter in self.named_parameters())
 
     def named_buffers(self) -> Iterator[tuple[str, Any]]:
+        """The state that is not weights, here and in all parts, by its dotted paths."""
         return _state.once_each(_state.tensors(self, "_buffers"))
 
     def buffers(self) -> Iterator[Any]:
+        """As `named_buffers`, without the names."""
         return (buffer for _, buffer in self.named_buffers())
 
     def get_submodule(self, target: str) -> Any:
@@ -244,6 +251,7 @@ class Module:
         return trace(self, _recorded_forward, ((TensorSpec(input_shape),), {})).plan.explain()
 
     def extra_repr(self) -> str:
+        """Override this to show settings in `repr`."""
         return ""
 
     def __repr__(self) -> str:

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from .. import _core
 from .._arrays import detached, is_array
 from .._errors import ValidationError
-from .._tensor import Tensor, new_tensor
+from .._results import new_tensor
+from .._tensor import Tensor
 from . import _changes
 from ._symbolic import Symbolic, copied, specs_in, tracing
 
@@ -69,6 +70,7 @@ class Parameter(Symbolic):
 
     @property
     def dtype(self) -> Any:
+        """float32, or int64 for a counter."""
         return self.numpy().dtype
 
     @property
@@ -82,6 +84,7 @@ class Parameter(Symbolic):
 
     @property
     def requires_grad(self) -> bool:
+        """Always False."""
         return False
 
     @requires_grad.setter
@@ -90,6 +93,7 @@ class Parameter(Symbolic):
             refuse_training("requires_grad = True")
 
     def requires_grad_(self, requires_grad: bool = True) -> Self:
+        """Only False is possible."""
         self.requires_grad = requires_grad
         return self
 
@@ -101,6 +105,7 @@ class Parameter(Symbolic):
         return np.array(self.numpy(), dtype=dtype, copy=copy)
 
     def item(self) -> Any:
+        """Its only value, as a Python number."""
         return self.numpy().item()
 
     def __float__(self) -> float:
@@ -134,6 +139,7 @@ class Parameter(Symbolic):
     fill_ = copy_
 
     def zero_(self) -> Self:
+        """Set every value to 0."""
         return self.copy_(0)
 
     def _updated(self, operation: Callable[[Any, Any], Any], other: Any) -> Any:

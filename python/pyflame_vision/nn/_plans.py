@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from .. import _core, _torch
 from .._arrays import in_framework_of, is_array
-from .._tensor import require_layout, share
+from .._layouts import require_layout
+from .._sharing import share
 from .._tree import leaves_of, with_leaves
 from . import _changes
 from ._symbolic import Call, Symbolic, TensorSpec, filled, specs_in, traced, tracing

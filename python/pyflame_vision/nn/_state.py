@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from .. import _core
 from .._arrays import is_array
 from .._errors import ValidationError
-from .._tensor import to_torch
+from .._sharing import to_torch
 from ._parameter import Parameter, constant_of
 from ._symbolic import copied
 

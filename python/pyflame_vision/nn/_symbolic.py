@@ -13,7 +13,7 @@ import numpy as np
 from .. import _core
 from .._arrays import detached, in_framework_of, is_array
 from .._errors import ValidationError
-from .._tensor import share
+from .._sharing import share
 from .._tree import leaves_of, with_leaves
 from ._memory import Memory, Place
 
@@ -133,6 +133,7 @@ def _arithmetic(name: str, swapped: bool = False) -> Callable[[Any, Any], Any]:
         result: _core.Value = getattr(_core.Value, name)(*(operands[::-1] if swapped else operands))
         return result
 
+    apply.__doc__ = f"The elementwise `{name}` with a tensor or a number, which is broadcast."
     return symbolic(apply)
 
 
@@ -145,32 +146,40 @@ class Symbolic:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
         return self._value.shape
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self.shape)
 
     def dim(self) -> int:
+        """`ndim`, as a method."""
         return self.ndim
 
     def size(self, dim: int | None = None) -> Any:
+        """The shape, or the length of one axis."""
         return self.shape if dim is None else self.shape[dim]
 
     def numel(self) -> int:
+        """The number of values."""
         return math.prod(self.shape)
 
     def __len__(self) -> int:
         return self.shape[0]
 
     def contiguous(self) -> Self:
+        """Itself: a plan chooses its own layouts."""
         return self
 
     def detach(self) -> Self:
+        """Itself: there are no gradients."""
         return self
 
     @symbolic
     def clone(self) -> _core.Value:
+        """A copy, which changes in place do not reach."""
         return value_of(self)
 
     __add__ = __radd__ = add = _arithmetic("add")
@@ -185,34 +194,41 @@ class Symbolic:
 
     @symbolic
     def matmul(self, other: Any) -> _core.Value:
+        """The matrix product over the last two axes."""
         return _core.matmul(value_of(self), value_of(other))
 
     __matmul__ = matmul
 
     @_view(_reshaped)
     def reshape(self, *shape: Any) -> _core.Value:
+        """The same values in another shape. One length may be -1."""
         return value_of(self).reshape(sides(shape))
 
     view = reshape
 
     @_view(_reshaped)
     def flatten(self, start_dim: int = 0, end_dim: int = -1) -> _core.Value:
+        """The axes from `start_dim` to `end_dim` as one."""
         return value_of(self).flatten(start_dim, end_dim)
 
     @_view(lambda place, _, *dims: place.transpose(sides(dims)))
     def permute(self, *dims: Any) -> _core.Value:
+        """A view with the axes in this order."""
         return value_of(self).permute(sides(dims))
 
     @_view(lambda place, _, dim0, dim1: place.swapaxes(dim0, dim1))
     def transpose(self, dim0: int, dim1: int) -> _core.Value:
+        """A view with two axes swapped."""
         return value_of(self).transpose(dim0, dim1)
 
     @_view(lambda place, shape, *_: np.broadcast_to(place, shape))
     def expand(self, *sizes: Any) -> _core.Value:
+        """A view that repeats axes of length 1. -1 keeps a length."""
         return value_of(self).expand(sides(sizes))
 
     @_view(_reshaped)
     def unsqueeze(self, dim: int) -> _core.Value:
+        """A view with a new axis of length 1."""
         return value_of(self).unsqueeze(dim)
 
     def _axis(self, op: str, dim: int) -> int:
@@ -221,17 +237,20 @@ class Symbolic:
         return dim % self.ndim
 
     def squeeze(self, dim: int | Sequence[int] | None = None) -> Any:
+        """A view without the axes of length 1, or without those among `dim`."""
         dims = range(self.ndim) if dim is None else sides([dim])
         axes = [self._axis("squeeze", each) for each in dims]
         return self.reshape([n for axis, n in enumerate(self.shape) if n != 1 or axis not in axes])
 
     @symbolic
     def mean(self, dim: int | Sequence[int] | None = None, keepdim: bool = False) -> _core.Value:
+        """The mean over these axes, or over all."""
         value, axes = value_of(self), () if dim is None else sides([dim])
         return _core.mean(value, axes or tuple(range(len(value.shape))), keepdim)
 
     @symbolic
     def softmax(self, dim: int) -> _core.Value:
+        """exp(x), scaled to sum to 1 along `dim`."""
         if dim is None:
             raise TypeError("[softmax] give dim, the axis along which the results sum to 1")
         return _core.softmax(value_of(self), dim)
@@ -241,15 +260,19 @@ class Symbolic:
         return _core.activate(value_of(self), _core.Activation[name], negative_slope)
 
     def relu(self) -> Any:
+        """max(x, 0)"""
         return self._activated("relu")
 
     def sigmoid(self) -> Any:
+        """1 / (1 + exp(-x))"""
         return self._activated("sigmoid")
 
     def tanh(self) -> Any:
+        """The hyperbolic tangent."""
         return self._activated("tanh")
 
     def chunk(self, chunks: int, dim: int = 0) -> tuple[Any, ...]:
+        """At most `chunks` views along an axis; the last may be shorter."""
         if chunks < 1:
             raise ValidationError(f"[chunk] chunks must be positive, got {chunks}")
         before = (slice(None),) * self._axis("chunk", dim)
@@ -258,6 +281,7 @@ class Symbolic:
         return tuple(self[*before, at : at + size] for at in starts)
 
     def unbind(self, dim: int = 0) -> tuple[Any, ...]:
+        """A view for each index of an axis, without that axis."""
         before = (slice(None),) * self._axis("unbind", dim)
         return tuple(self[*before, index] for index in range(self.shape[dim]))
 
@@ -329,9 +353,11 @@ class TensorSpec(Symbolic):
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
         return self._latest.shape
 
     def contiguous(self) -> Any:
+        """Itself, or a copy of a view with gaps or reordered axes."""
         return self if self._memory.place.flags.c_contiguous else self.clone()
 
     def _becomes(self, result: "TensorSpec") -> Self:
@@ -366,6 +392,7 @@ class TensorSpec(Symbolic):
         return self._becomes(self / other)
 
     def _has_no_numbers(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Raises TypeError, since only the shape is known."""
         raise TypeError(
             "[nn] forward is traced once for each input shape, so it cannot look at a tensor's "
             "numbers. Do that outside the module, on its result"

@@ -81,7 +81,7 @@ def sigmoid(input: Any) -> Any:
 
 
 def tanh(input: Any) -> Any:
-    """tanh(x)"""
+    """The hyperbolic tangent."""
     return _activated(input, "tanh")
 
 

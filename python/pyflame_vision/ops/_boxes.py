@@ -6,7 +6,7 @@ from typing import Any
 from .. import _core
 from .._annotations import native_format
 from .._arrays import in_framework_of, shared_array
-from .._tensor import share_on_cpu
+from .._sharing import share_on_cpu
 from ..transforms import _arguments as parse
 
 

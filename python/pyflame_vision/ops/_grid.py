@@ -57,6 +57,7 @@ class GridSample(Op):
         self.align_corners = align_corners
 
     def forward(self, input: Any, grid: Any) -> Any:
+        """`grid_sample` with these settings."""
         return grid_sample(input, grid, self.mode, self.padding_mode, self.align_corners)
 
     def get_output_shape(self, input: ShapeLike, grid: ShapeLike) -> tuple[int, ...]:

@@ -115,6 +115,7 @@ class NMS(_Suppression):
         self.forward([])  # Refuses bad settings now.
 
     def forward(self, boxes: Any, scores: Any = None) -> Any:
+        """`nms` with these settings."""
         boxes, scores = _columns("NMS", boxes, scores)
         return nms(boxes, scores, self.iou_threshold)
 
@@ -128,6 +129,7 @@ class BatchedNMS(_Suppression):
         self.forward([])  # Refuses bad settings now.
 
     def forward(self, boxes: Any, scores: Any = None, idxs: Any = None) -> Any:
+        """`batched_nms` with these settings."""
         boxes, scores, idxs = _columns("BatchedNMS", boxes, scores, idxs)
         return batched_nms(boxes, scores, idxs, self.iou_threshold)
 
@@ -150,6 +152,7 @@ class SoftNMS(_Suppression):
         self.forward([])  # Refuses bad settings now.
 
     def forward(self, boxes: Any, scores: Any = None) -> tuple[Any, Any]:
+        """`soft_nms` with these settings."""
         boxes, scores = _columns("SoftNMS", boxes, scores)
         return soft_nms(
             boxes, scores, self.sigma, self.iou_threshold, self.score_threshold, self.method

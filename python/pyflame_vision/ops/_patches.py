@@ -6,7 +6,7 @@ from typing import Any
 from .. import _core
 from .._arrays import in_framework_of, shared_array, shared_planes
 from .._errors import ValidationError
-from .._tensor import labelled
+from .._layouts import labelled
 from ..transforms import _arguments as parse
 
 

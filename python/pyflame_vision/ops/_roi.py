@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _core
 from .._arrays import in_framework_of, shared_array, shared_planes
-from .._tensor import share
+from .._sharing import share
 from ..transforms import _arguments as parse
 from ._base import Op, ShapeLike, shape_of
 
@@ -79,6 +79,7 @@ class _Pooling(Op):
         raise NotImplementedError
 
     def forward(self, input: Any, rois: Any) -> Any:
+        """Pools each region of [N, C, H, W] maps, and gives [K, C, height, width]."""
         return _pooled(type(self).__name__, self._rule(), input, rois)
 
     def get_output_shape(self, input: ShapeLike, rois: ShapeLike | int) -> tuple[int, ...]:

@@ -3,7 +3,7 @@
 import inspect
 import operator
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
@@ -34,26 +34,6 @@ def rehearsal() -> Iterator[None]:
             yield
     finally:
         _thread.rehearsing = previous
-
-
-class LastDraw:
-    """A `last_*` attribute: what the transform drew in its latest call, or None."""
-
-    def __init__(self, convert: Callable[[float], Any] = float, many: bool = False) -> None:
-        self._convert, self._many = convert, many
-
-    def __set_name__(self, owner: Any, name: str) -> None:
-        self._key = name.removeprefix("last_")
-        owner._logs_draws = True
-
-    def __get__(self, transform: "TransformBase | None", owner: type) -> Any:
-        if transform is None:
-            return self
-        log = transform.__dict__.get("_log")
-        values = None if log is None else log.read().get(self._key)
-        if values is None:
-            return None
-        return tuple(map(self._convert, values)) if self._many else self._convert(values[0])
 
 
 class TransformBase(_torch.Module):
@@ -139,6 +119,7 @@ class TransformBase(_torch.Module):
         return (result.as_kind(_core.Kind.TENSOR) if len(result.shape) > 2 else result).shape
 
     def forward(self, *inputs: Any) -> Any:
+        """What a call does. A subclass may override it, and then does not fuse."""
         step = self._step()
         if step is None:
             raise NotImplementedError(f"{type(self).__name__} does not define forward()")

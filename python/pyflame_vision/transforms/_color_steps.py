@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from .. import _core
 from .._core import Api, Quality, Transform
 from .._errors import ValidationError
-from .._tensor import share_on_cpu
+from .._sharing import share_on_cpu
 from . import _arguments as parse
 from ._arguments import SizeLike
 

@@ -47,6 +47,7 @@ class Container(TransformBase):
         return self._is_unchanged() and self._generator is None and self._draws_apart()
 
     def forward(self, *inputs: Any) -> Any:
+        """Runs the transforms. Neighbours that can fuse run as one pass."""
         sample = one_sample(self, inputs)
         stays_lazy = isinstance(sample, LazyImage) and sample._stays_lazy
         for_callable = Laziness.EVALUATE_FOR_V1 if self._api is _core.Api.V1 else Laziness.EVALUATE
@@ -65,6 +66,7 @@ class Container(TransformBase):
 
 class RandomContainer(Container):
     def forward(self, *inputs: Any) -> Any:
+        """Draws which transforms run, and runs them."""
         step = self._step()
         if step is None:
             return super().forward(*inputs)

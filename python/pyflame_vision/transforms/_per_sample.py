@@ -8,7 +8,9 @@ import numpy as np
 from .. import _core, _pyflame, _torch, _values, tv_tensors
 from .._errors import ValidationError
 from .._random import current_source
-from .._tensor import Tensor, new_tensor, share
+from .._results import new_tensor
+from .._sharing import share
+from .._tensor import Tensor
 from .._tree import leaves_of, with_leaves
 from ._run import kind_of, native_image, sized_leaves
 

@@ -5,7 +5,8 @@ from .._enums import AutoAugmentPolicy
 from . import _arguments as parse
 from . import _warp_steps
 from ._arguments import FillByType, InterpolationLike
-from ._base import LastDraw, TransformBase
+from ._base import TransformBase
+from ._last_draw import last_values
 
 _OP_NAMES = (
     *("Identity", "ShearX", "ShearY", "TranslateX", "TranslateY", "Rotate", "Brightness", "Color"),
@@ -27,8 +28,8 @@ _TORCHVISIONS_TABLES = frozenset(
 
 
 class Policy(TransformBase):
-    last_ops = LastDraw(lambda number: _OP_NAMES[int(number)], many=True)
-    last_magnitudes = LastDraw(many=True)
+    last_ops = last_values(lambda number: _OP_NAMES[int(number)], "The names of the ops")
+    last_magnitudes = last_values(float, "The magnitude of each op")
 
     def __init__(self, interpolation: InterpolationLike, fill: FillByType, **own: object) -> None:
         super().__init__()

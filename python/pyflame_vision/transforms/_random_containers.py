@@ -6,12 +6,12 @@ from typing import Any
 from .. import _core
 from .._random import current_source
 from . import _arguments as parse
-from ._base import LastDraw
 from ._compose import RandomContainer, Transforms, checked_list
+from ._last_draw import last_value, last_values
 
 
 class RandomApplyBase(RandomContainer):
-    last_applied = LastDraw(bool)
+    last_applied = last_value(bool, "Whether it was applied")
 
     def __init__(self, transforms: Transforms, p: float = 0.5) -> None:
         super().__init__()
@@ -33,7 +33,7 @@ class RandomApplyBase(RandomContainer):
 
 
 class RandomChoiceBase(RandomContainer):
-    last_choice = LastDraw(int)
+    last_choice = last_value(int, "The index of the chosen transform")
     p: Sequence[float] | None
 
     def __init__(self, transforms: Transforms, p: Sequence[float] | None = None) -> None:
@@ -63,7 +63,7 @@ class RandomChoiceBase(RandomContainer):
 
 
 class RandomOrderBase(RandomContainer):
-    last_order = LastDraw(int, many=True)
+    last_order = last_values(int, "The order of the steps")
 
     def __init__(self, transforms: Transforms) -> None:
         super().__init__()

@@ -8,7 +8,7 @@ from .._core import Api, Transform
 from .._enums import AutoAugmentPolicy
 from .._errors import ValidationError
 from .._random import current_source
-from .._tensor import share_on_cpu
+from .._sharing import share_on_cpu
 from . import _arguments as parse
 from ._arguments import FillByType, InterpolationLike, NativeFill
 

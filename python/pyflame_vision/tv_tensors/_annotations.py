@@ -107,6 +107,7 @@ class BoundingBoxes(TVTensor):
 
     @classmethod
     def wrap(cls, tensor: Any, like: Any, **kwargs: Any) -> Any:
+        """`tensor` as boxes with the format, canvas and clamping of `like`, or those given."""
         if "format" in kwargs:  # torchvision's boxes need the member of torchvision's enum.
             members: Any = BoundingBoxFormat if isinstance(like.format, str) else type(like.format)
             kwargs["format"] = members[box_format("wrap", kwargs["format"]).name]
@@ -135,4 +136,5 @@ class KeyPoints(TVTensor):
 
     @classmethod
     def wrap(cls, tensor: Any, like: Any, **kwargs: Any) -> Any:
+        """`tensor` as points on the canvas of `like`, or the one given."""
         return retyped(_point_rows(tensor), like, kwargs)

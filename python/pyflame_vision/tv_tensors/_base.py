@@ -11,7 +11,9 @@ import PIL.Image
 from .. import _pyflame, _torch
 from .._dtypes import DTypeLike, native_dtype
 from .._errors import ValidationError
-from .._tensor import Tensor, prefers_torch, share, to_torch
+from .._results import prefers_torch
+from .._sharing import share, to_torch
+from .._tensor import Tensor
 
 _PACKAGE = "pyflame_vision.tv_tensors"
 _TWINS = f"{_PACKAGE}._torch_twins"
@@ -58,6 +60,7 @@ class TVTensor(Tensor, metaclass=_StandsForTwins):  # type: ignore[metaclass]
         return result
 
     def clone(self) -> Self:
+        """A contiguous copy, with the same class and metadata."""
         return self._holding(super().clone(), **vars(self))
 
     @classmethod

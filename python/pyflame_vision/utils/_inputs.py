@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from .. import _core, _torch
 from .._arrays import detached, has_channels_last, in_framework_of
 from .._errors import ValidationError
-from .._tensor import Tensor, labelled
+from .._layouts import labelled
+from .._tensor import Tensor
 
 Color: TypeAlias = str | tuple[int, ...]
 Colors: TypeAlias = Color | Sequence[Color]

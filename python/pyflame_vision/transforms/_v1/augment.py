@@ -6,19 +6,21 @@ from typing import Any
 from ... import _core
 from ..._enums import AutoAugmentPolicy, InterpolationMode
 from ..._random import current_source
-from ..._tensor import Tensor, new_tensor
+from ..._results import new_tensor
+from ..._tensor import Tensor
 from .. import _arguments as parse
 from .. import _color_steps as steps
 from .. import _policies, _warp_steps, functional
 from .._arguments import FillLike, InterpolationLike, SizeLike
-from .._base import LastDraw, TransformBase
+from .._base import TransformBase
+from .._last_draw import last_value, last_values
 from .._run import apply_function, dimensions_of
 
 
 class GaussianBlur(TransformBase):
     """Blur with a sigma that is fixed, or drawn from (min, max). `kernel_size` is (x, y)."""
 
-    last_sigma = LastDraw()
+    last_sigma = last_value(float, "The blur's sigma")
 
     def __init__(self, kernel_size: SizeLike, sigma: float | Sequence[float] = (0.1, 2.0)) -> None:
         super().__init__()
@@ -35,6 +37,7 @@ class GaussianBlur(TransformBase):
         return _core.draw_uniform(current_source(), sigma_min, sigma_max)
 
     def forward(self, img: Any) -> Any:
+        """Draws with `get_params`, which a subclass may replace, and blurs."""
         sigma = self.get_params(self.sigma[0], self.sigma[1])
         return functional.gaussian_blur(img, self.kernel_size, [sigma, sigma])
 
@@ -45,8 +48,8 @@ class GaussianBlur(TransformBase):
 class RandomErasing(TransformBase):
     """With probability `p`, fill a random rectangle with `value`; "random" means noise."""
 
-    last_applied = LastDraw(bool)
-    last_region = LastDraw(int, many=True)
+    last_applied = last_value(bool, "Whether it was applied")
+    last_region = last_values(int, "The erased (top, left, height, width)")
 
     def __init__(
         self,
@@ -86,6 +89,7 @@ class RandomErasing(TransformBase):
         )
 
     def forward(self, img: Any) -> Any:
+        """Draws with `get_params`, which a subclass may replace, and erases."""
         if not _core.draw_chance(current_source(), self.p):
             return img
         value = steps.erasing_values(self.value) or None
@@ -96,9 +100,7 @@ class RandomErasing(TransformBase):
         return self._shown("p", "scale", "ratio", "value", "inplace")
 
 
-class LinearTransformation(TransformBase):
-    """(flattened image - mean_vector) times a square matrix, as for whitening. It runs alone."""
-
+class LinearTransformationBase(TransformBase):
     def __init__(self, transformation_matrix: Any, mean_vector: Any) -> None:
         super().__init__()
         self.transformation_matrix = transformation_matrix
@@ -107,6 +109,10 @@ class LinearTransformation(TransformBase):
 
     def _step(self) -> _core.Transform:
         return steps.linear_transformation(self._api, self)
+
+
+class LinearTransformation(LinearTransformationBase):
+    """(flattened image - mean_vector) times a square matrix, as for whitening. It runs alone."""
 
     def __repr__(self) -> str:
         return (
@@ -123,6 +129,7 @@ class FiveCrop(TransformBase):
         self.size = parse.size_as_given("FiveCrop", size)
 
     def forward(self, img: Any) -> Any:
+        """The four corners and the centre, as a tuple."""
         return functional.five_crop(img, self.size)
 
     def __repr__(self) -> str:
@@ -138,6 +145,7 @@ class TenCrop(TransformBase):
         self.vertical_flip = vertical_flip
 
     def forward(self, img: Any) -> Any:
+        """Five crops of the image, then five of its mirror image."""
         return functional.ten_crop(img, self.size, self.vertical_flip)
 
     def __repr__(self) -> str:
@@ -165,6 +173,7 @@ class AutoAugment(_policies.AutoAugmentBase):
         return index, new_tensor(chances._native), new_tensor(signs._native)
 
     def forward(self, img: Any) -> Any:
+        """Draws with `get_params`, which a subclass may replace, and applies that pair of ops."""
         index, chances, signs = self.get_params(_core.SUB_POLICIES)
         step = _warp_steps.policy(
             self,

@@ -4,31 +4,28 @@ from typing import Any
 
 from ... import _core
 from ..._random import current_source
-from ..._tensor import Tensor, new_tensor
+from ..._results import new_tensor
+from ..._tensor import Tensor
 from .. import _color_steps as steps
-from .._base import LastDraw, TransformBase
+from .._base import TransformBase
 from .._color_steps import Bounds, Spread
+from .._last_draw import last_value, last_values
 from .._run import apply_function
 from .geometry import WithProbability
 
 
 class JitterDraws(TransformBase):
-    last_brightness = LastDraw()
-    last_contrast = LastDraw()
-    last_saturation = LastDraw()
-    last_hue = LastDraw()
+    last_brightness = last_value(float, "The brightness factor")
+    last_contrast = last_value(float, "The contrast factor")
+    last_saturation = last_value(float, "The saturation factor")
+    last_hue = last_value(float, "The hue's shift")
 
 
-class ColorJitter(JitterDraws):
-    """Change brightness, contrast, saturation and hue by random factors, in a random order.
-
-    Each is (min, max), or a number for the reach on either side of no change.
-    """
-
-    last_order = LastDraw(int, many=True)
+class ColorJitterBase(JitterDraws):
+    last_order = last_values(int, "The order of the steps")
 
     def __init__(
-        self, brightness: Spread = 0, contrast: Spread = 0, saturation: Spread = 0, hue: Spread = 0
+        self, brightness: Spread, contrast: Spread, saturation: Spread, hue: Spread
     ) -> None:
         super().__init__()
         self.brightness = steps.jitter_bounds("brightness", brightness)
@@ -42,6 +39,18 @@ class ColorJitter(JitterDraws):
             self._api, self.brightness, self.contrast, self.saturation, self.hue
         )
 
+
+class ColorJitter(ColorJitterBase):
+    """Change brightness, contrast, saturation and hue by random factors, in a random order.
+
+    Each is (min, max), or a number for the reach on either side of no change.
+    """
+
+    def __init__(
+        self, brightness: Spread = 0, contrast: Spread = 0, saturation: Spread = 0, hue: Spread = 0
+    ) -> None:
+        super().__init__(brightness, contrast, saturation, hue)
+
     @staticmethod
     def get_params(
         brightness: Bounds, contrast: Bounds, saturation: Bounds, hue: Bounds
@@ -52,6 +61,7 @@ class ColorJitter(JitterDraws):
         return new_tensor(Tensor(order)._native), *factors
 
     def forward(self, img: Any) -> Any:
+        """Draws with `get_params`, which a subclass may replace, and adjusts."""
         order, *factors = self.get_params(self.brightness, self.contrast, self.saturation, self.hue)
         return apply_function(
             _core.Compose(self._api, steps.adjustments(self._api, order, factors)), img

@@ -85,4 +85,5 @@ class Lambda(TransformBase):
         self.lambd = lambd
 
     def forward(self, img: Any) -> Any:
+        """Calls the function."""
         return self.lambd(img)

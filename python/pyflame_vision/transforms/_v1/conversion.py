@@ -68,6 +68,7 @@ class Normalize(TransformBase):
         return self.inplace
 
     def forward(self, tensor: Any) -> Any:
+        """`functional.normalize` with these settings."""
         return functional.normalize(tensor, self.mean, self.std, self.inplace)
 
     def __repr__(self) -> str:

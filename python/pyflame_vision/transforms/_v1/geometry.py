@@ -9,7 +9,8 @@ from ..._random import current_source
 from .. import _arguments as parse
 from .. import _steps, functional
 from .._arguments import FillLike, InterpolationLike, SizeLike
-from .._base import LastDraw, TransformBase
+from .._base import TransformBase
+from .._last_draw import last_value, last_values
 from .._run import native_image
 
 
@@ -85,7 +86,7 @@ class Pad(TransformBase):
 class RandomCrop(TransformBase):
     """Crop at a random place, after optional padding."""
 
-    last_crop = LastDraw(int, many=True)
+    last_crop = last_values(int, "The crop's (top, left, height, width)")
 
     def __init__(
         self,
@@ -114,6 +115,7 @@ class RandomCrop(TransformBase):
         return _core.draw_crop(current_source(), _core.Api.V1, size, wanted)
 
     def forward(self, img: Any) -> Any:
+        """Pads, draws with `get_params`, which a subclass may replace, and crops."""
         if self.padding is not None:
             img = functional.pad(img, self.padding, self.fill, self.padding_mode)
         if self.pad_if_needed:
@@ -128,7 +130,7 @@ class RandomCrop(TransformBase):
 class RandomResizedCrop(TransformBase):
     """Crop a random share (`scale`) of the area at a random aspect `ratio`, and resize it."""
 
-    last_crop = LastDraw(int, many=True)
+    last_crop = last_values(int, "The crop's (top, left, height, width)")
 
     def __init__(
         self,
@@ -163,6 +165,7 @@ class RandomResizedCrop(TransformBase):
         )
 
     def forward(self, img: Any) -> Any:
+        """Draws with `get_params`, which a subclass may replace, and resizes that crop."""
         rect = self.get_params(img, self.scale, self.ratio)
         return functional.resized_crop(img, *rect, self.size, self.interpolation, self.antialias)
 
@@ -175,7 +178,7 @@ class RandomResizedCrop(TransformBase):
 
 
 class WithProbability(TransformBase):
-    last_applied = LastDraw(bool)
+    last_applied = last_value(bool, "Whether it was applied")
 
     def __init__(self, p: float = 0.5) -> None:
         super().__init__()

@@ -6,12 +6,13 @@ from typing import Any
 from ... import _core
 from ..._enums import InterpolationMode
 from ..._random import current_source
-from ..._tensor import new_tensor
+from ..._results import new_tensor
 from .. import _arguments as parse
 from .. import _warp_steps as steps
 from .. import functional
-from .._arguments import FillLike, InterpolationLike
-from .._base import LastDraw, TransformBase
+from .._arguments import FillByType, FillLike, InterpolationLike
+from .._base import TransformBase
+from .._last_draw import last_value, last_values
 from .._run import dimensions_of
 from .._warp_steps import Point, Range
 
@@ -19,7 +20,7 @@ from .._warp_steps import Point, Range
 class RandomRotation(TransformBase):
     """Turn by an angle drawn from (min, max), or from (-degrees, degrees)."""
 
-    last_angle = LastDraw()
+    last_angle = last_value(float, "The angle in degrees")
 
     def __init__(
         self,
@@ -48,6 +49,7 @@ class RandomRotation(TransformBase):
         )
 
     def forward(self, img: Any) -> Any:
+        """Draws with `get_params`, which a subclass may replace, and warps."""
         angle = self.get_params(self.degrees)
         return functional.rotate(
             img, angle, self.interpolation, self.expand, self.center, self.fill
@@ -62,15 +64,44 @@ class RandomRotation(TransformBase):
         )
 
 
-class AffineDraws(TransformBase):
-    last_angle = LastDraw()
-    last_translate = LastDraw(int, many=True)
-    last_scale = LastDraw()
-    last_shear = LastDraw(many=True)
+class RandomAffineBase(TransformBase):
+    last_angle = last_value(float, "The angle in degrees")
+    last_translate = last_values(int, "The (x, y) shift in pixels")
+    last_scale = last_value(float, "The scale")
+    last_shear = last_values(float, "The (x, y) shear in degrees")
+
+    def __init__(
+        self,
+        degrees: Range,
+        translate: Point,
+        scale: Point,
+        shear: Range | None,
+        interpolation: InterpolationLike,
+        fill: FillByType,
+        center: Point,
+    ) -> None:
+        super().__init__()
+        self.degrees = steps.symmetric("RandomAffine", "degrees", degrees)
+        self.translate = translate
+        self.scale = scale
+        self.shear = (
+            None if shear is None else steps.symmetric("RandomAffine", "shear", shear, (2, 4))
+        )
+        self.interpolation = interpolation
+        self.fill = fill
+        self.center = center
+        self._check()
+
+    def _step(self) -> _core.Transform:
+        ranges = self.degrees, self.translate, self.scale, self.shear
+        return steps.random_affine(self._api, *ranges, self.interpolation, self.fill, self.center)
 
 
-class RandomAffine(AffineDraws):
+class RandomAffine(RandomAffineBase):
     """A random turn, shift (as shares of the width and height), scale and shear."""
+
+    interpolation: InterpolationMode
+    fill: FillLike
 
     def __init__(
         self,
@@ -82,21 +113,10 @@ class RandomAffine(AffineDraws):
         fill: FillLike = 0,
         center: Point = None,
     ) -> None:
-        super().__init__()
-        self.degrees = steps.symmetric("RandomAffine", "degrees", degrees)
-        self.translate = translate
-        self.scale = scale
-        self.shear = (
-            None if shear is None else steps.symmetric("RandomAffine", "shear", shear, (2, 4))
+        mode = parse.interpolation_mode("RandomAffine", interpolation)
+        super().__init__(
+            degrees, translate, scale, shear, mode, 0 if fill is None else fill, center
         )
-        self.interpolation = parse.interpolation_mode("RandomAffine", interpolation)
-        self.fill = 0 if fill is None else fill
-        self.center = center
-        self._check()
-
-    def _step(self) -> _core.Transform:
-        ranges = self.degrees, self.translate, self.scale, self.shear
-        return steps.random_affine(self._api, *ranges, self.interpolation, self.fill, self.center)
 
     @staticmethod
     def get_params(
@@ -114,6 +134,7 @@ class RandomAffine(AffineDraws):
         )
 
     def forward(self, img: Any) -> Any:
+        """Draws with `get_params`, which a subclass may replace, and warps."""
         size = functional.get_image_size(img)
         drawn = self.get_params(self.degrees, self.translate, self.scale, self.shear, size)
         return functional.affine(img, *drawn, self.interpolation, self.fill, self.center)
@@ -136,8 +157,8 @@ class RandomAffine(AffineDraws):
 class RandomPerspective(TransformBase):
     """With probability `p`, move each corner inwards by up to `distortion_scale` of half a side."""
 
-    last_applied = LastDraw(bool)
-    last_coefficients = LastDraw(many=True)
+    last_applied = last_value(bool, "Whether it was applied")
+    last_coefficients = last_values(float, "The eight coefficients of the warp")
 
     def __init__(
         self,
@@ -166,6 +187,7 @@ class RandomPerspective(TransformBase):
         return start, end
 
     def forward(self, img: Any) -> Any:
+        """Draws with `get_params`, which a subclass may replace, and warps."""
         if not _core.draw_chance(current_source(), self.p):
             return img
         _, height, width = dimensions_of("RandomPerspective", img)
@@ -214,6 +236,7 @@ class ElasticTransform(TransformBase):
         )
 
     def forward(self, tensor: Any) -> Any:
+        """Draws with `get_params`, which a subclass may replace, and warps."""
         displacement = self.get_params(
             self.alpha, self.sigma, dimensions_of("ElasticTransform", tensor)[1:]
         )

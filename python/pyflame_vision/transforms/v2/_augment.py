@@ -5,11 +5,11 @@ from typing import Any
 
 from ... import _core, tv_tensors
 from ..._random import current_source
-from ..._tensor import new_tensor
+from ..._results import new_tensor
 from .. import _arguments as parse
 from .. import _color_steps as steps
 from .._arguments import SizeLike
-from .._base import LastDraw
+from .._last_draw import last_value, last_values
 from .._v1 import augment as v1
 from . import functional
 from ._queries import has_any, query_chw
@@ -26,7 +26,7 @@ class Identity(Transform):
 class GaussianBlur(Transform):
     """Blur with a sigma that is fixed, or drawn from (min, max). `kernel_size` is (x, y)."""
 
-    last_sigma = LastDraw()
+    last_sigma = last_value(float, "The blur's sigma")
     get_params = staticmethod(v1.GaussianBlur.get_params)
 
     def __init__(self, kernel_size: SizeLike, sigma: float | Sequence[float] = (0.1, 2.0)) -> None:
@@ -39,6 +39,7 @@ class GaussianBlur(Transform):
         return steps.random_blur(self._api, self)
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        """Draws "sigma", the same for both axes."""
         return {"sigma": [v1.GaussianBlur.get_params(*self.sigma)] * 2}
 
     def _step_with(self, params: dict[str, Any]) -> _core.Transform:
@@ -62,7 +63,7 @@ class GaussianNoise(Transform):
 class RandomErasing(WithProbability):
     """With probability `p`, fill a random rectangle with `value`; "random" means noise."""
 
-    last_region = LastDraw(int, many=True)
+    last_region = last_values(int, "The erased (top, left, height, width)")
     get_params = staticmethod(v1.RandomErasing.get_params)
 
     def __init__(
@@ -88,12 +89,14 @@ class RandomErasing(WithProbability):
         return self.inplace
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        """Draws the box "i", "j", "h", "w", and its values "v", which are None if no box fits."""
         channels, height, width = query_chw(flat_inputs)
         drawn = _core.draw_erasure(current_source(), self._step(), channels, (height, width))
         values = (0, 0, height, width, None) if drawn is None else (*drawn[0], new_tensor(drawn[1]))
         return dict(zip("ijhwv", values, strict=True))
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        """Fills the box, if one was found."""
         if params["v"] is None:
             return inpt
         return self._call_kernel(functional.erase, inpt, **params, inplace=self.inplace)
@@ -102,7 +105,7 @@ class RandomErasing(WithProbability):
 class JPEG(Transform):
     """Compress and decompress uint8 images, at a quality that is fixed or drawn. It runs alone."""
 
-    last_quality = LastDraw(int)
+    last_quality = last_value(int, "The quality")
 
     def __init__(self, quality: int | Sequence[int]) -> None:
         super().__init__()
@@ -113,6 +116,7 @@ class JPEG(Transform):
         return steps.jpeg(self._api, self.quality, draws=True)
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        """Draws "quality"."""
         return {
             "quality": _core.draw_integer(current_source(), self.quality[0], self.quality[1] + 1)
         }
@@ -121,21 +125,13 @@ class JPEG(Transform):
         return steps.jpeg(self._api, params["quality"], draws=False)
 
 
-class LinearTransformation(Transform):
+class LinearTransformation(v1.LinearTransformationBase, Transform):
     """(flattened image - mean_vector) times a square matrix, as for whitening. It runs alone."""
-
-    def __init__(self, transformation_matrix: Any, mean_vector: Any) -> None:
-        super().__init__()
-        self.transformation_matrix = transformation_matrix
-        self.mean_vector = mean_vector
-        self._check()
-
-    def _step(self) -> _core.Transform:
-        return steps.linear_transformation(self._api, self)
 
 
 class _ManyCrops(Transform):
     def check_inputs(self, flat_inputs: list[Any]) -> None:
+        """Refuses masks, boxes and key points."""
         if has_any(flat_inputs, tv_tensors.BoundingBoxes, tv_tensors.Mask, tv_tensors.KeyPoints):
             raise TypeError(f"[{type(self).__name__}] it cannot take masks, boxes or key points")
 
@@ -148,6 +144,7 @@ class FiveCrop(_ManyCrops):
         self.size = parse.size_as_given("FiveCrop", size)
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        """The four corners and the centre, as a tuple."""
         return self._call_kernel(functional.five_crop, inpt, self.size)
 
 
@@ -160,6 +157,7 @@ class TenCrop(_ManyCrops):
         self.vertical_flip = vertical_flip
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        """Five crops of the image, then five of its mirror image."""
         return self._call_kernel(
             functional.ten_crop, inpt, self.size, vertical_flip=self.vertical_flip
         )
@@ -173,6 +171,7 @@ class UniformTemporalSubsample(Transform):
         self.num_samples = num_samples
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        """Picks the frames of a video, and passes other parts through."""
         if not (functional.is_pure_tensor(inpt) or isinstance(inpt, tv_tensors.Video)):
             return inpt
         return self._call_kernel(functional.uniform_temporal_subsample, inpt, self.num_samples)

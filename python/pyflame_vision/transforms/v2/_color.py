@@ -4,11 +4,12 @@ from typing import Any
 
 from ... import _core
 from ..._random import current_source
-from ..._tensor import Tensor, new_tensor
+from ..._results import new_tensor
+from ..._tensor import Tensor
 from .. import _arguments as parse
 from .. import _color_steps as steps
-from .._base import LastDraw
 from .._color_steps import QUALITIES, Spread
+from .._last_draw import last_values
 from .._v1 import color as v1
 from ._queries import query_chw
 from ._transform import Transform, WithProbability
@@ -20,13 +21,12 @@ def _permutation(api: _core.Api, order: Any) -> _core.Transform:
     return _core.PermuteChannels(api, parse.integers("permute_channels", "the permutation", order))
 
 
-class ColorJitter(v1.JitterDraws, Transform):
+class ColorJitter(v1.ColorJitterBase, Transform):
     """Change brightness, contrast, saturation and hue by random factors, in a random order.
 
     Each is (min, max), or a number for the reach on either side of no change.
     """
 
-    last_order = LastDraw(int, many=True)
     get_params = staticmethod(v1.ColorJitter.get_params)
 
     def __init__(
@@ -36,19 +36,10 @@ class ColorJitter(v1.JitterDraws, Transform):
         saturation: Spread = None,
         hue: Spread = None,
     ) -> None:
-        super().__init__()
-        self.brightness = steps.jitter_bounds("brightness", brightness)
-        self.contrast = steps.jitter_bounds("contrast", contrast)
-        self.saturation = steps.jitter_bounds("saturation", saturation)
-        self.hue = steps.jitter_bounds("hue", hue)
-        self._check()
-
-    def _step(self) -> _core.Transform:
-        return _core.ColorJitter(
-            self._api, self.brightness, self.contrast, self.saturation, self.hue
-        )
+        super().__init__(brightness, contrast, saturation, hue)
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        """Draws the order, "fn_idx", and "brightness_factor" and the other three."""
         drawn = v1.ColorJitter.get_params(self.brightness, self.contrast, self.saturation, self.hue)
         return dict(zip(["fn_idx", *_FACTOR_KEYS], drawn, strict=True))
 
@@ -60,7 +51,7 @@ class ColorJitter(v1.JitterDraws, Transform):
 class RandomPhotometricDistort(v1.JitterDraws, Transform):
     """SSD's colour changes and shuffle of the channels, each with probability `p`."""
 
-    last_permutation = LastDraw(int, many=True)
+    last_permutation = last_values(int, "The order of the channels")
 
     def __init__(
         self,
@@ -88,6 +79,7 @@ class RandomPhotometricDistort(v1.JitterDraws, Transform):
         )
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        """Draws the four factors, "contrast_before" and "channel_permutation"."""
         factors, contrast_first, order = _core.draw_distortion(
             current_source(), self._step(), query_chw(flat_inputs)[0]
         )
@@ -108,12 +100,13 @@ class RandomPhotometricDistort(v1.JitterDraws, Transform):
 class RandomChannelPermutation(Transform):
     """Shuffle the channels."""
 
-    last_permutation = LastDraw(int, many=True)
+    last_permutation = last_values(int, "The order of the channels")
 
     def _step(self) -> _core.Transform:
         return _core.RandomChannelPermutation(self._api)
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        """Draws "permutation"."""
         return {
             "permutation": new_tensor(
                 _core.draw_permutation(current_source(), query_chw(flat_inputs)[0])
@@ -168,6 +161,7 @@ class RandomGrayscale(_Sometimes):
         super().__init__(p)
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        """Finds "num_input_channels", which the result keeps."""
         return {"num_input_channels": query_chw(flat_inputs)[0]}
 
     def _step_with(self, params: dict[str, Any]) -> _core.Transform:

@@ -21,6 +21,7 @@ class Compose(ComposeBase, Transform):
             raise ValidationError("[Compose] the list of transforms is empty")
 
     def extra_repr(self) -> str:
+        """One line for each transform."""
         return _listed(self.transforms)
 
 
@@ -28,6 +29,7 @@ class RandomApply(RandomApplyBase, Transform):
     """Apply all of the transforms with probability `p`."""
 
     def extra_repr(self) -> str:
+        """One line for each transform."""
         return _listed(self.transforms)
 
 
@@ -57,9 +59,11 @@ class Lambda(Transform):
         self.types = types or (object,)
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        """Calls the function on a part of one of the given types."""
         return self.lambd(inpt) if isinstance(inpt, self.types) else inpt
 
     def extra_repr(self) -> str:
+        """The function's name and the types."""
         types = f"types={[kind.__name__ for kind in self.types]}"
         name = getattr(self.lambd, "__name__", None)
         return f"{name}, {types}" if name else types

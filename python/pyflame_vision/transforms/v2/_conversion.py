@@ -88,4 +88,5 @@ class Normalize(Transform):
         return self.inplace
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        """`functional.normalize` with these settings."""
         return self._call_kernel(functional.normalize, inpt, self.mean, self.std, self.inplace)

@@ -8,7 +8,7 @@ from ..._random import current_source
 from .. import _arguments as parse
 from .. import _steps
 from .._arguments import FillByType, InterpolationLike, SizeLike
-from .._base import LastDraw
+from .._last_draw import last_values
 from .._v1 import geometry as v1
 from ._queries import query_size
 from ._transform import Transform, WithProbability
@@ -80,7 +80,7 @@ class Pad(Transform):
 class RandomCrop(Transform):
     """Crop at a random place, after optional padding."""
 
-    last_crop = LastDraw(int, many=True)
+    last_crop = last_values(int, "The crop's (top, left, height, width)")
     get_params = staticmethod(v1.RandomCrop.get_params)
 
     def __init__(
@@ -108,6 +108,7 @@ class RandomCrop(Transform):
         return _steps.random_crop(self._api, self, self._sides())
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        """Draws "top", "left", "height" and "width" within the image after its "padding"."""
         height, width = query_size(flat_inputs)
         size = parse.size_pair("RandomCrop", self.size)
         sides = list(self._sides())
@@ -139,7 +140,7 @@ class RandomCrop(Transform):
 class RandomResizedCrop(Transform):
     """Crop a random share (`scale`) of the area at a random aspect `ratio`, and resize it."""
 
-    last_crop = LastDraw(int, many=True)
+    last_crop = last_values(int, "The crop's (top, left, height, width)")
     get_params = staticmethod(v1.RandomResizedCrop.get_params)
 
     def __init__(
@@ -162,6 +163,7 @@ class RandomResizedCrop(Transform):
         return _steps.random_resized_crop(self._api, self)
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        """Draws "top", "left", "height" and "width"."""
         size = query_size(flat_inputs)
         rect = _core.draw_resized_crop(current_source(), size, self.scale, self.ratio)
         return dict(zip(RECT_KEYS, rect, strict=True))

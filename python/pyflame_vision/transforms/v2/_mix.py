@@ -9,10 +9,12 @@ from ..._arrays import in_framework_of
 from ..._core import Kind
 from ..._errors import ValidationError
 from ..._random import current_source
-from ..._tensor import Tensor, share
+from ..._sharing import share
+from ..._tensor import Tensor
 from ..._tree import leaves_of, with_leaves
 from .. import _arguments as parse
-from .._base import LastDraw, one_sample
+from .._base import one_sample
+from .._last_draw import last_value
 from .._run import kind_of, run_step
 from ._labels import checked_labels_getter, find_labels
 from ._queries import query_size
@@ -22,7 +24,7 @@ _UNMIXABLE = (Kind.PICTURE, Kind.MASK, *_values.ANNOTATION_KINDS)
 
 
 class _Mix(Transform):
-    last_lam = LastDraw()
+    last_lam = last_value(float, "The share that each image kept of itself")
 
     def __init__(
         self, *, alpha: float = 1.0, num_classes: int | None = None, labels_getter: Any = "default"
@@ -35,6 +37,7 @@ class _Mix(Transform):
         self._labels_getter = checked_labels_getter(type(self).__name__, labels_getter)
 
     def forward(self, *inputs: Any) -> Any:
+        """Mixes a batch and its labels, which become [N, classes] shares."""
         op = type(self).__name__
         sample = one_sample(self, inputs)
         leaves = leaves_of(sample)
@@ -93,9 +96,11 @@ class MixUp(_Mix):
     """Blend each image of a batch, and its label, with the one before it (Zhang et al., 2018)."""
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        """Draws "lam", the share that each image keeps of itself."""
         return {"lam": _core.draw_mix_share(current_source(), self.alpha)}
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        """Blends the images, or the labels."""
         if inpt is params["labels"]:
             return self._mixed_labels(inpt, params["lam"])
         return run_step(_core.BlendWithPrevious(self._api, params["lam"]), inpt)
@@ -105,6 +110,7 @@ class CutMix(_Mix):
     """Paste a box from the image before, and blend the labels by its area (Yun et al., 2019)."""
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        """Draws "box", as XYXY; "lam_adjusted" is the share of the image outside it."""
         size = query_size(flat_inputs)
         lam = _core.draw_mix_share(current_source(), self.alpha)
         top, left, height, width = _core.draw_mix_box(current_source(), size, lam)
@@ -114,6 +120,7 @@ class CutMix(_Mix):
         }
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        """Pastes the box into the images, or blends the labels."""
         if inpt is params["labels"]:
             return self._mixed_labels(inpt, params["lam_adjusted"])
         left, top, right, bottom = params["box"]

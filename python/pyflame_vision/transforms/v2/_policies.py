@@ -12,6 +12,7 @@ from ._transform import Transform
 
 class _Policy(Transform):
     def forward(self, *inputs: Any) -> Any:
+        """Draws ops, and applies them to the sample's image."""
         return TransformBase.forward(self, *inputs)
 
 

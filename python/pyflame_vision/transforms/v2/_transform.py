@@ -9,8 +9,9 @@ from ... import _core, _torch
 from ..._random import current_source
 from ..._tree import leaves_of, with_leaves
 from ...tv_tensors import TVTensor
-from .._base import LastDraw, TransformBase, one_sample
+from .._base import TransformBase, one_sample
 from .._kernels import KERNELS, has_kernels, kernels_for
+from .._last_draw import last_value
 from .._run import BARE_KINDS, bare_image_index, kind_of, run_step
 from .._trails import relaying
 from ._kernel_calls import calls_of
@@ -75,6 +76,7 @@ class Transform(TransformBase):
         ]
 
     def forward(self, *inputs: Any) -> Any:
+        """`check_inputs`, then `make_params`, then `transform` on each part of the sample."""
         sample = one_sample(self, inputs)
         leaves = leaves_of(sample)
         self.check_inputs(leaves)
@@ -118,6 +120,7 @@ class Transform(TransformBase):
         return inpt if kind_of(inpt) is None else functional(inpt, *args, **named)
 
     def extra_repr(self) -> str:
+        """The plain public attributes, for `repr`."""
         shown = (bool, int, float, str, tuple, list, enum.Enum)
         return ", ".join(
             f"{name}={value}"
@@ -135,7 +138,7 @@ class Transform(TransformBase):
 class WithProbability(Transform):
     """A transform that is applied with probability `p`."""
 
-    last_applied = LastDraw(bool)
+    last_applied = last_value(bool, "Whether it was applied")
 
     def __init__(self, p: float = 0.5) -> None:
         super().__init__()

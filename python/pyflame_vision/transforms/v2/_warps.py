@@ -4,11 +4,11 @@ from typing import Any
 
 from ... import _core
 from ..._random import current_source
-from ..._tensor import new_tensor
+from ..._results import new_tensor
 from .. import _arguments as parse
 from .. import _warp_steps as steps
 from .._arguments import FillByType, InterpolationLike
-from .._base import LastDraw
+from .._last_draw import last_value, last_values
 from .._v1 import warps as v1
 from .._warp_steps import Point, Range
 from ._queries import query_size
@@ -18,7 +18,7 @@ from ._transform import Transform, WithProbability
 class RandomRotation(Transform):
     """Turn by an angle drawn from (min, max), or from (-degrees, degrees)."""
 
-    last_angle = LastDraw()
+    last_angle = last_value(float, "The angle in degrees")
     get_params = staticmethod(v1.RandomRotation.get_params)
 
     def __init__(
@@ -41,6 +41,7 @@ class RandomRotation(Transform):
         return steps.random_rotation(self._api, self)
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        """Draws "angle"."""
         return {"angle": v1.RandomRotation.get_params(self.degrees)}
 
     def _step_with(self, params: dict[str, Any]) -> _core.Transform:
@@ -49,7 +50,7 @@ class RandomRotation(Transform):
         )
 
 
-class RandomAffine(v1.AffineDraws, Transform):
+class RandomAffine(v1.RandomAffineBase, Transform):
     """A random turn, shift (as shares of the width and height), scale and shear."""
 
     get_params = staticmethod(v1.RandomAffine.get_params)
@@ -64,23 +65,10 @@ class RandomAffine(v1.AffineDraws, Transform):
         fill: FillByType = 0,
         center: Point = None,
     ) -> None:
-        super().__init__()
-        self.degrees = steps.symmetric("RandomAffine", "degrees", degrees)
-        self.translate = translate
-        self.scale = scale
-        self.shear = (
-            None if shear is None else steps.symmetric("RandomAffine", "shear", shear, (2, 4))
-        )
-        self.interpolation = interpolation
-        self.fill = fill
-        self.center = center
-        self._check()
-
-    def _step(self) -> _core.Transform:
-        ranges = self.degrees, self.translate, self.scale, self.shear
-        return steps.random_affine(self._api, *ranges, self.interpolation, self.fill, self.center)
+        super().__init__(degrees, translate, scale, shear, interpolation, fill, center)
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        """Draws "angle", "translate", "scale" and "shear"."""
         drawn = steps.draw_affine(self._step(), query_size(flat_inputs))
         return dict(zip(("angle", "translate", "scale", "shear"), drawn, strict=True))
 
@@ -97,7 +85,7 @@ class RandomAffine(v1.AffineDraws, Transform):
 class RandomPerspective(WithProbability):
     """With probability `p`, move each corner inwards by up to `distortion_scale` of half a side."""
 
-    last_coefficients = LastDraw(many=True)
+    last_coefficients = last_values(float, "The eight coefficients of the warp")
     get_params = staticmethod(v1.RandomPerspective.get_params)
 
     def __init__(
@@ -118,6 +106,7 @@ class RandomPerspective(WithProbability):
         return steps.random_perspective(self._api, self)
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        """Draws new corners, and gives the warp's "coefficients"."""
         corners = _core.draw_corners(
             current_source(), query_size(flat_inputs), self.distortion_scale
         )
@@ -152,6 +141,7 @@ class ElasticTransform(Transform):
         )
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        """Draws "displacement", of [1, H, W, 2]."""
         return {
             "displacement": new_tensor(
                 _core.draw_displacement(current_source(), self._step(), query_size(flat_inputs))

@@ -8,11 +8,11 @@ import numpy as np
 from .... import _annotations, _core
 from ...._core import Kind
 from ...._random import current_source
-from ...._tensor import share
+from ...._sharing import share
 from ... import _arguments as parse
 from ... import _steps
 from ..._arguments import FillByType, InterpolationLike, SizeLike
-from ..._base import LastDraw
+from ..._last_draw import last_value, last_values
 from ..._run import kind_of
 from .._geometry import RECT_KEYS, rect_of
 from .._queries import get_bounding_boxes, query_size
@@ -36,7 +36,7 @@ class ScaleJitter(_DrawsSize):
     As in torchvision, `target_size` is read as (width, height).
     """
 
-    last_size = LastDraw(int, many=True)
+    last_size = last_values(int, "The size that was drawn")
 
     def __init__(
         self,
@@ -61,6 +61,7 @@ class ScaleJitter(_DrawsSize):
         )
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        """Draws "size", as (height, width)."""
         size = query_size(flat_inputs)
         return {"size": _core.draw_scale_jitter(current_source(), self._step(), size)}
 
@@ -68,7 +69,7 @@ class ScaleJitter(_DrawsSize):
 class RandomShortestSize(_DrawsSize):
     """Bring the shorter edge to one of `min_size`, unless the longer would pass `max_size`."""
 
-    last_size = LastDraw(int, many=True)
+    last_size = last_values(int, "The size that was drawn")
 
     def __init__(
         self,
@@ -94,6 +95,7 @@ class RandomShortestSize(_DrawsSize):
         )
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        """Draws "size", as (height, width)."""
         size = query_size(flat_inputs)
         return {"size": _core.draw_shortest_size(current_source(), self._step(), size)}
 
@@ -101,7 +103,7 @@ class RandomShortestSize(_DrawsSize):
 class RandomResize(_DrawsSize):
     """Bring the shorter edge to a length from `min_size` up to, but not including, `max_size`."""
 
-    last_size = LastDraw(int, many=True)
+    last_size = last_values(int, "The size that was drawn")
 
     def __init__(
         self,
@@ -127,13 +129,14 @@ class RandomResize(_DrawsSize):
         return _core.RandomResize(self._api, *self._lengths(), *self._resampling())
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        """Draws "size", the length of the shorter edge."""
         return {"size": [_core.draw_integer(current_source(), *self._lengths())]}
 
 
 class RandomZoomOut(WithProbability):
     """With probability `p`, put the image somewhere on a canvas `side_range` times its size."""
 
-    last_padding = LastDraw(int, many=True)
+    last_padding = last_values(int, "The (left, top, right, bottom) padding")
 
     def __init__(
         self, fill: FillByType = 0, side_range: Sequence[float] = (1.0, 4.0), p: float = 0.5
@@ -150,6 +153,7 @@ class RandomZoomOut(WithProbability):
         return _core.RandomZoomOut(self._api, parse.fill(op, self.fill), sides, self.p)
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        """Draws "padding", as (left, top, right, bottom)."""
         size = query_size(flat_inputs)
         return {"padding": list(_core.draw_zoom_out(current_source(), self._step(), size))}
 
@@ -163,8 +167,8 @@ class RandomIoUCrop(Transform):
     Boxes whose centres fall outside become zeros. Follow it with `SanitizeBoundingBoxes`.
     """
 
-    last_applied = LastDraw(bool)
-    last_crop = LastDraw(int, many=True)
+    last_applied = last_value(bool, "Whether it was applied")
+    last_crop = last_values(int, "The crop's (top, left, height, width)")
 
     def __init__(
         self,
@@ -197,6 +201,7 @@ class RandomIoUCrop(Transform):
         )
 
     def check_inputs(self, flat_inputs: list[Any]) -> None:
+        """Refuses a sample that lacks an image or boxes."""
         kinds = set(map(kind_of, flat_inputs))
         if Kind.BOXES not in kinds or kinds <= {
             None,
@@ -208,6 +213,7 @@ class RandomIoUCrop(Transform):
             raise TypeError("[RandomIoUCrop] the sample must hold an image and BoundingBoxes")
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        """Draws a crop, and which boxes it keeps, "is_within_crop_area"; or nothing."""
         query_size(flat_inputs)
         boxes = get_bounding_boxes(flat_inputs)
         native = _annotations.native_boxes(boxes)
@@ -263,6 +269,7 @@ class Letterbox(_DrawsSize):
         )
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
+        """Finds the "size" that fits, and the "padding" around it."""
         top, left, height, width = _core.locate_letterbox(self._step(), query_size(flat_inputs))
         rows, columns = parse.size_pair("Letterbox", self.size)
         padding = [left, top, columns - left - width, rows - top - height]

@@ -44,6 +44,7 @@ class _Sanitize(Transform):
         return labels
 
     def forward(self, *inputs: Any) -> Any:
+        """Finds the valid rows, and drops the others from the whole sample."""
         sample = one_sample(self, inputs)
         leaves = leaves_of(sample)
         valid = self._valid(leaves)
@@ -51,6 +52,7 @@ class _Sanitize(Transform):
         return with_leaves(sample, (self.transform(leaf, params) for leaf in leaves))
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        """Keeps the "valid" rows of labels and annotations."""
         is_label = any(inpt is label for label in params["labels"] or ())
         if is_label or self._goes_by_row(inpt, len(params["valid"])):
             return rows_where(inpt, params["valid"])

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from .... import _annotations, _core, _torch, _values, tv_tensors
 from ...._core import Kind
 from ...._errors import ValidationError
-from ...._tensor import share
+from ...._sharing import share
 from ....tv_tensors._annotations import FormatLike
 from ....tv_tensors._base import untyped
 from ..._kernels import KERNELS, Kernel
