@@ -25,6 +25,8 @@ struct CompileOptions {
   std::map<std::string, int64_t> params = {};
   /// The bytes of data that a PE may declare. Code is not counted: only `cslc` knows its size.
   int64_t data_limit = 48 * 1024;
+  /// Texts by file name. If there are any, they are all the files there are, and no disk is read.
+  std::map<std::string, std::string> sources = {};
 };
 
 /// A layout and its PE programs, parsed and checked. Threads may share one.
@@ -38,6 +40,8 @@ class Executable {
   int64_t data_bytes() const;
   /// The forms of the language that the sources use, such as "@fmacs" or "run-time f32 /".
   const std::set<std::string>& forms() const;
+  /// The files that were read, relative to the layout's folder.
+  std::vector<std::string> files() const;
 
  private:
   friend class Machine;
@@ -50,6 +54,9 @@ struct Schedule {
   uint64_t seed = 0;
   /// Whether some may be kept waiting for as long as anything else can run.
   bool starve = false;
+  /// The steps, roughly instructions, that a PE may take between two commands before it counts as
+  /// looping for ever. All PEs together may take 16 times as many.
+  int64_t step_limit = 4'000'000'000;
 };
 
 /// A rectangle of PEs. As in CSL, the column comes first.
@@ -81,7 +88,8 @@ class Machine {
   void copy_in(const std::string& name, Region region, std::span<const uint32_t> words,
                int bits = 32);
   void copy_out(const std::string& name, Region region, std::span<uint32_t> words, int bits = 32);
-  /// Calls an exported function on every PE. Each argument is the bits of a scalar.
+  /// Calls an exported function on every PE. Each argument is the bits of a scalar. It does not
+  /// wait: the PEs run, and their errors surface, during the next copy or `stop()`.
   void launch(const std::string& name, const std::vector<uint32_t>& arguments = {});
   /// Runs until nothing can, and reports a deadlock if anything still waits.
   void stop();
