@@ -25,6 +25,7 @@ void bind_io(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_batch(nb::module_& module);
 void bind_weights(nb::module_& module);
+void bind_csl(nb::module_& module);
 
 }  // namespace pyflame_vision::python
 
@@ -55,4 +56,5 @@ NB_MODULE(_core, module) {
   bind_files(module);
   bind_batch(module);
   bind_weights(module);
+  bind_csl(module);
 }

@@ -82,4 +82,11 @@ int64_t Executable::data_bytes() const {
 const std::set<std::string>& Executable::forms() const { return state_->forms; }
 std::vector<std::string> Executable::files() const { return state_->sources.names(); }
 
+std::vector<std::string> Executable::names() const {
+  std::vector<std::string> all;
+  all.reserve(state_->layout.names.size());
+  for (const auto& [name, exported] : state_->layout.names) all.emplace_back(name);
+  return all;
+}
+
 }  // namespace pyflame_vision::csl

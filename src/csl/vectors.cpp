@@ -47,14 +47,18 @@ Elements Pe::elements(Position at, const uint32_t* dsd, int first, int count, Ki
 
 int resolve_operands(Pe& pe, Position at, const VectorOp& op, std::array<Elements, 4>& operands) {
   uint32_t* registers = pe.registers();
-  const int length = static_cast<int>(registers[op.operands[0].reg + kDsdLength]);
+  // Official programs send a source whole through a shorter fabout_dsd, so the source decides.
+  size_t first = op.operands[0].kind == Kind::kFabricOut ? 1 : 0;
+  if (!is_dsd(op.operands[first].kind)) first = is_dsd(op.operands[2].kind) ? 2 : 0;
+  const int length = static_cast<int>(registers[op.operands[first].reg + kDsdLength]);
   const Kind element = op.function == VectorOp::kCopy ? Kind::kVoid : Kind::kF32;
   for (size_t i = 0; i < operands.size() && op.operands[i].kind != Kind::kVoid; ++i) {
     uint32_t* words = registers + op.operands[i].reg;
     if (!is_dsd(op.operands[i].kind)) {
       operands[i] = {reinterpret_cast<uint8_t*>(words), 0};
-    } else if (static_cast<int>(words[kDsdLength]) != length) {
-      pe.fault(at, {op.name, " has DSDs of lengths ", length, " and ", words[kDsdLength]});
+    } else if (const int own = static_cast<int>(words[kDsdLength]);
+               i < first ? own > length : own != length) {
+      pe.fault(at, {op.name, " has DSDs of lengths ", length, " and ", own});
     } else if (op.operands[i].kind == Kind::kMemoryDsd) {
       operands[i] = pe.elements(at, words, 0, length, element, i == 0);
     }

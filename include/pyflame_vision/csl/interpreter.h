@@ -42,6 +42,8 @@ class Executable {
   const std::set<std::string>& forms() const;
   /// The files that were read, relative to the layout's folder.
   std::vector<std::string> files() const;
+  /// The arrays and functions that the layout exports.
+  std::vector<std::string> names() const;
 
  private:
   friend class Machine;

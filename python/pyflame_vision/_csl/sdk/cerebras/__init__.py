@@ -1,0 +1,1 @@
+"""Takes the place of the Cerebras SDK. Only the stand-in `cs_python` finds it."""

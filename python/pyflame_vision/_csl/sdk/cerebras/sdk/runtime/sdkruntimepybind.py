@@ -1,0 +1,3 @@
+from pyflame_vision._csl.runtime import MemcpyDataType, MemcpyOrder, SdkRuntime
+
+__all__ = ["MemcpyDataType", "MemcpyOrder", "SdkRuntime"]

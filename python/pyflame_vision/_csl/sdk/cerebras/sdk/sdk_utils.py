@@ -1,0 +1,3 @@
+from pyflame_vision._csl.runtime import memcpy_view
+
+__all__ = ["memcpy_view"]
