@@ -1,6 +1,6 @@
 """Stand-ins for the Cerebras SDK's `cslc`, `cs_python` and `SdkRuntime`, on our CSL interpreter."""
 
-from .compiler import forms
+from .inventory import forms
 from .launchers import environment
 
 __all__ = ["environment", "forms"]

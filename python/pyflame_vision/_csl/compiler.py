@@ -2,9 +2,7 @@
 
 import argparse
 import json
-import os
 import re
-import shlex
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -99,20 +97,6 @@ def load(output: Path) -> _core.CslExecutable:
     except (KeyError, TypeError, UnicodeError, json.JSONDecodeError) as error:
         raise ValidationError(f"[csl] {manifest} was not written by the stand-in cslc") from error
     raise ValidationError(f"[csl] {manifest} has version {version!r}; only {_VERSION} is known")
-
-
-def forms(folder: str | os.PathLike[str]) -> set[str]:
-    """The forms of CSL in what the `cslc` commands of a folder's `*.sh` scripts compile."""
-    folder = Path(folder)
-    lines = [
-        shlex.split(line, comments=True)
-        for script in sorted(folder.glob("*.sh"))
-        for line in script.read_text().replace("\\\n", "").splitlines()
-        if line.split()[:1] == ["cslc"]
-    ]
-    if not lines:
-        raise ValidationError(f"[csl] no script in {folder} has a line that starts with cslc")
-    return {form for words in lines for form in parse(words[1:])[0].compile(folder).forms}
 
 
 def main() -> int:
