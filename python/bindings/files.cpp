@@ -104,6 +104,7 @@ void bind_cache(nb::module_& module) {
             return std::tuple{info.hits, info.misses, info.entries, info.bytes};
           },
           without_gil)
+      .def("find", &DecodedCache::find, without_gil)
       .def("clear", &DecodedCache::clear, without_gil);
   module.def(
       "open_cache",

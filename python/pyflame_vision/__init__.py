@@ -32,6 +32,15 @@ from ._settings import (
 from ._tensor import Tensor
 
 if TYPE_CHECKING:
+    from . import cuda as cuda
+    from . import datasets as datasets
+    from . import io as io
+    from . import models as models
+    from . import nn as nn
+    from . import ops as ops
+    from . import transforms as transforms
+    from . import tv_tensors as tv_tensors
+    from . import utils as utils
     from ._pipe import F, Image, ImageBatch, Pipe, pipe
 
     HAS_PYFLAME: bool
@@ -88,7 +97,7 @@ _SUBPACKAGES = (
 _FROM_PIPE = ("F", "Image", "ImageBatch", "Pipe", "pipe")
 
 
-def __getattr__(name: str) -> Any:
+def _import_on_first_use(name: str) -> Any:
     if name in _SUBPACKAGES:
         return importlib.import_module(f".{name}", __name__)
     if name in _FROM_PIPE:
@@ -98,3 +107,7 @@ def __getattr__(name: str) -> Any:
     if name == "HAS_PYFLAME":  # Not in __all__, so that `import *` does not look for it.
         return importlib.import_module("._pyflame", __name__).search().works
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+if not TYPE_CHECKING:  # A checker would take it to mean that any misspelt name exists.
+    __getattr__ = _import_on_first_use

@@ -14,6 +14,7 @@ from ._dtypes import DTypeLike, public_dtype, split_vector_dtype
 from ._errors import ValidationError
 from ._layouts import labelled, layout_of
 from ._sharing import share, to_torch
+from ._typing import AnyTensor
 
 _PICKLE_VERSION = 1
 
@@ -142,12 +143,12 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
             raise TypeError("NumPy has no bfloat16; use .torch(), or convert with ToDtype first")
         return labelled(self._bits(), self._layout)
 
-    def torch(self) -> Any:
+    def torch(self) -> AnyTensor:
         """A torch tensor over the same memory: the same one each time.
 
         torch cannot share memory that is read-only or reversed, so that is copied at each call.
         """
-        view = getattr(self, "_torch_view", None)
+        view: AnyTensor | None = getattr(self, "_torch_view", None)
         if view is None:
             view = labelled(to_torch(self._native), self._layout)
             if not self._native.read_only and min(self.stride(), default=0) >= 0:

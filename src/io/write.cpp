@@ -6,6 +6,7 @@
 
 #include <cerrno>
 #include <filesystem>
+#include <optional>
 #include <random>
 
 #include "pyflame_vision/core/limits.h"
@@ -13,8 +14,8 @@
 namespace pyflame_vision::io {
 namespace {
 
-// Returns the error number, or 0. A network file system may report a full disk only on closing.
-int write_and_close(int file, const Tensor& bytes) {
+// These return the error number, or 0.
+int write_all(int file, const Tensor& bytes) {
   int error = 0;
   for (int64_t done = 0; error == 0 && done < bytes.numel();) {
     const ssize_t count = write(file, bytes.bytes() + done, bytes.numel() - done);
@@ -23,12 +24,15 @@ int write_and_close(int file, const Tensor& bytes) {
     else if (count == 0 || errno != EINTR)
       error = count == 0 ? EIO : errno;
   }
-  return close(file) != 0 && error == 0 ? errno : error;
+  return error;
 }
+
+// A network file system may report a full disk only on closing.
+int close_after(int file, int error) { return close(file) != 0 && error == 0 ? errno : error; }
 
 int write_through(const std::string& path, const Tensor& bytes) {
   const int file = open(path.c_str(), O_WRONLY | O_CLOEXEC);
-  return file < 0 ? errno : write_and_close(file, bytes);
+  return file < 0 ? errno : close_after(file, write_all(file, bytes));
 }
 
 // The last link may point to a file that does not exist yet.
@@ -43,6 +47,30 @@ std::filesystem::path behind_links(std::filesystem::path path) {
   return path;
 }
 
+// The file gets its name only once it is whole, so a process that is killed leaves nothing behind.
+// Gives nothing where the system cannot do that.
+std::optional<int> write_unnamed(const std::filesystem::path& draft, const Tensor& bytes,
+                                 mode_t permissions) {
+#ifdef O_TMPFILE
+  const std::filesystem::path folder = draft.parent_path() / ".";
+  const int file = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, permissions);
+  if (file < 0) return std::nullopt;
+  const int error = write_all(file, bytes);
+  const std::string handle = concat("/proc/self/fd/", file);
+  if (error != 0 ||
+      linkat(AT_FDCWD, handle.c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW) == 0)
+    return close_after(file, error);
+  close(file);
+#endif
+  return std::nullopt;
+}
+
+int write_new(const std::filesystem::path& draft, const Tensor& bytes, mode_t permissions) {
+  if (const std::optional<int> error = write_unnamed(draft, bytes, permissions)) return *error;
+  const int file = open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions);
+  return file < 0 ? errno : close_after(file, write_all(file, bytes));
+}
+
 // The draft lies beside the target, since only a rename within one file system is atomic. Its dot
 // hides it from a dataset that scans the folder meanwhile.
 int write_and_rename(const std::filesystem::path& target, const Tensor& bytes,
@@ -53,10 +81,9 @@ int write_and_rename(const std::filesystem::path& target, const Tensor& bytes,
   const std::filesystem::path draft =
       target.parent_path() / concat('.', std::hex, random(), random(), ".part");
   const mode_t permissions = replaced != nullptr ? replaced->st_mode & 0777 : 0666;
-  const int file = open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions);
-  if (file < 0) return errno;
-  if (replaced != nullptr) fchmod(file, permissions);  // The umask is for new files only.
-  int error = write_and_close(file, bytes);
+  int error = write_new(draft, bytes, permissions);
+  // The umask is for new files only.
+  if (error == 0 && replaced != nullptr) chmod(draft.c_str(), permissions);
   if (error == 0 && rename(draft.c_str(), target.c_str()) != 0) error = errno;
   if (error != 0) unlink(draft.c_str());
   return error;

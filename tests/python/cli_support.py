@@ -36,9 +36,3 @@ def cli(capsys, monkeypatch, tmp_path):
         return Outcome(main([str(argument) for argument in arguments]), *capsys.readouterr())
 
     return run
-
-
-def contents_of(folder):
-    """Every file below it, hidden ones too."""
-    files = (path for path in folder.rglob("*") if not path.is_dir())
-    return {str(path.relative_to(folder)): path.read_bytes() for path in files}

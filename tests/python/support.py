@@ -2,6 +2,7 @@
 
 import functools
 import io
+import os
 import subprocess
 import sys
 import textwrap
@@ -100,7 +101,21 @@ def assert_matches(api, make, image, tolerance=EXACT, seeds=(0,)):
 
 def run_python(code, *args):
     """Run code in a new interpreter, where torch is not yet imported; return what it printed."""
-    command = [sys.executable, "-c", textwrap.dedent(code), *map(str, args)]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+    return _output_of(["-c", textwrap.dedent(code), *args], os.environ)
+
+
+def run_program(name, *args, **variables):
+    """The same for a file in programs/, which may import the modules beside this one."""
+    here = Path(__file__).parent
+    path = os.pathsep.join(filter(None, [str(here), os.environ.get("PYTHONPATH")]))
+    environment = {**os.environ, "PYTHONPATH": path, **variables}
+    return _output_of([here / "programs" / name, *args], environment)
+
+
+def _output_of(arguments, environment):
+    command = [sys.executable, *map(str, arguments)]
+    result = subprocess.run(
+        command, capture_output=True, text=True, timeout=120, check=False, env=environment
+    )
     assert result.returncode == 0, result.stderr
     return result.stdout

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from cli_support import contents_of
+from dataset_support import files_in
 from PIL import Image
 from support import picture
 
@@ -30,7 +30,7 @@ def column(kind, folder="out"):
 def assert_as_if_fresh(cli, source, *options):
     shutil.rmtree("fresh", ignore_errors=True)
     assert cli("preprocess", source, "fresh", *options).code == 0
-    assert contents_of(Path("out")) == contents_of(Path("fresh"))
+    assert files_in(Path("out")) == files_in(Path("fresh"))
     assert sorted(os.listdir("out")) == sorted(os.listdir("fresh"))
 
 
@@ -121,9 +121,9 @@ def test_python_code_that_draws_resumes_to_the_same_output(cli, source):
 )
 def test_changed_settings(cli, source, change, cause):
     cli("preprocess", source, "out", *RANDOM)
-    before = contents_of(Path("out"))
+    before = files_in(Path("out"))
     cli("preprocess", source, "out", *RANDOM, *change).assert_refused(cause)
-    assert contents_of(Path("out")) == before
+    assert files_in(Path("out")) == before
     assert cli("preprocess", source, "out", *RANDOM, *change, "--overwrite").code == 0
     assert_as_if_fresh(cli, source, *RANDOM, *change)
 

@@ -2,7 +2,6 @@
 
 import copy
 import pickle
-import threading
 
 import numpy as np
 import pytest
@@ -161,14 +160,3 @@ def test_a_pickle_from_the_future_is_refused():
     with pytest.raises(ValidationError, match="version 99"):
         T.Resize(3).__setstate__(state)
     assert b"pyflame_vision.transforms._" not in pickle.dumps(evaluation())
-
-
-def test_threads_share_a_pipeline():
-    chain, image, results = evaluation(), photo(), []
-    threads = [threading.Thread(target=lambda: results.append(chain(image))) for _ in range(8)]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    assert len(results) == 8
-    assert all(torch.equal(result, chain(image)) for result in results)

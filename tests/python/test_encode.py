@@ -9,7 +9,7 @@ import torch
 import torchvision.io
 from image_files import by_pillow, planes
 from PIL import Image
-from support import assert_close, noise, photo, run_python
+from support import assert_close, noise, photo
 
 import pyflame_vision.io as ours
 from pyflame_vision import ValidationError
@@ -128,23 +128,3 @@ def test_a_pipe_is_written_through(tmp_path):
     writer.start()
     assert (tmp_path / "pipe").read_bytes() == bytes(200_000)
     writer.join()
-
-
-def test_a_write_that_runs_out_of_room_keeps_the_old_file(tmp_path):
-    path = tmp_path / "old.png"
-    path.write_bytes(b"old")
-    code = """
-        import resource, sys
-        import numpy as np
-        from pyflame_vision import io, utils
-        image = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
-        writers = io.write_image, io.write_png, io.write_jpeg, utils.save_image
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
-        for write in writers:
-            try:
-                write(image, sys.argv[1])
-            except OSError as error:
-                print(error.filename)
-    """
-    assert run_python(code, path).splitlines() == [str(path)] * 4
-    assert [(file, file.read_bytes()) for file in tmp_path.iterdir()] == [(path, b"old")]

@@ -16,6 +16,7 @@ from .._random import checked_source
 from .._results import new_tensor
 from .._sharing import share
 from .._tensor import Tensor
+from .._typing import AnyArray
 from ..transforms import _arguments as parse
 from ..transforms._arguments import FillLike, InterpolationLike, SizeLike
 from ..transforms._base import fused_step
@@ -146,7 +147,7 @@ class Pipe:
             raise ValidationError(f"[to_planar] layout {layout!r} is not 'CHW' or 'NCHW'")
         return self._then(self._native.to_planar())
 
-    def run(self, out: Any = None, stream: object = None) -> Any:
+    def run(self, out: Any = None, stream: object = None) -> AnyArray:
         """Compute the result, as the kind of array that the source was.
 
         `out` is filled and returned instead. It has the result's dtype, and its shape with any

@@ -1,6 +1,7 @@
 """Reading tar, zip and compressed files into a folder."""
 
 import bz2
+import errno
 import gzip
 import lzma
 import os
@@ -19,6 +20,7 @@ from ._staging import CHUNK, OP, Staging
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _SHORT_SUFFIXES = {".tgz": ".tar.gz", ".tbz": ".tar.bz2", ".tbz2": ".tar.bz2", ".txz": ".tar.xz"}
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError)
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class _TarSource:
@@ -107,5 +109,7 @@ def extract(path: str, folder: str) -> str:
         except ValidationError:
             raise
         except (*_DAMAGE, OSError, ValueError, NotImplementedError, RecursionError) as error:
+            if isinstance(error, OSError) and error.errno in _NO_ROOM:  # The archive is sound.
+                raise OSError(error.errno, error.strerror, folder) from error
             raise DatasetError(f"[{OP}] cannot unpack {path}: {error}") from error
     return folder if read else os.path.join(folder, stem)

@@ -1,11 +1,16 @@
 """The dataset protocol."""
 
 from collections.abc import Iterator
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from .. import _torch
 
-T_co = TypeVar("T_co", covariant=True)
+if TYPE_CHECKING:  # With a default, `DataLoader(dataset)` needs no annotation.
+    import typing_extensions
+
+    T_co = typing_extensions.TypeVar("T_co", covariant=True, default=Any)
+else:
+    T_co = TypeVar("T_co", covariant=True)
 
 
 class Dataset(_torch.Dataset, Generic[T_co]):

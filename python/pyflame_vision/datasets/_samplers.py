@@ -240,6 +240,8 @@ class DistributedSampler(Sampler[int]):
         self.epoch = 0
         self.num_samples = batch_count(len(dataset), self.num_replicas, drop_last)
         self.total_size = self.num_samples * self.num_replicas
+        largest = min(max(self.total_size, len(dataset)), 2**63 - 1)
+        check_limit("max_dataset_size", "DistributedSampler", "the number of samples", largest)
 
     def set_epoch(self, epoch: int) -> None:
         """Call it on every rank before each epoch, or the shuffle repeats."""

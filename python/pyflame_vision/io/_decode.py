@@ -10,6 +10,7 @@ from .._layouts import labelled
 from .._lazy import LazyImage
 from .._results import new_tensor
 from .._sharing import share
+from .._typing import AnyTensor
 from ._pillow_fallback import open_with_pillow
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -108,7 +109,7 @@ def decode_image(
     apply_exif_orientation: bool = False,
     *,
     allow_truncated: bool = False,
-) -> Any:
+) -> AnyTensor:
     """Decode a file, bytes or a 1-D uint8 tensor to a [C, H, W] tensor.
 
     The content decides the format. As in torchvision, the channels are interleaved in memory.
@@ -123,13 +124,13 @@ def read_image(
     apply_exif_orientation: bool = False,
     *,
     allow_truncated: bool = False,
-) -> Any:
+) -> AnyTensor:
     """Decode the file at `path` to a [C, H, W] tensor."""
     return decode_image(
         os.fsdecode(path), mode, apply_exif_orientation, allow_truncated=allow_truncated
     )
 
 
-def read_file(path: PathLike) -> Any:
+def read_file(path: PathLike) -> AnyTensor:
     """A file's bytes, as a 1-D uint8 tensor."""
     return new_tensor(_core.read_file(os.fsdecode(path)))

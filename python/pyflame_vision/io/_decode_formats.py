@@ -8,6 +8,7 @@ from .._errors import DecodeError, ValidationError
 from .._layouts import labelled
 from .._limits import limits
 from .._results import new_tensor
+from .._typing import AnyTensor
 from . import _truncation
 from ._decode import ImageReadMode, decoded, encoded_bytes, open_encoded
 from ._pillow_fallback import opened
@@ -64,7 +65,7 @@ def decode_png(
     apply_exif_orientation: bool = False,
     *,
     allow_truncated: bool = False,
-) -> Any:
+) -> AnyTensor:
     """Decode a PNG to a [C, H, W] tensor."""
     image = open_encoded(*_bytes_in("PNG", input), mode, apply_exif_orientation, allow_truncated)
     return decoded(image, like=input)
@@ -75,7 +76,7 @@ def decode_webp(
     mode: ImageReadMode | str = ImageReadMode.UNCHANGED,
     *,
     allow_truncated: bool = False,
-) -> Any:
+) -> AnyTensor:
     """Decode a WebP, or the first frame of an animated one, to a [C, H, W] tensor."""
     return decoded(
         open_encoded(*_bytes_in("WebP", input), mode, False, allow_truncated), like=input
@@ -103,7 +104,7 @@ def _all_frames(file: bytes, allow_truncated: bool) -> _core.Tensor | None:
         return frames
 
 
-def decode_gif(input: Any, *, allow_truncated: bool = False) -> Any:
+def decode_gif(input: Any, *, allow_truncated: bool = False) -> AnyTensor:
     """Decode a GIF to RGB: [3, H, W], or [N, 3, H, W] if it has several frames."""
     data, name = _bytes_in("GIF", input)
     try:

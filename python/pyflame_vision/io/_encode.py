@@ -11,6 +11,7 @@ from .._arrays import planes_of
 from .._errors import ValidationError
 from .._results import new_tensor
 from .._sharing import share
+from .._typing import AnyTensor
 from ..transforms import _arguments as parse
 from ._decode import PathLike
 from ._formats import format_of_path, named_format
@@ -62,7 +63,7 @@ def _encode(op: str, image: Any, format: str, quality: int) -> _core.Tensor:
     return _encode_with_pillow(op, planes, format, quality)
 
 
-def encode_image(tensor: Any, format: str = "PNG", quality: int = _DEFAULT_QUALITY) -> Any:
+def encode_image(tensor: Any, format: str = "PNG", quality: int = _DEFAULT_QUALITY) -> AnyTensor:
     """Encode a [C, H, W] image as a 1-D uint8 tensor. Floats are read as 0 to 1.
 
     `format` is "JPEG", "PNG", "WEBP" or any that Pillow writes. `quality`, 1 to 100, is for lossy
@@ -97,7 +98,7 @@ def encode_jpeg(input: Any, quality: int = _DEFAULT_QUALITY) -> Any:
     return [encode(image) for image in input]
 
 
-def encode_png(input: Any, compression_level: int = 6) -> Any:
+def encode_png(input: Any, compression_level: int = 6) -> AnyTensor:
     """Encode a uint8 or uint16 [1 to 4, H, W] image as a 1-D uint8 tensor. The level is 0 to 9."""
     level = parse.integer("encode_png", "compression_level", compression_level)
     return new_tensor(_core.encode_png(planes_of("encode_png", input), level), like=input)

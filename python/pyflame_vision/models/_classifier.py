@@ -1,10 +1,11 @@
 """What the models share, and the blocks that only they build."""
 
 from collections.abc import Callable
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from .. import _core, nn
 from .._errors import ValidationError
+from .._typing import AnyArray
 from ..nn._builtin import Builtin, defined_natively, lent
 from ..nn._symbolic import TensorSpec, value_of
 
@@ -13,6 +14,10 @@ NormLayer: TypeAlias = Callable[[int], Any] | None
 
 class Classifier(Builtin):
     """Takes normalised [N, 3, H, W] images, and gives [N, classes] logits."""
+
+    if TYPE_CHECKING:
+
+        def __call__(self, *inputs: Any, **named: Any) -> AnyArray: ...
 
     def forward(self, input: Any) -> Any:
         """The logits of a batch."""
@@ -35,7 +40,7 @@ class Classifier(Builtin):
         self._check_batch(input)
         return super()._traced_output(input)
 
-    def forward_features(self, input: Any) -> list[Any]:
+    def forward_features(self, input: Any) -> list[AnyArray]:
         """A ResNet's four stages; the last map of each size of another convolutional model; or,
         alone in the list, a vision transformer's final tokens."""
         maps: list[Any] = self._plans.call(self, Classifier._features, (input,), {})

@@ -10,6 +10,7 @@ from .._arrays import detached, is_array
 from .._errors import ValidationError
 from .._results import new_tensor
 from .._sharing import share
+from .._typing import AnyTensor
 from ._hub import Repository, is_hub_name
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -18,7 +19,7 @@ NativeState: TypeAlias = list[tuple[str, _core.Tensor]]
 
 def load_weights(
     source: PathLike, *, progress: bool = True, check_hash: bool = True, convert_keys: bool = True
-) -> dict[str, Any]:
+) -> dict[str, AnyTensor]:
     """The tensors of a safetensors or torch file, given by path, URL or Hugging Face name.
 
     No code from the file runs. With `convert_keys`, the layouts of DataParallel, timm and

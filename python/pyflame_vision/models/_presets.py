@@ -1,10 +1,11 @@
 """The preprocessing that a classifier's weights expect."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .. import _core
 from .._enums import InterpolationMode
+from .._typing import AnyTensor
 from ..transforms import _arguments as parse
 from ..transforms._arguments import InterpolationLike
 from ..transforms._base import TransformBase, one_sample
@@ -18,6 +19,10 @@ class ImageClassification(TransformBase):
 
     A size is one number, as in torchvision, or (height, width).
     """
+
+    if TYPE_CHECKING:
+
+        def __call__(self, *inputs: Any, **named: Any) -> AnyTensor: ...
 
     def __init__(
         self,

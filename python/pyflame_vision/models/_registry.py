@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from .. import _core
 from .._errors import ValidationError
 from . import _enums
+from ._classifier import Classifier
 from ._hub import Repository, is_hub_name
 from ._weights import WeightsEnum
 
@@ -58,10 +59,11 @@ def get_model_builder(name: str) -> Callable[..., Any]:
     return _entry("get_model_builder", name)[0]
 
 
-def get_model(name: str, **config: Any) -> Any:
+def get_model(name: str, **config: Any) -> Classifier:
     """Build a model by name. A Hugging Face name gives that repository's model and weights."""
     if not (isinstance(name, str) and is_hub_name(name)):
-        return _entry("get_model", name)[0](**config)
+        model: Classifier = _entry("get_model", name)[0](**config)
+        return model
     from ._hub_config import HubConfig
 
     meta = HubConfig(Repository.named(name), config.get("progress", True)).meta()

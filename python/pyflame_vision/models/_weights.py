@@ -9,6 +9,7 @@ from typing import Any, Self
 from .. import _core
 from .._enums import InterpolationMode
 from .._errors import ValidationError
+from .._typing import AnyTensor
 from . import _files
 from ._presets import ImageClassification
 
@@ -34,7 +35,9 @@ class Weights:
         preset = functools.partial(ImageClassification, **config.preset())
         return Weights(config.repository.url, preset, config.meta())
 
-    def get_state_dict(self, progress: bool = True, check_hash: bool = True) -> dict[str, Any]:
+    def get_state_dict(
+        self, progress: bool = True, check_hash: bool = True
+    ) -> dict[str, AnyTensor]:
         """The tensors, from the cache or else from `url`."""
         return _files.load_weights(self.url, progress=progress, check_hash=check_hash)
 
@@ -93,7 +96,9 @@ class WeightsEnum(enum.Enum):
         """Facts such as "categories" and "num_params"."""
         return self._value_.meta
 
-    def get_state_dict(self, progress: bool = True, check_hash: bool = True) -> dict[str, Any]:
+    def get_state_dict(
+        self, progress: bool = True, check_hash: bool = True
+    ) -> dict[str, AnyTensor]:
         """The tensors, from torch's cache or else from `url`."""
         return self._value_.get_state_dict(progress, check_hash)
 

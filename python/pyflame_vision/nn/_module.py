@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from .. import _torch
 from .._errors import ValidationError
+from .._typing import AnyTensor
 from . import _changes, _state
 from ._parameter import Parameter, refuse_training
 from ._plans import Plans, frozen, trace
@@ -153,19 +154,19 @@ class Module:
         """As `named_modules`, without the names."""
         return (module for _, module in self.named_modules())
 
-    def named_parameters(self) -> Iterator[tuple[str, Any]]:
+    def named_parameters(self) -> Iterator[tuple[str, Parameter]]:
         """The weights here and in all parts, each once, by their dotted paths."""
         return _state.once_each(_state.tensors(self, "_parameters"))
 
-    def parameters(self) -> Iterator[Any]:
+    def parameters(self) -> Iterator[Parameter]:
         """As `named_parameters`, without the names."""
         return (parameter for _, parameter in self.named_parameters())
 
-    def named_buffers(self) -> Iterator[tuple[str, Any]]:
+    def named_buffers(self) -> Iterator[tuple[str, Parameter]]:
         """The state that is not weights, here and in all parts, by its dotted paths."""
         return _state.once_each(_state.tensors(self, "_buffers"))
 
-    def buffers(self) -> Iterator[Any]:
+    def buffers(self) -> Iterator[Parameter]:
         """As `named_buffers`, without the names."""
         return (buffer for _, buffer in self.named_buffers())
 
@@ -183,7 +184,7 @@ class Module:
         function(self)
         return self
 
-    def state_dict(self) -> "collections.OrderedDict[str, Any]":
+    def state_dict(self) -> "collections.OrderedDict[str, AnyTensor]":
         """Parameters and buffers by torch's keys: copies with torch imported, else read-only."""
         return _state.state_dict(self)
 

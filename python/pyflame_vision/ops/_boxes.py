@@ -7,37 +7,38 @@ from .. import _core
 from .._annotations import native_format
 from .._arrays import in_framework_of, shared_array
 from .._sharing import share_on_cpu
+from .._typing import AnyArray
 from ..transforms import _arguments as parse
 
 
-def box_convert(boxes: Any, in_fmt: str, out_fmt: str) -> Any:
+def box_convert(boxes: Any, in_fmt: str, out_fmt: str) -> AnyArray:
     """Between "xyxy", "xywh" and "cxcywh", or the rotated "xywhr", "cxcywhr" and "xyxyxyxy"."""
     op = "box_convert"
     formats = native_format(op, in_fmt), native_format(op, out_fmt)
     return in_framework_of(boxes, _core.box_convert(shared_array(op, boxes), *formats))
 
 
-def box_area(boxes: Any, fmt: str = "xyxy") -> Any:
+def box_area(boxes: Any, fmt: str = "xyxy") -> AnyArray:
     """Width times height."""
     op = "box_area"
     return in_framework_of(boxes, _core.box_area(shared_array(op, boxes), native_format(op, fmt)))
 
 
-def clip_boxes_to_image(boxes: Any, size: Sequence[int]) -> Any:
+def clip_boxes_to_image(boxes: Any, size: Sequence[int]) -> AnyArray:
     """The boxes, cut to an image of (height, width)."""
     op = "clip_boxes_to_image"
     height, width = parse.two(op, "size", size)
     return in_framework_of(boxes, _core.clip_boxes_to_image(shared_array(op, boxes), height, width))
 
 
-def remove_small_boxes(boxes: Any, min_size: float) -> Any:
+def remove_small_boxes(boxes: Any, min_size: float) -> AnyArray:
     """The indices of the boxes whose sides are both at least `min_size`."""
     op = "remove_small_boxes"
     least = parse.number(op, "min_size", min_size)
     return in_framework_of(boxes, _core.remove_small_boxes(shared_array(op, boxes), least))
 
 
-def masks_to_boxes(masks: Any) -> Any:
+def masks_to_boxes(masks: Any) -> AnyArray:
     """The first and last nonzero columns and rows of [N, H, W] masks; zeros for an empty one."""
     return in_framework_of(
         masks, _core.masks_to_boxes(share_on_cpu(shared_array("masks_to_boxes", masks)))
@@ -49,7 +50,7 @@ def _pairwise(op: str, boxes1: Any, boxes2: Any, *options: Any) -> Any:
     return in_framework_of(boxes1, ratios)
 
 
-def box_iou(boxes1: Any, boxes2: Any, fmt: str = "xyxy") -> Any:
+def box_iou(boxes1: Any, boxes2: Any, fmt: str = "xyxy") -> AnyArray:
     """Intersection over union of [..., N] boxes with [..., M], as [..., N, M].
 
     `fmt` is any format of `box_convert`. Two boxes without area give 0.
@@ -57,18 +58,18 @@ def box_iou(boxes1: Any, boxes2: Any, fmt: str = "xyxy") -> Any:
     return _pairwise("box_iou", boxes1, boxes2, native_format("box_iou", fmt))
 
 
-def generalized_box_iou(boxes1: Any, boxes2: Any) -> Any:
+def generalized_box_iou(boxes1: Any, boxes2: Any) -> AnyArray:
     """IoU, less the share of the enclosing box that neither covers."""
     return _pairwise("generalized_box_iou", boxes1, boxes2)
 
 
-def distance_box_iou(boxes1: Any, boxes2: Any, eps: float = 1e-7) -> Any:
+def distance_box_iou(boxes1: Any, boxes2: Any, eps: float = 1e-7) -> AnyArray:
     """IoU, less the square of the centres' distance over the enclosing box's diagonal."""
     op = "distance_box_iou"
     return _pairwise(op, boxes1, boxes2, parse.number(op, "eps", eps))
 
 
-def complete_box_iou(boxes1: Any, boxes2: Any, eps: float = 1e-7) -> Any:
+def complete_box_iou(boxes1: Any, boxes2: Any, eps: float = 1e-7) -> AnyArray:
     """`distance_box_iou`, less a penalty for differing aspect ratios."""
     op = "complete_box_iou"
     return _pairwise(op, boxes1, boxes2, parse.number(op, "eps", eps))

@@ -5,6 +5,7 @@ from typing import Any
 
 from .. import _core
 from .._arrays import in_framework_of, shared_array, shared_planes
+from .._typing import AnyArray
 from ..transforms import _arguments as parse
 from ._base import Op, ShapeLike, choice, shape_of
 
@@ -26,7 +27,7 @@ def grid_sample(
     mode: str = "bilinear",
     padding_mode: str = "zeros",
     align_corners: bool | None = None,
-) -> Any:
+) -> AnyArray:
     """[N, C, H, W] sampled at the (x, y) of a [N, H', W', 2] grid, where the image spans -1 to 1.
 
     `mode` is "bilinear", "nearest" or "bicubic"; `padding_mode` is "zeros", "border" or
@@ -36,7 +37,7 @@ def grid_sample(
     return in_framework_of(input, rule(shared_planes(op, input), shared_array(op, grid)))
 
 
-def affine_grid(theta: Any, size: Sequence[int], align_corners: bool | None = None) -> Any:
+def affine_grid(theta: Any, size: Sequence[int], align_corners: bool | None = None) -> AnyArray:
     """The [N, H, W, 2] grid that [N, 2, 3] matrices make of an output of `size`: (N, C, H, W)."""
     op = "affine_grid"
     shape = shape_of(op, parse.integers(op, "size", size))

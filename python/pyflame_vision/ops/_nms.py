@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import _core
 from .._arrays import in_framework_of, shared_array
+from .._typing import AnyArray
 from ..transforms._arguments import number
 from ._base import Op, ShapeLike, choice, shape_of
 from ._boxes import box_area, box_iou
@@ -15,7 +16,7 @@ from ._boxes import box_area, box_iou
 _METHODS = dict(_core.SoftNMSMethod.__members__)
 
 
-def nms(boxes: Any, scores: Any, iou_threshold: float) -> Any:
+def nms(boxes: Any, scores: Any, iou_threshold: float) -> AnyArray:
     """The indices of the [N, 4] boxes that no better, kept box overlaps by more than the threshold.
 
     They come best first, and of equal scores the lowest index wins.
@@ -25,7 +26,7 @@ def nms(boxes: Any, scores: Any, iou_threshold: float) -> Any:
     return in_framework_of(boxes, rule(shared_array(op, boxes), shared_array(op, scores)))
 
 
-def batched_nms(boxes: Any, scores: Any, idxs: Any, iou_threshold: float) -> Any:
+def batched_nms(boxes: Any, scores: Any, idxs: Any, iou_threshold: float) -> AnyArray:
     """`nms` among the boxes with the same value in `idxs`."""
     op = "batched_nms"
     rule = _core.BatchedNMS(number(op, "iou_threshold", iou_threshold))
@@ -40,7 +41,7 @@ def soft_nms(
     iou_threshold: float = 0.3,
     score_threshold: float = 0.001,
     method: str = "gaussian",
-) -> tuple[Any, Any]:
+) -> tuple[AnyArray, AnyArray]:
     """The kept indices and their lowered scores, best first (Bodla et al., 2017).
 
     The best box is picked, and the others' scores are multiplied by exp(-IoU² / sigma) for

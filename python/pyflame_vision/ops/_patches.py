@@ -7,10 +7,11 @@ from .. import _core
 from .._arrays import in_framework_of, shared_array, shared_planes
 from .._errors import ValidationError
 from .._layouts import labelled
+from .._typing import AnyArray
 from ..transforms import _arguments as parse
 
 
-def im2patch(image: Any, patch_size: int) -> Any:
+def im2patch(image: Any, patch_size: int) -> AnyArray:
     """[..., C, H, W] as [..., (H // P) * (W // P), C * P * P], patches in reading order.
 
     NumPy arrays too are read with their channels first. The last rows and columns are dropped where
@@ -20,7 +21,7 @@ def im2patch(image: Any, patch_size: int) -> Any:
     return in_framework_of(image, _core.im2patch(shared_planes("im2patch", image), side))
 
 
-def patch2im(patches: Any, size: int | Sequence[int], patch_size: int) -> Any:
+def patch2im(patches: Any, size: int | Sequence[int], patch_size: int) -> AnyArray:
     """The way back, to [..., C, H, W] images of `size`: (H, W) or (C, H, W).
 
     Pixels that no patch covers are zero, so this is also the gradient of `im2patch`.

@@ -8,6 +8,7 @@ import numpy as np
 from .. import _core
 from .._arrays import in_framework_of, shared_array, shared_planes
 from .._sharing import share
+from .._typing import AnyArray
 from ..transforms import _arguments as parse
 from ._base import Op, ShapeLike, shape_of
 
@@ -56,7 +57,7 @@ def roi_align(
     spatial_scale: float = 1.0,
     sampling_ratio: int = -1,
     aligned: bool = False,
-) -> Any:
+) -> AnyArray:
     """[K, C, *output_size]: for each bin of each box, the mean of bilinear samples of `input`.
 
     `input` is [N, C, H, W]. `boxes` is [K, 5], each a batch index and (x1, y1, x2, y2); or a list
@@ -69,7 +70,7 @@ def roi_align(
 
 def roi_pool(
     input: Any, boxes: Any, output_size: int | Sequence[int], spatial_scale: float = 1.0
-) -> Any:
+) -> AnyArray:
     """As `roi_align`, but the largest of each bin's whole pixels."""
     return _pooled("roi_pool", _pool_rule(output_size, spatial_scale), input, boxes)
 

@@ -9,6 +9,7 @@ import PIL.ImageFont
 from PIL.ImageDraw import ImageDraw
 
 from .._errors import ValidationError
+from .._typing import AnyArray
 from ._canvas import Canvas, drawable
 from ._inputs import Colors, colors_for, numbers_of, whole_pixels
 
@@ -33,7 +34,7 @@ def draw_bounding_boxes(
     label_colors: Colors | None = None,
     label_background_colors: Colors | None = None,
     fill_labels: bool = False,
-) -> Any:
+) -> AnyArray:
     """An RGB copy of a uint8 or 0..1 float image, with boxes on it.
 
     `boxes` is [N, 4] as (left, top, right, bottom), or [N, 8] for the corners of rotated boxes,

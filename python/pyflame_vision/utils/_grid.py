@@ -9,6 +9,7 @@ import PIL.Image
 from .. import _core
 from .._arrays import planes_of
 from .._errors import ValidationError
+from .._typing import AnyArray
 from ..io._formats import format_of_path
 from ..transforms import _arguments as parse
 from ._inputs import like_input
@@ -35,7 +36,7 @@ def make_grid(
     value_range: tuple[float, float] | None = None,
     scale_each: bool = False,
     pad_value: float = 0.0,
-) -> Any:
+) -> AnyArray:
     """Tile an [N, C, H, W] batch, or a list of images of one size, `nrow` to a row.
 
     `normalize` maps `value_range` to 0..1. Without a range it takes that of the whole batch or,

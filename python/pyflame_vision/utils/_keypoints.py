@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._errors import ValidationError
+from .._typing import AnyArray
 from ._canvas import Canvas, drawable
 from ._inputs import Color, numbers_of, whole_pixels
 
@@ -21,7 +22,7 @@ def draw_keypoints(
     radius: int = 2,
     width: int = 3,
     visibility: Any = None,
-) -> Any:
+) -> AnyArray:
     """A copy of a uint8 or 0..1 float RGB image, with [instances, K, 2] points (x, y) on it.
 
     `connectivity` lists the pairs of points to join with white lines. A point that is false in

@@ -5,6 +5,7 @@ from typing import Any
 
 from .. import _core
 from .._arrays import detached, shared_array
+from .._typing import AnyArray
 from ._canvas import drawable
 from ._inputs import Colors, colors_for, like_input
 
@@ -13,7 +14,7 @@ _OP = "draw_segmentation_masks"
 
 def draw_segmentation_masks(
     image: Any, masks: Any, alpha: float = 0.8, colors: Colors | None = None
-) -> Any:
+) -> AnyArray:
     """A copy of a uint8 or 0..1 float RGB image, tinted under [N, H, W] or [H, W] boolean masks.
 
     `alpha` is the tint's opacity. Where masks overlap, the tint is black.

@@ -86,7 +86,7 @@ def run(options: argparse.Namespace) -> Report:
         job = Job(source, output, pipeline.transform, options.skip_bad)
         written = _write(job, [part for part in parts if part.number not in done], folder, options)
         receipts = sorted([*done.values(), *written])
-        output.record(receipts, complete=True)
+        output.finish(receipts)
     return _report(options.output, receipts, written)
 
 

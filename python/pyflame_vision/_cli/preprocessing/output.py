@@ -61,10 +61,16 @@ class Output(NamedTuple):
                 self._remove(name)
         if changed:  # Else a kill just here would leave old receipts under new settings.
             self._clear_unfinished()
-        self.record(list(done.values()), complete=len(done) == len(parts))
+        self._record(list(done.values()), complete=len(done) == len(parts))
         return done
 
-    def record(self, receipts: Sequence[Receipt], complete: bool) -> None:
+    def finish(self, receipts: Sequence[Receipt]) -> None:
+        complete = all(map(self._is_whole, receipts))
+        self._record(receipts, complete)
+        if not complete:
+            raise ValidationError(f"files vanished from {self.root} meanwhile; run this again")
+
+    def _record(self, receipts: Sequence[Receipt], complete: bool) -> None:
         manifest = {
             "format": _FORMAT,
             "version": _VERSION,

@@ -1,16 +1,23 @@
 """Transforms that change an image's type, dtype or range."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import PIL.Image
 
 from ... import _core
 from ..._dtypes import DTypeLike
+from ..._typing import AnyTensor
 from .. import _steps, functional
 from .._base import TransformBase
 
 
 class ToTensor(TransformBase):
     """A PIL image, NumPy array or opened file as a [C, H, W] tensor; uint8 becomes 0..1 floats."""
+
+    if TYPE_CHECKING:
+
+        def __call__(self, *inputs: Any, **named: Any) -> AnyTensor: ...
 
     def _step(self) -> _core.Transform:
         return _core.ToTensor(self._api)
@@ -19,12 +26,20 @@ class ToTensor(TransformBase):
 class PILToTensor(TransformBase):
     """A PIL image or opened file as a [C, H, W] tensor with the same values."""
 
+    if TYPE_CHECKING:
+
+        def __call__(self, *inputs: Any, **named: Any) -> AnyTensor: ...
+
     def _step(self) -> _core.Transform:
         return _core.PILToTensor(self._api)
 
 
 class ToPILImage(TransformBase):
     """A [C, H, W] tensor or an [H, W, C] array as a PIL image. Floats are read as 0..1."""
+
+    if TYPE_CHECKING:
+
+        def __call__(self, *inputs: Any, **named: Any) -> PIL.Image.Image: ...
 
     def __init__(self, mode: str | None = None) -> None:
         super().__init__()

@@ -5,35 +5,38 @@ from typing import Any
 
 from .... import _core, _values
 from ...._dtypes import DTypeLike, float32
+from ...._typing import AnyTensor, ImageT
 from ... import _steps
 from ..._run import apply_function, apply_in_place, dimensions_of, size_of
 
 V2 = _core.Api.V2
 
 
-def to_image(inpt: Any) -> Any:
+def to_image(inpt: Any) -> AnyTensor:
     """A PIL image, NumPy array or tensor as a `tv_tensors.Image`, with the same values."""
     return apply_function(_core.ToImage(V2), inpt)
 
 
-def to_tensor(inpt: Any) -> Any:
+def to_tensor(inpt: Any) -> AnyTensor:
     """A PIL image or NumPy array as a [C, H, W] tensor; uint8 becomes 0..1 floats."""
     return apply_function(_core.ToTensor(_core.Api.V1), inpt)
 
 
-def to_dtype(inpt: Any, dtype: DTypeLike = float32, scale: bool = False) -> Any:
+def to_dtype(inpt: ImageT, dtype: DTypeLike = float32, scale: bool = False) -> ImageT:
     """Change the dtype; with `scale`, bring an image's values to its range."""
     keeps_values = _values.kind_of_type(type(inpt)) in (_core.Kind.MASK, *_values.ANNOTATION_KINDS)
     step = _steps.to_dtype(V2, {"others": dtype} if keeps_values else dtype, scale)
     return apply_function(step, inpt)
 
 
-def convert_image_dtype(image: Any, dtype: DTypeLike = float32) -> Any:
+def convert_image_dtype(image: ImageT, dtype: DTypeLike = float32) -> ImageT:
     """The older spelling of `to_dtype(image, dtype, scale=True)`."""
     return to_dtype(image, dtype, scale=True)
 
 
-def normalize(inpt: Any, mean: Sequence[float], std: Sequence[float], inplace: bool = False) -> Any:
+def normalize(
+    inpt: ImageT, mean: Sequence[float], std: Sequence[float], inplace: bool = False
+) -> ImageT:
     """(x - mean) / std on a float image."""
     return (apply_in_place if inplace else apply_function)(_steps.normalize(V2, mean, std), inpt)
 

@@ -7,6 +7,7 @@ from .... import _annotations, _core, _torch, _values, tv_tensors
 from ...._core import Kind
 from ...._errors import ValidationError
 from ...._sharing import share
+from ...._typing import AnyArray, ImageT
 from ....tv_tensors._annotations import FormatLike
 from ....tv_tensors._base import untyped
 from ..._kernels import KERNELS, Kernel
@@ -67,11 +68,11 @@ def valid_boxes(op: str, boxes: _core.Boxes, like: Any, min_size: float, min_are
 
 
 def convert_bounding_box_format(
-    inpt: Any,
+    inpt: ImageT,
     old_format: FormatLike | None = None,
     new_format: FormatLike | None = None,
     inplace: bool = False,
-) -> Any:
+) -> ImageT:
     """The same boxes in another format. Rotated formats convert only to rotated ones."""
     op = "convert_bounding_box_format"
     if new_format is None:
@@ -90,11 +91,11 @@ def convert_bounding_box_format(
 
 
 def clamp_bounding_boxes(
-    inpt: Any,
+    inpt: ImageT,
     format: FormatLike | None = None,
     canvas_size: Sequence[int] | None = None,
     clamping_mode: str | None = "auto",
-) -> Any:
+) -> ImageT:
     """Cut boxes down to the canvas. "auto" uses the `clamping_mode` that they carry."""
     op = "clamp_bounding_boxes"
     boxes = _boxes(op, inpt, format, canvas_size)
@@ -107,7 +108,7 @@ def clamp_bounding_boxes(
     return _annotations.present(boxes, inpt)
 
 
-def clamp_keypoints(inpt: Any, canvas_size: Sequence[int] | None = None) -> Any:
+def clamp_keypoints(inpt: ImageT, canvas_size: Sequence[int] | None = None) -> ImageT:
     """Move the points that are off the canvas to its nearest pixel."""
     points = _points("clamp_keypoints", inpt, canvas_size)
     points.clamp()
@@ -120,7 +121,7 @@ def sanitize_bounding_boxes(
     canvas_size: Sequence[int] | None = None,
     min_size: float = 1.0,
     min_area: float = 1.0,
-) -> tuple[Any, Any]:
+) -> tuple[Any, AnyArray]:
     """The boxes that lie on the canvas and are large enough, and the mask that picked them."""
     op = "sanitize_bounding_boxes"
     boxes = _boxes(op, bounding_boxes, format, canvas_size)
@@ -130,7 +131,7 @@ def sanitize_bounding_boxes(
 
 def sanitize_keypoints(
     key_points: Any, canvas_size: Sequence[int] | None = None
-) -> tuple[Any, Any]:
+) -> tuple[Any, AnyArray]:
     """The points, or groups of points, that lie on the canvas, and the mask that picked them."""
     points = _points("sanitize_keypoints", key_points, canvas_size)
     valid = _annotations.array_like(points.valid(), key_points)

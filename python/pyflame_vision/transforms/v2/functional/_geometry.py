@@ -1,9 +1,8 @@
 """Resizing, cropping, padding and flipping."""
 
-from typing import Any
-
 from .... import _core
 from ...._enums import InterpolationMode
+from ...._typing import ImageT
 from ... import _steps
 from ..._arguments import FillLike, InterpolationLike, SizeLike
 from ..._run import apply_function
@@ -12,28 +11,28 @@ V2 = _core.Api.V2
 
 
 def resize(
-    inpt: Any,
+    inpt: ImageT,
     size: SizeLike | None,
     interpolation: InterpolationLike = InterpolationMode.BILINEAR,
     max_size: int | None = None,
     antialias: bool | None = True,
-) -> Any:
+) -> ImageT:
     """Resize to (height, width), or bring the shorter edge to `size`."""
     return apply_function(_steps.resize(V2, size, interpolation, max_size, antialias), inpt)
 
 
-def crop(inpt: Any, top: int, left: int, height: int, width: int) -> Any:
+def crop(inpt: ImageT, top: int, left: int, height: int, width: int) -> ImageT:
     """Crop. What lies outside the image is zero."""
     return apply_function(_steps.crop(V2, top, left, height, width), inpt)
 
 
-def center_crop(inpt: Any, output_size: SizeLike) -> Any:
+def center_crop(inpt: ImageT, output_size: SizeLike) -> ImageT:
     """Crop the centre. An image that is too small is padded with zeros."""
     return apply_function(_steps.center_crop(V2, output_size), inpt)
 
 
 def resized_crop(
-    inpt: Any,
+    inpt: ImageT,
     top: int,
     left: int,
     height: int,
@@ -41,23 +40,25 @@ def resized_crop(
     size: SizeLike,
     interpolation: InterpolationLike = InterpolationMode.BILINEAR,
     antialias: bool | None = True,
-) -> Any:
+) -> ImageT:
     """Crop, then resize, in one pass."""
     step = _steps.resized_crop(V2, (top, left, height, width), size, interpolation, antialias)
     return apply_function(step, inpt)
 
 
-def pad(inpt: Any, padding: SizeLike, fill: FillLike = None, padding_mode: str = "constant") -> Any:
+def pad(
+    inpt: ImageT, padding: SizeLike, fill: FillLike = None, padding_mode: str = "constant"
+) -> ImageT:
     """Pad all sides, (left and right, top and bottom), or (left, top, right, bottom)."""
     return apply_function(_steps.pad(V2, padding, fill, padding_mode), inpt)
 
 
-def horizontal_flip(inpt: Any) -> Any:
+def horizontal_flip(inpt: ImageT) -> ImageT:
     """Mirror left to right."""
     return apply_function(_core.HorizontalFlip(V2), inpt)
 
 
-def vertical_flip(inpt: Any) -> Any:
+def vertical_flip(inpt: ImageT) -> ImageT:
     """Mirror top to bottom."""
     return apply_function(_core.VerticalFlip(V2), inpt)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from .... import tv_tensors
 from ...._errors import ValidationError
+from ...._typing import ImageT
 from ... import _arguments as parse
 
 
@@ -18,7 +19,7 @@ def get_num_frames(inpt: Any) -> int:
     return int(inpt.shape[-4])
 
 
-def uniform_temporal_subsample(inpt: Any, num_samples: int) -> Any:
+def uniform_temporal_subsample(inpt: ImageT, num_samples: int) -> ImageT:
     """Keep `num_samples` evenly spaced frames, the first and the last among them."""
     op = "uniform_temporal_subsample"
     count, last = parse.integer(op, "num_samples", num_samples), get_num_frames(inpt) - 1
@@ -27,5 +28,6 @@ def uniform_temporal_subsample(inpt: Any, num_samples: int) -> Any:
     # torch's spacing: in float32, and measured from the nearer end.
     index, step = np.arange(count), float(np.float32(last / max(count - 1, 1)))
     times = np.where(index < max(count // 2, 1), step * index, last - step * (count - 1 - index))
-    frames = inpt[..., times.astype(np.float32).astype(int).tolist(), :, :, :]
-    return tv_tensors.wrap(frames, like=inpt) if isinstance(inpt, tv_tensors.Video) else frames
+    video: Any = inpt
+    frames = video[..., times.astype(np.float32).astype(int).tolist(), :, :, :]
+    return tv_tensors.wrap(frames, like=inpt) if isinstance(video, tv_tensors.Video) else frames

@@ -6,6 +6,7 @@ from typing import Any
 from .... import _core
 from ...._enums import InterpolationMode
 from ...._errors import ValidationError
+from ...._typing import ImageT
 from ... import _multi_crop
 from ... import _warp_steps as steps
 from ..._arguments import FillLike, InterpolationLike, SizeLike
@@ -16,19 +17,19 @@ V2 = _core.Api.V2
 
 
 def rotate(
-    inpt: Any,
+    inpt: ImageT,
     angle: float,
     interpolation: InterpolationLike = InterpolationMode.NEAREST,
     expand: bool = False,
     center: Point = None,
     fill: FillLike = None,
-) -> Any:
+) -> ImageT:
     """Turn counter-clockwise by degrees. `expand` grows the canvas to hold the whole image."""
     return apply_function(steps.rotate(V2, angle, interpolation, expand, center, fill), inpt)
 
 
 def affine(
-    inpt: Any,
+    inpt: ImageT,
     angle: float,
     translate: Sequence[float],
     scale: float,
@@ -36,7 +37,7 @@ def affine(
     interpolation: InterpolationLike = InterpolationMode.NEAREST,
     fill: FillLike = None,
     center: Point = None,
-) -> Any:
+) -> ImageT:
     """Shear, scale and turn clockwise about `center`, then translate. Angles are in degrees."""
     return apply_function(
         steps.affine(V2, angle, translate, scale, shear, interpolation, fill, center), inpt
@@ -44,11 +45,11 @@ def affine(
 
 
 def elastic(
-    inpt: Any,
+    inpt: ImageT,
     displacement: Any,
     interpolation: InterpolationLike = InterpolationMode.BILINEAR,
     fill: FillLike = None,
-) -> Any:
+) -> ImageT:
     """Sample each pixel at an (x, y) offset from [1, H, W, 2], where 2 is the whole side."""
     return apply_function(steps.elastic(V2, displacement, interpolation, fill), inpt)
 
@@ -57,13 +58,13 @@ elastic_transform = elastic
 
 
 def perspective(
-    inpt: Any,
+    inpt: ImageT,
     startpoints: Points | None,
     endpoints: Points | None,
     interpolation: InterpolationLike = InterpolationMode.BILINEAR,
     fill: FillLike = None,
     coefficients: Sequence[float] | None = None,
-) -> Any:
+) -> ImageT:
     """Move the four `startpoints` to the `endpoints`, or apply the eight `coefficients`."""
     if coefficients is None:
         coefficients = steps.coefficients(startpoints, endpoints)
@@ -72,11 +73,11 @@ def perspective(
     return apply_function(steps.perspective(V2, coefficients, interpolation, fill), inpt)
 
 
-def five_crop(inpt: Any, size: SizeLike) -> tuple[Any, ...]:
+def five_crop(inpt: ImageT, size: SizeLike) -> tuple[ImageT, ...]:
     """The top left, top right, bottom left, bottom right and centre."""
     return _multi_crop.five_crop(V2, inpt, size)
 
 
-def ten_crop(inpt: Any, size: SizeLike, vertical_flip: bool = False) -> tuple[Any, ...]:
+def ten_crop(inpt: ImageT, size: SizeLike, vertical_flip: bool = False) -> tuple[ImageT, ...]:
     """The five crops of the image, then the five of its mirror image."""
     return _multi_crop.ten_crop(V2, inpt, size, vertical_flip)

@@ -1,0 +1,102 @@
+"""What the samples in tests/data hold. Running this file writes those that are missing.
+
+A sample is never written again. When a format changes, its version rises and it gets a new one.
+"""
+
+import json
+import os
+import pickle
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from support import APIS, ROOT
+from transform_table import CLASSES
+
+from pyflame_vision import Generator, Tensor, models, nn, tv_tensors
+from pyflame_vision._cli import main
+from pyflame_vision.datasets import DecodedCache, ImageFolder
+from pyflame_vision.transforms import v2
+
+DATA = ROOT / "tests" / "data"
+PIXELS = np.arange(4 * 5 * 3, dtype=np.uint8).reshape(4, 5, 3) * 4
+PREPROCESS_OPTIONS = ("--pipeline", "RandomCrop(3), PILToTensor()", "--shard-size", "2")
+
+
+def transforms():
+    made = {
+        f"{api} {name}": case.make(APIS[api][0])
+        for name, case in CLASSES.items()
+        for api in case.apis
+        if "uint8" not in case.without and name != "containers of callables"
+    }
+    to_floats = v2.Compose([v2.ToDtype("float32", scale=True), v2.Normalize([0.5], [0.2])])
+    return made | {
+        "to floats": to_floats,
+        "from JSON": v2.Compose.from_json(to_floats.to_json()),
+        "own generator": v2.RandomCrop(9).set_seed(5),
+        "letterbox": v2.Letterbox((20, 30)),
+        "preset": models.ResNet18_Weights.DEFAULT.transforms(),
+    }
+
+
+def tensors():
+    corners = Tensor(np.float32([[1, 2, 3, 4]]))
+    return {
+        "strided": Tensor(PIXELS).permute(2, 0, 1),
+        "bfloat16": v2.ToDtype("bfloat16")(Tensor(PIXELS)),
+        "boxes": tv_tensors.BoundingBoxes(corners, format="XYWH", canvas_size=(8, 9)),
+    }
+
+
+def module():
+    layers = nn.Conv2d(3, 2, 3, padding=1), nn.BatchNorm2d(2), nn.ReLU(), nn.AdaptiveAvgPool2d(1)
+    model = nn.Sequential(*layers, nn.Flatten(), nn.Linear(2, 3))
+    for weight in (*model.parameters(), *model.buffers()):
+        weight.copy_(np.arange(1, weight.numel() + 1).reshape(weight.shape).astype(weight.dtype))
+    return model
+
+
+def generator():
+    """One that has drawn, so that its seed alone is not its state."""
+    drawn = Generator(7)
+    v2.RandomCrop(2)(PIXELS, generator=drawn)
+    return drawn
+
+
+def weights():
+    return {"fc.weight": np.float32([[1.5, -2], [3, 4]]), "steps": np.array(7), "levels": PIXELS}
+
+
+def write_source(folder):
+    """Three images in two classes, the same to the byte and the second on every machine."""
+    for index, name in enumerate(("a/0.ppm", "a/1.ppm", "b/2.ppm")):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(b"P6 5 4 255\n" + (PIXELS + index).tobytes())
+        os.utime(folder / name, (10**9, 10**9))
+    return folder
+
+
+def _write_cache(path, source):
+    time.sleep(2.1)  # A file that has only just changed is not cached.
+    list(ImageFolder(source, cache=DecodedCache(path, 10**6)))
+
+
+_WRITERS = {
+    "transforms_v1.pickle": lambda path, _: path.write_bytes(pickle.dumps(transforms(), 4)),
+    "tensors_v1.pickle": lambda path, _: path.write_bytes(pickle.dumps(tensors(), 4)),
+    "module_v1.pickle": lambda path, _: path.write_bytes(pickle.dumps(module(), 4)),
+    "generator_v1.json": lambda path, _: path.write_text(json.dumps(generator().get_state())),
+    "weights.safetensors": lambda path, _: models.save_weights(weights(), path),
+    "decoded_cache_v1": _write_cache,
+    "preprocess_v1": lambda path, source: main(
+        ["preprocess", str(source), str(path), *PREPROCESS_OPTIONS]
+    ),
+}
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, write in _WRITERS.items():
+            if not (DATA / name).exists():
+                write(DATA / name, write_source(Path(scratch)))

@@ -1,0 +1,97 @@
+"""What earlier releases stored still opens, with the right contents.
+
+The samples of a pipeline's JSON and of a loader's state are opened in test_json.py and
+test_loader_resume.py.
+"""
+
+import json
+import pickle
+import random
+import shutil
+from pathlib import Path
+
+import numpy as np
+import stored_formats as made
+import torch
+from dataset_support import files_in
+from stored_formats import DATA, PIXELS
+from support import noise, values
+
+from pyflame_vision import Generator, Tensor, models, tv_tensors
+from pyflame_vision.datasets import DecodedCache
+from pyflame_vision.transforms import v2
+
+
+def unpickled(name):
+    return pickle.loads((DATA / name).read_bytes())
+
+
+def test_pickled_transforms():
+    def results(transform):
+        random.seed(0)
+        torch.manual_seed(0)
+        return [values(transform(noise(3, 40, 50))) for _ in range(3)]
+
+    stored, fresh = unpickled("transforms_v1.pickle"), made.transforms()
+    assert len(stored) > 80
+    for name, transform in stored.items():
+        assert (type(transform), repr(transform)) == (type(fresh[name]), repr(fresh[name]))
+        np.testing.assert_equal(results(transform), results(fresh[name]), name)
+
+
+def test_pickled_tensors():
+    strided, halves, boxes = unpickled("tensors_v1.pickle").values()
+    np.testing.assert_array_equal(strided.numpy(), PIXELS.transpose(2, 0, 1), strict=True)
+    assert type(halves) is Tensor
+    assert torch.equal(halves.torch(), torch.from_numpy(PIXELS).bfloat16())
+    assert isinstance(boxes, tv_tensors.BoundingBoxes)
+    assert (boxes.tolist(), boxes.format.name, boxes.canvas_size) == (
+        [[1, 2, 3, 4]],
+        "XYWH",
+        (8, 9),
+    )
+
+
+def test_a_pickled_module():
+    stored, fresh = unpickled("module_v1.pickle"), made.module()
+    batch = noise(2, 3, 6, 6, dtype=torch.float32)
+    assert repr(stored) == repr(fresh)
+    assert torch.equal(stored(batch), fresh(batch))
+
+
+def test_a_generators_state():
+    stored, torchs = Generator(), torch.Generator().manual_seed(7)
+    stored.set_state(json.loads((DATA / "generator_v1.json").read_text()))
+    v2.RandomCrop(2)(PIXELS, generator=torchs)
+    jitter, image = v2.ColorJitter(0.9, 0.9), noise(3, 9, 9)
+    assert torch.equal(jitter(image, generator=stored), jitter(image, generator=torchs))
+    assert stored.initial_seed() == 7
+
+
+def test_saved_weights():
+    stored = models.load_weights(DATA / "weights.safetensors")
+    assert stored.keys() == made.weights().keys()
+    for name, want in made.weights().items():
+        np.testing.assert_array_equal(stored[name].numpy(), want, strict=True)
+
+
+def test_a_decoded_cache(tmp_path):
+    folder = shutil.copytree(DATA / "decoded_cache_v1", tmp_path / "cache")
+    cache = DecodedCache(folder, 10**6)
+    # A key stands for a path and inode times that no copy has, so these come from the index.
+    keys = np.fromfile(folder / "decoded.index", "<u8", offset=32).reshape(3, -1)[:, :2]
+    for index, key in enumerate(keys.tolist()):
+        np.testing.assert_array_equal(cache._native.find(key).numpy(), PIXELS + index, strict=True)
+    assert cache.info().entries == 3
+
+
+def test_a_preprocessed_folder_resumes(cli):
+    arguments = ("preprocess", made.write_source(Path("source")), "out", *made.PREPROCESS_OPTIONS)
+    stored = files_in(shutil.copytree(DATA / "preprocess_v1", Path("out")))
+    assert cli(*arguments, "--json").facts["written"] == 0
+    Path("out/images-00001.npy").unlink()
+    assert cli(*arguments, "--json").facts["written"] == 1
+    assert np.array_equal(
+        *(np.load(f"{f}/images-00001.npy") for f in ("out", DATA / "preprocess_v1"))
+    )
+    assert files_in(Path("out")).keys() == stored.keys()
