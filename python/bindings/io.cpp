@@ -59,9 +59,10 @@ void bind_io(nb::module_& module) {
 
   module.def("open_image",
              [](const Tensor& bytes, const Path& name, ImageReadMode mode,
-                bool apply_exif_orientation, bool allow_truncated, const Fallback& fallback) {
+                bool apply_exif_orientation, bool allow_truncated, int reduce_to, const Fallback& fallback) {
                io::ReadOptions options = read_options(mode, apply_exif_orientation, fallback);
                options.allow_truncated = allow_truncated;
+               options.reduce_to = reduce_to;
                return io::open_image({bytes, name.bytes}, options);
              });
   module.def(

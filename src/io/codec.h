@@ -34,6 +34,8 @@ inline uint32_t little_endian(ByteSpan bytes, size_t at, int count) {
 struct DecodeSettings {
   ImageReadMode mode;
   bool allow_truncated;
+  /// Each side is decoded at 1 / `reduction` of its length. Only JPEG can.
+  int reduction = 1;
 };
 
 /// What a codec learns from a header.
@@ -57,14 +59,17 @@ template <class Decoder>
 class CodecImage final : public DirectImage {
  public:
   CodecImage(const char* format, EncodedBytes encoded, const ReadOptions& options,
-             const graph::ImageSpec& spec)
+             const graph::ImageSpec& spec, int reduction = 1)
       : format_(format),
         encoded_(std::move(encoded)),
-        settings_{options.mode, options.allow_truncated},
+        settings_{options.mode, options.allow_truncated, reduction},
         spec_(spec) {}
 
   graph::ImageSpec spec() const override { return spec_; }
-  std::string describe() const override { return concat(format_, ' ', encoded_.name); }
+  std::string describe() const override {
+    return concat(format_, ' ', encoded_.name,
+                  settings_.reduction > 1 ? concat(" at 1/", settings_.reduction) : "");
+  }
   std::unique_ptr<graph::RowDecoder> decode(Rect region) const override {
     return std::make_unique<Decoder>(encoded_, settings_, region);
   }

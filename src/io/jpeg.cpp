@@ -4,6 +4,7 @@
 
 #include "io/channels.h"
 #include "io/exif.h"
+#include "io/jpeg_entropy.h"
 #include "io/jpeg_session.h"
 
 namespace pyflame_vision::io {
@@ -62,11 +63,20 @@ class JpegRows final : public graph::RowDecoder {
     constexpr J_COLOR_SPACE kByChannels[] = {JCS_GRAYSCALE, JCS_GRAYSCALE, JCS_RGB, JCS_EXT_RGBA};
     session_->out_color_space =
         is_ink(session_->jpeg_color_space) ? JCS_CMYK : kByChannels[channels_ - 1];
+    session_->scale_num = 1;
+    session_->scale_denom = settings.reduction;
     session_.run(jpeg_start_decompress);
     if (!settings.allow_truncated && lacks_scans(*session_))
       fail_decoding(encoded, "bad JPEG: it is truncated: its last scans are missing");
+    const Rect read = with_spare_chroma(region);
+    const int scale = settings.reduction;
+    entropy_ = replace_entropy_decoder(
+        *session_, {read.top * scale, read.left * scale, read.height * scale, read.width * scale});
     session_.run([&](j_decompress_ptr info) {
-      crop_columns(info);
+      auto left = static_cast<JDIMENSION>(read.left);
+      auto width = static_cast<JDIMENSION>(read.width);
+      jpeg_crop_scanline(info, &left, &width);
+      margin_ = region.left - static_cast<int>(left);
       if (region.top > 0) jpeg_skip_scanlines(info, region.top);
     });
     row_.resize(size_t{4} * (session_->output_width + 1) + graph::kRowSlack);
@@ -109,21 +119,29 @@ class JpegRows final : public graph::RowDecoder {
 
   // libjpeg treats the edges of a crop as the image's when it interpolates chroma, and changes its
   // method for a very narrow one. Spare chroma samples on each side keep a full decode's pixels.
-  void crop_columns(j_decompress_ptr info) {
-    const int spare = info->max_h_samp_factor == 1 ? 0 : 2 * info->max_h_samp_factor;
-    auto left = static_cast<JDIMENSION>(std::max(region_.left - spare, 0));
-    JDIMENSION width = std::min<JDIMENSION>(region_.right() + spare, info->output_width) - left;
-    jpeg_crop_scanline(info, &left, &width);
-    margin_ = region_.left - static_cast<int>(left);
+  Rect with_spare_chroma(Rect region) {
+    const auto spare = [](int sampling) { return sampling == 1 ? 0 : 2 * sampling; };
+    const int across = spare(session_->max_h_samp_factor);
+    const int top = std::max(region.top - spare(session_->max_v_samp_factor), 0);
+    const int left = std::max(region.left - across, 0);
+    const int right = std::min(region.right() + across, static_cast<int>(session_->output_width));
+    return {top, left, region.bottom() - top, right - left};
   }
 
   JpegSession session_;
+  std::shared_ptr<void> entropy_;
   int channels_;
   bool converts_ink_;
   Rect region_;
   int margin_ = 0;
   std::vector<uint8_t> row_;
 };
+
+int reduction_for(Size size, int shortest) {
+  for (const int reduction : {8, 4, 2})
+    if (shortest > 0 && std::min(size.height, size.width) / reduction >= shortest) return reduction;
+  return 1;
+}
 
 int orientation_of(JpegSession& session) {
   for (auto* marker = session->marker_list; marker != nullptr; marker = marker->next)
@@ -144,8 +162,10 @@ OpenedImage open_jpeg(const EncodedBytes& encoded, const ReadOptions& options) {
   if (!options.allow_truncated) check_length(encoded, size, fewest_jpeg_bytes(session));
   const bool keeps_ink =
       is_ink(session->jpeg_color_space) && options.mode == ImageReadMode::unchanged;
+  const int reduction = reduction_for(size, options.reduce_to);
+  const Size reduced{(size.height + reduction - 1) / reduction, (size.width + reduction - 1) / reduction};
   return {std::make_shared<CodecImage<JpegRows>>("JPEG", encoded, options,
-                                                 graph::ImageSpec{channels, size, DType::uint8}),
+                                                 graph::ImageSpec{channels, reduced, DType::uint8}, reduction),
           keeps_ink ? "CMYK" : pillow_mode_for(channels), orientation_of(session)};
 }
 

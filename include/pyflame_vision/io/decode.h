@@ -23,6 +23,9 @@ struct ReadOptions {
   std::function<Image(const EncodedBytes&, const ReadOptions&)> fallback = {};
   /// Gives what a truncated file holds, with the rest filled in, instead of an error.
   bool allow_truncated = false;
+  /// If positive, a JPEG is decoded at 1/2, 1/4 or 1/8 of its size, as far as its shorter side
+  /// stays at least this long. That is faster, but a later resize gives other pixels.
+  int reduce_to = 0;
 };
 
 /// Reads the header and checks it against the limits. The pixels are decoded when the image is

@@ -1,7 +1,7 @@
 """Files and bytes to images."""
 
 import os
-from typing import Any, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias
 
 from .. import _core
 from .._enums import MatchingEnum
@@ -44,6 +44,14 @@ def _native_mode(mode: ImageReadMode | str) -> _core.ReadMode:
     return _core.ReadMode[ImageReadMode[name].name]
 
 
+def _checked_side(side: object) -> int:
+    if isinstance(side, bool) or not isinstance(side, SupportsIndex):
+        raise TypeError(f"[open_image] reduce_to must be an integer or None, got {side!r}")
+    if not 0 < side.__index__() < 2**31:
+        raise ValidationError(f"[open_image] reduce_to is {side}; it must be from 1 to 2**31 - 1")
+    return side.__index__()
+
+
 def _is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
 
@@ -66,9 +74,10 @@ def open_encoded(
     mode: ImageReadMode | str,
     apply_exif_orientation: bool,
     allow_truncated: bool,
+    reduce_to: int = 0,
 ) -> _core.Image:
     flags = bool(apply_exif_orientation), bool(allow_truncated)
-    return _core.open_image(data, name, _native_mode(mode), *flags, open_with_pillow)
+    return _core.open_image(data, name, _native_mode(mode), *flags, reduce_to, open_with_pillow)
 
 
 def open_native(
@@ -76,9 +85,10 @@ def open_native(
     mode: ImageReadMode | str,
     apply_exif_orientation: bool,
     allow_truncated: bool = False,
+    reduce_to: int = 0,
 ) -> _core.Image:
     data, name = encoded_bytes("decode_image", source)
-    return open_encoded(data, name, mode, apply_exif_orientation, allow_truncated)
+    return open_encoded(data, name, mode, apply_exif_orientation, allow_truncated, reduce_to)
 
 
 def decoded(image: _core.Image, like: object) -> Any:
@@ -91,15 +101,20 @@ def open_image(
     apply_exif_orientation: bool = False,
     *,
     allow_truncated: bool = False,
+    reduce_to: int | None = None,
 ) -> LazyImage:
     """Read the header of a file or of encoded bytes, and leave the pixels for later.
 
     Transforms extend the result, and then only the rows and columns that they need are decoded.
     A `Compose` evaluates it; otherwise call `.eval()`, which gives a [C, H, W] tensor.
+
+    With `reduce_to`, a JPEG opens at 1/2, 1/4 or 1/8 of its size, as far as its shorter side stays
+    at least that long. That is faster, but a later resize gives slightly different pixels.
     """
+    shortest = 0 if reduce_to is None else _checked_side(reduce_to)
     if not _is_path(source) and not isinstance(source, bytes) and hasattr(source, "__len__"):
         source = share(source).clone().numpy()  # Later edits must not reach the decoder.
-    image = open_native(source, mode, apply_exif_orientation, allow_truncated)
+    image = open_native(source, mode, apply_exif_orientation, allow_truncated, shortest)
     return LazyImage(image, None, stays_lazy=False)
 
 
