@@ -14,6 +14,7 @@ void bind_color(nb::module_& module);
 void bind_warps(nb::module_& module);
 void bind_augments(nb::module_& module);
 void bind_sample(nb::module_& module);
+void bind_snapshot(nb::module_& module);
 void bind_detection(nb::module_& module);
 void bind_pipe(nb::module_& module);
 void bind_json(nb::module_& module);
@@ -45,6 +46,7 @@ NB_MODULE(_core, module) {
   bind_warps(module);
   bind_augments(module);
   bind_sample(module);
+  bind_snapshot(module);
   bind_detection(module);
   bind_pipe(module);
   bind_json(module);

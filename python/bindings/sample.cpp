@@ -1,4 +1,7 @@
+#include <nanobind/stl/variant.h>
+
 #include "casters.h"
+#include "pyflame_vision/runtime/evaluate.h"
 #include "pyflame_vision/transforms/transform.h"
 #include "relayed_random.h"
 
@@ -27,6 +30,25 @@ Changed<Image> apply_in_turn(const std::vector<Transform>& steps, Sample& sample
   for (size_t i = 0; i < results.size(); ++i)
     if (state_of(sample.images[i]) != before[i]) results[i] = std::move(sample.images[i]);
   return results;
+}
+
+using Outcome = std::variant<std::monostate, std::pair<Tensor, Kind>, Image>;
+
+/// The usual call: one image in, its pixels out. It gives None if no step touched the image, and
+/// leaves to the caller a result that needs a PIL image's memory.
+Outcome run_steps(const std::vector<Transform>& steps, const Image& given, nb::handle source) {
+  Sample sample;
+  sample.images.push_back(given);
+  std::optional<Image> result = std::move(apply_in_turn(steps, sample, source)[0]);
+  if (!result) return {};
+  if (result->kind == Kind::picture) return std::move(*result);
+  // As in torchvision, a plain crop is a view, unless it changes between a tensor and an array.
+  const bool may_share =
+      result->kind == given.kind || !(result->channels_last() || given.channels_last());
+  if (std::optional<Tensor> view = may_share ? view_of(*result) : std::nullopt)
+    return std::pair{std::move(*view), result->kind};
+  const ReleaseGil released;
+  return std::pair{evaluate(*result), result->kind};
 }
 
 template <class Annotation>
@@ -75,6 +97,7 @@ void bind_annotations(nb::module_& module) {
 
 void bind_sample(nb::module_& module) {
   bind_annotations(module);
+  module.def("run_steps", run_steps);
   module.def("apply_steps",
              [](const std::vector<Transform>& steps, std::vector<Image> images, nb::handle source) {
                Sample sample{std::move(images)};

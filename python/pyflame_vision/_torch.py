@@ -16,7 +16,7 @@ from typing import Any, Generic, TypeVar
 module: Any = None
 """torch, once its import has finished."""
 
-_module_state: frozenset[str] = frozenset()
+module_state: frozenset[str] = frozenset()
 
 
 class _Slot:
@@ -42,7 +42,7 @@ class Module(_Slot):
     def __getattr__(self, name: str) -> Any:
         if module is None:
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        if name in _module_state:  # The object is older than torch's import, or skipped __init__.
+        if name in module_state:  # The object is older than torch's import, or skipped __init__.
             self._ensure_module_state()
             return self.__dict__[name]
         return module.nn.Module.__getattr__(self, name)
@@ -55,7 +55,7 @@ class Module(_Slot):
         return {
             name: value
             for name, value in self.__dict__.items()
-            if name not in _module_state or (not value if name == "training" else value)
+            if name not in module_state or (not value if name == "training" else value)
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -76,13 +76,13 @@ class IterableDataset(abc.ABC):  # noqa: B024
 
 
 def _adopt(torch: Any) -> None:
-    global module, _module_state
+    global module, module_state
     if not hasattr(getattr(torch, "nn", None), "Module") or not isinstance(torch.nn.Module, type):
         return  # A mock, as documentation builders make.
     Module.__bases__ = (torch.nn.Module,)
     Dataset.__bases__ = (torch.utils.data.Dataset,)
     torch.utils.data.IterableDataset.register(IterableDataset)
-    _module_state = frozenset(vars(torch.nn.Module()))
+    module_state = frozenset(vars(torch.nn.Module()))
     module = torch
 
 

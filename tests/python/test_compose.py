@@ -130,6 +130,67 @@ def test_edits_to_a_transform_count():
     assert chain(noise(3, 20, 20)).shape == (3, 3, 12)
 
 
+def set_in_place(items, key, value):
+    items[key] = value
+
+
+EDITS = {
+    "attribute": lambda chain: setattr(chain.transforms[0], "size", [9, 7]),
+    "item of a list": lambda chain: set_in_place(chain.transforms[0].size, 0, 9),
+    "through __dict__": lambda chain: vars(chain.transforms[0]).update(size=[9, 7]),
+    "item of a dict": lambda chain: set_in_place(chain.transforms[2].fill, "others", 200),
+    "inner transform": lambda chain: setattr(chain.transforms[1].transforms[0], "p", 0),
+    "new transform": lambda chain: chain.transforms.append(v2.RandomVerticalFlip(1)),
+    "order": lambda chain: chain.transforms.reverse(),
+    "option": lambda chain: setattr(chain.transforms[1], "p", 0),
+    "hook": lambda chain: chain.transforms[0].register_forward_hook(lambda _, __, out: out // 2),
+    "own hook": lambda chain: chain.register_forward_hook(lambda _, __, out: out // 2),
+    "method": lambda chain: setattr(chain.transforms[0], "forward", lambda image: image),
+    "class": lambda chain: setattr(chain.transforms[1].transforms[0], "__class__", v2.RandomInvert),
+}
+
+
+def used(transform, image):
+    for _ in range(5):
+        result = transform(image)
+    return result
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edit_counts_after_the_steps_are_kept(edit):
+    def chain():
+        flip = v2.RandomApply([v2.RandomHorizontalFlip(1)], p=1)
+        return v2.Compose([v2.Resize([8, 6]), flip, v2.Pad(1, fill={"others": 3})])
+
+    image, old, new = noise(3, 20, 20), chain(), chain()
+    before = used(old, image)
+    EDITS[edit](old), EDITS[edit](new)
+    assert not torch.equal(old(image), before)
+    assert torch.equal(old(image), new(image))
+
+
+def test_steps_are_kept_only_while_all_is_seen_to_be_the_same(monkeypatch):
+    image, built, crop = noise(3, 20, 20, dtype=torch.float32), [], v2.CenterCrop(4)
+    build = v2.CenterCrop._step
+    monkeypatch.setattr(v2.CenterCrop, "_step", lambda self: built.append(1) or build(self))
+    used(crop, image)
+    built.clear()
+    used(crop, image)
+    assert not built
+
+    twin = copy.copy(crop)
+    twin.size = (2, 2)
+    assert (used(twin, image).shape, crop(image).shape) == ((3, 2, 2), (3, 4, 4))
+    monkeypatch.setattr(v2.CenterCrop, "transform", lambda *_: "patched")
+    assert crop(image) == "patched"
+
+    normalize = T.Normalize(np.zeros(3), np.ones(3))
+    used(normalize, image)
+    normalize.mean += 1
+    normalize.std[:] = 2
+    assert torch.equal(normalize(image), (image - 1) / 2)
+
+
 def test_v2_takes_nested_samples():
     def sample(tv):
         mask = tv.Mask(noise(2, 30, 40) % 5)

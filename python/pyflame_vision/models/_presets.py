@@ -8,7 +8,7 @@ from .._enums import InterpolationMode
 from .._typing import AnyTensor
 from ..transforms import _arguments as parse
 from ..transforms._arguments import InterpolationLike
-from ..transforms._base import TransformBase, one_sample
+from ..transforms._base import TransformBase, WholeCall, one_sample
 from ..transforms._run import Laziness, run
 
 _OP = "ImageClassification"
@@ -55,6 +55,9 @@ class ImageClassification(TransformBase):
 
     def _step_when_called(self) -> None:
         return None  # `forward` evaluates an opened file, as a Compose does.
+
+    def _whole_call(self, step: _core.Transform) -> WholeCall:
+        return WholeCall([step], Laziness.EVALUATE_FILES)
 
     def forward(self, *inputs: Any) -> Any:
         """An image, a batch or an opened file as the model's input."""

@@ -5,13 +5,15 @@ import operator
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from .. import _core, _torch, _worker_info
 from .._errors import ValidationError
 from .._random import Generator, checked_source, drawing_from
+from ._kernels import KERNELS
 from ._per_sample import apply_per_sample
-from ._run import run
+from ._run import Laziness, run
+from ._watch import Watch
 
 _PICKLE_VERSION = 1
 _OVERRIDABLE = ("forward", "get_params", "make_params", "transform")
@@ -36,16 +38,43 @@ def rehearsal() -> Iterator[None]:
         _thread.rehearsing = previous
 
 
+class WholeCall(NamedTuple):
+    """All that calling a transform does is `run(steps, sample, laziness)`."""
+
+    steps: list[_core.Transform]
+    laziness: Laziness
+
+
+class _Built(NamedTuple):
+    """What a transform gave while its snapshots held."""
+
+    owner: int
+    snapshots: list[object]
+    step: _core.Transform | None = None
+    call: WholeCall | None = None
+
+
+_NOTHING = _Built(0, [])
+
+
+class _Kept:
+    """A box, so that renewing its contents does not count as a change to the transform."""
+
+    built = _NOTHING
+
+
 class TransformBase(_torch.Module):
     """A transform whose exact class is ours can stand as a native step, and so can fuse.
 
     A subclass, a patched object or one with hooks runs through `forward`, so that every override
-    is honoured. Steps are built anew for each call, so edits to attributes always count.
+    is honoured. A step is kept only while nothing that it was built from has changed.
     """
 
     _api: ClassVar[_core.Api] = _core.Api.V1
     _is_ours: ClassVar[bool] = False
     _logs_draws: ClassVar[bool] = False
+    _follows_from_attributes: ClassVar[bool] = True
+    """False if `_step` depends on anything else, so that its result cannot be kept."""
     _methods_of: ClassVar[Any]
     _own_methods: ClassVar[Any]
     _generator: Any = None
@@ -133,6 +162,9 @@ class TransformBase(_torch.Module):
         """
         if named and (self._is_ours or self._leaves_to_us(named)):
             return self._call_with(*inputs, **named)
+        if not named and (call := _kept(self).call):
+            sample = inputs[0] if len(inputs) == 1 else one_sample(self, inputs)
+            return run(call.steps, sample, call.laziness)
         step = None if named else self._step_when_called()
         if step is not None:
             return run([step], one_sample(self, inputs))
@@ -155,6 +187,10 @@ class TransformBase(_torch.Module):
 
     def _step_when_called(self) -> _core.Transform | None:
         return None if self._writes_in_place() else fused_step(self)
+
+    def _whole_call(self, step: _core.Transform) -> WholeCall | None:
+        """For a transform that is this one step."""
+        return None if self._writes_in_place() else WholeCall([step], Laziness.KEEP)
 
     def _call_with(
         self, *inputs: Any, generator: Any = None, per_sample: bool = False, **named: Any
@@ -188,6 +224,7 @@ class TransformBase(_torch.Module):
     def __getstate__(self) -> dict[str, Any]:
         state = {**super().__getstate__(), "_pickle_version": _PICKLE_VERSION}
         state.pop("_log", None)
+        state.pop("_kept", None)
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -203,7 +240,32 @@ class TransformBase(_torch.Module):
 
 def fused_step(transform: object) -> _core.Transform | None:
     """Any callable as a native step, if running that step is all that calling it would do."""
-    if not (isinstance(transform, TransformBase) and transform._is_unchanged()):
+    if not isinstance(transform, TransformBase):
+        return None
+    return _kept(transform).step or _new_step(transform)
+
+
+def _kept(transform: TransformBase) -> _Built:
+    if KERNELS or _thread.rehearsing or not transform._is_ours:
+        return _NOTHING
+    kept: _Kept | None = transform.__dict__.get("_kept")
+    if kept is None:  # A transform that is used only once is not worth watching.
+        transform.__dict__["_kept"] = _Kept()
+        return _NOTHING
+    built = kept.built
+    if built.owner == id(transform) and _core.snapshots_hold(built.snapshots):
+        return built
+    # The snapshots come first, so that they also catch another thread's edit during the build.
+    watch = Watch(transform)
+    built = _Built(id(transform), watch.snapshots)
+    if watch.sees_all and (step := _new_step(transform)):
+        built = built._replace(step=step, call=transform._whole_call(step))
+    kept.built = built
+    return built
+
+
+def _new_step(transform: TransformBase) -> _core.Transform | None:
+    if not transform._is_unchanged():
         return None
     if transform._generator is None or _thread.rehearsing:
         step = transform._step()

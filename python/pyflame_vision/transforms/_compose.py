@@ -6,7 +6,7 @@ from typing import Any, Self, TypeAlias
 from .. import _core
 from .._lazy import LazyImage, lazy
 from .._random import current_source
-from ._base import TransformBase, fused_step, one_sample, rehearsal
+from ._base import TransformBase, WholeCall, fused_step, one_sample, rehearsal
 from ._run import Laziness, kind_of, native_image, run
 
 Transforms: TypeAlias = Sequence[Callable[..., Any]]
@@ -115,6 +115,11 @@ class ComposeBase(Container):
     def _step(self) -> _core.Transform | None:
         steps = self._inner_steps()
         return None if steps is None else _core.Compose(self._api, self._as_run(steps))
+
+    def _whole_call(self, step: _core.Transform) -> WholeCall | None:
+        # Not `step`: inside it, v2's steps would get only what a v1 Compose takes.
+        steps = list(self._flattened(self.transforms))
+        return WholeCall(self._as_run(steps), Laziness.EVALUATE_FILES)
 
     def to_json(self) -> str:
         """The steps and their arguments, which `from_json` and C++ load to the same effect."""

@@ -34,7 +34,9 @@ def run(steps: list[_core.Transform], sample: Any, laziness: Laziness = Laziness
         return sample
     if kind in ANNOTATION_KINDS:
         return _run_on_coordinates(steps, sample, kind, source)
-    (result,) = _core.apply_steps(steps, [_values.to_native(sample, kind)], source)
+    result = _core.run_steps(steps, _values.to_native(sample, kind), source)
+    if type(result) is tuple:
+        return _values.present(result[0], result[1], "", sample)
     return sample if result is None else _values.from_native(result, sample)
 
 

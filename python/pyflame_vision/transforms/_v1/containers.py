@@ -37,6 +37,8 @@ class RandomApply(RandomApplyBase):
 class RandomChoice(RandomChoiceBase):
     """Apply one of the transforms, with a probability in proportion to its weight in `p`."""
 
+    _follows_from_attributes = False
+
     def _draws_apart(self) -> bool:
         return _follows_torchvision()
 
@@ -56,6 +58,8 @@ class RandomChoice(RandomChoiceBase):
 
 class RandomOrder(RandomOrderBase):
     """Apply the transforms in a random order."""
+
+    _follows_from_attributes = False
 
     def _draws_apart(self) -> bool:
         return _follows_torchvision()
