@@ -2,7 +2,6 @@
 
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/rows.h"
-#include "backends/cpu/weight_pairs.h"
 
 namespace pyflame_vision::backends::cpu {
 namespace {
@@ -33,73 +32,6 @@ class AcrossRows : public ComputedRows {
 
  private:
   Scratch interleaved_;
-};
-
-class FixedAcrossRows final : public AcrossRows {
- public:
-  using AcrossRows::AcrossRows;
-
-  void write(int y, const Row& out) override {
-    Row in = input_->read(y);
-    if (!offsets_) pack_taps(in);
-    if (reads_in_place_)
-      return kernels_.across_fixed(in.lowest(spec()), taps_, planes_from(out, 0),
-                                   spec().size.width);
-    in = planar_(in, input_->spec());
-    for (int c = 0; c < spec().channels; c += 4)
-      kernels_.across_fixed(interleave_from(in, c), taps_, planes_from(out, c), spec().size.width);
-  }
-
- private:
-  void pack_taps(const Row& in) {
-    reads_in_place_ = in.is_packed(spec());
-    taps_.pixel_bytes = reads_in_place_ ? static_cast<int>(in.pixel_stride) : 4;
-    taps_.upcoming_row = reads_in_place_ ? 2 * in.row_stride : 0;
-    for (int c = 0; c < 4; ++c) {
-      const bool in_place = reads_in_place_ && c < spec().channels;
-      const ptrdiff_t offset = in_place ? in.channel(c) - in.lowest(spec()) : c;
-      for (int tap = 0; tap < 4; ++tap) {
-        uint8_t* lane = &taps_.selectors[tap / 2][4 * c + 2 * (tap % 2)];
-        lane[0] = static_cast<uint8_t>(offset + tap * taps_.pixel_bytes);
-        lane[1] = 0x80;  // Selects zero.
-      }
-    }
-
-    const int input_width = input_->spec().size.width;
-    const int window = std::min(filter_.table->stride, input_width);
-    taps_.pairs = (window + 1) / 2;
-    taps_.shift = filter_.table->shift;
-
-    const int width = spec().size.width;
-    const int loads = (taps_.pairs + 1) / 2;
-    const int blocks = kernels_.blocks;
-    const int group = blocks * PackedTaps::kPixelsPerBlock;
-    const int padded = (width + group - 1) / group * group;
-    offsets_ = Scratch(sizeof(int32_t) * padded);
-    weights_ = Scratch(sizeof(int32_t) * padded * loads * 4);
-    taps_.offsets = offsets_.data<int32_t>();
-    taps_.weights = weights_.data<int32_t>();
-    for (int x = 0; x < padded; ++x) {
-      const int i = std::min(x, width - 1);
-      // Near the right edge the window starts early, so that its unused taps stay inside the row.
-      const int start = std::min(filter_.first(i), input_width - window);
-      const int block = x / PackedTaps::kPixelsPerBlock & (blocks - 1);
-      const ptrdiff_t turn = (x & -group) / blocks + x % PackedTaps::kPixelsPerBlock;
-      offsets_.data<int32_t>()[turn * blocks + block] = start * taps_.pixel_bytes;
-      for (int load = 0; load < loads; ++load) {
-        int32_t* to = weights_.data<int32_t>() + ((turn * loads + load) * blocks + block) * 4;
-        const int tap = start - filter_.first(i) + 4 * load;
-        to[0] = to[2] = weight_pair(filter_, i, tap);
-        to[1] = to[3] = weight_pair(filter_, i, tap + 2);
-      }
-    }
-  }
-
-  bool reads_in_place_ = false;
-  PackedTaps taps_{};
-  Scratch offsets_;
-  Scratch weights_;
-  PlanarView planar_;
 };
 
 /// Floats, and bytes with 32-bit weights: a pixel at a time.
@@ -135,26 +67,25 @@ class ConvolvedRows final : public AcrossRows {
         std::min(filter_.first(0), filter_.first(spec().size.width - 1)));
     const int count = filter_.table->stride;
     for (int j = 0; j < count; ++j) shifted_[j] = in.from_column(j).data;
-    for (int c = 0; c < spec().channels; ++c) {
-      const bool mirrors = filter_.entries.is_mirror();
+    const Row sums = unmirrored_ ? (*unmirrored_)[0] : out;
+    for (int c = 0; c < spec().channels; ++c)
       kernels_.down_float(shifted_.data(), c * in.channel_stride, filter_.weights(0), count,
                           graph::SumOrder::of(filter_.table->summation, count),
-                          mirrors ? sums_.data<float>() : out.channel<float>(c), spec().size.width);
-      if (mirrors)
-        layout_kernels()->reverse(sums_.data(), sizeof(float), out.channel(c), spec().size.width);
-    }
+                          sums.channel<float>(c), spec().size.width);
+    if (unmirrored_) layout_kernels()->reverse(sums, out, spec());
   }
 
  private:
   std::vector<const std::byte*> shifted_{static_cast<size_t>(filter_.table->stride)};
-  Scratch sums_{sizeof(float) * spec().size.width};
+  std::optional<RowBuffer> unmirrored_ =
+      filter_.entries.is_mirror() ? std::make_optional<RowBuffer>(spec()) : std::nullopt;
 };
 
 }  // namespace
 
-RowsPtr filter_across(RowsPtr input, const Filter& filter) {
+RowsPtr filter_across(RowsPtr input, const Filter& filter, const passes::Stage& stage) {
   if (filter.table->summation == graph::Summation::fixed16)
-    return std::make_unique<FixedAcrossRows>(std::move(input), filter);
+    return filter_bands(std::move(input), filter, stage);
   if (filter.table->uniform) return std::make_unique<ConvolvedRows>(std::move(input), filter);
   return std::make_unique<PixelwiseAcrossRows>(std::move(input), filter);
 }

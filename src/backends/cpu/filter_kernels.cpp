@@ -14,142 +14,45 @@ const FilterKernels* filter_table() { return nullptr; }
 
 #else
 
-// sum + a0 b0 + a1 b1, for each pair of 16-bit lanes.
-HWY_INLINE WordVec add_pair_products(WordVec sum, ByteVec pixels, WordVec weights) {
-  WordVec other = hn::Zero(Words());
-  const WordVec some =
-      hn::ReorderWidenMulAccumulate(Words(), hn::BitCast(Shorts(), pixels),
-                                    hn::BitCast(Shorts(), weights), hn::Zero(Words()), other);
-  return hn::Add(sum, hn::RearrangeToOddPlusEven(some, other));
-}
-
-// Loads with the even or the odd lanes doubled. On AVX that takes no shuffle unit.
-template <bool Odd>
-HWY_INLINE WordVec load_doubled(const int32_t* from) {
-  const hn::RebindToFloat<Words> d;
-  const auto v = hn::Load(d, reinterpret_cast<const float*>(from));
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-  return hn::BitCast(Words(),
-                     decltype(v){Odd ? _mm256_movehdup_ps(v.raw) : _mm256_moveldup_ps(v.raw)});
-#else
-  return hn::BitCast(Words(), Odd ? hn::DupOdd(v) : hn::DupEven(v));
-#endif
-}
-
-template <class D = Bytes>
-HWY_INLINE hn::Vec<D> load_blocks(const std::byte* row, const int32_t* offsets) {
-  if constexpr (hn::MaxLanes(D()) == 16) {
-    return load(D(), row + offsets[0]);
-  } else {
-    const hn::Half<D> half;
-    return hn::Combine(D(), load(half, row + offsets[1]), load(half, row + offsets[0]));
-  }
-}
-
-// `Pairs` is taps.pairs where that is small enough to unroll, else 0.
+// `Pairs` is the number of pairs where that is small enough to unroll, else 0.
 template <int Pairs>
-void across_fixed_pairs(const std::byte* in, const PackedTaps& taps, const Quad& planes,
-                        int width) {
-  const int pairs = Pairs != 0 ? Pairs : taps.pairs;
-  const int shift = taps.shift;
-  const ptrdiff_t load_bytes = ptrdiff_t{4} * taps.pixel_bytes;
-  const WordVec half = hn::Set(Words(), 1 << (shift - 1));
-  const ByteVec first_pair = hn::LoadDup128(Bytes(), taps.selectors[0]);
-  const ByteVec second_pair = hn::LoadDup128(Bytes(), taps.selectors[1]);
-  alignas(16) static constexpr uint8_t kByChannel[] = {0, 4, 8,  12, 1, 5, 9,  13,
-                                                       2, 6, 10, 14, 3, 7, 11, 15};
-  const ByteVec by_channel = hn::LoadDup128(Bytes(), kByChannel);
-  __builtin_prefetch(in + 4 * taps.upcoming_row);  // Each row may be on a page of its own.
-  const Quad out = planes;
-  const std::byte* upcoming = in + taps.upcoming_row;
-  const int32_t* offsets = taps.offsets;
-  const int32_t* weights = taps.weights;
-
-  const auto next_pixel = [&]() HWY_ATTR __attribute__((always_inline)) {
-    WordVec sum = half;
-    const std::byte* row = in;
-#pragma GCC unroll 4
-    for (int pair = 0; pair < pairs; pair += 2, row += load_bytes) {
-      const ByteVec four_taps = load_blocks(row, offsets);
-      const int32_t* two_pairs = weights;
-      weights += lanes(Words());
-      sum = add_pair_products(sum, hn::TableLookupBytesOr0(four_taps, first_pair),
-                              load_doubled<false>(two_pairs));
-      if (pair + 1 == pairs) break;
-      sum = add_pair_products(sum, hn::TableLookupBytesOr0(four_taps, second_pair),
-                              load_doubled<true>(two_pairs));
-    }
-    offsets += kBlocks;
-    return hn::ShiftRightSame(sum, shift);
-  };
-
-  for (int x = 0; x < width; x += lanes(Bytes())) {
-    WordVec fours[4];  // Each 32-bit lane: one channel of four pixels.
-#pragma GCC unroll 4
-    for (WordVec& four : fours) {
-      for (int block = 0; block < kBlocks; ++block) __builtin_prefetch(upcoming + offsets[block]);
-      const WordVec a = next_pixel();
-      const WordVec b = next_pixel();
-      const WordVec c = next_pixel();
-      const WordVec d = next_pixel();
-      four = hn::BitCast(Words(), hn::TableLookupBytes(pack_bytes(a, b, c, d), by_channel));
-    }
-    const hn::Repartition<uint64_t, Bytes> d64;
-    const auto low01 = hn::BitCast(d64, hn::InterleaveLower(Words(), fours[0], fours[1]));
-    const auto low23 = hn::BitCast(d64, hn::InterleaveLower(Words(), fours[2], fours[3]));
-    const auto high01 = hn::BitCast(d64, hn::InterleaveUpper(Words(), fours[0], fours[1]));
-    const auto high23 = hn::BitCast(d64, hn::InterleaveUpper(Words(), fours[2], fours[3]));
-    const auto put = [&](int c, auto v) HWY_ATTR {
-      if (out[c] != nullptr) store_up_to(hn::BitCast(Bytes(), v), Bytes(), out[c] + x, width - x);
-    };
-    put(0, hn::InterleaveLower(d64, low01, low23));
-    put(1, hn::InterleaveUpper(d64, low01, low23));
-    put(2, hn::InterleaveLower(d64, high01, high23));
-    put(3, hn::InterleaveUpper(d64, high01, high23));
-  }
-}
-
-void across_fixed(const std::byte* in, const PackedTaps& taps, const Quad& out, int width) {
-  static constexpr std::array kByPairs{across_fixed_pairs<0>, across_fixed_pairs<1>,
-                                       across_fixed_pairs<2>, across_fixed_pairs<3>,
-                                       across_fixed_pairs<4>, across_fixed_pairs<5>};
-  kByPairs[taps.pairs < std::ssize(kByPairs) ? taps.pairs : 0](in, taps, out, width);
-}
-
-template <int Pairs>
-void down_fixed_pairs(const std::byte* const* HWY_RESTRICT rows, ptrdiff_t offset,
-                      const int32_t* HWY_RESTRICT weights, int any_pairs, int shift,
-                      std::byte* HWY_RESTRICT out, int width) {
-  const ptrdiff_t pairs = Pairs != 0 ? Pairs : any_pairs;
+void down_fixed_pairs(const Window& window, const int32_t* HWY_RESTRICT weights, int shift,
+                      const Row& planes, const ImageSpec& spec) {
+  const std::byte* const* HWY_RESTRICT rows = window.rows;
+  const ptrdiff_t pairs = Pairs != 0 ? Pairs : (window.count + 1) / 2;
   const Bytes d;
   const WordVec half = hn::Set(Words(), 1 << (shift - 1));
   const ByteVec zero = hn::Zero(d);
-  fill_row(
-      d, out, width, [&](int x) HWY_ATTR __attribute__((always_inline)) {
-        WordVec sums[4] = {half, half, half, half};
-        for (ptrdiff_t pair = 0; pair < pairs; ++pair) {
-          const ByteVec upper = load(d, rows[2 * pair] + offset + x);
-          const ByteVec lower = load(d, rows[2 * pair + 1] + offset + x);
-          const ByteVec left = hn::InterleaveLower(d, upper, lower);
-          const ByteVec right = hn::InterleaveUpper(d, upper, lower);
-          const WordVec both = hn::Set(Words(), weights[pair]);
-          sums[0] = add_pair_products(sums[0], hn::InterleaveLower(d, left, zero), both);
-          sums[1] = add_pair_products(sums[1], hn::InterleaveUpper(d, left, zero), both);
-          sums[2] = add_pair_products(sums[2], hn::InterleaveLower(d, right, zero), both);
-          sums[3] = add_pair_products(sums[3], hn::InterleaveUpper(d, right, zero), both);
-        }
-        return pack_bytes(hn::ShiftRightSame(sums[0], shift), hn::ShiftRightSame(sums[1], shift),
-                          hn::ShiftRightSame(sums[2], shift), hn::ShiftRightSame(sums[3], shift));
-      });
+  for (int c = 0; c < spec.channels; ++c) {
+    const ptrdiff_t offset = c * window.channel_stride;
+    std::byte* HWY_RESTRICT out = planes.channel(c);
+    fill_row(
+        d, out, spec.size.width, [&](int x) HWY_ATTR __attribute__((always_inline)) {
+          WordVec sums[4] = {half, half, half, half};
+          for (ptrdiff_t pair = 0; pair < pairs; ++pair) {
+            const ByteVec upper = load(d, rows[2 * pair] + offset + x);
+            const ByteVec lower = load(d, rows[2 * pair + 1] + offset + x);
+            const ByteVec left = hn::InterleaveLower(d, upper, lower);
+            const ByteVec right = hn::InterleaveUpper(d, upper, lower);
+            const WordVec both = hn::Set(Words(), weights[pair]);
+            sums[0] = add_pair_products(sums[0], hn::InterleaveLower(d, left, zero), both);
+            sums[1] = add_pair_products(sums[1], hn::InterleaveUpper(d, left, zero), both);
+            sums[2] = add_pair_products(sums[2], hn::InterleaveLower(d, right, zero), both);
+            sums[3] = add_pair_products(sums[3], hn::InterleaveUpper(d, right, zero), both);
+          }
+          return pack_bytes(hn::ShiftRightSame(sums[0], shift), hn::ShiftRightSame(sums[1], shift),
+                            hn::ShiftRightSame(sums[2], shift), hn::ShiftRightSame(sums[3], shift));
+        });
+  }
 }
 
-void down_fixed(const std::byte* const* rows, ptrdiff_t offset, const int32_t* weights, int pairs,
-                int shift, std::byte* out, int width) {
+void down_fixed(const Window& window, const int32_t* weights, int shift, const Row& out,
+                const ImageSpec& spec) {
   static constexpr std::array kByPairs{down_fixed_pairs<0>, down_fixed_pairs<1>,
                                        down_fixed_pairs<2>, down_fixed_pairs<3>,
                                        down_fixed_pairs<4>, down_fixed_pairs<5>};
-  kByPairs[pairs < std::ssize(kByPairs) ? pairs : 0](rows, offset, weights, pairs, shift, out,
-                                                     width);
+  const int pairs = (window.count + 1) / 2;
+  kByPairs[pairs < std::ssize(kByPairs) ? pairs : 0](window, weights, shift, out, spec);
 }
 
 template <class D, class Tap>
@@ -187,15 +90,19 @@ HWY_INLINE std::array<hn::Vec<D>, Count> float_sums(D d, Tap tap, const float* w
                                                     graph::SumOrder order) {
   std::array<hn::Vec<D>, Count> sums;
   const auto fuse_term = [&](int j) HWY_ATTR {
+#pragma GCC unroll 12
     for (int i = 0; i < Count; ++i) sums[i] = fused(tap(j, i), hn::Set(d, weights[j]), sums[i]);
   };
+#pragma GCC unroll 12
   for (int i = 0; i < Count; ++i)
     sums[i] = hn::Mul(tap(order.start, i), hn::Set(d, weights[order.start]));
   if (order.start == 1) fuse_term(0);
   int j = order.start + 1;
-  for (; j <= order.last_unfused; ++j)
+  for (; j <= order.last_unfused; ++j) {
+#pragma GCC unroll 12
     for (int i = 0; i < Count; ++i)
       sums[i] = hn::Add(sums[i], hn::Mul(tap(j, i), hn::Set(d, weights[j])));
+  }
   for (; j < count; ++j) fuse_term(j);
   return sums;
 }
@@ -221,22 +128,61 @@ HWY_FLATTEN void down_float(const std::byte* const* HWY_RESTRICT rows, ptrdiff_t
                             const float* HWY_RESTRICT weights, int count, graph::SumOrder order,
                             float* HWY_RESTRICT out, int width) {
   const hn::ScalableTag<float> d;
-  constexpr int kTogether = 4;
-  for (int x = 0; x < width; x += kTogether * lanes(d)) {
-    const auto tap = [&](int j, int i) HWY_ATTR {
-      return load(d, rows[j] + offset + (x + i * lanes(d)) * sizeof(float));
+  const ptrdiff_t step = lanes(d);
+  ptrdiff_t x = 0;
+  const auto make = [&]<int Together>() HWY_ATTR {
+    const auto tap = [&](int j, ptrdiff_t i) HWY_ATTR {
+      return load(d, rows[j] + offset + (x + i * step) * sizeof(float));
     };
-    const auto sums = float_sums<kTogether>(d, tap, weights, count, order);
+    const auto sums = float_sums<Together>(d, tap, weights, count, order);
+#pragma GCC unroll 12
+    for (int i = 0; i < Together; ++i, x += step)
+      if (Together > 4 || x < width) store_up_to(sums[i], d, out + x, Together > 4 ? step : width - x);
+  };
+  // It takes eight sums to keep both multipliers busy.
+  while (x + 12 * step <= width && x + 16 * step != width) make.template operator()<12>();
+  while (x + 8 * step <= width) make.template operator()<8>();
+  while (x < width) make.template operator()<4>();
+}
+
+// One row at a time would wait for the second-level cache. Here each load serves three sums.
+HWY_FLATTEN void convolve_down(const Window& window, const float* weights,
+                               const std::array<Row, 3>& out, const ImageSpec& spec) {
+  const hn::ScalableTag<float> d;
+  constexpr ptrdiff_t kLanes = hn::MaxLanes(d);
+  const int count = window.count - 2;
+  const int width = spec.size.width;
+  for (int c = 0; c < spec.channels; ++c) {
+    for (ptrdiff_t x = 0; x < width; x += 4 * kLanes) {
+      hn::Vec<decltype(d)> sums[3][4];
+#pragma GCC unroll 12
+      for (int i = 0; i < 12; ++i) sums[i / 4][i % 4] = hn::Set(d, -0.0F);  // It changes no term.
+      const auto add_row = [&]<int First, int Last>(int row) HWY_ATTR {
+        const auto* in = reinterpret_cast<const float*>(window.rows[row] + c * window.channel_stride) + x;
 #pragma GCC unroll 4
-    for (int i = 0; i < kTogether; ++i)
-      if (const int at = x + i * lanes(d); at < width)
-        store_up_to(sums[i], d, out + at, width - at);
+        for (int i = 0; i < 4; ++i) {
+          const auto value = hn::LoadU(d, in + i * kLanes);
+#pragma GCC unroll 3
+          for (int k = First; k <= Last; ++k)
+            sums[k][i] = fused(value, hn::Set(d, weights[row - k]), sums[k][i]);
+        }
+      };
+      add_row.template operator()<0, 0>(0);
+      add_row.template operator()<0, 1>(1);
+      for (int row = 2; row < count; ++row) add_row.template operator()<0, 2>(row);
+      add_row.template operator()<1, 2>(count);
+      add_row.template operator()<2, 2>(count + 1);
+#pragma GCC unroll 12
+      for (int i = 0; i < 12; ++i)
+        if (const ptrdiff_t at = x + i % 4 * kLanes; at < width)
+          hn::Store(sums[i / 4][i % 4], d, out[i / 4].channel<float>(c) + at);
+    }
   }
 }
 
 const FilterKernels* filter_table() {
-  static constexpr FilterKernels kKernels{kBlocks,   across_fixed, down_fixed, across_wide,
-                                          down_wide, across_float, down_float};
+  static constexpr FilterKernels kKernels{down_fixed, across_wide,
+                                          down_wide, across_float, down_float, convolve_down};
   return &kKernels;
 }
 

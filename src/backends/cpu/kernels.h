@@ -17,35 +17,21 @@ namespace pyflame_vision::backends::cpu {
 struct LayoutKernels {
   void (*split)(const std::byte* in, int element, int per_pixel, const Quad& out, int width);
   void (*join)(const ConstQuad& in, int element, int per_pixel, std::byte* out, int width);
-  void (*reverse)(const std::byte* in, int element, std::byte* out, int width);
+  /// Mirrors each channel of a planar row.
+  void (*reverse)(const Row& in, const Row& out, const ImageSpec& spec);
 };
 
-/// Horizontal taps in the order in which `across_fixed` reads them. Each 128-bit block of a vector
-/// computes one pixel at a time, and 16 neighbouring pixels per group.
-struct PackedTaps {
-  static constexpr int kPixelsPerBlock = 16;
-
-  /// [group][pixel][block]: the byte offset of the first tap.
-  const int32_t* offsets;
-  /// [group][pixel][load][block][4]: the two pairs of 16-bit weights for that load, twice over.
-  const int32_t* weights;
-  int pairs;
-  int shift;
-  /// Bytes from one pixel to the next, at most 4.
-  int pixel_bytes;
-  /// Byte shuffles that pick the first and the second pair of taps from a load, as 16-bit lanes.
-  alignas(16) uint8_t selectors[2][16];
-  /// Bytes to a row that is worth prefetching.
-  ptrdiff_t upcoming_row;
+/// The planar rows under a vertical filter.
+struct Window {
+  const std::byte* const* rows;
+  int count;
+  ptrdiff_t channel_stride;
 };
 
 struct FilterKernels {
-  /// 128-bit blocks per vector in `across_fixed`.
-  int blocks;
-  void (*across_fixed)(const std::byte* in, const PackedTaps& taps, const Quad& out, int width);
-  /// `rows` has 2 * `pairs` entries; `weights` holds two 16-bit weights per pair.
-  void (*down_fixed)(const std::byte* const* rows, ptrdiff_t offset, const int32_t* weights,
-                     int pairs, int shift, std::byte* out, int width);
+  /// `weights` holds two 16-bit weights per pair of rows. An odd window has a spare row at its end.
+  void (*down_fixed)(const Window& window, const int32_t* weights, int shift, const Row& out,
+                     const ImageSpec& spec);
   /// With 32-bit weights. `across_wide` has pixels of four interleaved bytes, in and out.
   void (*across_wide)(const uint8_t* in, const graph::Filter& filter, uint8_t* out);
   void (*down_wide)(const std::byte* const* rows, ptrdiff_t offset, const int32_t* weights,
@@ -54,6 +40,10 @@ struct FilterKernels {
   void (*across_float)(const float* in, const graph::Filter& filter, float* out);
   void (*down_float)(const std::byte* const* rows, ptrdiff_t offset, const float* weights,
                      int count, graph::SumOrder order, float* out, int width);
+  /// Three rows of a fused convolution. The window has two more rows than there are weights.
+  /// `out` is in a RowBuffer, whose padding this may write.
+  void (*convolve_down)(const Window& window, const float* weights, const std::array<Row, 3>& out,
+                        const ImageSpec& spec);
 };
 
 struct PointKernels {
@@ -84,8 +74,8 @@ struct WarpKernels {
   void (*locate)(const graph::Warp& warp, int y, float* xs, float* ys);
   /// The index of each position's pixel, or -1 outside.
   void (*nearest_indices)(const graph::Warp& warp, const float* xs, const float* ys, int32_t* out);
-  void (*gather_words)(const int32_t* image, const int32_t* indices, int32_t fill, int32_t* out,
-                       int width);
+  /// The word before the image holds the fill.
+  void (*gather_words)(const int32_t* image, const int32_t* indices, int32_t* out, int width);
   /// `out` has slack, which this may write.
   void (*interpolate_bytes)(const graph::Warp& warp, const int32_t* image, int first, int channels,
                             const float* xs, const float* ys, int32_t* out);

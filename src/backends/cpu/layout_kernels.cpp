@@ -61,7 +61,7 @@ HWY_INLINE hn::Vec<D> reversed(D d, hn::Vec<D> v) {
 }
 
 template <class T>
-void reverse_row(const std::byte* in, std::byte* out, int width) {
+HWY_INLINE void reverse_plane(const std::byte* in, std::byte* out, int width) {
   const hn::ScalableTag<T> d;
   const auto copy_vector = [&](int x) HWY_ATTR {
     const auto v = load(d, in + (width - x - lanes(d)) * sizeof(T));
@@ -74,6 +74,11 @@ void reverse_row(const std::byte* in, std::byte* out, int width) {
   }
   for (int x = 0; x + lanes(d) < width; x += lanes(d)) copy_vector(x);
   copy_vector(width - lanes(d));
+}
+
+template <class T>
+void reverse_row(const Row& in, const Row& out, const ImageSpec& spec) {
+  for (int c = 0; c < spec.channels; ++c) reverse_plane<T>(in.channel(c), out.channel(c), spec.size.width);
 }
 
 // Tables are indexed by element / 2: bytes, 16-bit and 32-bit elements.
@@ -93,10 +98,10 @@ void join(const ConstQuad& in, int element, int per_pixel, std::byte* out, int w
   kTable[element / 2][per_pixel - 2](in, out, width);
 }
 
-void reverse(const std::byte* in, int element, std::byte* out, int width) {
+void reverse(const Row& in, const Row& out, const ImageSpec& spec) {
   static constexpr std::array kTable{reverse_row<uint8_t>, reverse_row<uint16_t>,
                                      reverse_row<uint32_t>};
-  kTable[element / 2](in, out, width);
+  kTable[in.pixel_stride / 2](in, out, spec);
 }
 
 const LayoutKernels* layout_table() {

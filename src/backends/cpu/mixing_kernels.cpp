@@ -9,6 +9,19 @@
 HWY_BEFORE_NAMESPACE();
 namespace pyflame_vision::backends::cpu::HWY_NAMESPACE {
 
+HWY_INLINE void store_rgb(const Rgb& p, const Quad& out, int x, int width) {
+  const size_t at = x * sizeof(float);
+  if (HWY_LIKELY(width - x >= lanes(Floats()))) {
+    hn::StoreU(p.r.v, Floats(), reinterpret_cast<float*>(out[0] + at));
+    hn::StoreU(p.g.v, Floats(), reinterpret_cast<float*>(out[1] + at));
+    hn::StoreU(p.b.v, Floats(), reinterpret_cast<float*>(out[2] + at));
+    return;
+  }
+  store_up_to(p.r.v, Floats(), out[0] + at, width - x);
+  store_up_to(p.g.v, Floats(), out[1] + at, width - x);
+  store_up_to(p.b.v, Floats(), out[2] + at, width - x);
+}
+
 // Fixing the function lets the compiler drop the others from the loop.
 template <graph::ColorFormula::Function Function>
 HWY_FLATTEN void formula_row(const ConstQuad& planes, graph::ColorFormula op, const Quad& results,
@@ -20,15 +33,40 @@ HWY_FLATTEN void formula_row(const ConstQuad& planes, graph::ColorFormula op, co
     const size_t at = x * sizeof(float);
     const Rgb result = apply_formula(
         op, {load(Floats(), in[0] + at), load(Floats(), in[1] + at), load(Floats(), in[2] + at)});
-    store_up_to(result.r.v, Floats(), out[0] + at, width - x);
-    if constexpr (Function == graph::ColorFormula::Function::gray) continue;
-    store_up_to(result.g.v, Floats(), out[1] + at, width - x);
-    store_up_to(result.b.v, Floats(), out[2] + at, width - x);
+    if constexpr (Function == graph::ColorFormula::Function::gray)
+      store_up_to(result.r.v, Floats(), out[0] + at, width - x);
+    else
+      store_rgb(result, out, x, width);
+  }
+}
+
+// Through HSV and back is one long chain, which the processor overlaps far better in two halves.
+HWY_FLATTEN void hue_row_in_halves(const ConstQuad& in, graph::ColorFormula op, const Quad& results,
+                                   int width) {
+  constexpr int kPiece = 256;
+  HWY_ALIGN float hsv[3][kPiece];
+  const Quad out = results;
+  const Real shift = static_cast<float>(op.amount);
+  for (int begin = 0; begin < width; begin += kPiece) {
+    const int count = std::min(width - begin, kPiece);
+    for (int x = 0; x < count; x += lanes(Floats())) {
+      const auto channel = [&](int c) HWY_ATTR { return load(Floats(), in[c] + (begin + x) * sizeof(float)); };
+      const Hsv p = to_hsv({channel(0), channel(1), channel(2)}, op.rule);
+      hn::Store(p.h.v, Floats(), hsv[0] + x);
+      hn::Store(p.s.v, Floats(), hsv[1] + x);
+      hn::Store(p.v.v, Floats(), hsv[2] + x);
+    }
+    for (int x = 0; x < count; x += lanes(Floats())) {
+      const auto channel = [&](int c) HWY_ATTR { return Real(hn::Load(Floats(), hsv[c] + x)); };
+      store_rgb(to_rgb({fraction_of(channel(0) + shift), channel(1), channel(2)}, op.rule), out,
+                begin + x, width);
+    }
   }
 }
 
 void formula(const ConstQuad& in, const graph::ColorFormula& op, const Quad& out, int width) {
   using enum graph::ColorFormula::Function;
+  if (op.function == hue && op.rule != graph::Rule::pillow) return hue_row_in_halves(in, op, out, width);
   static constexpr std::array kByFunction{formula_row<gray>, formula_row<saturation>,
                                           formula_row<hue>, formula_row<rgb_to_hsv>,
                                           formula_row<hsv_to_rgb>};

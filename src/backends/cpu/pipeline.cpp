@@ -73,7 +73,7 @@ RowsPtr PipelineBuilder::build(const passes::Plan& plan, int64_t index) {
       tail.rows = remap_rows(tail.take(), *stage.read);
     }
     for (const graph::Filter& filter : stage.filters)
-      tail.rows = filter.axis == graph::Axis::x ? filter_across(tail.take(), filter)
+      tail.rows = filter.axis == graph::Axis::x ? filter_across(tail.take(), filter, stage)
                                                 : filter_down(tail.take(), filter, stage);
     if (stage.warp) tail.rows = warp_rows(tail.take(), *stage.warp, stage.read_order);
     for (const graph::Point& point : stage.points)

@@ -18,22 +18,34 @@ using Floats = hn::ScalableTag<float>;
 using Ints = hn::RebindToSigned<Floats>;
 
 template <class T>
-HWY_INLINE hn::Vec<Ints> load_widened(const void* row, int x) {
+HWY_INLINE hn::Vec<Ints> load_widened(const void* row, ptrdiff_t x) {
   return hn::PromoteTo(Ints(), load(hn::Rebind<T, Ints>(), static_cast<const T*>(row) + x));
 }
 
-void affine(const uint8_t* in, const graph::AffineForm& form, float* out, int width) {
+HWY_FLATTEN void affine(const uint8_t* in, const graph::AffineForm& form, float* out, int width) {
   const Floats d;
   const auto scale_high = hn::Set(d, form.scale_high);
   const auto scale_low = hn::Set(d, form.scale_low);
   const auto offset = hn::Set(d, form.offset);
   const auto gain_high = hn::Set(d, form.gain_high);
   const auto gain_low = hn::Set(d, form.gain_low);
-  fill_row(d, out, width, [&](int x) HWY_ATTR {
-    const auto value = hn::ConvertTo(d, load_widened<uint8_t>(in, x));
-    const auto centred = hn::Add(fused(value, scale_high, hn::Mul(value, scale_low)), offset);
+  const auto each = [&](auto function) HWY_ATTR {
+    fill_row_unrolled(d, out, width, [&](ptrdiff_t x) HWY_ATTR {
+      return function(hn::ConvertTo(d, load_widened<uint8_t>(in, x)));
+    });
+  };
+  const auto shifted_and_gained = [&](hn::Vec<Floats> scaled) HWY_ATTR {
+    const auto centred = hn::Add(scaled, offset);
     return fused(centred, gain_high, hn::Mul(centred, gain_low));
-  });
+  };
+  // Terms that cannot change a bit are left out.
+  if (form.scale_low != 0 || form.scale_high <= 0)
+    return each([&](auto value) HWY_ATTR {
+      return shifted_and_gained(fused(value, scale_high, hn::Mul(value, scale_low)));
+    });
+  if (form.offset != 0 || form.gain_high != 1 || form.gain_low != 0)
+    return each([&](auto value) HWY_ATTR { return shifted_and_gained(hn::Mul(value, scale_high)); });
+  each([&](auto value) HWY_ATTR { return hn::Mul(value, scale_high); });
 }
 
 void look_up_floats(const uint8_t* in, const float* table, float* out, int width) {
@@ -42,25 +54,28 @@ void look_up_floats(const uint8_t* in, const float* table, float* out, int width
   });
 }
 
-void look_up_bytes(const uint8_t* in, const uint8_t* table, uint8_t* out, int width) {
+HWY_FLATTEN void look_up_bytes(const uint8_t* in, const uint8_t* table, uint8_t* out, int width) {
   const hn::ScalableTag<uint8_t> d;
   const hn::RebindToSigned<decltype(d)> signed_bytes;
   fill_row(d, out, width, [&](int x) HWY_ATTR {
     // The low four bits index each of 16 slices; each high bit then halves the candidates.
     const auto value = hn::LoadU(d, in + x);
     const auto low = hn::And(value, hn::Set(d, 15));
-    hn::Vec<decltype(d)> found[16];
-#pragma GCC unroll 16
-    for (ptrdiff_t i = 0; i < 16; ++i)
-      found[i] = hn::TableLookupBytes(hn::LoadDup128(d, table + 16 * i), low);
     auto bits = hn::BitCast(signed_bytes, value);
+    hn::Mask<decltype(d)> is_set[4];
 #pragma GCC unroll 4
-    for (int half = 8; half > 0; half /= 2, bits = hn::Add(bits, bits)) {
-      const auto upper = hn::RebindMask(d, hn::Lt(bits, hn::Zero(signed_bytes)));
-#pragma GCC unroll 8
-      for (int i = 0; i < half; ++i) found[i] = hn::IfThenElse(upper, found[i + half], found[i]);
-    }
-    return found[0];
+    for (int bit = 3; bit >= 0; --bit, bits = hn::Add(bits, bits))
+      is_set[bit] = hn::RebindMask(d, hn::Lt(bits, hn::Zero(signed_bytes)));
+    // Depth first, so that the candidates fit in registers.
+    const auto of_one = [&](ptrdiff_t i) HWY_ATTR {
+      return hn::TableLookupBytes(hn::LoadDup128(d, table + 16 * i), low);
+    };
+    const auto of_four = [&](ptrdiff_t i) HWY_ATTR {
+      return hn::IfThenElse(is_set[1], hn::IfThenElse(is_set[0], of_one(i + 3), of_one(i + 2)),
+                            hn::IfThenElse(is_set[0], of_one(i + 1), of_one(i)));
+    };
+    return hn::IfThenElse(is_set[3], hn::IfThenElse(is_set[2], of_four(12), of_four(8)),
+                          hn::IfThenElse(is_set[2], of_four(4), of_four(0)));
   });
 }
 
@@ -68,26 +83,25 @@ void arithmetic(const float* in, graph::Arithmetic::Operator op, float constant,
                 int width) {
   const Floats d;
   const auto other = hn::Set(d, constant);
+  const auto each = [&](auto function) HWY_ATTR {
+    fill_row_unrolled(d, out, width, [&](ptrdiff_t x) HWY_ATTR { return function(load(d, in + x)); });
+  };
   switch (op) {
     case graph::Arithmetic::Operator::add:
-      return fill_row(d, out, width,
-                      [&](int x) HWY_ATTR { return hn::Add(load(d, in + x), other); });
+      return each([&](auto value) HWY_ATTR { return hn::Add(value, other); });
     case graph::Arithmetic::Operator::subtract:
-      return fill_row(d, out, width,
-                      [&](int x) HWY_ATTR { return hn::Sub(load(d, in + x), other); });
+      return each([&](auto value) HWY_ATTR { return hn::Sub(value, other); });
     case graph::Arithmetic::Operator::multiply:
-      return fill_row(d, out, width,
-                      [&](int x) HWY_ATTR { return hn::Mul(load(d, in + x), other); });
+      return each([&](auto value) HWY_ATTR { return hn::Mul(value, other); });
     case graph::Arithmetic::Operator::divide:
-      return fill_row(d, out, width,
-                      [&](int x) HWY_ATTR { return hn::Div(load(d, in + x), other); });
+      return each([&](auto value) HWY_ATTR { return hn::Div(value, other); });
   }
 }
 
 template <class T>
 void widen(const std::byte* in, std::byte* out, int width) {
-  fill_row(Floats(), out, width,
-           [&](int x) HWY_ATTR { return hn::ConvertTo(Floats(), load_widened<T>(in, x)); });
+  fill_row_unrolled(Floats(), out, width,
+           [&](ptrdiff_t x) HWY_ATTR { return hn::ConvertTo(Floats(), load_widened<T>(in, x)); });
 }
 
 void round_to_uint16(const std::byte* in, std::byte* out, int width) {
@@ -103,20 +117,14 @@ void round_to_uint16(const std::byte* in, std::byte* out, int width) {
 template <bool Saturate, bool Truncate>
 void to_bytes(const std::byte* in, std::byte* out, int width) {
   const hn::RebindToFloat<Words> d;
-  const auto level = [&](int x) HWY_ATTR {
-    auto value = load(d, in + x * sizeof(float));
-    if constexpr (Saturate) {
-      value = hn::Min(hn::IfThenElseZero(hn::Gt(value, hn::Zero(d)), value), hn::Set(d, 255.0F));
-      // Adding 2^23 rounds to a whole number, and leaves it in the lowest bits.
-      value = hn::Add(Truncate ? hn::Floor(value) : value, hn::Set(d, 0x1p23F));
-      return hn::And(hn::BitCast(Words(), value), hn::Set(Words(), 255));
-    } else {
-      // A float too large for an int32 is a multiple of 256, so it wraps to 0.
-      value = hn::IfThenElseZero(hn::Lt(hn::Abs(value), hn::Set(d, 0x1p31F)), value);
-      return hn::And(hn::ConvertTo(Words(), value), hn::Set(Words(), 255));
-    }
+  const auto white = hn::Set(d, 255.0F);
+  const auto level = [&](ptrdiff_t x) HWY_ATTR {
+    const auto value = load(d, in + x * sizeof(float));
+    // Packing raises what is negative to 0. A float too large for an int32 wraps to 0.
+    if constexpr (Saturate) return to_words<Truncate>(hn::IfThenElse(value > white, white, value));
+    return hn::And(to_words<Truncate>(value), hn::Set(Words(), 255));
   };
-  const int n = lanes(d);
+  const ptrdiff_t n = lanes(d);
   fill_row(Bytes(), out, width, [&](int x) HWY_ATTR {
     return pack_bytes_in_order(level(x), level(x + n), level(x + 2 * n), level(x + 3 * n));
   });
@@ -124,7 +132,7 @@ void to_bytes(const std::byte* in, std::byte* out, int width) {
 
 void mask_bytes(const uint8_t* in, uint8_t keep, uint8_t flip, uint8_t* out, int width) {
   const hn::ScalableTag<uint8_t> d;
-  fill_row(d, out, width, [&](int x) HWY_ATTR {
+  fill_row_unrolled(d, out, width, [&](ptrdiff_t x) HWY_ATTR {
     return hn::Xor(hn::And(load(d, in + x), hn::Set(d, keep)), hn::Set(d, flip));
   });
 }

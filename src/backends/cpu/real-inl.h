@@ -41,7 +41,14 @@ inline Real select(hn::Mask<Floats> condition, Real yes, Real no) {
   return hn::IfThenElse(condition, yes.v, no.v);
 }
 
+// x86's instructions treat NaN and zeros just as the formulas' own comparisons do.
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
+#define PYFLAME_VISION_HAS_MIN_AND_MAX
+inline Real min_of(Real a, Real b) { return hn::Min(a.v, b.v); }
+inline Real max_of(Real a, Real b) { return hn::Max(a.v, b.v); }
+#endif
 #include "backends/shared/formulas.inc"
+#undef PYFLAME_VISION_HAS_MIN_AND_MAX
 #include "backends/shared/sampler.inc"
 
 }  // namespace pyflame_vision::backends::cpu::HWY_NAMESPACE

@@ -64,9 +64,7 @@ class GatheredRows final : public ComputedRows {
     if (from == AxisMap::kFill) return fill_row(out);
     if (mirrors_) {
       const Row in = input_->read_planar(from).from_column(remap_.columns[width - 1]);
-      for (int c = 0; c < spec().channels; ++c)
-        layout_kernels()->reverse(in.channel(c), size_of(spec().dtype), out.channel(c), width);
-      return;
+      return layout_.reverse(in, out, spec());
     }
     const Row in = input_->read(from);
     gather(in, out, {0, run_.begin});
@@ -111,6 +109,7 @@ class GatheredRows final : public ComputedRows {
 
   RowsPtr input_;
   const Remap& remap_;
+  const LayoutKernels& layout_ = *layout_kernels();
   bool mirrors_;
   std::vector<uint64_t> fill_;
   std::vector<int> columns_;

@@ -21,7 +21,7 @@ struct Row {
   std::byte* data = nullptr;
   ptrdiff_t channel_stride = 0;
   ptrdiff_t pixel_stride = 0;
-  /// Where the rows lie in main memory, the way to the next one, for prefetching.
+  /// Where the rows lie in main memory, the way to the next one. Such rows outlast a read.
   ptrdiff_t row_stride = 0;
 
   template <class T = std::byte>

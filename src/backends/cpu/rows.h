@@ -21,6 +21,9 @@ class Rows {
   virtual Row read(int y) = 0;
   /// Puts the row in planar memory of the caller's, which spares a copy.
   virtual void write(int y, const Row& out) { copy_row(read(y), out, spec_); }
+  /// Asks, before the first read, that any `count` neighbouring rows stay valid together, planar
+  /// and with one channel stride. False if the caller has to keep them itself.
+  virtual bool hold(int /*count*/) { return false; }
 
   Row read_planar(int y) { return planar_(read(y), spec_); }
 
@@ -54,7 +57,9 @@ RowsPtr tensor_rows(Tensor image, const std::byte* readable_end);
 RowsPtr decoded_rows(const graph::EncodedImage& image, Rect region);
 /// The caller has already transposed the input, if the remap asks for that.
 RowsPtr remap_rows(RowsPtr input, const graph::Remap& remap);
-RowsPtr filter_across(RowsPtr input, const graph::Filter& filter);
+RowsPtr filter_across(RowsPtr input, const graph::Filter& filter, const passes::Stage& stage);
+/// What `filter_across` gives for 16-bit weights.
+RowsPtr filter_bands(RowsPtr input, const graph::Filter& filter, const passes::Stage& stage);
 RowsPtr filter_down(RowsPtr input, const graph::Filter& filter, const passes::Stage& stage);
 RowsPtr point_rows(RowsPtr input, const graph::Point& point, RowsPtr operand);
 /// These two read all of their input at once, in `order`.

@@ -46,6 +46,19 @@ HWY_INLINE void fill_row(D d, void* out, int width, Compute compute) {
   if (x < width) store_up_to(compute(x), d, to + x, width - x);
 }
 
+/// The same, for so little arithmetic that the loop's own would show.
+template <class D, class Compute>
+HWY_INLINE void fill_row_unrolled(D d, void* out, int width, Compute compute) {
+  auto* to = static_cast<hn::TFromD<D>*>(out);
+  const ptrdiff_t step = lanes(d);
+  ptrdiff_t x = 0;
+  for (; x + 4 * step <= width; x += 4 * step) {
+#pragma GCC unroll 4
+    for (ptrdiff_t i = 0; i < 4; ++i) hn::StoreU(compute(x + i * step), d, to + x + i * step);
+  }
+  for (; x < width; x += step) store_up_to(compute(x), d, to + x, static_cast<int>(width - x));
+}
+
 /// a * b + c with one rounding, also where Highway's MulAdd would round twice.
 template <class V>
 HWY_INLINE V fused(V a, V b, V c) {
@@ -73,6 +86,15 @@ using ByteVec = hn::Vec<Bytes>;
 using WordVec = hn::Vec<Words>;
 constexpr int kBlocks = hn::MaxLanes(Bytes()) / 16;
 
+// sum + a0 b0 + a1 b1, for each pair of 16-bit lanes.
+HWY_INLINE WordVec add_pair_products(WordVec sum, ByteVec pixels, WordVec weights) {
+  WordVec other = hn::Zero(Words());
+  const WordVec some =
+      hn::ReorderWidenMulAccumulate(Words(), hn::BitCast(Shorts(), pixels),
+                                    hn::BitCast(Shorts(), weights), hn::Zero(Words()), other);
+  return hn::Add(sum, hn::RearrangeToOddPlusEven(some, other));
+}
+
 // Clamps four vectors to bytes. Each block of the result holds that block of a, b, c and d.
 HWY_INLINE ByteVec pack_bytes(WordVec a, WordVec b, WordVec c, WordVec d) {
   const auto low = hn::ReorderDemote2To(Shorts(), a, b);
@@ -85,7 +107,21 @@ HWY_INLINE ByteVec pack_bytes(WordVec a, WordVec b, WordVec c, WordVec d) {
 #endif
 }
 
-/// The same, in the order of the lanes.
+/// Toward zero, or to the nearest even. NaN, and whatever does not fit, gives the lowest int32.
+template <bool Truncate>
+HWY_INLINE WordVec to_words(hn::Vec<hn::RebindToFloat<Words>> v) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  return WordVec{Truncate ? _mm256_cvttps_epi32(v.raw) : _mm256_cvtps_epi32(v.raw)};
+#else
+  const auto fits = hn::Lt(hn::Abs(v), hn::Set(hn::RebindToFloat<Words>(), 0x1p31F));
+  v = hn::IfThenElseZero(fits, v);
+  return hn::IfThenElse(hn::RebindMask(Words(), fits),
+                        Truncate ? hn::ConvertTo(Words(), v) : hn::NearestInt(v),
+                        hn::Set(Words(), INT32_MIN));
+#endif
+}
+
+/// The same as `pack_bytes`, in the order of the lanes.
 HWY_INLINE ByteVec pack_bytes_in_order(WordVec a, WordVec b, WordVec c, WordVec d) {
   const ByteVec packed = pack_bytes(a, b, c, d);
   if constexpr (kBlocks == 1) return packed;

@@ -17,63 +17,119 @@ const WarpKernels* warp_table() { return nullptr; }
 template <int Channels>
 HWY_INLINE std::array<Real, Channels> channels_of(hn::Vec<Ints> words) {
   std::array<Real, Channels> pixel;
-  for (int c = 0; c < Channels; ++c, words = hn::ShiftRight<8>(words))
-    pixel[c] = hn::ConvertTo(Floats(), hn::And(words, hn::Set(Ints(), 255)));
+#pragma GCC unroll 4
+  for (int c = 0; c < Channels; ++c) {
+    // Byte c of each word. An index with its top bit set gives zero.
+    alignas(16) static constexpr uint32_t kLowestBytes[] = {0x80808000, 0x80808004, 0x80808008,
+                                                            0x8080800C};
+    const hn::RebindToUnsigned<Ints> d;
+    const auto picks = hn::BitCast(Ints(), hn::LoadDup128(d, kLowestBytes) + hn::Set(d, c));
+    pixel[c] = hn::ConvertTo(Floats(), hn::TableLookupBytesOr0(words, picks));
+  }
   return pixel;
 }
 
+/// Rounds to even. The results must be from 0 to 255.
+template <size_t Channels>
+HWY_INLINE hn::Vec<Ints> words_of(const std::array<Real, Channels>& pixel) {
+  // Adding 2^23 leaves a level in the lowest byte, and zeros in the next.
+  const auto bits = [&](int c) HWY_ATTR { return hn::BitCast(Ints(), (pixel[c] + 0x1p23F).v); };
+  auto words = hn::And(bits(0), hn::Set(Ints(), 255));
+  if constexpr (Channels > 1) words = hn::Or(words, hn::ShiftLeft<8>(bits(1)));
+  if constexpr (Channels > 2) words = hn::Or(words, hn::ShiftLeft<16>(bits(2)));
+  if constexpr (Channels > 3) words = hn::Or(words, hn::ShiftLeft<24>(bits(3)));
+  return words;
+}
+
 template <int Taps, bool Pillow, int Channels>
-HWY_INLINE std::array<Real, Channels> sample_words(const Sampler<Channels>& sampler,
-                                                   const int32_t* image, Real x, Real y) {
-  const auto [height, width] = sampler.input;
-  if (!are_well_inside<Taps>(x, y, sampler.input)) {
-    const auto fetch = [image, stride = width](Real row, Real column) HWY_ATTR {
-      return channels_of<Channels>(hn::GatherIndex(Ints(), image, index_of(row, column, stride)));
-    };
-    return interpolate<Taps, Pillow>(sampler, true, {x, width}, {y, height}, fetch);
-  }
-  const AxisTaps<Taps> across(x);
-  const AxisTaps<Taps> down(y);
-  const Offsets corner = index_of(down.safe[0], across.safe[0], width);
+HWY_NOINLINE HWY_FLATTEN void sample_anywhere(const Sampler<Channels>& sampler, const int32_t* image,
+                                              const float* xs, const float* ys, int32_t* out) {
+  const auto fetch = [&](Real row, Real column) HWY_ATTR {
+    return channels_of<Channels>(Offsets(index_of(row, column, sampler.input.width)).words(image));
+  };
+  const auto pixel =
+      interpolate<Taps, Pillow>(sampler, true, {load(Floats(), xs), sampler.input.width},
+                                {load(Floats(), ys), sampler.input.height}, fetch);
+  hn::StoreU(words_of(pixel), Ints(), out);
+}
+
+template <int Taps, bool Pillow, int Channels>
+HWY_INLINE hn::Vec<Ints> sample_inside(const Sampler<Channels>& sampler, const int32_t* image,
+                                       const Offsets& corner, Real x, Real y) {
   hn::Vec<Ints> words[Taps * Taps];
 #pragma GCC unroll 8
   for (int tap = 0; tap < Taps * Taps; tap += 2)
-    corner.pairs(image + ptrdiff_t{tap / Taps} * width + tap % Taps, words + tap);
+    corner.pairs(image + ptrdiff_t{tap / Taps} * sampler.input.width + tap % Taps, words + tap);
   int next = 0;  // `interpolate` asks row by row.
-  return interpolate<Taps, Pillow>(sampler, true, across, down, [&](Real, Real) HWY_ATTR {
-    return channels_of<Channels>(words[next++]);
-  });
+  // `words_of` rounds as torch does, and a linear mix of levels needs no clamp.
+  return words_of(interpolate<Taps, Pillow>(
+      sampler, /*integral=*/Pillow || Taps > 2, AxisTaps<Taps>(x), AxisTaps<Taps>(y),
+      [&](Real, Real) HWY_ATTR { return channels_of<Channels>(words[next++]); }));
+}
+
+HWY_INLINE bool are_all_outside(Real x, Real y, Size input) {
+  const auto beyond = [](Real position, int side) HWY_ATTR {
+    return hn::Or(position < kOutside / 2, position > static_cast<float>(side + 1));
+  };
+  return hn::AllTrue(Floats(), hn::Or(beyond(x, input.width), beyond(y, input.height)));
 }
 
 void nearest_indices(const graph::Warp& warp, const float* xs, const float* ys, int32_t* out) {
   const Size input = warp.input;
+  // Adding this rounds to even. Whatever is too large for that, or NaN, lands far outside.
+  const Real rounder = 0x1.8p23F;
+  const auto nearest = [&](const float* at) HWY_ATTR {
+    return hn::BitCast(Ints(), (load(Floats(), at) + rounder).v) - hn::BitCast(Ints(), rounder.v);
+  };
   fill_row(Ints(), out, warp.window.width, [&](int x) HWY_ATTR {
-    const AxisTaps<1> across(load(Floats(), xs + x), input.width);
-    const AxisTaps<1> down(load(Floats(), ys + x), input.height);
-    return hn::IfThenElse(hn::RebindMask(Ints(), across.inside[0] * down.inside[0] == 0.0F),
-                          hn::Set(Ints(), -1), index_of(down.safe[0], across.safe[0], input.width));
+    const auto column = nearest(xs + x);
+    const auto row = nearest(ys + x);
+    const auto negative_if_outside =
+        hn::Or(hn::Or(column, hn::Set(Ints(), input.width - 1) - column),
+               hn::Or(row, hn::Set(Ints(), input.height - 1) - row));
+    return hn::Or(hn::Mul(row, hn::Set(Ints(), input.width)) + column,
+                  hn::BroadcastSignBit(negative_if_outside));
   });
 }
 
-void gather_words(const int32_t* image, const int32_t* indices, int32_t fill, int32_t* out,
-                  int width) {
-  for (int x = 0; x < width; ++x) out[x] = indices[x] < 0 ? fill : image[indices[x]];
+void gather_words(const int32_t* image, const int32_t* indices, int32_t* HWY_RESTRICT out, int width) {
+#pragma GCC unroll 8
+  for (int x = 0; x < width; ++x) out[x] = image[indices[x]];
 }
 
+// From a position to a pixel is too long a chain for the processor to overlap with the next. So the
+// corners of many vectors are found first. `out` is scratch, so whole vectors may be written.
 template <int Taps, int Channels, bool Pillow>
 HWY_FLATTEN void interpolate_bytes_row(const graph::Warp& warp, const int32_t* image, int first,
                                        const float* xs, const float* ys,
                                        int32_t* HWY_RESTRICT out) {
+  constexpr int kLanes = hn::MaxLanes(Ints());
+  constexpr int kTogether = 32;
   const Sampler<Channels> sampler(warp, first);
-  // `out` is scratch, so whole vectors may be written.
-  for (int x = 0, count = warp.window.width; x < count; x += lanes(Ints())) {
-    const auto pixel =
-        sample_words<Taps, Pillow>(sampler, image, load(Floats(), xs + x), load(Floats(), ys + x));
-    auto bytes = hn::Zero(Ints());
-    for (int c = Channels - 1; c >= 0; --c)
-      bytes = hn::Or(hn::ShiftLeft<8>(bytes),
-                     hn::And(hn::BitCast(Ints(), (pixel[c] + 0x1p23F).v), hn::Set(Ints(), 255)));
-    hn::StoreU(bytes, Ints(), out + x);
+  const Size input = warp.input;
+  const int count = warp.window.width;
+  const int32_t* outside = nullptr;  // A vector of what lies around the image, once one is made.
+  for (int at = 0; at < count;) {
+    Offsets corners[kTogether];
+    int inner[kTogether];
+    int found = 0;
+    for (; at < count && found < kTogether; at += kLanes) {
+      const Real x = load(Floats(), xs + at);
+      const Real y = load(Floats(), ys + at);
+      if (are_well_inside<Taps>(x, y, input)) {
+        corners[found] = index_of(AxisTaps<Taps>(y).safe[0], AxisTaps<Taps>(x).safe[0], input.width);
+        inner[found++] = at;
+      } else if (const bool is_outside = are_all_outside(x, y, input); is_outside && outside != nullptr) {
+        hn::StoreU(load(Ints(), outside), Ints(), out + at);
+      } else {
+        sample_anywhere<Taps, Pillow>(sampler, image, xs + at, ys + at, out + at);
+        if (is_outside) outside = out + at;
+      }
+    }
+    for (int i = 0; i < found; ++i)
+      hn::StoreU(sample_inside<Taps, Pillow>(sampler, image, corners[i], load(Floats(), xs + inner[i]),
+                                             load(Floats(), ys + inner[i])),
+                 Ints(), out + inner[i]);
   }
 }
 

@@ -15,9 +15,9 @@ class WarpRows final : public ComputedRows {
       : ComputedRows(warp.output(input.spec())),
         warp_(warp),
         in_words_(spec().dtype == DType::uint8),
-        image_(Tensor::empty({in_words_ ? (spec().channels + 3) / 4 : spec().channels,
-                              warp.input.height, warp.input.width},
-                             in_words_ ? DType::int32 : spec().dtype)) {
+        image_(in_words_ ? planes_of_words()
+                         : Tensor::empty({spec().channels, warp.input.height, warp.input.width},
+                                         spec().dtype)) {
     if (!in_words_) {
       store_rows(input, order, {0, warp.input.height}, image_);
       return;
@@ -49,6 +49,17 @@ class WarpRows final : public ComputedRows {
  private:
   bool is_nearest() const { return warp_.sampling == graph::Warp::Sampling::nearest; }
 
+  /// Each follows a spare row, which ends in the fill. So the index -1 needs no test.
+  Tensor planes_of_words() const {
+    const auto [height, width] = warp_.input;
+    Tensor planes = Tensor::empty({(spec().channels + 3) / 4, height + 1, width}, DType::int32)
+                        .narrow(1, 1, height);
+    for (int c = 0; c < planes.shape()[0] * 4; ++c)
+      store_value(c < spec().channels ? warp_.fill_of(c) : 0, DType::uint8,
+                  planes.bytes() + c / 4 * planes.byte_stride(0) - 4 + c % 4);
+    return planes;
+  }
+
   template <class T = std::byte>
   T* plane(int index) const {
     return reinterpret_cast<T*>(image_.bytes() + index * image_.byte_stride(0));
@@ -59,10 +70,7 @@ class WarpRows final : public ComputedRows {
     const int channels = std::min(spec().channels - first, 4);
     const auto* image = plane<int32_t>(first / 4);
     if (is_nearest()) {
-      int32_t fill = 0;
-      for (int c = 0; c < channels && !warp_.fill.empty(); ++c)
-        store_value(warp_.fill[first + c], DType::uint8, reinterpret_cast<std::byte*>(&fill) + c);
-      kernels_.gather_words(image, indices_.data<int32_t>(), fill, words_.data<int32_t>(), width);
+      kernels_.gather_words(image, indices_.data<int32_t>(), words_.data<int32_t>(), width);
     } else {
       kernels_.interpolate_bytes(warp_, image, first, channels, xs_.data<float>(),
                                  ys_.data<float>(), words_.data<int32_t>());

@@ -2,8 +2,10 @@
 // defines Real and: fused, floor_of, round_even and select.
 // Each line keeps its oracle's order of operations; regrouping one changes the last bit.
 
+#ifndef PYFLAME_VISION_HAS_MIN_AND_MAX
 inline Real min_of(Real a, Real b) { return select(a < b, a, b); }
 inline Real max_of(Real a, Real b) { return select(b < a, a, b); }
+#endif
 inline Real clamped(Real x, Real low, Real high) { return min_of(max_of(x, low), high); }
 
 struct Rgb {
@@ -36,11 +38,10 @@ inline Real blend(Real x, Real other, double amount, graph::Rule rule) {
 inline Real fraction_of(Real x) { return x - floor_of(x); }
 
 inline Rgb by_sector(Real sector, Real v, Real p, Real q, Real t) {
-  const auto pick = [&](Real a, Real b, Real c, Real d, Real e, Real f) {
-    return select(sector < 3.0F, select(sector < 1.0F, a, select(sector < 2.0F, b, c)),
-                  select(sector < 4.0F, d, select(sector < 5.0F, e, select(sector < 6.0F, f, a))));
-  };
-  return {pick(v, q, p, p, t, v), pick(t, v, v, q, p, p), pick(p, p, t, v, v, q)};
+  const auto before = [&](float end, Real yes, Real no) { return select(sector < end, yes, no); };
+  return {before(2.0F, before(1.0F, v, q), before(4.0F, p, before(5.0F, t, v))),
+          before(3.0F, before(1.0F, t, v), before(4.0F, q, before(6.0F, p, t))),
+          before(3.0F, before(2.0F, p, t), before(5.0F, v, before(6.0F, q, p)))};
 }
 
 inline Hsv to_hsv(const Rgb& p, graph::Rule rule) {

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <vector>
+
+#include "backends/cpu/band_kernels.h"
+#include "pyflame_vision/graph/filter.h"
+
+namespace pyflame_vision::backends::cpu {
+
+/// A horizontal filter with 16-bit weights, prepared for bands of rows of one layout.
+class BandFilter {
+ public:
+  using Band = std::array<Row, BandTurn::kMostRows>;
+
+  /// `layout` is planar or packed. Its `row_stride` is 0 unless the next band is worth fetching.
+  BandFilter(const graph::Filter& filter, const ImageSpec& input, const Row& layout);
+
+  /// `out` is the first of the band's rows in a RowBuffer. The next band starts at `upcoming`.
+  void run(const Band& in, const Row& out, const std::byte* upcoming);
+
+ private:
+  /// Some outputs, and the inputs under them, whose columns fit in the first-level cache.
+  struct Piece {
+    graph::Interval outputs;
+    graph::Interval inputs;
+  };
+
+  void cut_into_pieces(const graph::Filter& filter);
+  void pack_taps(const graph::Filter& filter);
+  void prepare_turn(const Row& layout);
+  void plan_fetches(const Row& layout);
+
+  const BandKernels& kernels_ = *band_kernels();
+  ImageSpec input_;
+  int pixel_bytes_;
+  int pixels_per_load_;
+  std::vector<Piece> pieces_;
+  std::vector<int32_t> taps_;
+  std::vector<ptrdiff_t> lines_;
+  Scratch columns_;
+  BandTurn turn_{};
+  BandSums sums_{};
+};
+
+}  // namespace pyflame_vision::backends::cpu

@@ -1,0 +1,68 @@
+#pragma once
+
+// The horizontal pass on bytes works on a band of rows at once. `turn` lays the band on its side,
+// as columns; `sum` weighs those, and turns the results back.
+// A column is a vector: for each row, two neighbouring values of one channel, as 16-bit numbers.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "backends/cpu/row.h"
+
+namespace pyflame_vision::backends::cpu {
+
+/// The cache lines of the next band, which the kernels fetch little by little as they work.
+struct Upcoming {
+  uintptr_t base;
+  const ptrdiff_t* offsets;
+
+  void fetch_line() { __builtin_prefetch(reinterpret_cast<const void*>(base + *offsets++)); }
+};
+
+/// Loads 16 bytes of each row at a time, and fetches one upcoming line for each load.
+struct BandTurn {
+  static constexpr int kMostRows = 8;
+
+  std::array<const std::byte*, kMostRows> rows;
+  /// In bytes from the start of each row.
+  ptrdiff_t begin;
+  ptrdiff_t end;
+  ptrdiff_t step;
+  /// Picks four words from a load. Each is four values of one channel, in the order 0, 2, 1, 3.
+  alignas(16) uint8_t selector[16];
+  /// How many of them are wanted: 3 or 4. Each becomes two columns.
+  int words;
+  int32_t* out;
+  ptrdiff_t word_stride;
+  ptrdiff_t load_stride;
+};
+
+struct BandSums {
+  /// It makes and writes whole groups of outputs.
+  static constexpr int kGroup = 16;
+
+  const int32_t* columns;
+  ptrdiff_t channel_stride;
+  /// 1 or 3.
+  int channels;
+  /// For each output: where its first column starts, then a pair of weights for each column.
+  const int32_t* taps;
+  int pairs;
+  int shift;
+  /// The first of the band's planar, aligned rows.
+  Row out;
+  int width;
+  /// Upcoming lines to fetch for every four outputs.
+  int lines_per_four;
+};
+
+struct BandKernels {
+  int rows;
+  void (*turn)(const BandTurn& turn, Upcoming& upcoming);
+  void (*sum)(const BandSums& sums, Upcoming& upcoming);
+};
+
+const BandKernels* band_kernels();
+
+}  // namespace pyflame_vision::backends::cpu
