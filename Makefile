@@ -16,7 +16,7 @@ FFMPEG := libavdevice-dev
 STAND_IN := $(BUILD)/tests/cuda/libstand_in_cuda_sanitized.so
 CXX_FILES = $(shell find include src python/bindings tests examples -name '*.h' -o -name '*.cpp')
 
-.PHONY: build demo gallery test test-cpp test-python test-gpu lint format bench bench-gpu build-checked clean
+.PHONY: build demo gallery test test-cpp test-python test-gpu test-wafer lint format bench bench-gpu build-checked clean
 
 build: .venv/group-build
 	tools/system-packages $(LIBRARIES)
@@ -53,6 +53,9 @@ test-cpp: build-checked
 test-gpu: build-checked
 	PYFLAME_VISION_NVRTC=$$(echo .venv/lib/*/site-packages/nvidia/*/lib/libnvrtc.so.*) $(BUILD)/tests/cuda/cuda_conformance; \
 	  listed=$$?; PYFLAME_VISION_TEST_GPU=1 $(BIN)/pytest -q tests/python/test_cuda_*.py && exit $$listed
+
+test-wafer: build-checked
+	$(BUILD)/tests/cpp/cpp_tests --gtest_also_run_disabled_tests --gtest_filter='WaferConformance*'
 
 test-python: build-checked
 	$(BIN)/pytest -q

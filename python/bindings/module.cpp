@@ -19,6 +19,7 @@ void bind_detection(nb::module_& module);
 void bind_pipe(nb::module_& module);
 void bind_json(nb::module_& module);
 void bind_ops(nb::module_& module);
+void bind_cerebras(nb::module_& module);
 void bind_nn_values(nb::module_& module);
 void bind_nn_modules(nb::module_& module);
 void bind_utils(nb::module_& module);
@@ -51,6 +52,7 @@ NB_MODULE(_core, module) {
   bind_pipe(module);
   bind_json(module);
   bind_ops(module);
+  bind_cerebras(module);
   bind_nn_values(module);
   bind_nn_modules(module);
   bind_utils(module);

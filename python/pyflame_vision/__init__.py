@@ -84,6 +84,7 @@ __all__ = [
 ]
 
 _SUBPACKAGES = (
+    "cerebras",
     "cuda",
     "datasets",
     "io",

@@ -40,6 +40,13 @@ Detections::Detections(std::string_view op, const Tensor& given_boxes, const Ten
   });
 }
 
+std::vector<Keyed> Detections::best_first() const {
+  std::vector<Keyed> order(count);
+  for (int i = 0; i < count; ++i) order[i] = {descending_key(all_scores()[i]), i};
+  sort_by_key(order);
+  return order;
+}
+
 DetectionColumns::DetectionColumns(std::span<const DetectionBox> detections)
     : boxes(Tensor::empty({std::ssize(detections), 4}, DType::float32)),
       scores(Tensor::empty({std::ssize(detections)}, DType::float32)),

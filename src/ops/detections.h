@@ -2,7 +2,10 @@
 
 // The inputs of the kinds of NMS, checked.
 
+#include <cmath>
+
 #include "ops/box_table.h"
+#include "ops/ordering.h"
 #include "pyflame_vision/ops/nms.h"
 
 namespace pyflame_vision::ops {
@@ -13,6 +16,14 @@ Dims most_kept(std::string_view op, const Dims& boxes);
 /// Refuses anything but one value for each box.
 void check_one_per_box(std::string_view op, const char* name, const Tensor& values, int64_t boxes);
 
+/// The threshold that decides in T as the double does.
+template <class T>
+T threshold_in(std::string_view op, double threshold) {
+  if (std::isnan(threshold)) fail(op, "iou_threshold is NaN");
+  const auto rounded = static_cast<T>(threshold);
+  return rounded > threshold ? std::nextafter(rounded, -T{INFINITY}) : rounded;
+}
+
 struct Detections {
   Detections(std::string_view op, const Tensor& given_boxes, const Tensor& given_scores);
 
@@ -20,6 +31,7 @@ struct Detections {
   std::span<const double> all_scores() const {
     return {scores.data<double>(), static_cast<size_t>(count)};
   }
+  std::vector<Keyed> best_first() const;
 
   /// Where they were given. The greedy pass is serial, so it is always made on the CPU.
   Device device;

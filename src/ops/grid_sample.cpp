@@ -1,10 +1,12 @@
 #include "pyflame_vision/ops/grid_sample.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "backends/cpu/op_kernels.h"
 #include "backends/cuda/ops.h"
 #include "backends/reference/grid.h"
+#include "ops/grid_values.h"
 #include "ops/numbers.h"
 #include "pyflame_vision/core/limits.h"
 #include "pyflame_vision/cuda/cuda.h"
@@ -15,6 +17,11 @@ namespace {
 void check_grid_sides(const char* op, int64_t height, int64_t width) {
   if (height < 0 || width < 0) fail(op, "a grid cannot be ", height, 'x', width);
   limits().max_grid_sample_size.check(op, "a side of the grid", std::max(height, width));
+}
+
+void check_grid_dtype(const Tensor& grid) {
+  if (!is_floating(grid.dtype()))
+    fail<TypeError>("grid_sample", "the grid must hold floats, got ", grid.dtype());
 }
 
 [[noreturn]] void refuse_grid_value(const Tensor& grid, int64_t from, double largest) {
@@ -79,6 +86,16 @@ std::vector<double> grid_line(int64_t side, bool align_corners) {
 
 }  // namespace
 
+Tensor checked_grid(const Tensor& grid) {
+  check_grid_dtype(grid);
+  Tensor points = dense_as(grid, DType::float32);
+  const auto largest = static_cast<float>(limits().max_grid_coordinate.get());
+  if (!std::all_of(points.data<float>(), points.data<float>() + points.numel(),
+                   [&](float value) { return std::abs(value) <= largest; }))
+    refuse_grid_value(points, 0, largest);
+  return points;
+}
+
 Dims GridSample::get_output_shape(const Dims& input, const Dims& grid) const {
   check_features("grid_sample", input);
   if (grid.size() != 4 || grid[0] != input[0] || grid[3] != 2)
@@ -92,8 +109,7 @@ Tensor GridSample::operator()(const Tensor& input, const Tensor& grid) const {
   const Dims shape = get_output_shape(input.shape(), grid.shape());
   check_features("grid_sample", input.shape(), input.dtype());
   check_same_device("grid_sample", input, grid);
-  if (!is_floating(grid.dtype()))
-    fail<TypeError>("grid_sample", "the grid must hold floats, got ", grid.dtype());
+  check_grid_dtype(grid);
   return in_precision(input.dtype() == DType::float64, [&]<class T>() {
     const Tensor out = empty_on(input.device(), shape, kDTypeOf<T>);
     if (out.numel() != 0 && out.device() != kCpu) {

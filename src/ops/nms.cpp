@@ -13,11 +13,7 @@ namespace {
 template <class T>
 class Suppressor {
  public:
-  Suppressor(std::span<const Box<T>> boxes, double threshold)
-      : boxes_(boxes), threshold_(static_cast<T>(threshold)) {
-    // So that comparing in T decides as comparing with the double does.
-    if (threshold_ > threshold) threshold_ = std::nextafter(threshold_, -T{INFINITY});
-  }
+  Suppressor(std::span<const Box<T>> boxes, T threshold) : boxes_(boxes), threshold_(threshold) {}
 
   /// `members` are best first.
   void run(std::span<const Keyed> members, std::span<uint8_t> is_kept) {
@@ -42,24 +38,16 @@ class Suppressor {
   std::vector<T> marks_;
 };
 
-std::vector<Keyed> best_first(const Detections& detections) {
-  std::vector<Keyed> order(detections.count);
-  for (int i = 0; i < detections.count; ++i)
-    order[i] = {descending_key(detections.all_scores()[i]), i};
-  sort_by_key(order);
-  return order;
-}
-
 using Groups = std::vector<std::span<const Keyed>>;
 
 Tensor kept_in(const char* op, const Detections& detections, double threshold,
                const std::vector<Keyed>& order, const Groups& groups) {
-  if (std::isnan(threshold)) fail(op, "iou_threshold is NaN");
   std::vector<uint8_t> is_kept(detections.count);
   const double cost = 50.0 * detections.count / std::max<double>(std::ssize(groups), 1);
   in_precision(detections.in_doubles(), [&]<class T>() {
+    const T over = threshold_in<T>(op, threshold);
     for_ranges(std::ssize(groups), cost, [&](int64_t begin, int64_t end) {
-      Suppressor<T> suppressor(boxes_in<T>(detections.boxes), threshold);
+      Suppressor<T> suppressor(boxes_in<T>(detections.boxes), over);
       for (int64_t group = begin; group < end; ++group) suppressor.run(groups[group], is_kept);
     });
   });
@@ -75,7 +63,7 @@ Dims NMS::get_output_shape(const Dims& boxes) const { return most_kept("nms", bo
 
 Tensor NMS::operator()(const Tensor& boxes, const Tensor& scores) const {
   const Detections detections("nms", boxes, scores);
-  const std::vector<Keyed> order = best_first(detections);
+  const std::vector<Keyed> order = detections.best_first();
   return kept_in("nms", detections, iou_threshold, order, {order});
 }
 
@@ -95,7 +83,7 @@ Tensor BatchedNMS::operator()(const Tensor& boxes, const Tensor& scores,
   check_same_device("batched_nms", boxes, classes);
   const bool whole = !is_floating(classes.dtype());
   const Tensor ids = dense_as(classes, whole ? DType::int64 : DType::float64);
-  const std::vector<Keyed> order = best_first(detections);
+  const std::vector<Keyed> order = detections.best_first();
   std::vector<Keyed> by_class = order;
   for (auto& [key, index] : by_class) {
     if (!whole && std::isnan(ids.data<double>()[index]))

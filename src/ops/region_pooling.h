@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "backends/cpu/op_kernels.h"
-#include "pyflame_vision/core/tensor.h"
+#include "pyflame_vision/ops/roi.h"
 
 namespace pyflame_vision::ops {
 
@@ -36,6 +36,9 @@ struct Region {
   AxisBins<T> down;
   AxisBins<T> across;
 };
+
+/// What each box reads, for back ends that pool by themselves. The shapes have been checked.
+std::vector<Region<float>> regions_of(const ROIAlign& rule, const Dims& input, const Tensor& rois);
 
 /// Fills `out`, contiguous [K, C, height, width], with weighted sums or else with maxima.
 template <class T>

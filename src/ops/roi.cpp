@@ -104,7 +104,17 @@ std::array<T, 4> scaled_corners(const char* op, int64_t box, const double* given
   return corners;
 }
 
-/// `bins_of(low, high, bins, side)` lays out one axis of a region.
+/// Box `i` of float64 `rows`. `bins_of(low, high, bins, side)` lays out one axis.
+template <class T, class BinsOf>
+Region<T> region_at(const char* op, const Tensor& rows, int64_t i, const Dims& input, Size output,
+                    double scale, const BinsOf& bins_of) {
+  const double* row = rows.data<double>() + 5 * i;
+  const int64_t image = image_of(op, i, row[0], input[0]);
+  const std::array<T, 4> corner = scaled_corners<T>(op, i, row + 1, scale);
+  return {image, bins_of(corner[1], corner[3], output.height, static_cast<int>(input[2])),
+          bins_of(corner[0], corner[2], output.width, static_cast<int>(input[3]))};
+}
+
 template <class BinsOf>
 Tensor pooled(const char* op, const Tensor& input, const Tensor& rois, Size output, double scale,
               bool largest, BinsOf bins_of) {
@@ -117,12 +127,7 @@ Tensor pooled(const char* op, const Tensor& input, const Tensor& rois, Size outp
     std::vector<Region<T>> regions;
     size_t taps = 0;
     for (int64_t i = 0; i < shape[0]; ++i) {
-      const double* row = rows.data<double>() + 5 * i;
-      const int64_t image = image_of(op, i, row[0], input.shape()[0]);
-      const std::array<T, 4> corner = scaled_corners<T>(op, i, row + 1, scale);
-      regions.push_back(
-          {image, bins_of(corner[1], corner[3], output.height, static_cast<int>(input.shape()[2])),
-           bins_of(corner[0], corner[2], output.width, static_cast<int>(input.shape()[3]))});
+      regions.push_back(region_at<T>(op, rows, i, input.shape(), output, scale, bins_of));
       taps += regions.back().down.taps.size() + regions.back().across.taps.size();
       if (taps < kMostTapsAtOnce && i + 1 < shape[0]) continue;
       const Tensor part = out.narrow(0, i + 1 - std::ssize(regions), std::ssize(regions));
@@ -139,6 +144,16 @@ Tensor as_rows(const std::vector<double>& values) {
 }
 
 }  // namespace
+
+std::vector<Region<float>> regions_of(const ROIAlign& rule, const Dims& input, const Tensor& rois) {
+  const Tensor rows = dense_as(rois, DType::float64);
+  std::vector<Region<float>> regions;
+  for (int64_t i = 0; i < rois.shape()[0]; ++i)
+    regions.push_back(region_at<float>("roi_align", rows, i, input, rule.output_size,
+                                       rule.spatial_scale,
+                                       [&](auto... axis) { return aligned_bins(rule, axis...); }));
+  return regions;
+}
 
 Tensor rois_from(std::span<const ROI> rois) {
   std::vector<double> values;

@@ -57,11 +57,17 @@ class GridSample(Op):
         self.padding_mode = padding_mode
         self.align_corners = align_corners
 
+    def _rule(self) -> _core.GridSample:
+        return _rule(self.mode, self.padding_mode, self.align_corners)
+
+    def _native_inputs(self, input: Any, grid: Any) -> tuple[_core.Tensor, _core.Tensor]:
+        return shared_planes("grid_sample", input), shared_array("grid_sample", grid)
+
     def forward(self, input: Any, grid: Any) -> Any:
         """`grid_sample` with these settings."""
         return grid_sample(input, grid, self.mode, self.padding_mode, self.align_corners)
 
     def get_output_shape(self, input: ShapeLike, grid: ShapeLike) -> tuple[int, ...]:
         """[N, C, H', W'], or the error that these shapes would give."""
-        rule = _rule(self.mode, self.padding_mode, self.align_corners)
-        return rule.get_output_shape(shape_of("GridSample", input), shape_of("GridSample", grid))
+        op = "GridSample"
+        return self._rule().get_output_shape(shape_of(op, input), shape_of(op, grid))

@@ -115,6 +115,12 @@ class NMS(_Suppression):
         self.iou_threshold = iou_threshold
         self.forward([])  # Refuses bad settings now.
 
+    def _rule(self) -> _core.NMS:
+        return _core.NMS(number("nms", "iou_threshold", self.iou_threshold))
+
+    def _native_inputs(self, boxes: Any, scores: Any) -> tuple[_core.Tensor, _core.Tensor]:
+        return shared_array("nms", boxes), shared_array("nms", scores)
+
     def forward(self, boxes: Any, scores: Any = None) -> Any:
         """`nms` with these settings."""
         boxes, scores = _columns("NMS", boxes, scores)

@@ -79,9 +79,12 @@ class _Pooling(Op):
     def _rule(self) -> _core.ROIAlign | _core.ROIPool:
         raise NotImplementedError
 
+    def _native_inputs(self, input: Any, rois: Any) -> tuple[_core.Tensor, _core.Tensor]:
+        return shared_planes(type(self).__name__, input), _native_rois(type(self).__name__, rois)
+
     def forward(self, input: Any, rois: Any) -> Any:
         """Pools each region of [N, C, H, W] maps, and gives [K, C, height, width]."""
-        return _pooled(type(self).__name__, self._rule(), input, rois)
+        return in_framework_of(input, self._rule()(*self._native_inputs(input, rois)))
 
     def get_output_shape(self, input: ShapeLike, rois: ShapeLike | int) -> tuple[int, ...]:
         """`rois` is as for `forward`, or their [K, 5] shape, or K."""

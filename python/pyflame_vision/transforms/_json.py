@@ -46,16 +46,21 @@ def _python_part(transform: Any) -> Any:
     return transform
 
 
-def to_json(compose: "ComposeBase") -> str:
-    step = fused_step(compose)
+def whole_step(op: str, obstacle: str, transform: Any) -> _core.Transform:
+    """The transform as one native step, or an error that names the part that is not."""
+    step = fused_step(transform)
     if step is None:
-        part = _python_part(compose)
+        part = _python_part(transform)
         name = getattr(part, "__qualname__", type(part).__qualname__)
         raise TypeError(
-            f"[to_json] {name} runs Python code, which JSON cannot hold; only the library's own "
-            "transforms can be stored, without subclasses, patches or hooks"
+            f"[{op}] {name} runs Python code, which {obstacle}; use only the library's own "
+            "transforms, without subclasses, patches or hooks"
         )
-    return _core.to_json(step)
+    return step
+
+
+def to_json(compose: "ComposeBase") -> str:
+    return _core.to_json(whole_step("to_json", "JSON cannot hold", compose))
 
 
 def from_json(compose_class: Callable[[list[Any]], _Compose], text: str | bytes) -> _Compose:

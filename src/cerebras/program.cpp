@@ -1,0 +1,228 @@
+#include "cerebras/executors.h"
+#include "cerebras/folder.h"
+#include "cerebras/op_jobs.h"
+#include "cerebras/options.h"
+#include "cerebras/planner.h"
+#include "cerebras/player.h"
+#include "cerebras/probe.h"
+#include "core/fork_safe_mutex.h"
+#include "ops/numbers.h"
+#include "pyflame_vision/core/limits.h"
+#include "pyflame_vision/runtime/evaluate.h"
+
+namespace pyflame_vision::cerebras {
+namespace {
+
+using transforms::Transform;
+using Planner = std::function<Job(const Room&)>;
+
+/// What decides which nodes a pipeline builds for an input, besides its draws.
+struct InputType {
+  explicit InputType(const Image& image) : kind(image.kind), mode(image.mode), spec(image.spec()) {}
+  bool operator==(const InputType&) const = default;
+
+  Kind kind;
+  std::string mode;
+  graph::ImageSpec spec;
+};
+
+/// A tensor, unless the pipeline takes only pictures, as one with ToTensor does.
+Image stand_in_for(const Transform& pipeline, const Dims& shape, DType dtype) {
+  Image input(placeholder(shape, dtype));
+  try {
+    trial_of(pipeline, input, 0);
+  } catch (const TypeError&) {
+    constexpr const char* kModes[] = {"L", "LA", "RGB", "RGBA"};
+    if (shape.size() != 3 || input.channels() > 4 || dtype != DType::uint8) throw;
+    input.kind = Kind::file;
+    input.mode = kModes[input.channels() - 1];
+  }
+  return input;
+}
+
+/// A step that needs its input's pixels in order to draw, or to lay them out, computes them at
+/// once.
+void check_is_pending(const Image& input, const Image& drawn) {
+  const auto root_of = [](const Image& image) {
+    const graph::Source* source = &image.graph.source();
+    while (const auto* derived = std::get_if<std::shared_ptr<const graph::Derived>>(source))
+      source = &(*derived)->input.source();
+    const auto* tensor = std::get_if<Tensor>(source);
+    return tensor != nullptr ? tensor->owner() : nullptr;
+  };
+  if (drawn.patch_size != 0 || root_of(input) != root_of(drawn))
+    fail<TypeError>(kOp, "the pipeline has a step that runs only on the host, such as Patchify; ",
+                    "run it before or after the program");
+}
+
+Report report_of(const Job& job, const Options& options, Size rectangle, int64_t images) {
+  Report report{name_of(options.arch), job.grid, rectangle, images, options.memory, {}};
+  for (const Pass& pass : job.passes) report.passes.push_back(pass.report);
+  return report;
+}
+
+}  // namespace
+
+struct Program::State {
+  State(const Options& given, const Planner& planner, int64_t images)
+      : options(given), room(room_for(given)) {
+    if (!room.grid) room.grid = grid_for(planner(room), room.fabric);
+    const Job job = planner(room);
+    report = report_of(job, options, rectangle_for(job.grid, images, room.fabric), images);
+    kernels = job.kernels;
+  }
+
+  /// It only ever gains kernels.
+  Structure structure_with(const KernelSet& needed) {
+    const auto lock = ForkSafeMutex<State>::lock();
+    kernels |= needed;
+    return {options.arch, report.rectangle, options.memory, kernels};
+  }
+
+  const Transform& own_pipeline() const {
+    if (!pipeline) fail<TypeError>(kOp, "an op's program takes the op's two tensors");
+    return *pipeline;
+  }
+
+  const Op& own_op() const {
+    if (!op) fail<TypeError>(kOp, "a pipeline's program takes one image, or one batch");
+    return *op;
+  }
+
+  void prepare_for(const Image& input) {
+    const InputType type(input);
+    {
+      const auto lock = ForkSafeMutex<State>::lock();
+      if (prepared == type) return;
+    }
+    structure_with(kernels_drawn(own_pipeline(), input, room));
+    const auto lock = ForkSafeMutex<State>::lock();
+    prepared = type;
+  }
+
+  /// Its values are float32.
+  Result execute(const Job& job, int64_t images, const RunOptions& how) {
+    const Structure structure = structure_with(job.kernels);
+    Report layout = report_of(job, options, structure.rectangle, images);
+    if (how.executor == Executor::sdk || (how.executor == Executor::automatic && sdk_path()))
+      return {play_through_sdk(job, structure), Executor::sdk, std::move(layout), {}};
+    csl::Machine machine(interpreted(structure), how.schedule);
+    Tensor values = play(job, structure.rectangle, machine, how.after_launch);
+    machine.stop();
+    return {std::move(values), Executor::interpreter, std::move(layout), machine.counters()};
+  }
+
+  Options options;
+  Room room;
+  Report report;
+  std::optional<Transform> pipeline;
+  std::optional<Image> stand_in;
+  std::optional<Op> op;
+
+  KernelSet kernels;
+  std::optional<InputType> prepared;
+};
+
+Program compile(const Transform& pipeline, const Dims& input_shape, const Options& options,
+                DType dtype) {
+  const Image input = stand_in_for(pipeline, input_shape, dtype);
+  const Image drawn = trial_of(pipeline, input, 0);
+  check_is_pending(input, drawn);
+  auto state = std::make_shared<Program::State>(
+      options, [&](const Room& room) { return plan(drawn.graph, room, /*with_tables=*/false); },
+      input.graph.batch_shape().product());
+  state->pipeline = pipeline;
+  state->stand_in = input;
+  state->prepare_for(input);
+  return Program(std::move(state));
+}
+
+Program compile(const Op& op, const Dims& input_shape, const Options& options) {
+  const Tensor first = placeholder(input_shape, DType::float32);
+  const Tensor second = typical_second(op, input_shape);
+  auto state = std::make_shared<Program::State>(
+      options,
+      [&](const Room& room) { return plan(op, first, second, room, /*with_tables=*/false); }, 1);
+  state->op = op;
+  return Program(std::move(state));
+}
+
+Report optimal_layout(Size size, int channels, int halo, const Options& options) {
+  if (halo < 0 || halo > Limits::kLargestSide)
+    fail(kOp, "halo is ", halo, "; it must be from 0 to ", Limits::kLargestSide);
+  check_image_size(kOp, size.height, size.width);
+  graph::Graph graph(placeholder(
+      {channels, size.height + int64_t{2} * halo, size.width + int64_t{2} * halo}, DType::float32));
+  for (const graph::Axis axis : {graph::Axis::x, graph::Axis::y})
+    if (halo > 0)
+      graph.append(graph::Filter(
+          axis, graph::TapTable::convolution("halo", std::vector<float>(2 * halo + 1),
+                                             axis == graph::Axis::x ? size.width : size.height)));
+  return Program::State(
+             options, [&](const Room& room) { return plan(graph, room, /*with_tables=*/false); }, 1)
+      .report;
+}
+
+const Report& Program::report() const { return state_->report; }
+
+std::map<std::string, std::string> Program::sources() const {
+  return generate(state_->structure_with({}));
+}
+
+void Program::save(const std::filesystem::path& folder, uint64_t seed) const {
+  if (!state_->stand_in) return write_program(folder, state_->structure_with({}), nullptr);
+  const Image drawn = trial_of(state_->own_pipeline(), *state_->stand_in, seed);
+  check_is_pending(*state_->stand_in, drawn);
+  const Job job = plan(drawn.graph, state_->room);
+  write_program(folder, state_->structure_with(job.kernels), &job);
+}
+
+void Program::save(const std::filesystem::path& folder, const Tensor& first,
+                   const Tensor& second) const {
+  const Job job = plan(state_->own_op(), first, second, state_->room);
+  write_program(folder, state_->structure_with(job.kernels), &job);
+}
+
+Result Program::run(const Image& input, Random& random, const RunOptions& options) const {
+  return run_drawn(input, state_->own_pipeline()(input, random), options);
+}
+
+Result Program::run_drawn(const Image& input, const Image& drawn, const RunOptions& options) const {
+  check_is_pending(input, drawn);
+  state_->prepare_for(input);
+  Result result = state_->execute(plan(drawn.graph, state_->room),
+                                  drawn.graph.batch_shape().product(), options);
+  // The values are whole in their dtype already; this only stores them as the caller expects.
+  Image stored = drawn;
+  stored.graph = graph::Graph(result.values);
+  stored.graph.cast(drawn.dtype());
+  result.values = evaluate(stored);
+  return result;
+}
+
+Result Program::run(const Tensor& first, const Tensor& second, const RunOptions& options) const {
+  const Op& op = state_->own_op();
+  if (const auto* rule = std::get_if<ops::NMS>(&op)) {
+    std::optional<Result> whole;
+    Tensor kept = suppress(*rule, first, second, state_->room, [&](const Job& job) {
+      Result band = state_->execute(job, 1, options);
+      Tensor bits = band.values;
+      if (!whole) {
+        whole = std::move(band);
+      } else {
+        std::vector<PassReport>& passes = whole->report.passes;
+        passes.insert(passes.end(), band.report.passes.begin(), band.report.passes.end());
+        if (whole->counters && band.counters)
+          whole->counters->operations_per_pe += band.counters->operations_per_pe;
+      }
+      return bits;
+    });
+    whole.value().values = std::move(kept);
+    return *whole;
+  }
+  Result result = state_->execute(plan(op, first, second, state_->room), 1, options);
+  result.values = ops::planes_as(result.values, first.dtype());
+  return result;
+}
+
+}  // namespace pyflame_vision::cerebras

@@ -1,0 +1,68 @@
+#include "cerebras/sources.h"
+
+#include <algorithm>
+
+#include "cerebras/templates.h"
+#include "pyflame_vision/core/error.h"
+
+namespace pyflame_vision::cerebras {
+namespace {
+
+/// Only numbers and our own text are ever filled in.
+std::string filled(std::string_view name, const std::map<std::string, std::string>& blanks) {
+  std::string text(template_file(name));
+  PYFLAME_VISION_ASSERT(!text.empty());
+  for (const auto& [blank, value] : blanks) {
+    const std::string mark = "{{" + blank + "}}";
+    for (size_t at = text.find(mark); at != std::string::npos;
+         at = text.find(mark, at + value.size()))
+      text.replace(at, mark.size(), value);
+  }
+  return text;
+}
+
+std::string pe_program(const Structure& structure) {
+  std::vector<std::string_view> files{"numbers.csl"};
+  std::string dispatch, kernels;
+  for (size_t i = 1; i < structure.kernels.size(); ++i) {
+    if (!structure.kernels[i]) continue;
+    dispatch += concat("    if (kernel == ", i, ") ", kKernels[i].name, "();\n");
+    if (std::find(files.begin(), files.end(), kKernels[i].file) == files.end())
+      files.push_back(kKernels[i].file);
+  }
+  for (const std::string_view file : files)
+    kernels += filled(file, {{"PACKET_WORDS", concat(kPacketWords)}}) + '\n';
+  const Budget budget{structure.memory};
+  return filled("pe.csl", {{"MAILBOX_WORDS", concat(budget.mailbox_words())},
+                           {"MEMORY_WORDS", concat(budget.memory_words())},
+                           {"KERNELS", kernels},
+                           {"DISPATCH", dispatch}});
+}
+
+std::string dimensions_around(Size rectangle) {
+  const Size fabric = Structure::fabric_around(rectangle);
+  return concat(fabric.width, ',', fabric.height);
+}
+
+}  // namespace
+
+std::string cslc_command(const Structure& structure) {
+  return concat("cslc --arch=", name_of(structure.arch),
+                " layout.csl --fabric-dims=", dimensions_around(structure.rectangle),
+                " --fabric-offsets=4,1 --memcpy --channels=1 -o out");
+}
+
+Sources generate(const Structure& structure) {
+  const bool exchanges = structure.kernels[static_cast<size_t>(Kernel::exchange)];
+  return {
+      {"layout.csl", filled("layout.csl", {{"WIDTH", concat(structure.rectangle.width)},
+                                           {"HEIGHT", concat(structure.rectangle.height)},
+                                           {"EXCHANGES", exchanges ? "1" : "0"}})},
+      {"pe.csl", pe_program(structure)},
+      {"compile.sh",
+       filled("compile.sh", {{"WHOLE_FABRIC", dimensions_around(largest_rectangle(structure.arch))},
+                             {"COMMAND", cslc_command(structure)}})},
+      {"run.py", filled("host.py", {})}};
+}
+
+}  // namespace pyflame_vision::cerebras

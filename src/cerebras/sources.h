@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "cerebras/kernels.h"
+#include "pyflame_vision/cerebras/cerebras.h"
+
+namespace pyflame_vision::cerebras {
+
+/// All that a program's text depends on.
+struct Structure {
+  Arch arch;
+  Size rectangle;
+  int64_t memory;
+  KernelSet kernels;
+
+  bool operator==(const Structure&) const = default;
+
+  /// With the columns that memcpy takes, and the border.
+  static Size fabric_around(Size rectangle) { return {rectangle.height + 2, rectangle.width + 7}; }
+};
+
+using Sources = std::map<std::string, std::string>;
+
+Sources generate(const Structure& structure);
+/// The one that compile.sh runs for the simulator.
+std::string cslc_command(const Structure& structure);
+
+}  // namespace pyflame_vision::cerebras
