@@ -66,7 +66,7 @@ inline constexpr KernelInfo kKernels[] = {
     {"lookup", "point.csl", 1},
     {"paste", "point.csl", 0},
     {"select_channels", "color.csl", 0, true},
-    {"color_matrix", "color.csl", 6, true},
+    {"color_matrix", "color.csl", 75, true},
     {"premultiply", "color.csl", 6, true},
     {"gray", "color.csl", 19, true},
     {"saturation", "color.csl", 45, true},

@@ -26,10 +26,9 @@ class PointSteps {
 
   void operator()(const graph::Cast& op) {
     if (op.dtype == input_.dtype) return;
-    if (op.saturate && !is_floating(op.dtype))
-      return add(Kernel::saturate,
-                 {lowest_level(op.dtype), white_level(op.dtype), code(!op.truncate)});
-    round_to_dtype();
+    if (!op.saturate || is_floating(op.dtype)) return round_to_dtype();
+    const double rounding = !op.truncate ? 1 : op.dtype == DType::boolean ? 2 : 0;
+    add(Kernel::saturate, {lowest_level(op.dtype), white_level(op.dtype), rounding});
   }
 
   void operator()(const graph::Arithmetic& op) {
