@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 module: Any = None
 """torch, once its import has finished."""
@@ -19,8 +19,14 @@ module: Any = None
 module_state: frozenset[str] = frozenset()
 
 
-class _Slot:
-    """Holds the place of a torch class; a direct child of `object` cannot be rebased."""
+if TYPE_CHECKING:  # So that a checker takes our classes wherever torch wants its own.
+
+    class _Slot(Any): ...  # type: ignore[misc]
+
+else:
+
+    class _Slot:
+        """Holds the place of a torch class; a direct child of `object` cannot be rebased."""
 
 
 class Module(_Slot):

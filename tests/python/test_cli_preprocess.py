@@ -2,9 +2,11 @@
 
 import json
 import os
+import pickle
 import shutil
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -197,3 +199,39 @@ def test_it_touches_no_file_that_it_did_not_write(cli, source):
 def test_without_ray(cli, source, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     cli("preprocess", source, "out", "--ray").assert_refused("pyflame-vision[ray]")
+
+
+class RayInOneProcess:
+    """The calls that --ray makes. Tasks get copies, and the last one sent ends first."""
+
+    class RayTaskError(Exception):
+        cause = property(lambda self: self.args[0])
+
+    def __init__(self):
+        self.exceptions, self.events = self, []
+        self.is_initialized = lambda: False
+        self.init = lambda address, **_: self.events.append(address)
+        self.shutdown = lambda: self.events.append("shutdown")
+        self.cancel = lambda task, force: self.events.append("cancel")
+        self.put = lambda value: value
+        self.wait = lambda tasks: (tasks[-1:], tasks[:-1])
+
+    def remote(self, function):
+        return SimpleNamespace(remote=lambda *given: pickle.dumps((function, given)))
+
+    def get(self, task):
+        function, given = pickle.loads(task)
+        try:
+            return function(*given)
+        except Exception as error:
+            raise self.RayTaskError(error) from None
+
+
+def test_a_failed_task_stops_the_others_and_ray_resumes(cli, source, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", ray := RayInOneProcess())
+    (source / "chelsea/0RGB.jpg").write_bytes(b"")
+    cli("preprocess", source, "out", *RANDOM, "--ray").assert_refused("0RGB.jpg: it is empty")
+    assert ray.events == ["auto", "cancel", "shutdown"]
+    outcome = cli("preprocess", source, "out", *RANDOM, "--skip-bad", "--json", "--ray", "head")
+    assert (outcome.facts["written"], ray.events[3:]) == (9, ["head", "shutdown"])
+    assert_as_if_fresh(cli, source, *RANDOM, "--skip-bad")

@@ -50,7 +50,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> Report:
     pipeline = pipelines.load_pipeline(options.pipeline)
     paths = images_named(options.images)
-    if os.path.exists(options.output) and any(os.path.samefile(options.output, p) for p in paths):
+    if os.path.exists(options.output) and os.path.realpath(options.output) in map(
+        os.path.realpath, paths
+    ):
         raise ValidationError(f"{options.output} is one of the images; choose another --output")
     rows = min(options.rows, len(paths))
     paths = [paths[row * len(paths) // rows] for row in range(rows)]

@@ -150,7 +150,7 @@ class _SometimesWith(_Sometimes):
     def __init__(self, p: float, **argument: float) -> None:
         Transform.__init__(self)
         self.p = p
-        vars(self).update(argument)
+        self.__dict__.update(argument)
         self._check()
 
 
