@@ -13,11 +13,12 @@ import numpy as np
 import pytest
 import torch
 import torchvision
+from dataset_support import files_in
 from PIL import Image
 from support import MEAN, ROOT, SHARED, STD, encoded, needs_shared, photo, picture
 
 import pyflame_vision
-from pyflame_vision import _core, models
+from pyflame_vision import _core, cerebras, models
 from pyflame_vision._cli.commands import COMMANDS
 from pyflame_vision._cli.pipelines import load_pipeline
 from pyflame_vision.datasets import ImageFolder
@@ -90,6 +91,13 @@ def test_info(cli):
     assert (
         f"vector target      {facts['vector_target']}, 3 threads" in cli("info", "--threads", 3).out
     )
+
+
+def test_info_finds_the_sdk(cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert cli("info", "--json").facts["cerebras_sdk"] is None
+    (tmp_path / "cslc").touch(0o755)
+    assert cli("info", "--json").facts["cerebras_sdk"] == str(tmp_path / "cslc")
 
 
 class TestPipelineNames:
@@ -174,6 +182,26 @@ def test_explain(cli):
     facts = cli("explain", "CenterCrop(100)", "--size", "120x300", "--json").facts
     assert "rows 10:110, columns 100:200" in facts["plan"][1]
     assert v2.Compose.from_json(json.dumps(facts["pipeline"]))(photo()).size == (100, 100)
+
+
+class TestExportCsl:
+    def test_it_saves_what_compile_gives(self, cli):
+        options = ("--shape", "3x40x50", "--arch", "wse2", "--grid", "2x3", "--seed", 4)
+        steps, picture_option = "RandomResizedCrop(16)", ("--picture", "tiles.png")
+        facts = cli("export-csl", steps, "out", *options, *picture_option, "--json").facts
+        program = cerebras.compile(load_pipeline(steps).transform, (3, 40, 50), "wse2", grid=(2, 3))
+        program.save("want", seed=4)
+        assert files_in(Path("out")) == files_in(Path("want"))
+        assert (facts["report"]["arch"], facts["report"]["grid"]) == ("wse2", [2, 3])
+        assert Image.open("tiles.png").tobytes() == program.report.picture().tobytes()
+        cli("export-csl", steps, "out", *options).assert_refused("pass --overwrite")
+        assert str(program.report) in cli("export-csl", steps, "out", *options, "--overwrite").out
+
+    def test_what_a_wafer_cannot_run(self, cli):
+        Path("mine.py").write_text("steps = lambda image: image")
+        cli("export-csl", "mine.py:steps", "out", "--shape", "3x9x9").assert_refused("Python code")
+        cli("export-csl", "Resize(4)", "out", "--shape", "3x9x").assert_refused("whole number")
+        assert not Path("out").exists()
 
 
 class TestCheck:

@@ -2,7 +2,7 @@
 
 from types import ModuleType
 
-from . import check, classify, explain, info, preprocess, preview
+from . import check, classify, explain, export_csl, info, preprocess, preview
 
 COMMANDS: dict[str, ModuleType] = {
     "check": check,
@@ -10,5 +10,6 @@ COMMANDS: dict[str, ModuleType] = {
     "explain": explain,
     "preprocess": preprocess,
     "classify": classify,
+    "export-csl": export_csl,
     "info": info,
 }

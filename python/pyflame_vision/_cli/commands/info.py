@@ -7,7 +7,7 @@ from typing import Any
 
 import PIL.Image
 
-from ... import __version__, _core, _pyflame, cuda
+from ... import __version__, _core, _pyflame, cerebras, cuda
 from ..._settings import get_num_threads, vector_target
 from ..report import Report, counted, labelled_lines
 
@@ -26,6 +26,7 @@ def run(options: argparse.Namespace) -> Report:
     native = list(_core.ImageFormat.__members__)
     through_pillow = sorted(set(PIL.Image.OPEN) - set(native))
     gpus, pyflame, packages = _gpus(), _pyflame.search(), _packages()
+    cslc = cerebras.sdk_path()
     facts = {
         "version": __version__,
         "python": platform.python_version(),
@@ -34,6 +35,7 @@ def run(options: argparse.Namespace) -> Report:
         "threads": get_num_threads(),
         "codecs": {"native": native, "pillow": through_pillow},
         "gpus": gpus,
+        "cerebras_sdk": cslc and str(cslc),
         "pyflame": pyflame._asdict(),
         "packages": packages,
     }
@@ -42,6 +44,7 @@ def run(options: argparse.Namespace) -> Report:
         ("vector target", f"{vector_target()}, {counted(get_num_threads(), 'thread')}"),
         ("codecs", f"{', '.join(native)}; {len(through_pillow)} more through Pillow"),
         ("GPUs", gpus["count"] or f"none: {gpus['cause']}"),
+        ("Cerebras SDK", cslc or "cslc is not on the PATH; wafer programs run in the interpreter"),
         ("PyFlame", pyflame.detail),
         *((name, version or "not installed") for name, version in packages.items()),
     ]
