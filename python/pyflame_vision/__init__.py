@@ -32,6 +32,7 @@ from ._settings import (
 from ._tensor import Tensor
 
 if TYPE_CHECKING:
+    from . import cerebras as cerebras
     from . import cuda as cuda
     from . import datasets as datasets
     from . import io as io

@@ -35,7 +35,7 @@ def run(steps: list[_core.Transform], sample: Any, laziness: Laziness = Laziness
     if kind in ANNOTATION_KINDS:
         return _run_on_coordinates(steps, sample, kind, source)
     result = _core.run_steps(steps, _values.to_native(sample, kind), source)
-    if type(result) is tuple:
+    if isinstance(result, tuple):
         return _values.present(result[0], result[1], "", sample)
     return sample if result is None else _values.from_native(result, sample)
 
