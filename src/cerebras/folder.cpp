@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cerebras/player.h"
-#include "pyflame_vision/io/write.h"
+#include "pyflame_vision/core/file.h"
 
 namespace pyflame_vision::cerebras {
 namespace {
@@ -110,8 +110,8 @@ class JobWriter {
 }  // namespace
 
 void write_text(const std::filesystem::path& path, std::string_view text) {
-  io::write_file(path, Tensor(const_cast<char*>(text.data()), DType::uint8, {std::ssize(text)}, {1},
-                              nullptr, /*read_only=*/true));
+  write_file(path, Tensor(const_cast<char*>(text.data()), DType::uint8, {std::ssize(text)}, {1},
+                          nullptr, /*read_only=*/true));
 }
 
 void write_sources(const std::filesystem::path& folder, const Structure& structure) {

@@ -29,7 +29,7 @@ Job plan(const ops::GridSample& rule, const Tensor& input, const Tensor& grid, c
   for (int64_t n = 0; n < shape[0]; ++n)
     place({.from = {features, n * shape[1]},
            .input = spec,
-           .steps = {step_of(rule, points.select(0, n), spec, job)},
+           .steps = {step_of(rule.rule(), points.select(0, n), spec, job)},
            .to = {job.output, n * shape[1]}},
           room, job);
   return job;

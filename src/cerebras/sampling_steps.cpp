@@ -51,7 +51,7 @@ Sampling sampling_of(const graph::Warp& warp) {
 }
 
 template <int Taps>
-Sampling sampling_of(const ops::GridSample& rule, const Tensor& grid, Size input) {
+Sampling sampling_of(const graph::GridRule& rule, const Tensor& grid, Size input) {
   const scalar::GridAxis rows(rule, input.height), columns(rule, input.width);
   const auto locate = [=](int y, std::span<SampleAxis> down, std::span<SampleAxis> across) {
     const float* points = grid.select(0, y).data<float>();
@@ -92,7 +92,7 @@ Step step_of(const graph::Warp& warp, const graph::ImageSpec& input, Job& job) {
                        job);
 }
 
-Step step_of(const ops::GridSample& rule, const Tensor& grid, const graph::ImageSpec& input,
+Step step_of(const graph::GridRule& rule, const Tensor& grid, const graph::ImageSpec& input,
              Job& job) {
   const Size size{static_cast<int>(grid.shape()[0]), static_cast<int>(grid.shape()[1])};
   return sampling_step(sampling_in(rule.mode, rule, grid, input.size),

@@ -6,7 +6,7 @@
 #include <variant>
 
 #include "cerebras/pass_builder.h"
-#include "pyflame_vision/ops/grid_sample.h"
+#include "pyflame_vision/graph/grid_rule.h"
 
 namespace pyflame_vision::cerebras {
 
@@ -76,7 +76,7 @@ std::vector<Step> steps_of(const graph::Point& point, const graph::ImageSpec& in
                            const View& operand, Job& job);
 Step step_of(const graph::Warp& warp, const graph::ImageSpec& input, Job& job);
 /// `grid` is contiguous float32 [H, W, 2].
-Step step_of(const ops::GridSample& rule, const Tensor& grid, const graph::ImageSpec& input,
+Step step_of(const graph::GridRule& rule, const Tensor& grid, const graph::ImageSpec& input,
              Job& job);
 
 }  // namespace pyflame_vision::cerebras

@@ -10,8 +10,7 @@
 #include <xxhash.h>
 
 #include "cuda/library.h"
-#include "pyflame_vision/io/file.h"
-#include "pyflame_vision/io/write.h"
+#include "pyflame_vision/core/file.h"
 
 namespace pyflame_vision::cuda {
 namespace {
@@ -124,7 +123,7 @@ class CacheEntry {
 
   // The cache only saves time, so none of its failures is an error.
   std::optional<std::string> read() const try {
-    const Tensor file = io::read_file(path_);
+    const Tensor file = read_file(path_);
     const std::string_view content(file.data<char>(), file.numel());
     const std::string_view cubin =
         content.substr(0, content.size() - std::min(content.size(), kDigestLength));
@@ -139,8 +138,7 @@ class CacheEntry {
     std::error_code ignored;
     fs::create_directories(path_.parent_path(), ignored);
     std::string content = cubin + digest_of(cubin);
-    io::write_file(path_,
-                   Tensor(content.data(), DType::uint8, {std::ssize(content)}, {1}, nullptr));
+    write_file(path_, Tensor(content.data(), DType::uint8, {std::ssize(content)}, {1}, nullptr));
   } catch (const Error&) {
     return;
   }

@@ -45,7 +45,7 @@ using ProcessTurn = ForkSafeMutex<CacheFiles>;
 
 class IndexLock {
  public:
-  IndexLock(const io::Descriptor& index, std::chrono::milliseconds patience) : index_(index) {
+  IndexLock(const Descriptor& index, std::chrono::milliseconds patience) : index_(index) {
     const auto deadline = std::chrono::steady_clock::now() + patience;
     while (!(held = set(F_WRLCK))) {
       if (errno != EAGAIN && errno != EACCES && errno != EINTR)
@@ -69,11 +69,11 @@ class IndexLock {
     return fcntl(index_.number(), F_SETLK, &whole) == 0;
   }
 
-  const io::Descriptor& index_;
+  const Descriptor& index_;
   std::unique_lock<std::mutex> turn_ = ProcessTurn::lock();
 };
 
-bool is_unlinked(const io::Descriptor& file) {
+bool is_unlinked(const Descriptor& file) {
   struct stat status {};
   return fstat(file.number(), &status) == 0 && status.st_nlink == 0;
 }
@@ -126,7 +126,7 @@ bool CacheFiles::open(const std::string& folder, bool discard) {
 
   pixels_.emplace(folder + "/decoded.pixels", O_RDWR | O_CREAT);
   if (!discard) return true;
-  for (const io::Descriptor* file : {&*pixels_, &*index_})
+  for (const Descriptor* file : {&*pixels_, &*index_})
     if (unlink(file->path().c_str()) != 0) throw FileError(errno, file->path());
   return false;
 }

@@ -10,7 +10,7 @@
 #include <span>
 #include <string>
 
-#include "io/descriptor.h"
+#include "core/descriptor.h"
 #include "pyflame_vision/data/decoded_cache.h"
 
 namespace pyflame_vision::data {
@@ -55,8 +55,8 @@ class CacheFiles {
   bool open(const std::string& folder, bool discard);
   void close();
 
-  std::optional<io::Descriptor> index_;
-  std::optional<io::Descriptor> pixels_;
+  std::optional<Descriptor> index_;
+  std::optional<Descriptor> pixels_;
 };
 
 }  // namespace pyflame_vision::data

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "core/descriptor.h"
 #include "data/tar.h"
-#include "io/descriptor.h"
 #include "pyflame_vision/core/limits.h"
 
 namespace pyflame_vision::data {
@@ -41,8 +41,8 @@ struct Gathered {
 Shard index_shard(const std::string& path, const std::vector<std::string>& image_extensions,
                   const std::optional<std::string>& target_extension) {
   const auto refuse = [&](const auto&... cause) { fail("TarShards", path, ": ", cause...); };
-  const io::Descriptor file(path);
-  const io::FileStamp stamp = file.stamp();
+  const Descriptor file(path);
+  const FileStamp stamp = file.stamp();
   const auto read = [&](int64_t offset, std::span<std::byte> into) {
     if (file.read_at(offset, into) != into.size()) refuse("it shrank while it was read");
   };
@@ -102,12 +102,12 @@ Shard index_shard(const std::string& path, const std::vector<std::string>& image
   return shard;
 }
 
-io::FileRange Shard::image(int64_t sample) const {
+FileRange Shard::image(int64_t sample) const {
   const Sample& found = samples.at(sample);
   return {path, found.image.offset, found.image.size, version, path + ':' + found.name};
 }
 
-io::FileRange Shard::target(int64_t sample) const {
+FileRange Shard::target(int64_t sample) const {
   const Sample& found = samples.at(sample);
   return {path, found.target.offset, found.target.size, version,
           path + ": the target of " + found.name};

@@ -47,7 +47,7 @@ Tensor within_int_offsets(const Tensor& planes) {
 }
 
 template <class T>
-void sample_all(const GridSample& rule, const Tensor& image, const Tensor& grid,
+void sample_all(const graph::GridRule& rule, const Tensor& image, const Tensor& grid,
                 const Tensor& out) {
   constexpr int64_t kRun = 2048;
   const auto largest = static_cast<T>(limits().max_grid_coordinate.get());
@@ -114,10 +114,10 @@ Tensor GridSample::operator()(const Tensor& input, const Tensor& grid) const {
     const Tensor out = empty_on(input.device(), shape, kDTypeOf<T>);
     if (out.numel() != 0 && out.device() != kCpu) {
       const auto largest = static_cast<T>(limits().max_grid_coordinate.get());
-      if (!backends::cuda::sample_grid(*this, planes_as(input, kDTypeOf<T>), grid, largest, out))
+      if (!backends::cuda::sample_grid(rule(), planes_as(input, kDTypeOf<T>), grid, largest, out))
         refuse_grid_value(dense_as(grid, kDTypeOf<T>), 0, largest);
     } else if (out.numel() != 0)
-      sample_all<T>(*this, within_int_offsets(planes_as(input, kDTypeOf<T>)),
+      sample_all<T>(rule(), within_int_offsets(planes_as(input, kDTypeOf<T>)),
                     dense_as(grid, kDTypeOf<T>), out);
     return planes_as(out, input.dtype());
   });

@@ -22,6 +22,8 @@ std::pair<Tensor, Tensor> pick_and_decay(const SoftNMS& rule, const Detections& 
   }
 
   const auto decay = backends::cpu::box_kernels<T>().decay;
+  const backends::cpu::Decay lowering{rule.method == SoftNMS::Method::linear, rule.sigma,
+                                      rule.iou_threshold, rule.score_threshold};
   std::vector<int64_t> kept;
   std::vector<T> kept_scores;
   BoxTable<T> table;
@@ -44,7 +46,7 @@ std::pair<Tensor, Tensor> pick_and_decay(const SoftNMS& rule, const Detections& 
     for (int picks = 0; picks < 64 && scores[best] != kGone; ++picks) {
       kept.push_back(indices[best]);
       kept_scores.push_back(std::exchange(scores[best], kGone));
-      best = decay(boxes[indices[best]], table.columns(), count, rule, scores.data());
+      best = decay(boxes[indices[best]], table.columns(), count, lowering, scores.data());
     }
   }
 }

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <list>
 
 #include "backends/backend.h"
 #include "backends/cuda/submission.h"
 #include "passes/plan.h"
 #include "pyflame_vision/core/error.h"
-#include "pyflame_vision/core/threads.h"
 #include "pyflame_vision/cuda/cuda.h"
 #include "runtime/tiles.h"
 
@@ -67,52 +67,71 @@ const backends::Backend& chosen(Backend backend, const Tensor& out) {
   return vectorised ? backends::cpu_backend() : backends::reference_backend();
 }
 
-void run_to_patches(const Image& image, const Tensor& out, Backend backend) {
-  const int batch_axes = image.graph.batch_shape().size();
-  if (chosen(backend, out).stores_tiles() && batch_axes + kTileAxes <= Dims::kMaxRank)
-    return chosen(backend, out)
-        .run(image.graph, tiles_of_patches(out, image.size(), image.patch_size));
-  const Tensor whole = empty_on(out.device(), image.graph.shape(), image.dtype());
-  chosen(backend, out).run(image.graph, whole);
-  std::optional<backends::cuda::Submission> together;
-  if (out.device() != kCpu) together.emplace(out.device());
-  for (int64_t i = 0; i < image.graph.batch_shape().product(); ++i) {
-    const graph::Graph tiles(tiles_of_image(whole.select_flat(batch_axes, i), image.patch_size));
-    const Tensor patches =
-        tiles_of_patches(out.select_flat(batch_axes, i), image.size(), image.patch_size);
-    if (together)
-      together->add(tiles, patches);
-    else
-      chosen(backend, out).run(tiles, patches);
+/// `out` as the back end writes it, unless that cannot store patches.
+std::optional<Tensor> as_stored(const Image& image, const Tensor& out,
+                                const backends::Backend& by) {
+  if (image.patch_size == 0) return as_graph_axes(image, out);
+  if (!by.stores_tiles() || image.graph.batch_shape().size() + kTileAxes > Dims::kMaxRank)
+    return std::nullopt;
+  return tiles_of_patches(out, image.size(), image.patch_size);
+}
+
+/// Copies from some tensors to others, in one call of a back end.
+class Copies {
+ public:
+  void add(const Tensor& from, const Tensor& to) {
+    tasks_.push_back({&graphs_.emplace_back(from), to});
   }
-  if (together) together->launch();
+  /// Both have the shape of `image`.
+  void add_result(const Image& image, const Tensor& from, const Tensor& to) {
+    const auto axes = [&](const Tensor& tensor) {
+      return image.patch_size != 0 ? tensor.unsqueeze(-3) : as_graph_axes(image, tensor);
+    };
+    add(axes(from), axes(to));
+  }
+  /// `whole` is the image's pixels, [..., C, H, W].
+  void add_patches(const Image& image, const Tensor& whole, const Tensor& to) {
+    const Dims& batch = image.graph.batch_shape();
+    for (int64_t i = 0; i < batch.product(); ++i)
+      add(tiles_of_image(whole.select_flat(batch.size(), i), image.patch_size),
+          tiles_of_patches(to.select_flat(batch.size(), i), image.size(), image.patch_size));
+  }
+  void run(const backends::Backend& by) const { by.run_all(tasks_); }
+
+ private:
+  std::list<graph::Graph> graphs_;
+  std::vector<backends::Task> tasks_;
+};
+
+/// `out_of(i)` is where image i goes.
+template <class OutOf>
+void run_all(std::span<const Image> images, OutOf out_of, const backends::Backend& by) {
+  std::vector<backends::Task> tasks;
+  Copies to_patches;
+  for (int64_t i = 0; i < std::ssize(images); ++i) {
+    const Image& image = images[i];
+    const Tensor out = out_of(i);
+    const std::optional<Tensor> stored = as_stored(image, out, by);
+    tasks.push_back(
+        {&image.graph,
+         stored ? *stored : empty_on(out.device(), image.graph.shape(), image.dtype())});
+    if (!stored) to_patches.add_patches(image, tasks.back().out, out);
+  }
+  by.run_all(tasks);
+  to_patches.run(by);
 }
 
 void run(const Image& image, const Tensor& out, Backend backend) {
-  if (image.patch_size != 0) return run_to_patches(image, out, backend);
-  chosen(backend, out).run(image.graph, as_graph_axes(image, out));
-}
-
-// Both tensors have the shape of `image`.
-void copy_result(const Image& image, const Tensor& from, const Tensor& to, Backend backend) {
-  const auto axes = [&](const Tensor& tensor) {
-    return image.patch_size != 0 ? tensor.unsqueeze(-3) : as_graph_axes(image, tensor);
-  };
-  chosen(backend, to).run(graph::Graph(axes(from)), axes(to));
+  const backends::Backend& by = chosen(backend, out);
+  if (const auto stored = as_stored(image, out, by)) return by.run(image.graph, *stored);
+  run_all(
+      {&image, 1}, [&](int64_t) { return out; }, by);
 }
 
 void check_device(const Image& image, const Tensor& out) {
   if (image.graph.device() != out.device())
     fail("out", "an image is on ", name_of_device(image.graph.device()), ", but the result on ",
          name_of_device(out.device()), "; move them all to one device");
-}
-
-// Each image is a job of the same launches.
-void run_together_on_gpu(std::span<const Image> images, const Tensor& out) {
-  backends::cuda::Submission submission(out.device());
-  for (int64_t i = 0; i < std::ssize(images); ++i)
-    submission.add(images[i].graph, as_graph_axes(images[i], out.select(0, i)));
-  submission.launch();
 }
 
 }  // namespace
@@ -142,7 +161,9 @@ void evaluate_into(const Image& image, const Tensor& out, Backend backend) {
   check_output(out, image.shape(), image.dtype());
   check_device(image, out);
   if (!reads_from(image, out)) return run(image, out, backend);
-  copy_result(image, evaluate(image, backend), out, backend);
+  Copies back;
+  back.add_result(image, evaluate(image, backend), out);
+  back.run(chosen(backend, out));
 }
 
 void evaluate_each_into(std::span<const Image> images, const Tensor& out) {
@@ -152,24 +173,16 @@ void evaluate_each_into(std::span<const Image> images, const Tensor& out) {
     check_output(out, Dims{count} + image.shape(), image.dtype());
     check_device(image, out);
   }
-  const bool on_gpu = out.device() != kCpu;
-  const auto for_each_image = [&](const std::function<void(int64_t)>& work) {
-    // A few images use the pool better by strips, one image at a time.
-    if (count >= available_threads() && !on_gpu) return parallel_for(count, work);
-    for (int64_t i = 0; i < count; ++i) work(i);
-  };
   const bool overwrites_a_source = std::any_of(
       images.begin(), images.end(), [&](const Image& image) { return reads_from(image, out); });
   const Tensor first = overwrites_a_source ? empty_on(out.device(), out.shape(), out.dtype()) : out;
-  if (on_gpu &&
-      std::all_of(images.begin(), images.end(), [](auto& image) { return image.patch_size == 0; }))
-    run_together_on_gpu(images, first);
-  else
-    for_each_image([&](int64_t i) { run(images[i], first.select(0, i), Backend::cpu); });
-  if (!overwrites_a_source) return;
-  for_each_image([&](int64_t i) {
-    copy_result(images[i], first.select(0, i), out.select(0, i), Backend::cpu);
-  });
+  const backends::Backend& by = chosen(Backend::cpu, out);
+  run_all(
+      images, [&](int64_t i) { return first.select(0, i); }, by);
+  Copies back;
+  for (int64_t i = 0; overwrites_a_source && i < count; ++i)
+    back.add_result(images[i], first.select(0, i), out.select(0, i));
+  back.run(by);
 }
 
 Image without_patch_store(Image image) {

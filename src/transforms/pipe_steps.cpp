@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "pyflame_vision/core/error.h"
-#include "pyflame_vision/ops/patches.h"
+#include "runtime/patches.h"
 
 namespace pyflame_vision::transforms {
 namespace {
@@ -62,7 +62,7 @@ void Patchify::check() const {
 void Patchify::apply(Sample& sample, const Call& /*call*/) const {
   sample.for_each_image([&](Image& image) {
     if (image.kind == Kind::picture && image.mode == "1") image.graph.cast(DType::boolean);
-    ops::store_as_patches(image, patch_size, kName);
+    store_as_patches(image, patch_size, kName);
     if (image.kind != Kind::array) image.kind = Kind::tensor;
   });
 }

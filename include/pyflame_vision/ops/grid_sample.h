@@ -1,7 +1,7 @@
 #pragma once
 
 #include "pyflame_vision/core/tensor.h"
-#include "pyflame_vision/graph/warp.h"
+#include "pyflame_vision/graph/grid_rule.h"
 
 namespace pyflame_vision::ops {
 
@@ -9,13 +9,14 @@ namespace pyflame_vision::ops {
 /// spans -1 to 1.
 struct GridSample {
   using Mode = graph::Warp::Sampling;
-  enum class Padding : uint8_t { zeros, border, reflection };
+  using Padding = graph::GridRule::Padding;
 
   Mode mode = Mode::bilinear;
   Padding padding = Padding::zeros;
   /// Whether -1 and 1 are the centres of the outer pixels, rather than their outer edges.
   bool align_corners = false;
 
+  graph::GridRule rule() const { return {mode, padding, align_corners}; }
   Dims get_output_shape(const Dims& input, const Dims& grid) const;
   Tensor operator()(const Tensor& input, const Tensor& grid) const;
 };

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <string_view>
-
-#include "pyflame_vision/runtime/image.h"
+#include "pyflame_vision/core/geometry.h"
+#include "pyflame_vision/core/tensor.h"
 
 namespace pyflame_vision::ops {
 
@@ -13,8 +12,5 @@ Tensor im2patch(const Tensor& images, int patch_size);
 /// The way back, to images of `size`. Pixels that no patch covers are zero, so this is also the
 /// gradient of `im2patch`.
 Tensor patch2im(const Tensor& patches, Size size, int patch_size);
-
-/// Makes a pending image evaluate to its patches.
-void store_as_patches(Image& image, int patch_size, std::string_view op);
 
 }  // namespace pyflame_vision::ops

@@ -101,13 +101,12 @@ void suppress(const Box<T>& box, const BoxColumns<T>& others, int begin, int end
 }
 
 template <class T>
-int decay(const Box<T>& box, const BoxColumns<T>& others, int count, const ops::SoftNMS& rule,
+int decay(const Box<T>& box, const BoxColumns<T>& others, int count, const Decay& rule,
           T* HWY_RESTRICT scores) {
   using B = BoxVector<T>;
   const typename B::D d;
   const B picked(box);
   const auto gone = B::all(-std::numeric_limits<double>::infinity());
-  const bool linear = rule.method == ops::SoftNMS::Method::linear;
   auto highest = gone;
   for (int at = 0; at < count; at += lanes(d)) {
     const B other(others, at);
@@ -117,8 +116,8 @@ int decay(const Box<T>& box, const BoxColumns<T>& others, int count, const ops::
     if (!hn::AllFalse(d, touched)) {
       const auto iou = B::ratio(shared, picked.united_with(other, shared));
       const auto weight =
-          linear ? B::all(1) - hn::IfThenElseZero(iou >= B::all(rule.iou_threshold), iou)
-                 : hn::Exp(d, hn::Neg(iou * iou) / B::all(rule.sigma));
+          rule.linear ? B::all(1) - hn::IfThenElseZero(iou >= B::all(rule.iou_threshold), iou)
+                      : hn::Exp(d, hn::Neg(iou * iou) / B::all(rule.sigma));
       const auto lowered = score * weight;
       const auto stays = lowered >= B::all(rule.score_threshold);
       score = hn::IfThenElse(touched, hn::IfThenElse(stays, lowered, gone), score);

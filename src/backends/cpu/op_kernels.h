@@ -4,15 +4,23 @@
 // They do not allocate, lock or throw.
 
 #include <cstdint>
+#include <span>
 
 #include "backends/shared/grid_run.h"
-#include "pyflame_vision/ops/nms.h"
 
 namespace pyflame_vision::backends::cpu {
 
 /// The most lanes of any target. Box kernels work on whole vectors, so each array that they are
 /// given has this many spare entries at its end.
 inline constexpr int kMostLanes = 16;
+
+/// Soft NMS's rule. If it is not linear, it is Gaussian.
+struct Decay {
+  bool linear;
+  double sigma;
+  double iou_threshold;
+  double score_threshold;
+};
 
 template <class T>
 struct Box {
@@ -54,7 +62,7 @@ struct BoxKernels {
                    T* marks);
   /// Lowers the scores, and sets those that fall under the rule's threshold to -infinity, which the
   /// spare entries hold too. Returns the first place of the highest.
-  int (*decay)(const Box<T>& box, const BoxColumns<T>& others, int count, const ops::SoftNMS& rule,
+  int (*decay)(const Box<T>& box, const BoxColumns<T>& others, int count, const Decay& rule,
                T* scores);
 };
 

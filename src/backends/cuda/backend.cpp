@@ -11,8 +11,14 @@ class CudaBackend final : public Backend {
   bool available() const override { return pyflame_vision::cuda::device_count() > 0; }
 
   void run(const graph::Graph& graph, const Tensor& out) const override {
-    cuda::Submission submission(out.device());
-    submission.add(graph, out);
+    run_all(std::array{Task{&graph, out}});
+  }
+
+  /// Each is a job of the same launches.
+  void run_all(std::span<const Task> tasks) const override {
+    if (tasks.empty()) return;
+    cuda::Submission submission(tasks[0].out.device());
+    for (const Task& task : tasks) submission.add(*task.graph, task.out);
     submission.launch();
   }
 };

@@ -40,7 +40,7 @@ void pool_regions(const Tensor& features, std::span<const RegionTaps<T>> regions
 template void pool_regions(const Tensor&, std::span<const RegionTaps<float>>, bool, const Tensor&);
 template void pool_regions(const Tensor&, std::span<const RegionTaps<double>>, bool, const Tensor&);
 
-bool sample_grid(const ops::GridSample& rule, const Tensor& image, const Tensor& grid,
+bool sample_grid(const graph::GridRule& rule, const Tensor& image, const Tensor& grid,
                  double largest, const Tensor& out) {
   int is_wild = 0;
   Staging staging(out.device());

@@ -20,7 +20,7 @@ void pool_regions(const Tensor& features, std::span<const RegionTaps<T>> regions
 
 /// `image` and `out` hold float32 or float64. It waits for the GPU, to say whether every grid value
 /// was within `largest`.
-bool sample_grid(const ops::GridSample& rule, const Tensor& image, const Tensor& grid,
+bool sample_grid(const graph::GridRule& rule, const Tensor& image, const Tensor& grid,
                  double largest, const Tensor& out);
 
 }  // namespace pyflame_vision::backends::cuda

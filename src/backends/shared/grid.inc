@@ -3,7 +3,7 @@
 
 class GridAxis {
  public:
-  GridAxis(const ops::GridSample& rule, int side)
+  GridAxis(const graph::GridRule& rule, int side)
       : padding_(rule.padding),
         side_(side),
         last_(static_cast<float>(side - 1)),
@@ -26,7 +26,7 @@ class GridAxis {
   }
 
  private:
-  using Padding = ops::GridSample::Padding;
+  using Padding = graph::GridRule::Padding;
 
   Real padded(Real position) const {
     if (padding_ == Padding::reflection && span_ > 0) {

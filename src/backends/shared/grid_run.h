@@ -3,14 +3,14 @@
 #include <cstdint>
 
 #include "pyflame_vision/core/geometry.h"
-#include "pyflame_vision/ops/grid_sample.h"
+#include "pyflame_vision/graph/grid_rule.h"
 
 namespace pyflame_vision::backends {
 
 /// A run of a grid's positions, and the image that they sample. Strides are in elements.
 template <class T>
 struct GridRun {
-  ops::GridSample rule;
+  graph::GridRule rule;
   const T* image;
   int64_t channels;
   Size size;

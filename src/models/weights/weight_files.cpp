@@ -1,6 +1,6 @@
 #include "pyflame_vision/models/weight_files.h"
 
-#include "io/descriptor.h"
+#include "core/descriptor.h"
 #include "models/weights/formats.h"
 #include "pyflame_vision/io/write.h"
 
@@ -24,7 +24,7 @@ nn::StateDict read_any_format(const WeightSource& source) {
 }  // namespace
 
 nn::StateDict read_weights(const std::string& path) {
-  const io::Descriptor file(path);
+  const Descriptor file(path);
   return read_any_format({path, file.stamp().size, [&](int64_t offset, std::span<std::byte> into) {
                             return file.read_at(offset, into);
                           }});

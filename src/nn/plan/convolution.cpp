@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "nn/plan/products.h"
-#include "pyflame_vision/ops/patches.h"
 #include "pyflame_vision/runtime/evaluate.h"
+#include "runtime/patches.h"
 
 namespace pyflame_vision::nn {
 namespace {
@@ -101,7 +101,7 @@ class Convolution {
                           .select(0, n);
                     };
                     Image image(image_of(in));
-                    ops::store_as_patches(image, side, "conv2d");
+                    store_as_patches(image, side, "conv2d");
                     evaluate_into(image, image_of(patches));
                   }},
                  {in_, patches});

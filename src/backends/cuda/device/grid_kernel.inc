@@ -3,7 +3,7 @@
 template <int Taps>
 void sample_at(const GridLaunch& launch, int64_t n, int y, int x, Real grid_x, Real grid_y) {
   const Planes &source = launch.image, &out = launch.out;
-  const ops::GridSample rule{ops::GridSample::Padding(launch.padding), launch.align_corners};
+  const graph::GridRule rule{graph::GridRule::Padding(launch.padding), launch.align_corners};
   const GridAxis x_axis(rule, source.width), y_axis(rule, source.height);
   const AxisTaps<Taps> across = x_axis.taps<Taps>(x_axis.position<Taps>(grid_x));
   const AxisTaps<Taps> down = y_axis.taps<Taps>(y_axis.position<Taps>(grid_y));

@@ -120,14 +120,10 @@ struct Warp {
   Fill fill;
 };
 
-}  // namespace graph
-
-namespace ops {
-
-struct GridSample {
+struct GridRule {
   enum class Padding : uint8_t { zeros, border, reflection };
   Padding padding;
   bool align_corners;
 };
 
-}  // namespace ops
+}  // namespace graph

@@ -1,4 +1,4 @@
-#include "io/descriptor.h"
+#include "core/descriptor.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 
 #include "pyflame_vision/core/limits.h"
 
-namespace pyflame_vision::io {
+namespace pyflame_vision {
 namespace {
 
 const char* checked_path(const std::string& path) {
@@ -72,4 +72,4 @@ void Descriptor::write_at(int64_t offset, std::span<const std::byte> bytes) cons
   }
 }
 
-}  // namespace pyflame_vision::io
+}  // namespace pyflame_vision

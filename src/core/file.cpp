@@ -1,10 +1,10 @@
-#include "pyflame_vision/io/file.h"
+#include "pyflame_vision/core/file.h"
 
-#include "io/descriptor.h"
+#include "core/descriptor.h"
 #include "pyflame_vision/core/limits.h"
 #include "pyflame_vision/core/time_spent.h"
 
-namespace pyflame_vision::io {
+namespace pyflame_vision {
 namespace {
 
 // Read, not mapped: a mapped file that shrinks kills the process.
@@ -32,4 +32,4 @@ Tensor read_file(const FileRange& range) {
   return bytes;
 }
 
-}  // namespace pyflame_vision::io
+}  // namespace pyflame_vision

@@ -5,9 +5,9 @@
 #include <span>
 #include <string>
 
-#include "pyflame_vision/io/file.h"
+#include "pyflame_vision/core/file.h"
 
-namespace pyflame_vision::io {
+namespace pyflame_vision {
 
 /// An open regular file. Threads, and the children of a fork, may share one: it has no position.
 class Descriptor {
@@ -30,4 +30,4 @@ class Descriptor {
   int number_;
 };
 
-}  // namespace pyflame_vision::io
+}  // namespace pyflame_vision
