@@ -67,11 +67,12 @@ void bind_cerebras(nb::module_& module) {
       .def(
           "__init__",
           [](Options* self, std::string_view arch, std::optional<Size> grid,
-             std::optional<Size> fabric, int64_t memory, bool halo_exchange) {
-            new (self) Options{arch_named(arch), grid, fabric, memory, halo_exchange};
+             std::optional<Size> fabric, int64_t memory, bool halo_exchange,
+             std::optional<bool> picture) {
+            new (self) Options{arch_named(arch), grid, fabric, memory, halo_exchange, picture};
           },
           nb::arg("arch"), nb::arg("grid").none(), nb::arg("fabric").none(), nb::arg("memory"),
-          nb::arg("halo_exchange"));
+          nb::arg("halo_exchange"), nb::arg("picture").none());
   nb::class_<RunOptions>(module, "WaferRunOptions")
       .def("__init__", [](RunOptions* self, Executor executor, uint64_t seed, bool starve) {
         new (self) RunOptions{executor, {seed, starve}, raise_if_interrupted};

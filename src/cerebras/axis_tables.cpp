@@ -60,8 +60,8 @@ Instruction FilterCall::on(const Extent& input) const {
       {input.channels, across ? input.height : outputs, across ? outputs : input.width},
       as_arguments({across, outputs, spans, weights, weight_stride, most_taps, digits})};
   instruction.arguments.push_back(scale);
-  // Rounding a digit costs about as much as four taps.
-  instruction.taps = most_taps * std::max(digits, 1) + 4 * digits;
+  // Rounding a digit costs about as much as two taps.
+  instruction.taps = most_taps * std::max(digits, 1) + 2 * digits;
   return instruction;
 }
 

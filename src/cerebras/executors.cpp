@@ -11,6 +11,7 @@
 
 #include "cerebras/folder.h"
 #include "cerebras/player.h"
+#include "core/cache_folder.h"
 #include "core/fork_safe_mutex.h"
 
 namespace pyflame_vision::cerebras {
@@ -57,8 +58,10 @@ void run_in(const fs::path& folder, const std::vector<std::string>& command) {
   posix_spawn_file_actions_destroy(&streams);
   if (error != 0) throw FileError(error, "/bin/sh");
   int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
+  while (waitpid(child, &status, 0) < 0)
+    if (errno != EINTR)
+      fail<Error>(kOp, "the outcome of ", command[1],
+                  " is unknown, since this process ignores SIGCHLD");
   if (status == 0) return;
   constexpr size_t kShown = 4000;
   const std::string said = concat(std::ifstream(log).rdbuf());
@@ -103,7 +106,11 @@ csl::Executable interpreted(const Structure& structure) {
 Tensor play_through_sdk(const Job& job, const Structure& structure) {
   if (!sdk_path()) fail<Error>(kOp, "the SDK was asked for, but cslc is not on the PATH");
   const auto built = cached<std::shared_ptr<TemporaryFolder>>(structure, [&] {
-    auto folder = std::make_shared<TemporaryFolder>();
+    // The SDK's container has a /tmp of its own, which would hide a folder there.
+    std::error_code unusable;
+    fs::create_directories(cache_folder(), unusable);
+    auto folder =
+        std::make_shared<TemporaryFolder>(unusable ? fs::path() : fs::absolute(cache_folder()));
     write_sources(folder->path(), structure);
     run_in(folder->path(), {"sh", "compile.sh"});
     return folder;
@@ -111,7 +118,7 @@ Tensor play_through_sdk(const Job& job, const Structure& structure) {
 
   const TemporaryFolder call(built->path());
   const fs::path name = call.path().filename();
-  write_job(call.path(), "job", job, structure.rectangle);
+  write_job(call.path(), "job", job, structure);
   std::vector<std::string> command{"cs_python",       "run.py",   "--job",
                                    name / "job.json", "--output", name / "output.f32"};
   if (job.input) {

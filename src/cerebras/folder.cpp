@@ -28,9 +28,10 @@ std::string numpy_name(DType dtype) {
 
 class JobWriter {
  public:
-  Document document(const Job& job, Size rectangle) {
+  Document document(const Job& job, const Structure& structure) {
     Document all{{"version", kJobVersion},
-                 {"rectangle", sides(rectangle)},
+                 {"structure", digest_of(structure)},
+                 {"rectangle", sides(structure.rectangle)},
                  {"grid", sides(job.grid)},
                  {"output",
                   {{"plane", job.output},
@@ -60,7 +61,9 @@ class JobWriter {
     Document entry{{"images", plane.images}, {"size", plane.shape.count()}};
     if (job.input == index) {
       const graph::Graph given(plane.source.value());
-      entry["input"] = {{"shape", sides(given.shape())}, {"dtype", numpy_name(given.spec().dtype)}};
+      entry["input"] = {{"shape", sides(given.shape())},
+                        {"dtype", numpy_name(given.spec().dtype)},
+                        {"rules", job.follows_pillow ? "picture" : "tensor"}};
     } else if (plane.source || !plane.table.empty()) {
       const Tensor values = values_of(plane);
       entry["values"] = array<float>({values.data<float>(), static_cast<size_t>(values.numel())});
@@ -119,9 +122,9 @@ void write_sources(const std::filesystem::path& folder, const Structure& structu
 }
 
 void write_job(const std::filesystem::path& folder, const std::string& name, const Job& job,
-               Size rectangle) {
+               const Structure& structure) {
   JobWriter writer;
-  const Document document = writer.document(job, rectangle);
+  const Document document = writer.document(job, structure);
   write_text(folder / (name + ".bin"), writer.data());
   write_text(folder / (name + ".json"), document.dump() + '\n');
 }
@@ -136,7 +139,7 @@ void write_program(const std::filesystem::path& folder, const Structure& structu
       throw FileError(error.value(), folder / outdated);
 
   write_sources(folder, structure);
-  if (job != nullptr) write_job(folder, "job", *job, structure.rectangle);
+  if (job != nullptr) write_job(folder, "job", *job, structure);
   Document manifest{{"format", "pyflame-vision wafer program"},
                     {"version", kManifestVersion},
                     {"sdk", "2.10"},

@@ -13,7 +13,7 @@ void write_text(const std::filesystem::path& path, std::string_view text);
 void write_sources(const std::filesystem::path& folder, const Structure& structure);
 /// NAME.json and NAME.bin, as templates/host.py reads them.
 void write_job(const std::filesystem::path& folder, const std::string& name, const Job& job,
-               Size rectangle);
+               const Structure& structure);
 /// All of them and then the manifest, so that a folder with a manifest is complete.
 void write_program(const std::filesystem::path& folder, const Structure& structure, const Job* job);
 

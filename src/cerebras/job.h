@@ -106,6 +106,8 @@ struct Job {
   DType output_dtype = DType::float32;
   /// The plane that a saved job leaves for its user to give.
   std::optional<int> input = {};
+  /// Whether the graph was built for a picture, so that the host script can say so.
+  bool follows_pillow = false;
   /// For NMS: the boxes that the output's rows and bits stand for.
   std::optional<std::vector<int64_t>> order = {};
 
@@ -121,6 +123,8 @@ struct Room {
   Size fabric;
   Budget budget;
   bool halo_exchange;
+  /// Whether tiles are made small enough to use the whole grid, or only to fit a PE.
+  bool spreads;
 };
 
 }  // namespace pyflame_vision::cerebras

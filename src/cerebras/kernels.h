@@ -43,7 +43,7 @@ struct KernelInfo {
   std::string_view name;
   /// The template that defines it.
   std::string_view file;
-  /// Roughly, the float operations for each value, or for each tap of a value.
+  /// Roughly, the float arithmetic and conversions for each value, or each tap of one.
   double operations;
   /// Whether a tile needs all its channels.
   bool mixes_channels = false;
@@ -54,31 +54,31 @@ inline constexpr KernelInfo kKernels[] = {
     {"remap", "remap.csl", 1},
     {"filter", "filter.csl", 2},
     {"exchange", "exchange.csl", 0},
-    {"warp_nearest", "warp.csl", 1},
-    {"warp_weighted", "warp.csl", 6},
-    {"warp_pillow", "warp.csl", 6},
-    {"saturate", "cast.csl", 12},
-    {"wrap", "cast.csl", 9},
-    {"shorten", "cast.csl", 28},
+    {"warp_nearest", "warp.csl", 0.7},
+    {"warp_weighted", "warp.csl", 4},
+    {"warp_pillow", "warp.csl", 4},
+    {"saturate", "cast.csl", 4},
+    {"wrap", "cast.csl", 3},
+    {"shorten", "cast.csl", 14},
     {"arithmetic", "point.csl", 1},
-    {"curve", "point.csl", 3},
-    {"power", "point.csl", 110},
+    {"curve", "point.csl", 1},
+    {"power", "point.csl", 85},
     {"lookup", "point.csl", 1},
     {"paste", "point.csl", 0},
     {"select_channels", "color.csl", 0, true},
     {"color_matrix", "color.csl", 75, true},
-    {"premultiply", "color.csl", 6, true},
+    {"premultiply", "color.csl", 5, true},
     {"gray", "color.csl", 19, true},
-    {"saturation", "color.csl", 45, true},
-    {"combine", "color.csl", 26},
-    {"hue", "hue.csl", 25, true},
-    {"hue_pillow", "hue.csl", 50, true},
-    {"sum", "reduce.csl", 6},
-    {"extremes", "reduce.csl", 2},
+    {"saturation", "color.csl", 46, true},
+    {"combine", "color.csl", 28},
+    {"hue", "hue.csl", 13, true},
+    {"hue_pillow", "hue.csl", 43, true},
+    {"sum", "reduce.csl", 5},
+    {"extremes", "reduce.csl", 0},
     {"histogram", "reduce.csl", 2},
-    {"equalizing_table", "reduce.csl", 10},
-    {"stretching_table", "reduce.csl", 10},
-    {"overlaps", "nms.csl", 20},
+    {"equalizing_table", "reduce.csl", 5},
+    {"stretching_table", "reduce.csl", 6},
+    {"overlaps", "nms.csl", 11},
 };
 
 constexpr const KernelInfo& info_of(Kernel kernel) { return kKernels[static_cast<int>(kernel)]; }

@@ -21,15 +21,15 @@ Arch arch_named(std::string_view name) {
 Size largest_rectangle(Arch arch) { return arch == Arch::wse2 ? Size{994, 750} : Size{1170, 755}; }
 
 Room room_for(const Options& options) {
-  constexpr int64_t kLeastBytes = 1024, kPeBytes = 48 * 1024;
-  if (options.memory < kLeastBytes || options.memory > kPeBytes)
-    fail(kOp, "memory is ", options.memory, " bytes; it must be from ", kLeastBytes,
-         " to a PE's whole ", kPeBytes);
+  constexpr int64_t kLeastBytes = 1024, kMostBytes = 44 * 1024;
+  if (options.memory < kLeastBytes || options.memory > kMostBytes)
+    fail(kOp, "memory is ", options.memory, " bytes; it must be from ", kLeastBytes, " to ",
+         kMostBytes, ", since code shares a PE's 48 KB");
   const Size wafer = largest_rectangle(options.arch);
   const Size fabric = options.fabric.value_or(wafer);
   check_within("fabric", fabric, "a " + name_of(options.arch), wafer);
   if (options.grid) check_within("grid", *options.grid, "the fabric", fabric);
-  return {options.grid, fabric, {options.memory}, options.halo_exchange};
+  return {options.grid, fabric, {options.memory}, options.halo_exchange, options.grid.has_value()};
 }
 
 }  // namespace pyflame_vision::cerebras

@@ -137,24 +137,39 @@ std::vector<float> PassBuilder::script() const {
   return words;
 }
 
-// Tiles that swap halos must sit as they lie. Others fill the seats in order.
-void PassBuilder::seat_tiles(const std::function<bool(const Tile&)>& wanted) {
+// Tiles fill the seats in order.
+void PassBuilder::seat_in_order(const std::function<bool(const Tile&)>& wanted) {
+  const int64_t pes = int64_t{job_.grid.height} * job_.grid.width;
+  int64_t seated = wanted || makes_tables_ ? 0 : tiles().count();
+  for (int64_t number = seated; number < tiles().count(); ++number) {
+    if (wanted && !wanted(Tile::numbered(number, tiles()))) continue;
+    ++seated;
+    if (makes_tables_) pass_.seats.push_back(number);
+  }
+  pass_.report.rounds = divided_up(seated, pes);
+  if (makes_tables_) pass_.seats.resize(pass_.report.rounds * pes, -1);
+}
+
+// Tiles that swap halos must sit as they lie, in blocks. A round takes as many blocks as fit.
+void PassBuilder::seat_in_blocks() {
   const auto [rows, columns] = job_.grid;
   const Extent& all = tiles();
-  std::vector<int64_t>& seats = pass_.seats;
-  if (pass_.report.wavelets_per_link == 0) {
-    for (int64_t number = 0; number < all.count(); ++number)
-      if (!wanted || wanted(Tile::numbered(number, all))) seats.push_back(number);
-    seats.resize(divided_up(std::ssize(seats), rows * columns) * rows * columns, -1);
-    return;
+  const Extent block{1, std::min<int64_t>(all.height, rows), std::min<int64_t>(all.width, columns)};
+  const Extent blocks{all.channels, divided_up(all.height, rows), divided_up(all.width, columns)};
+  const Extent places{1, rows / block.height, columns / block.width};
+  pass_.report.rounds = divided_up(blocks.count(), places.count());
+  if (!makes_tables_) return;
+  Tensor::checked_bytes({pass_.report.rounds, rows, columns}, DType::int64);
+  pass_.seats.assign(pass_.report.rounds * rows * columns, -1);
+  for (int64_t number = 0; number < all.count(); ++number) {
+    const Tile tile = Tile::numbered(number, all);
+    const auto [round, down, across] = Tile::numbered(
+        (tile.slab * blocks.height + tile.row / rows) * blocks.width + tile.column / columns,
+        places);
+    const int64_t y = down * block.height + tile.row % rows;
+    pass_.seats[(round * rows + y) * columns + across * block.width + tile.column % columns] =
+        number;
   }
-  for (int64_t slab = 0; slab < all.channels; ++slab)
-    for (int64_t top = 0; top < all.height; top += rows)
-      for (int64_t left = 0; left < all.width; left += columns)
-        for (int64_t y = top; y < top + rows; ++y)
-          for (int64_t x = left; x < left + columns; ++x)
-            seats.push_back(
-                y < all.height && x < all.width ? (slab * all.height + y) * all.width + x : -1);
 }
 
 void PassBuilder::finish(int64_t images, const View& to, const Corners& corners,
@@ -173,6 +188,8 @@ void PassBuilder::finish(int64_t images, const View& to, const Corners& corners,
                                                       static_cast<double>(values));
   }
 
+  summary.operations_per_pe += script_words();  // Each is converted to an integer.
+
   const int64_t script_address = upload_constants(script());
   if (makes_tables_) {
     upload_constants({static_cast<float>(pass_.words), static_cast<float>(script_address)});
@@ -183,13 +200,12 @@ void PassBuilder::finish(int64_t images, const View& to, const Corners& corners,
   destination.tile = shape_;
   pass_.result = std::move(destination);
   pass_.images = images;
-  seat_tiles(wanted);
+  summary.wavelets_per_link == 0 ? seat_in_order(wanted) : seat_in_blocks();
 
-  const auto seats = std::ssize(pass_.seats);
+  const int64_t seats = summary.rounds * job_.grid.height * job_.grid.width;
   summary.tiles = {static_cast<int>(tiles().height), static_cast<int>(tiles().width)};
   summary.slabs = static_cast<int>(tiles().channels);
   summary.tile_channels = static_cast<int>(shape_.channels);
-  summary.rounds = seats / (int64_t{job_.grid.height} * job_.grid.width);
   summary.uploaded_bytes = 4 * pass_.words * seats;
   summary.downloaded_bytes = 4 * shape_.count() * seats;
   job_.passes.push_back(std::move(pass_));

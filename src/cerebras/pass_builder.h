@@ -79,7 +79,8 @@ class PassBuilder {
                         const std::function<void(std::span<float>)>& fill);
   int64_t script_words() const;
   std::vector<float> script() const;
-  void seat_tiles(const std::function<bool(const Tile&)>& wanted);
+  void seat_in_order(const std::function<bool(const Tile&)>& wanted);
+  void seat_in_blocks();
 
   Job& job_;
   bool makes_tables_;

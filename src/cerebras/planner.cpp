@@ -14,7 +14,7 @@ class TileSearch {
  public:
   TileSearch(const Chain& chain, const Room& room)
       : image_(tiled_size(chain)),
-        step_(room.grid.value_or(Size{1, 1})),
+        step_(room.spreads ? room.grid.value() : Size{1, 1}),
         is_whole_(std::holds_alternative<Whole>(chain.steps.back().reach)),
         splits_channels_(
             std::none_of(chain.steps.begin(), chain.steps.end(),
@@ -125,16 +125,17 @@ KernelSet kernels_of(const graph::Graph& graph, const Room& room) {
 
 Size grid_for(const Job& job, Size fabric) {
   Size grid{1, 1};
-  int64_t most_tiles = 1;
   for (const Pass& pass : job.passes) {
-    if (pass.report.image == Size{}) {  // An op's list of tiles, which has no shape.
-      most_tiles = std::max(most_tiles, pass.tiles.count());
-      continue;
-    }
-    grid = {std::clamp(pass.report.tiles.height, grid.height, fabric.height),
-            std::clamp(pass.report.tiles.width, grid.width, fabric.width)};
+    const Size tiles = pass.report.tiles;
+    // An op's tiles are a list, which has no shape.
+    const Size wanted = pass.report.image == Size{}
+                            ? near_square(pass.tiles.count(), fabric)
+                            : rectangle_for({std::min(tiles.height, fabric.height),
+                                             std::min(tiles.width, fabric.width)},
+                                            pass.tiles.channels, fabric);
+    grid = {std::max(grid.height, wanted.height), std::max(grid.width, wanted.width)};
   }
-  return most_tiles > 1 ? near_square(most_tiles, fabric) : grid;
+  return grid;
 }
 
 Size rectangle_for(Size grid, int64_t images, Size fabric) {

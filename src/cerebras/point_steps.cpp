@@ -65,9 +65,11 @@ class PointSteps {
 
   void operator()(const graph::ColorFormula& op) {
     using enum graph::ColorFormula::Function;
-    if (op.function == gray) return add(Kernel::gray, {code(op.rule), code(op.integral)});
-    if (op.function == saturation)
-      return add(Kernel::saturation, {code(op.rule), code(op.integral), op.amount, 1 - op.amount});
+    if (op.function == gray || op.function == saturation) {
+      add(op.function == gray ? Kernel::gray : Kernel::saturation,
+          {code(op.rule), code(op.integral), op.amount, 1 - op.amount});
+      return note_fusing(op.rule == graph::Rule::v2);
+    }
     if (op.function == hue && op.rule == graph::Rule::pillow)
       return add(Kernel::hue_pillow, {code(static_cast<int>(op.amount * 255) & 255)});
     add(Kernel::hue, {code(op.rule), code(op.function != hsv_to_rgb),
@@ -91,6 +93,9 @@ class PointSteps {
         {code(by_pixel), code(op.function), code(op.rule), code(op.integral), op.amount,
          1 - op.amount, 1 / op.amount},
         other_image(by_pixel));
+    using enum graph::Combine::Function;
+    note_fusing(op.rule == graph::Rule::v2 && (op.function == blend || op.function == sharpen));
+    if (op.function <= multiply) steps_.back().effort = 1 / info_of(Kernel::combine).operations;
   }
 
   void operator()(const graph::LookupInOperand& /*op*/) {
@@ -113,6 +118,9 @@ class PointSteps {
     step.arguments = std::move(arguments);
     step.operand = operand;
   }
+
+  /// A kernel's count of operations is mostly its fused multiply-adds, if the rule has them.
+  void note_fusing(bool fuses) { steps_.back().effort = fuses ? 1 : 0.125; }
 
   StepOperand other_image(bool by_pixel) const {
     const graph::ImageSpec& spec = point_.operand.graph->spec();

@@ -26,18 +26,28 @@ struct InputType {
   graph::ImageSpec spec;
 };
 
-/// A tensor, unless the pipeline takes only pictures, as one with ToTensor does.
-Image stand_in_for(const Transform& pipeline, const Dims& shape, DType dtype) {
-  Image input(placeholder(shape, dtype));
-  try {
-    trial_of(pipeline, input, 0);
-  } catch (const TypeError&) {
+Image stand_in_for(const Transform& pipeline, const Dims& shape, DType dtype,
+                   std::optional<bool> as_picture) {
+  const Image tensor(placeholder(shape, dtype));
+  std::vector<Image> candidates;
+  if (as_picture != true) candidates.push_back(tensor);
+  if (as_picture != false && shape.size() == 3 && tensor.channels() <= 4 && dtype == DType::uint8) {
     constexpr const char* kModes[] = {"L", "LA", "RGB", "RGBA"};
-    if (shape.size() != 3 || input.channels() > 4 || dtype != DType::uint8) throw;
-    input.kind = Kind::file;
-    input.mode = kModes[input.channels() - 1];
+    candidates.emplace_back(tensor.graph, Kind::picture, kModes[tensor.channels() - 1]);
   }
-  return input;
+  if (candidates.empty())
+    fail(kOp, "a picture is uint8 [C, H, W] of 1 to 4 channels, not ", dtype, ' ', shape);
+  std::string refusal;
+  for (const Image& input : candidates) {
+    try {
+      trial_of(pipeline, input, 0);
+      return input;
+    } catch (const TypeError& error) {
+      if (refusal.empty()) refusal = error.what();
+    }
+  }
+  fail<TypeError>(kOp, "the pipeline refuses the ", name_of(candidates[0].kind),
+                  " that input_shape ", shape, " and dtype ", dtype, " describe: ", refusal);
 }
 
 /// A step that needs its input's pixels in order to draw, or to lay them out, computes them at
@@ -125,7 +135,7 @@ struct Program::State {
 
 Program compile(const Transform& pipeline, const Dims& input_shape, const Options& options,
                 DType dtype) {
-  const Image input = stand_in_for(pipeline, input_shape, dtype);
+  const Image input = stand_in_for(pipeline, input_shape, dtype, options.picture);
   const Image drawn = trial_of(pipeline, input, 0);
   check_is_pending(input, drawn);
   auto state = std::make_shared<Program::State>(
@@ -173,7 +183,8 @@ void Program::save(const std::filesystem::path& folder, uint64_t seed) const {
   if (!state_->stand_in) return write_program(folder, state_->structure_with({}), nullptr);
   const Image drawn = trial_of(state_->own_pipeline(), *state_->stand_in, seed);
   check_is_pending(*state_->stand_in, drawn);
-  const Job job = plan(drawn.graph, state_->room);
+  Job job = plan(drawn.graph, state_->room);
+  job.follows_pillow = state_->stand_in->kind == Kind::picture;
   write_program(folder, state_->structure_with(job.kernels), &job);
 }
 

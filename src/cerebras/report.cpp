@@ -79,7 +79,7 @@ std::ostream& operator<<(std::ostream& out, const Report& report) {
              << report.downloaded_bytes() << " downloaded, " << report.wavelets_per_link()
              << " wavelets per link, about " << report.operations_per_pe()
              << " float operations per PE\nestimate for a full wafer, not measured: "
-             << counted(report.estimated_images_at_once(), "image") << " at once, and at most "
+             << counted(report.estimated_images_at_once(), "image") << " at once, and about "
              << concat(std::setprecision(2), rate)
              << " a second\n  (one float operation a cycle at 850 MHz and no waiting; the host "
                 "would have to upload "

@@ -2,6 +2,7 @@
 // one region and some channels, and gives that patch's share of some bins.
 
 #include <algorithm>
+#include <cmath>
 
 #include "cerebras/op_jobs.h"
 #include "cerebras/planner.h"
@@ -78,9 +79,12 @@ void add_filter(PassBuilder& pass, const std::vector<RegionPatch>& patches, Axis
   });
   const int64_t weights = pass.upload_table(By::row, bins * side, [&](int64_t patch, auto to) {
     for_each_bin(patch, [&](int i, Interval span, const Strip& strip, const auto& taps) {
-      for (const auto& tap : taps)
-        if (strip.holds(tap.index))
-          to[i * side + tap.index - strip.first - span.begin] += tap.weight;
+      std::fill_n(&to[i * side], side, NAN);
+      for (const auto& tap : taps) {
+        if (!strip.holds(tap.index)) continue;
+        float& weight = to[i * side + tap.index - strip.first - span.begin];
+        weight = std::isnan(weight) ? tap.weight : weight + tap.weight;
+      }
     });
   });
   Instruction filter = FilterCall{axis, bins, spans, weights, side, side}.on(pass.shape());

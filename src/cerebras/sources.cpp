@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "cerebras/templates.h"
 #include "pyflame_vision/core/error.h"
 
@@ -44,20 +47,33 @@ std::string dimensions_around(Size rectangle) {
   return concat(fabric.width, ',', fabric.height);
 }
 
+std::string layout_program(const Structure& structure) {
+  const bool exchanges = structure.kernels[static_cast<size_t>(Kernel::exchange)];
+  return filled("layout.csl", {{"WIDTH", concat(structure.rectangle.width)},
+                               {"HEIGHT", concat(structure.rectangle.height)},
+                               {"EXCHANGES", exchanges ? "1" : "0"}});
+}
+
 }  // namespace
 
+int32_t digest_of(const Structure& structure) {
+  const std::string text = layout_program(structure) + pe_program(structure);
+  return static_cast<int32_t>(XXH32(text.data(), text.size(), 0) >> 1);
+}
+
 std::string cslc_command(const Structure& structure) {
+  // The official programs' layouts go up to 12x12 PEs without raising the limit on loops.
+  const bool loops_long = std::max(structure.rectangle.height, structure.rectangle.width) > 12;
   return concat("cslc --arch=", name_of(structure.arch),
                 " layout.csl --fabric-dims=", dimensions_around(structure.rectangle),
-                " --fabric-offsets=4,1 --memcpy --channels=1 -o out");
+                " --fabric-offsets=4,1 --params=STRUCTURE:", digest_of(structure),
+                loops_long ? " --max-inlined-iterations=1000000" : "",
+                " --memcpy --channels=1 -o out");
 }
 
 Sources generate(const Structure& structure) {
-  const bool exchanges = structure.kernels[static_cast<size_t>(Kernel::exchange)];
   return {
-      {"layout.csl", filled("layout.csl", {{"WIDTH", concat(structure.rectangle.width)},
-                                           {"HEIGHT", concat(structure.rectangle.height)},
-                                           {"EXCHANGES", exchanges ? "1" : "0"}})},
+      {"layout.csl", layout_program(structure)},
       {"pe.csl", pe_program(structure)},
       {"compile.sh",
        filled("compile.sh", {{"WHOLE_FABRIC", dimensions_around(largest_rectangle(structure.arch))},

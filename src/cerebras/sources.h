@@ -24,6 +24,8 @@ struct Structure {
 using Sources = std::map<std::string, std::string>;
 
 Sources generate(const Structure& structure);
+/// Differs between programs, so that a job is never run on another one's build.
+int32_t digest_of(const Structure& structure);
 /// The one that compile.sh runs for the simulator.
 std::string cslc_command(const Structure& structure);
 

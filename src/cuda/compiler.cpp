@@ -9,6 +9,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "core/cache_folder.h"
 #include "cuda/library.h"
 #include "pyflame_vision/core/file.h"
 
@@ -110,15 +111,8 @@ class Nvrtc {
 class CacheEntry {
  public:
   explicit CacheEntry(const std::string& key) {
-    const char* own = std::getenv("PYFLAME_VISION_CACHE");
-    const char* shared = std::getenv("XDG_CACHE_HOME");
-    const char* home = std::getenv("HOME");
-    if (own == nullptr && shared == nullptr && home == nullptr) return;
-    const fs::path root =
-        own != nullptr
-            ? own
-            : (shared != nullptr ? fs::path(shared) : fs::path(home) / ".cache") / "pyflame_vision";
-    path_ = root / "kernels-v1" / digest_of(key);
+    if (const fs::path root = cache_folder(); !root.empty())
+      path_ = root / "kernels-v1" / digest_of(key);
   }
 
   // The cache only saves time, so none of its failures is an error.

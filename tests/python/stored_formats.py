@@ -6,6 +6,7 @@ A sample is never written again. When a format changes, its version rises and it
 import json
 import os
 import pickle
+import shutil
 import tempfile
 import time
 from pathlib import Path
@@ -14,7 +15,7 @@ import numpy as np
 from support import APIS, ROOT
 from transform_table import CLASSES
 
-from pyflame_vision import Generator, Tensor, models, nn, tv_tensors
+from pyflame_vision import Generator, Tensor, cerebras, models, nn, tv_tensors
 from pyflame_vision._cli import main
 from pyflame_vision.datasets import DecodedCache, ImageFolder
 from pyflame_vision.transforms import v2
@@ -69,6 +70,10 @@ def weights():
     return {"fc.weight": np.float32([[1.5, -2], [3, 4]]), "steps": np.array(7), "levels": PIXELS}
 
 
+def wafer_pipeline():
+    return v2.Compose([v2.Resize((7, 8)), v2.RandomInvert(1)])
+
+
 def write_source(folder):
     """Three images in two classes, the same to the byte and the second on every machine."""
     for index, name in enumerate(("a/0.ppm", "a/1.ppm", "b/2.ppm")):
@@ -83,6 +88,11 @@ def _write_cache(path, source):
     list(ImageFolder(source, cache=DecodedCache(path, 10**6)))
 
 
+def _write_wafer_program(path, scratch):
+    cerebras.compile(wafer_pipeline(), (3, 4, 5), grid=(1, 2)).save(scratch / "program")
+    shutil.make_archive(path.with_suffix(""), "zip", scratch / "program")
+
+
 _WRITERS = {
     "transforms_v1.pickle": lambda path, _: path.write_bytes(pickle.dumps(transforms(), 4)),
     "tensors_v1.pickle": lambda path, _: path.write_bytes(pickle.dumps(tensors(), 4)),
@@ -90,6 +100,7 @@ _WRITERS = {
     "generator_v1.json": lambda path, _: path.write_text(json.dumps(generator().get_state())),
     "weights.safetensors": lambda path, _: models.save_weights(weights(), path),
     "decoded_cache_v1": _write_cache,
+    "wafer_program_v1.zip": _write_wafer_program,
     "preprocess_v1": lambda path, source: main(
         ["preprocess", str(source), str(path), *PREPROCESS_OPTIONS]
     ),

@@ -37,6 +37,8 @@ def test_every_transform(name):
     image = torch.from_numpy(np.array(photo("chelsea").resize((43, 37)))).permute(2, 0, 1)
     program = cerebras.compile(pipeline, image.shape, grid=(2, 3))
     assert_as_on_cpu(program, pipeline, image, ONE_LEVEL, seeds=range(3))
+    last = program.last_run
+    assert 0.5 < last.report.operations_per_pe / last.operations_per_pe < 2
 
 
 @pytest.mark.parametrize("mode", ["nearest", "bilinear", "bicubic"])
@@ -158,6 +160,18 @@ def test_optimal_layout():
     assert (plain.passes[0].halo, padded.passes[0].halo) == ((0, 0), (4, 4))
 
 
+def test_the_default_grid_has_room_for_every_set_of_channels():
+    assert cerebras.optimal_layout(56, 56, 256).passes[0].rounds == 1
+    assert {each.rounds for each in cerebras.optimal_layout(224, 224, halo=60).passes} == {1}
+    pipeline, image = T.Resize(17), noise(23, 40, 60)
+    program = cerebras.compile(pipeline, image.shape, memory=16384)
+    (only,) = program.report.passes
+    assert only.slabs > 1
+    assert (only.rounds, min(only.halo)) == (1, 1)
+    assert_as_on_cpu(program, pipeline, image, EXACT)
+    assert_as_on_cpu(program, pipeline, noise(23, 70, 30), EXACT)
+
+
 def test_a_full_wafer_is_planned_and_saved(tmp_path):
     chain = T.Compose([T.Resize(256), T.CenterCrop(224), T.ToDtype(torch.float32, scale=True)])
     program = cerebras.compile(T.Compose([chain, T.Normalize(MEAN, STD)]), (9000, 3, 375, 500))
@@ -191,6 +205,9 @@ def test_a_chain_too_large_for_a_pe_is_split():
         (T.JPEG(50), {}, TypeError, "no wafer kernel"),
         (T.Patchify(4), {}, TypeError, "Patchify"),
         (T.Compose([T.Lambda(abs)]), {}, TypeError, "Lambda runs Python code"),
+        (ops.nms, {}, TypeError, "ops.NMS; got nms"),
+        (T.Normalize(MEAN, STD), {}, TypeError, "and dtype uint8 describe"),
+        (T.Resize(4), {"picture": True, "dtype": "float32"}, ValidationError, "a picture is uint8"),
         (ops.RoIPool(2), {}, TypeError, "RoIPool"),
     ],
 )

@@ -64,6 +64,14 @@ def test_nms(count, side, threshold):
     assert_same(on_wafer(op, boxes, scores, grid=(2, 2)), op(boxes, scores))
 
 
+def test_roi_align_reads_no_pixel_between_its_samples():
+    features, op = floats(1, 1, 30, 30), ops.RoIAlign(2, 1, 2)
+    features[0, 0, 6, 6] = np.nan
+    region = np.float32([[0, 0, 0, 24, 24]])
+    assert np.isfinite(op(features, region)).all()
+    assert_same(on_wafer(op, features, region), op(features, region))
+
+
 def test_nothing_to_do():
     features = floats(1, 2, 5, 5)
     assert on_wafer(ops.RoIAlign(2), features, floats(0, 5)).shape == (0, 2, 2, 2)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from csl_gate import EXCEPTIONS, gate_forms
 from PIL import Image
-from support import MEAN, STD, photo
+from support import MEAN, ROOT, STD, photo
 from wafer_support import pixels, result_of_folder, run_folder
 
 import pyflame_vision as pfv
@@ -14,6 +14,7 @@ import pyflame_vision.transforms as T1
 import pyflame_vision.transforms.v2 as T
 from pyflame_vision import _csl, cerebras, ops
 
+GATE_FORMS = ROOT / "tests/data/csl_gate_forms.txt"
 BLUR = T.Compose([T.Resize((21, 26)), T.GaussianBlur(5, 1.5)])
 
 # Our uses of an operator or a builtin that the official programs have with other operands.
@@ -105,16 +106,37 @@ def test_damage_changes_the_pixels(saved, damage):
 
 
 def test_the_host_script_refuses_what_does_not_fit(saved):
+    def refusal(*arguments):
+        process = run_folder(saved, *arguments, compiles=not (saved / "out").exists())
+        assert process.returncode == 1
+        return process.stderr
+
     np.save(saved / "input.npy", pixels(30, 33, 3))
-    assert (
-        "the job is for uint8 of the shape (3, 30, 33)"
-        in run_folder(saved, "--input", "input.npy").stderr
-    )
+    assert "the job is for uint8 of the shape (3, 30, 33)" in refusal("--input", "input.npy")
+    np.full(3 * 30 * 33, 1000, np.float32).tofile(saved / "input.f32")
+    assert "0 of them uint8" in refusal("--input", "input.f32")
+    Image.fromarray(np.full((30, 33), 1000, np.uint16)).save(saved / "deep.png")
+    assert "deep.png is uint16" in refusal("--input", "deep.png")
+    assert "must end in .npy" in refusal("--output", "result.png")
+    cerebras.compile(T.RandomInvert(1), (3, 30, 33), grid=(2, 3)).save(saved)
+    assert "does not hold a build of this job's program" in refusal()
     (saved / "job.bin").write_bytes(b"cut")
-    assert "has 3 bytes" in run_folder(saved, "--input", "input.npy").stderr
+    assert "has 3 bytes" in refusal()
+
+
+def test_a_job_for_a_picture_follows_pillow(tmp_path):
+    turn = T.Compose([T.RandomRotation((20, 20), T.InterpolationMode.BILINEAR), T.ToImage()])
+    picture = Image.fromarray(pixels(20, 25, 3))
+    picture.save(tmp_path / "noise.png")
+    for as_picture in (False, True):
+        cerebras.compile(turn, (3, 20, 25), picture=as_picture).save(tmp_path / "program")
+        process = run_folder(tmp_path / "program", "--input", "../noise.png")
+        error = np.load(tmp_path / "program/result.npy") - np.asarray(turn(picture)).astype(int)
+        assert (not error.any()) == as_picture == ("taken as a tensor" not in process.stderr)
 
 
 def test_run_uses_the_sdk_where_there_is_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYFLAME_VISION_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("PATH", _csl.environment(tmp_path)["PATH"])
     pipeline, image = T.RandomResizedCrop(9), pixels(20, 30, 3)
     program, before = cerebras.compile(pipeline, (3, 20, 30), grid=(1, 2)), cerebras.compilations()
@@ -131,9 +153,13 @@ def test_run_uses_the_sdk_where_there_is_one(tmp_path, monkeypatch):
         cerebras.compile(pipeline, (3, 20, 30), grid=(1, 3)).run(image)
 
 
+def test_the_list_of_forms_is_that_of_the_official_programs():
+    assert GATE_FORMS.read_text().splitlines() == sorted(gate_forms())
+
+
 @pytest.mark.parametrize("arch", ["wse2", "wse3"])
 def test_only_forms_of_the_official_programs_are_emitted(arch, tmp_path):
-    allowed, used = gate_forms(), set()
+    allowed, used = set(GATE_FORMS.read_text().splitlines()), set()
     steps = [
         T.RandomResizedCrop(9),
         T.RandAugment(),

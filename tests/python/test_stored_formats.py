@@ -16,6 +16,7 @@ import torch
 from dataset_support import files_in
 from stored_formats import DATA, PIXELS
 from support import noise, values
+from wafer_support import result_of_folder
 
 from pyflame_vision import Generator, Tensor, models, tv_tensors
 from pyflame_vision.datasets import DecodedCache
@@ -95,3 +96,11 @@ def test_a_preprocessed_folder_resumes(cli):
         *(np.load(f"{f}/images-00001.npy") for f in ("out", DATA / "preprocess_v1"))
     )
     assert files_in(Path("out")).keys() == stored.keys()
+
+
+def test_an_exported_wafer_program(tmp_path):
+    shutil.unpack_archive(DATA / "wafer_program_v1.zip", tmp_path / "program")
+    got = result_of_folder(tmp_path / "program", PIXELS.transpose(2, 0, 1))
+    np.testing.assert_array_equal(
+        got.transpose(1, 2, 0), made.wafer_pipeline()(PIXELS), strict=True
+    )

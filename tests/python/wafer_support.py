@@ -11,10 +11,10 @@ def pixels(*shape, seed=0):
     return np.random.default_rng(seed).integers(0, 256, shape, np.uint8)
 
 
-def run_folder(folder, *arguments, **variables):
+def run_folder(folder, *arguments, compiles=True, **variables):
     """Runs compile.sh and run.py as a user of the SDK would, and returns the finished process."""
     environment = {**_csl.environment(folder.parent / "bin"), **variables}
-    script = 'sh compile.sh && cs_python run.py "$@"'
+    script = "sh compile.sh && " * compiles + 'cs_python run.py "$@"'
     command = ["sh", "-c", script, "sh", *map(str, arguments)]
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
 

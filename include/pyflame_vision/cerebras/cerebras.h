@@ -38,6 +38,9 @@ struct Options {
   int64_t memory = 34 * 1024;
   /// Whether neighbours swap the edges that a filter reads. If not, the host sends them twice.
   bool halo_exchange = true;
+  /// Whether a saved job follows Pillow's rules, for one [C, H, W] picture, or those for tensors.
+  /// By default, Pillow's if the pipeline takes no tensor.
+  std::optional<bool> picture = {};
 };
 
 enum class Executor : uint8_t {

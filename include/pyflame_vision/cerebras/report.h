@@ -53,7 +53,7 @@ struct Report {
   int64_t operations_per_pe() const;
 
   /// Estimates for a full wafer: the grids that fit on it, and their rate if a PE did one float
-  /// operation in each cycle at 850 MHz and never waited. That is an upper bound.
+  /// operation in each cycle at 850 MHz and never waited. A host could not feed that.
   int64_t estimated_images_at_once() const;
   double estimated_images_per_second() const;
 };

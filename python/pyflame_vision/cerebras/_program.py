@@ -139,12 +139,25 @@ def _native_pair(op: _WaferOp, inputs: tuple[Any, ...]) -> tuple[_core.Tensor, _
     return op._native_inputs(*inputs)
 
 
-def _options(arch: Any, grid: Any, fabric: Any, memory: Any, exchange: Any) -> _core.WaferOptions:
+def _options(
+    arch: Any,
+    memory: Any,
+    grid: Any = None,
+    fabric: Any = None,
+    exchange: Any = True,
+    picture: Any = None,
+) -> _core.WaferOptions:
     def sides(value: Any) -> tuple[int, int] | None:
         return None if value is None else parse.size_pair(_OP, value)
 
-    bytes_per_pe = parse.integer(_OP, "memory", memory)
-    return _core.WaferOptions(str(arch), sides(grid), sides(fabric), bytes_per_pe, bool(exchange))
+    return _core.WaferOptions(
+        str(arch),
+        sides(grid),
+        sides(fabric),
+        parse.integer(_OP, "memory", memory),
+        bool(exchange),
+        None if picture is None else bool(picture),
+    )
 
 
 def compile(
@@ -157,22 +170,24 @@ def compile(
     fabric: tuple[int, int] | None = None,
     memory: int = _MEMORY,
     halo_exchange: bool = True,
+    picture: bool | None = None,
 ) -> Program:
     """A wafer program for a transform, or for an `ops.GridSample`, `ops.RoIAlign` or `ops.NMS`.
 
     `input_shape` is [..., C, H, W], or that of an op's first input. `grid` is the (rows, columns)
     of PEs that share one image: by default one for each tile, and fewer take turns. A batch gets as
     many copies of the grid as `fabric` holds. Each PE has `memory` bytes of data. Without
-    `halo_exchange`, the host sends overlapping tiles.
+    `halo_exchange`, the host sends overlapping tiles. With `picture`, a saved job follows Pillow's
+    rules instead of those for tensors, as it does anyway if the pipeline takes no tensor.
     """
-    options = _options(arch, grid, fabric, memory, halo_exchange)
+    options = _options(arch, memory, grid, fabric, halo_exchange, picture)
     shape = shape_of(_OP, input_shape)
     if isinstance(pipeline, _WaferOp):
         return Program(_core.compile_op_for_wafer(pipeline._rule(), shape, options), pipeline)
-    if isinstance(pipeline, ops._base.Op) or not callable(pipeline):
+    if not callable(pipeline) or str(pipeline.__module__).startswith(ops.__name__):
         raise TypeError(
             f"[{_OP}] it takes a transform, or an ops.GridSample, ops.RoIAlign or ops.NMS; "
-            f"got {type(pipeline).__name__}"
+            f"got {getattr(pipeline, '__name__', type(pipeline).__name__)}"
         )
     step = whole_step(_OP, "a wafer cannot run", pipeline)
     return Program(_core.compile_for_wafer(step, shape, options, native_dtype(dtype)), step)
@@ -190,7 +205,7 @@ def optimal_layout(
     """The fewest PEs that hold an image at once, where its filters reach `halo` pixels each way."""
     size = parse.size_pair(_OP, (height, width))
     counts = parse.integer(_OP, "channels", channels), parse.integer(_OP, "halo", halo)
-    return report_of(_core.optimal_layout(size, *counts, _options(arch, None, None, memory, True)))
+    return report_of(_core.optimal_layout(size, *counts, _options(arch, memory)))
 
 
 def sdk_path() -> Path | None:

@@ -53,8 +53,8 @@ def whole_step(op: str, obstacle: str, transform: Any) -> _core.Transform:
         part = _python_part(transform)
         name = getattr(part, "__qualname__", type(part).__qualname__)
         raise TypeError(
-            f"[{op}] {name} runs Python code, which {obstacle}; use only the library's own "
-            "transforms, without subclasses, patches or hooks"
+            f"[{op}] {name} runs Python code, which {obstacle}; so do subclasses, patches and "
+            "hooks, and the transforms that make or mix several images"
         )
     return step
 

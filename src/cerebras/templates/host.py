@@ -46,24 +46,46 @@ def read_job(path: Path) -> Any:
     return json.loads(path.read_text(), object_hook=array)
 
 
+def check_build(folder: Path, job: Any) -> None:
+    facts = folder / "out.json"
+    params = json.loads(facts.read_text())["params"] if facts.exists() else {}
+    if int(params.get("STRUCTURE", -1)) != job["structure"]:
+        sys.exit(f"{folder} does not hold a build of this job's program; run compile.sh")
+
+
+def read_picture(path: Path, channels: int) -> Any:
+    from PIL import Image
+
+    with Image.open(path) as picture:
+        is_deep = picture.mode.startswith(("I", "F"))  # Converting would clip it.
+        mode = {1: "L", 2: "LA", 4: "RGBA"}.get(channels, "RGB")
+        pixels = np.asarray(picture if is_deep else picture.convert(mode))
+    return np.atleast_3d(pixels).transpose(2, 0, 1)
+
+
 def read_input(path: Path | None, wanted: Any) -> Any:
-    shape = tuple(wanted["shape"])
+    shape, dtype = tuple(wanted["shape"]), wanted["dtype"]
+    needed = f"the job is for {dtype} of the shape {shape}"
     if path is None:
-        sys.exit(f"--input is needed: {wanted['dtype']} of the shape {shape}")
+        sys.exit(f"--input is needed: {needed}")
     if path.suffix == ".f32":
-        return np.fromfile(path, "<f4").reshape(shape)
+        pixels = np.fromfile(path, "<f4")
+        with np.errstate(all="ignore"):
+            is_held = (pixels.astype(dtype) == pixels) | (np.isnan(pixels) & ("float" in dtype))
+        if pixels.size != np.prod(shape) or not is_held.all():
+            sys.exit(f"{path} has {pixels.size} values, {is_held.sum()} of them {dtype}; {needed}")
+        return pixels
     if path.suffix == ".npy":
         pixels = np.load(path)
     else:
-        from PIL import Image
-
-        picture = Image.open(path).convert({1: "L", 4: "RGBA"}.get(shape[-3], "RGB"))
-        pixels = np.atleast_3d(np.asarray(picture)).transpose(2, 0, 1)
-    if (pixels.shape, pixels.dtype.name) != (shape, wanted["dtype"]):
-        sys.exit(
-            f"{path} is {pixels.dtype} of the shape {pixels.shape}; "
-            f"the job is for {wanted['dtype']} of the shape {shape}"
-        )
+        pixels = read_picture(path, shape[-3])
+        if wanted["rules"] == "tensor":
+            print(
+                f"{path} is taken as a tensor; for Pillow's pixels, compile for a picture",
+                file=sys.stderr,
+            )
+    if (pixels.shape, pixels.dtype.name) != (shape, dtype):
+        sys.exit(f"{path} is {pixels.dtype} of the shape {pixels.shape}; {needed}")
     return pixels
 
 
@@ -164,7 +186,10 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=Path("result.npy"), help=".npy or .f32")
     arguments = parser.parse_args()
 
+    if arguments.output.suffix not in (".npy", ".f32"):
+        sys.exit(f"--output is {arguments.output}; it must end in .npy or .f32")
     job = read_job(arguments.job)
+    check_build(Path(arguments.name), job)
     planes = []
     for plane in job["planes"]:
         shape = plane["images"], plane["size"]
@@ -188,4 +213,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except OSError as error:
+        sys.exit(str(error))
