@@ -47,7 +47,8 @@ Sampling sampling_of(const graph::Warp& warp) {
       across[x] = pillow ? with_fraction(columns, inside) : weighted(columns);
     }
   };
-  return {Taps, Taps == 1 ? 0 : pillow ? 1 : Taps, locate};
+  if (pillow) return {Taps, 1, locate};
+  return {Taps, Taps == 1 ? 0 : Taps, locate};
 }
 
 template <int Taps>

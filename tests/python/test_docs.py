@@ -31,3 +31,19 @@ def test_the_demo(image_folder, tmp_path):
     arguments = ("--data", image_folder / "coffee", "--sheet", sheet)
     assert "images per second: 8 files" in run_python(code, ROOT / "examples/demo.py", *arguments)
     assert sheet.exists()
+
+
+def test_the_step_in_the_docs_is_the_one_that_is_compiled():
+    (example,) = re.findall(r"```cpp\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.S)
+    assert example in (ROOT / "tests/cpp/own_step_test.cpp").read_text()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
