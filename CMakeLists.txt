@@ -3,6 +3,8 @@ project(PyFlameVision VERSION 0.1.0 LANGUAGES CXX)
 
 option(PYFLAME_VISION_PYTHON "Build the Python extension" OFF)
 option(PYFLAME_VISION_TESTS "Build the C++ tests and examples; treat warnings as errors" OFF)
+option(PYFLAME_VISION_FUZZ "Link the fuzzers with libFuzzer; needs Clang" OFF)
+set(PYFLAME_VISION_SANITIZE "" CACHE STRING "address (with undefined behaviour) or thread")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -14,42 +16,79 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/Dependencies.cmake)
+find_package(nlohmann_json 3.9 CONFIG QUIET)
+pyflame_vision_find_plain_library(xxhash xxhash.h)
+pyflame_vision_explain_missing(advice ${PYFLAME_VISION_LIBRARIES} nlohmann_json::nlohmann_json xxhash::xxhash)
+if(advice)
+  message(FATAL_ERROR "${advice}")
+endif()
 
 # Every multiply-add that fuses is written as one, so that all machines give the same bits.
 add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math)
 # GCC 12 drops the rounding from a pair of double -> float -> double casts when it vectorises them.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
+if(SKBUILD)
+  # So that a wheel's error messages do not name the folder that it was built in.
+  add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+endif()
 set(PYFLAME_VISION_WARNINGS -Wall -Wextra $<$<BOOL:${PYFLAME_VISION_TESTS}>:-Werror>)
 if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # It takes joined source files for headers.
   list(APPEND PYFLAME_VISION_WARNINGS -Wno-subobject-linkage)
 endif()
 
+# The kernels need a vector length that is known when they are compiled, and SSSE3 is long gone.
+set(disabled_targets HWY_SSSE3 HWY_AVX3_DL HWY_SVE HWY_SVE2 HWY_SVE_256 HWY_SVE2_128 HWY_RVV)
+if(PYFLAME_VISION_SANITIZE)
+  include(cmake/Sanitizers.cmake)
+endif()
+list(JOIN disabled_targets | disabled_targets)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 include(cmake/EmbeddedSources.cmake)
 add_library(pyflame_vision STATIC ${sources} ${embedded_sources})
 add_library(PyFlameVision::pyflame_vision ALIAS pyflame_vision)
-target_include_directories(pyflame_vision PUBLIC include PRIVATE src)
-target_include_directories(pyflame_vision SYSTEM PRIVATE ${xxhash_FOUND})
+target_include_directories(pyflame_vision PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
+target_include_directories(pyflame_vision SYSTEM PRIVATE ${xxhash_INCLUDE_DIR})
 target_compile_features(pyflame_vision PUBLIC cxx_std_20)
 target_compile_options(pyflame_vision PRIVATE ${PYFLAME_VISION_WARNINGS})
-target_link_libraries(pyflame_vision PRIVATE hwy::hwy JPEG::JPEG PNG::PNG deflate::deflate
-                      webp::webp Threads::Threads ${CMAKE_DL_LIBS} nlohmann_json::nlohmann_json)
+target_link_libraries(pyflame_vision PRIVATE ${PYFLAME_VISION_LIBRARIES} ${CMAKE_DL_LIBS}
+                      $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 target_precompile_headers(pyflame_vision PRIVATE <algorithm> <cmath> <functional> <map> <memory>
                           <mutex> <optional> <span> <sstream> <variant> <vector>)
-# The kernels need a vector length that is known when they are compiled, and SSSE3 is long gone.
-target_compile_definitions(pyflame_vision PRIVATE
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+target_compile_definitions(pyflame_vision PRIVATE "HWY_DISABLED_TARGETS=(${disabled_targets})")
 
-# A kernel file includes itself once per target, so it cannot share a unit.
-file(GLOB_RECURSE kernels src/*_kernels.cpp)
-set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# A unity build joins each folder's files. A kernel file includes itself once per target, so it
+# stays alone.
+set_target_properties(pyflame_vision PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source ${sources})
+  cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR}/src OUTPUT_VARIABLE folder)
+  cmake_path(GET folder PARENT_PATH folder)
+  string(MAKE_C_IDENTIFIER "${folder}" folder)
+  if(NOT source MATCHES "_kernels.cpp$")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  else()
+    set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "${kernel_options}")
+  endif()
+endforeach()
+if(CMAKE_BUILD_TYPE STREQUAL Release)
+  # These are instantiated for every step, and run once per file.
+  set_source_files_properties(src/transforms/json/read.cpp src/transforms/json/write.cpp
+                              PROPERTIES COMPILE_OPTIONS -O1)
+endif()
+if(PYFLAME_VISION_FUZZ)
+  target_compile_options(pyflame_vision PRIVATE -fsanitize=fuzzer-no-link)
+endif()
 
+if(NOT SKBUILD)
+  include(cmake/Install.cmake)
+endif()
 if(PYFLAME_VISION_PYTHON)
   add_subdirectory(python/bindings)
 endif()
 if(PYFLAME_VISION_TESTS)
   enable_testing()
+  add_subdirectory(tests/fuzz)
   add_subdirectory(tests/cpp)
   add_subdirectory(tests/cuda)
   add_subdirectory(examples)

@@ -13,10 +13,25 @@ LIBRARIES := g++ libhwy-dev libjpeg62-turbo-dev libpng-dev libdeflate-dev libweb
 CHECKERS := libgtest-dev clang-format clang-tidy
 # SPDL, a peer in the benchmarks, decodes with these.
 FFMPEG := libavdevice-dev
+CLANG := clang libclang-rt-dev llvm
+ARM64_TOOLS := g++-aarch64-linux-gnu qemu-user
+ARM64_LIBRARIES := $(filter-out g++,$(LIBRARIES)) libgtest-dev libhwy1 libjpeg62-turbo libpng16-16 \
+  libdeflate0 libwebp7 zlib1g zlib1g-dev
+QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu \
+  -E LD_LIBRARY_PATH=/usr/aarch64-linux-gnu/lib:build/aarch64/libraries/lib/aarch64-linux-gnu
+# CPU time for each fuzzer.
+FUZZ_SECONDS ?= 600
 STAND_IN := $(BUILD)/tests/cuda/libstand_in_cuda_sanitized.so
 CXX_FILES = $(shell find include src python/bindings tests examples -name '*.h' -o -name '*.cpp')
 
-.PHONY: build demo gallery test test-cpp test-python test-gpu test-wafer lint format bench bench-gpu build-checked clean
+# $(call variant,FOLDER,OPTIONS,TARGETS) builds C++ tests in a folder of their own.
+variant = cmake -S . -B build/$(1) -G Ninja -DPYFLAME_VISION_TESTS=ON -DCMAKE_UNITY_BUILD=ON $(2) \
+  $(CMAKE_FLAGS) --log-level=WARNING && cmake --build build/$(1) --parallel $$(nproc) --target $(3)
+sanitized = $(call variant,$(1),-DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Sanitize \
+  -DPYFLAME_VISION_SANITIZE=$(1) $(if $(filter address,$(1)),-DPYFLAME_VISION_FUZZ=ON),$(2))
+
+.PHONY: build build-checked clang demo gallery bench bench-gpu wheel lint format clean
+.PHONY: test test-cpp test-python test-gpu test-wafer test-install test-aarch64 sanitize fuzz
 
 build: .venv/group-build
 	tools/system-packages $(LIBRARIES)
@@ -60,6 +75,39 @@ test-wafer: build-checked
 test-python: build-checked
 	$(BIN)/pytest -q
 
+wheel: .venv/group-wheel
+	tools/system-packages $(LIBRARIES)
+	$(BIN)/python tools/make_wheel.py dist
+
+test-install: wheel .venv/group-test
+	$(BIN)/pytest -q --timeout=0 tests/install
+
+test-aarch64: build-checked build/aarch64/libraries/usr
+	tools/system-packages $(ARM64_TOOLS)
+	$(call variant,aarch64,--toolchain cmake/Aarch64.cmake,cpp_tests conformance_digests)
+	cmake --build $(BUILD) --target conformance_digests
+	$(QEMU) build/aarch64/tests/cpp/cpp_tests --gtest_brief=1
+	$(QEMU) build/aarch64/tests/cpp/conformance_digests > build/aarch64/digests
+	$(BUILD)/tests/cpp/conformance_digests | diff - build/aarch64/digests
+	@echo "$$(wc -l < build/aarch64/digests) cases have the same pixels on both architectures"
+
+build/aarch64/libraries/usr:
+	tools/arm64-libraries build/aarch64/libraries $(ARM64_LIBRARIES)
+
+sanitize: clang
+	$(call sanitized,address,cpp_tests)
+	build/address/tests/cpp/cpp_tests --gtest_brief=1
+	$(call sanitized,thread,cpp_tests)
+	build/thread/tests/cpp/cpp_tests --gtest_brief=1
+
+fuzz: clang build-checked
+	$(call sanitized,address,fuzzer)
+	$(BIN)/python tests/fuzz/seeds.py build/address/corpus
+	$(BIN)/python tools/fuzz.py build/address $(FUZZERS) --seconds $(FUZZ_SECONDS)
+
+clang: .venv/group-build
+	tools/system-packages $(LIBRARIES) libgtest-dev $(CLANG)
+
 lint: build-checked
 	$(BIN)/ruff format --check --quiet
 	$(BIN)/ruff check --quiet
@@ -73,7 +121,7 @@ format: .venv/group-test
 	@clang-format -i $(CXX_FILES)
 
 clean:
-	rm -rf build .venv python/pyflame_vision/_core*
+	rm -rf build dist .venv python/pyflame_vision/_core*
 
 .venv/bin/uv:
 	$(PYTHON) -m venv .venv

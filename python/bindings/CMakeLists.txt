@@ -12,12 +12,11 @@ target_precompile_headers(_core PRIVATE bindings.h)
 # A wheel's build stays in the build folder. A developer's goes beside the Python sources.
 if(SKBUILD)
   set(package ${CMAKE_CURRENT_BINARY_DIR})
+  install(TARGETS _core LIBRARY DESTINATION pyflame_vision)
+  install(FILES ${package}/_core.pyi DESTINATION pyflame_vision)
 else()
   set(package ${PROJECT_SOURCE_DIR}/python/pyflame_vision)
 endif()
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 nanobind_add_stub(core_stub MODULE _core OUTPUT ${package}/_core.pyi PYTHON_PATH ${package}
                   PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt DEPENDS _core stub_patterns.txt)
-
-install(TARGETS _core LIBRARY DESTINATION pyflame_vision)
-install(FILES ${package}/_core.pyi DESTINATION pyflame_vision)

@@ -1,9 +1,11 @@
 #include "core/block_pool.h"
 
+#include <hwy/base.h>
 #include <sys/mman.h>
 
 #include <algorithm>
 #include <bit>
+#include <cstdint>
 #include <cstdlib>
 #include <deque>
 #include <new>
@@ -14,7 +16,11 @@ namespace pyflame_vision {
 namespace {
 
 constexpr size_t kAlignment = 64;
+#if HWY_IS_ASAN
+constexpr size_t kSmallestPooled = SIZE_MAX;  // A sanitizer must see each block's size and its end.
+#else
 constexpr size_t kSmallestPooled = size_t{128} << 10;  // Below this malloc does not trim or unmap.
+#endif
 constexpr size_t kHugePage = size_t{2} << 20;
 constexpr size_t kMostIdleBytes = size_t{192} << 20;
 constexpr size_t kMostIdleBlocks = 16;

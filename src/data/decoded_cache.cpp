@@ -69,7 +69,7 @@ std::optional<Tensor> look_up(CacheTable& table, const DecodedCache::Key& key) {
   const Dims shape{record.height, record.width, record.channels};
   // Reading a mapping past the end of its file would kill the process.
   const int64_t file_size = table.files.pixel_bytes();
-  if (std::min<int64_t>({record.height, record.width, record.channels, record.offset + 1}) < 1 ||
+  if (std::min<int64_t>({record.height, record.width, record.channels}) < 1 || record.offset < 0 ||
       shape.product() > file_size - record.offset) {
     table.forget(key);
     return std::nullopt;

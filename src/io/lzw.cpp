@@ -75,7 +75,8 @@ bool decode_gif_lzw(std::vector<uint8_t> codes, int index_bits, std::span<uint8_
   return decode_lzw<false>(codes, index_bits, out);
 }
 
-bool decode_tiff_lzw(std::vector<uint8_t> codes, std::span<uint8_t> out) {
+// Inlined, it draws a false -Wfree-nonheap-object from GCC 12.
+[[gnu::noinline]] bool decode_tiff_lzw(std::vector<uint8_t> codes, std::span<uint8_t> out) {
   // Without a leading clear code, it is the obsolete variant with GIF's bit order.
   return !codes.empty() && codes[0] == 0x80 && decode_lzw<true>(codes, 8, out);
 }

@@ -45,7 +45,10 @@ class CaseMaker {
       case 2: return Image(pixels({height, width, channels}), Kind::array);
       case 3:
         return Image(pixels({height, width, channels + 1}).narrow(2, 0, channels), Kind::array);
-      case 4: return Image(reversed(pixels({height, width, channels}), below(3)), Kind::array);
+      case 4: {
+        const int axis = below(3);  // Compilers evaluate a call's arguments in different orders.
+        return Image(reversed(pixels({height, width, channels}), axis), Kind::array);
+      }
       case 5: return Image(noise({height, width, 4}, DType::uint8, random_), Kind::picture, "RGBA");
       default:
         return {graph::Graph(std::make_shared<StreamedImage>(pixels({height, width, channels}))),
@@ -160,9 +163,10 @@ class CaseMaker {
       image = Transform(Normalize{{random_.unit()}, {0.5 + random_.unit()}})(std::move(image));
       return;
     }
+    const Api rules = api();
     rescale(image,
             one_of({DType::uint8, DType::float32, DType::float32, DType::bfloat16, DType::float16}),
-            one_of({Api::v1, Api::v2}));
+            rules);
   }
 
   SampleStream random_;

@@ -6,6 +6,7 @@ namespace pyflame_vision::testing {
 namespace {
 
 TEST(Conformance, EveryVectorTargetGivesTheReferencesBits) {
+  ASSERT_FALSE(vector_targets().empty());
   for (int number = 0; number < kConformanceCases; ++number) {
     const Image image = conformance_case(number);
     const Tensor want = evaluate(image, Backend::reference);

@@ -76,7 +76,9 @@ void spread_three(const float* in, int64_t in_stride, float* __restrict out, int
   constexpr float kNear2 = kNear * kNear, kFar2 = kFar * kFar;
   constexpr float kNearScale = 1 / (2 * kNear2 * (kNear2 - kFar2)),
                   kFarScale = 1 / (2 * kFar2 * (kFar2 - kNear2));
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
   for (int64_t i = 0; i < width; ++i) {
     const float a = in[i], b = in[in_stride + i], c = in[2 * in_stride + i];
     out[i] = a * (1 / (kNear2 * kFar2));

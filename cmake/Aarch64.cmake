@@ -1,0 +1,14 @@
+# A toolchain file for Debian's cross compiler, with the libraries that tools/arm64-libraries has
+# unpacked in the build folder.
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
+
+set(CMAKE_FIND_ROOT_PATH ${CMAKE_BINARY_DIR}/libraries)
+foreach(kind INCLUDE LIBRARY PACKAGE)
+  set(CMAKE_FIND_ROOT_PATH_MODE_${kind} ONLY)
+endforeach()
+# jconfig.h is here.
+set(CMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES ${CMAKE_FIND_ROOT_PATH}/usr/include/aarch64-linux-gnu)
+# It only notes that GCC 10 changed how pairs are passed.
+set(CMAKE_CXX_FLAGS_INIT -Wno-psabi)

@@ -1,0 +1,7 @@
+include(${CMAKE_CURRENT_LIST_DIR}/Dependencies.cmake)
+pyflame_vision_explain_missing(PyFlameVision_NOT_FOUND_MESSAGE ${PYFLAME_VISION_LIBRARIES})
+if(PyFlameVision_NOT_FOUND_MESSAGE)
+  set(PyFlameVision_FOUND FALSE)
+else()
+  include(${CMAKE_CURRENT_LIST_DIR}/PyFlameVisionTargets.cmake)
+endif()

@@ -1,0 +1,150 @@
+// Image headers, EXIF, our own JPEG, PNG and uncompressed paths, and the LZW of GIF and TIFF.
+
+// clang-format off
+#include <cstdio>  // jpeglib.h needs FILE.
+#include <jpeglib.h>
+#include <libdeflate.h>
+// clang-format on
+
+#include <csetjmp>
+
+#include "io/exif.h"
+#include "pyflame_vision/io/decode.h"
+#include "pyflame_vision/io/unpack.h"
+#include "pyflame_vision/runtime/evaluate.h"
+#include "pyflame_vision/transforms/crop.h"
+#include "targets.h"
+
+namespace pyflame_vision::fuzz {
+namespace {
+
+std::string big_endian(uint32_t value) {
+  return {static_cast<char>(value >> 24), static_cast<char>(value >> 16),
+          static_cast<char>(value >> 8), static_cast<char>(value)};
+}
+
+std::string deflated(std::string_view rows) {
+  static libdeflate_compressor* const compressor = libdeflate_alloc_compressor(0);
+  std::string packed(libdeflate_zlib_compress_bound(compressor, rows.size()), '\0');
+  packed.resize(
+      libdeflate_zlib_compress(compressor, rows.data(), rows.size(), packed.data(), packed.size()));
+  return packed;
+}
+
+// Checksums would stop nearly every mutation. So they are set here, and a chunk named ROWS becomes
+// an IDAT that holds its bytes.
+std::string mended_png(std::string_view file) {
+  std::string mended(file.substr(0, 8));
+  for (file.remove_prefix(mended.size()); file.size() >= 12;) {
+    size_t length = 0;
+    for (const char byte : file.substr(0, 4)) length = length << 8 | static_cast<uint8_t>(byte);
+    if (length > file.size() - 12) break;
+    std::string chunk(file.substr(4, length + 4));
+    if (chunk.starts_with("ROWS")) chunk = "IDAT" + deflated(chunk.substr(4));
+    mended.append(big_endian(chunk.size() - 4)).append(chunk);
+    mended.append(big_endian(libdeflate_crc32(0, chunk.data(), chunk.size())));
+    file.remove_prefix(length + 12);
+  }
+  return mended.append(file);
+}
+
+// Whether libjpeg alone reads the whole of a sequential file as RGB, with no warning.
+bool decode_by_libjpeg(const std::string& file, std::string& pixels) {
+  static std::jmp_buf failure;
+  jpeg_error_mgr errors;
+  jpeg_decompress_struct session;
+  session.err = jpeg_std_error(&errors);
+  errors.error_exit = [](j_common_ptr) { std::longjmp(failure, 1); };
+  errors.emit_message = [](j_common_ptr, int level) {
+    if (level < 0) std::longjmp(failure, 1);
+  };
+  jpeg_create_decompress(&session);
+  if (setjmp(failure) != 0) {
+    jpeg_destroy_decompress(&session);
+    return false;
+  }
+  jpeg_mem_src(&session, reinterpret_cast<const uint8_t*>(file.data()), file.size());
+  jpeg_read_header(&session, TRUE);
+  if (session.progressive_mode != 0) std::longjmp(failure, 1);
+  session.out_color_space = JCS_RGB;
+  jpeg_start_decompress(&session);
+  const size_t row_bytes = size_t{3} * session.output_width;
+  pixels.resize(row_bytes * session.output_height);
+  while (session.output_scanline < session.output_height) {
+    auto* row = reinterpret_cast<uint8_t*>(&pixels[row_bytes * session.output_scanline]);
+    jpeg_read_scanlines(&session, &row, 1);
+  }
+  jpeg_finish_decompress(&session);
+  jpeg_destroy_decompress(&session);
+  return true;
+}
+
+void decode(std::string file) {
+  const uint32_t flags = take_option(file);
+  const io::ReadOptions options{.mode = static_cast<io::ImageReadMode>((flags & 7) % 5),
+                                .apply_exif_orientation = (flags & 8) != 0,
+                                .allow_truncated = (flags & 16) != 0,
+                                .reduce_to = static_cast<int>(flags >> 6) * 3};
+  const uint32_t corner = take_option(file);
+  if (file.starts_with("\x89PNG") && (flags & 32) == 0) file = mended_png(file);
+  const Image opened = io::open_image({tensor_of(file), "input"}, options);
+  const Tensor whole = io::decode_image(opened);
+
+  const auto [height, width] = opened.size();
+  const int top = static_cast<int>(corner % 16) * height / 16;
+  const int left = static_cast<int>(corner / 16) * width / 16;
+  const Size size{(height - top + 1) / 2, (width - left + 1) / 2};
+  const transforms::Transform crop = transforms::Crop{{top, left, size.height, size.width}};
+  const Tensor part = evaluate(crop(opened));
+  // What libjpeg and libwebp make up for damaged data depends on the region.
+  if (file.starts_with("RIFF") && options.allow_truncated) return;
+  if (std::string rgb; file.starts_with("\xFF\xD8")) {
+    if (options.reduce_to > 0 || !decode_by_libjpeg(file, rgb)) return;
+    if (options.mode == io::ImageReadMode::rgb && !options.apply_exif_orientation)
+      require(bytes_of(whole.move_axis(0, 2)) == rgb, "a sound JPEG has libjpeg's pixels");
+  }
+  require(bytes_of(part) == bytes_of(whole.narrow(1, top, size.height).narrow(2, left, size.width)),
+          "a decoded crop is the crop of the decoded image");
+}
+
+Size take_size(std::string& input) {
+  return {static_cast<int>(take_option(input)), static_cast<int>(take_option(input))};
+}
+
+void unpack_gif(std::string file) {
+  const Size size = take_size(file);
+  const uint32_t flags = take_option(file);
+  const auto offset = static_cast<int8_t>(take_option(file));
+  io::unpack_gif_frame(tensor_of(file), offset, size, static_cast<int>(flags & 15), flags & 16);
+}
+
+void unpack_tiff(std::string file) {
+  const Size size = take_size(file);
+  const uint32_t flags = take_option(file);
+  io::TiffStrips strips{{}, {}, take_option(file), (flags & 8) != 0, (flags & 16) != 0};
+  for (uint32_t count = take_option(file) % 4; count > 0; --count) {
+    strips.offsets.push_back(static_cast<int16_t>(take_option(file, 2)));
+    strips.lengths.push_back(static_cast<int16_t>(take_option(file, 2)));
+  }
+  io::unpack_tiff_strips(tensor_of(file), strips, size, static_cast<int>(flags & 7),
+                         (flags & 32) != 0 ? DType::uint16 : DType::uint8);
+}
+
+void read_exif(const std::string& block) {
+  const Tensor bytes = tensor_of(block);
+  const int orientation = io::exif_orientation({bytes.data<uint8_t>(), block.size()});
+  require(orientation >= 1 && orientation <= 8, "an orientation is 1 to 8");
+}
+
+}  // namespace
+
+void image(std::string input) {
+  switch (take_option(input)) {
+    case 'E': return read_exif(input);
+    case 'G': return unpack_gif(std::move(input));
+    case 'T': return unpack_tiff(std::move(input));
+    default: return decode(std::move(input));
+  }
+}
+
+}  // namespace pyflame_vision::fuzz
