@@ -61,7 +61,12 @@ class BandRows final : public Rows {
     const int first = band * band_rows_;
     const int count = std::min(band_rows_, static_cast<int>(wanted_.size()) - first);
     BandFilter::Band rows;
-    for_each_row(order_, count, [&](int i) { rows[i] = lasting(input_->read(wanted_[first + i]), i); });
+    for_each_row(order_, count, [&](int i) {
+      const Row row = input_->read(wanted_[first + i]);
+      if (!made_) is_packed_ = !row.is_planar(input_->spec()) && row.is_packed(input_->spec());
+      const bool is_usable = row.row_stride != 0 && (is_packed_ || row.pixel_stride == 1);
+      rows[i] = is_usable ? row : copy_of(row, i);
+    });
     std::fill(rows.begin() + count, rows.end(), rows[0]);
     if (!made_) {
       made_.emplace(spec(), static_cast<int>(band_in_slot_.size()) * band_rows_);
@@ -70,19 +75,19 @@ class BandRows final : public Rows {
     Row out = (*made_)[slot * band_rows_];
     out.row_stride = (*made_)[1].data - (*made_)[0].data;
     const int next = std::min(first + band_rows_, static_cast<int>(wanted_.size()) - 1);
-    prepared_->run(rows, out,
-                   rows[0].lowest(input_->spec()) + (wanted_[next] - wanted_[first]) * rows[0].row_stride);
+    prepared_->run(
+        rows, out,
+        rows[0].lowest(input_->spec()) + (wanted_[next] - wanted_[first]) * rows[0].row_stride);
     band_in_slot_[slot] = band;
   }
 
   /// A planar or packed row that outlasts the next read.
-  Row lasting(const Row& row, int index) {
+  Row copy_of(const Row& row, int index) {
     const ImageSpec& in = input_->spec();
-    const bool is_packed = !row.is_planar(in) && row.is_packed(in);
-    if (row.row_stride != 0 && (is_packed || row.is_planar(in))) return row;
-    if (!copies_) copies_.emplace(ImageSpec{is_packed ? 4 : in.channels, in.size, in.dtype}, band_rows_);
+    if (!copies_)
+      copies_.emplace(ImageSpec{is_packed_ ? 4 : in.channels, in.size, in.dtype}, band_rows_);
     const Row copy = (*copies_)[index];
-    if (!is_packed) {
+    if (!is_packed_) {
       copy_row(row, copy, in);
       return copy;
     }
@@ -100,6 +105,7 @@ class BandRows final : public Rows {
   std::vector<int> wanted_;
   std::vector<int> place_of_;
   std::vector<int> band_in_slot_{-1};
+  bool is_packed_ = false;
   std::optional<BandFilter> prepared_;
   std::optional<RowBuffer> made_;
   std::optional<RowBuffer> copies_;

@@ -29,7 +29,25 @@ class Offsets {
 
   HWY_INLINE hn::Vec<Ints> words(const void* base) const { return joined<1>(Ints(), base, at_); }
 
-#if HWY_TARGET != HWY_SCALAR
+#if HWY_TARGET == HWY_AVX2
+  /// As below, in three quarters of the instructions.
+  HWY_INLINE void pairs(const void* base, hn::Vec<Ints>* out) const {
+    const auto everywhere = [&](int lane) HWY_ATTR {
+      double pair = 0;
+      std::memcpy(&pair, static_cast<const int32_t*>(base) + at_[lane], sizeof(pair));
+      return _mm256_set1_pd(pair);
+    };
+    const auto four_from = [&](int lane) HWY_ATTR {
+      const __m256d low = _mm256_blend_pd(everywhere(lane), everywhere(lane + 1), 0b1010);
+      const __m256d high = _mm256_blend_pd(everywhere(lane + 4), everywhere(lane + 5), 0b1010);
+      return _mm256_castpd_ps(_mm256_blend_pd(low, high, 0b1100));
+    };
+    const __m256 first = four_from(0);
+    const __m256 second = four_from(2);
+    out[0].raw = _mm256_castps_si256(_mm256_shuffle_ps(first, second, _MM_SHUFFLE(2, 0, 2, 0)));
+    out[1].raw = _mm256_castps_si256(_mm256_shuffle_ps(first, second, _MM_SHUFFLE(3, 1, 3, 1)));
+  }
+#elif HWY_TARGET != HWY_SCALAR
   /// Each word and its right neighbour, loaded as one.
   HWY_INLINE void pairs(const void* base, hn::Vec<Ints>* out) const {
     const hn::Repartition<uint64_t, Ints> d;
@@ -68,6 +86,14 @@ HWY_INLINE bool are_well_inside(Real x, Real y, Size input) {
                    position < static_cast<float>(side - kReach));
   };
   return hn::AllTrue(Floats(), hn::And(inside(x, input.width), inside(y, input.height)));
+}
+
+/// So far that no tap of any sampler is inside.
+HWY_INLINE bool are_all_outside(Real x, Real y, Size input) {
+  const auto beyond = [](Real position, int side) HWY_ATTR {
+    return hn::Or(position<kOutside / 2, position> static_cast<float>(side + 1));
+  };
+  return hn::AllTrue(Floats(), hn::Or(beyond(x, input.width), beyond(y, input.height)));
 }
 
 }  // namespace pyflame_vision::backends::cpu::HWY_NAMESPACE

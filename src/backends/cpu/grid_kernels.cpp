@@ -31,6 +31,9 @@ HWY_INLINE void sample_anywhere(const GridRun<float>& run, const AxisTaps<Taps>&
   }
 }
 
+/// Positions whose corners are found together.
+constexpr int kBatch = 256;
+
 /// A whole vector of positions whose taps are all inside the image.
 struct InnerVector {
   Real x;
@@ -45,6 +48,7 @@ HWY_INLINE void sample_inside(const GridRun<float>& run, std::span<const InnerVe
     const float* plane = run.image + c * run.channel_stride;
     float* out = run.out + c * run.out_channel_stride;
     for (const InnerVector& vector : vectors) {
+      __builtin_prefetch(out + vector.at + kBatch, 1);
       [[maybe_unused]] hn::Vec<Ints> pair[2];
       const auto fetch = [&](int j, int i) HWY_ATTR {
         const float* row = plane + ptrdiff_t{j} * run.row_stride;
@@ -72,10 +76,11 @@ HWY_FLATTEN bool sample_run(const GridRun<float>& given, float largest) {
   const GridRun<float> run = given;  // The stores cannot alias a copy.
   const GridAxis across(run.rule, run.size.width);
   const GridAxis down(run.rule, run.size.height);
-  std::array<InnerVector, 256 / kLanes> inner;
+  std::array<InnerVector, kBatch / kLanes> inner;
   size_t waiting = 0;
   for (int at = 0; at < run.count; at += kLanes) {
     const float* pairs = run.grid + 2 * ptrdiff_t{at};
+    __builtin_prefetch(pairs + ptrdiff_t{2} * kBatch);
     const bool is_whole = run.count - at >= kLanes;
     float last[2 * kLanes];
     if (!is_whole) {
@@ -95,6 +100,11 @@ HWY_FLATTEN bool sample_run(const GridRun<float>& given, float largest) {
         return whole(tap) * hn::Set(Ints(), stride);
       };
       inner[waiting++] = {x, y, first(y, run.row_stride) + first(x, run.column_stride), at};
+    } else if (run.rule.padding == ops::GridSample::Padding::zeros &&
+               are_all_outside(x, y, run.size)) {
+      for (int64_t c = 0; c < run.channels; ++c)
+        store_up_to(hn::Zero(Floats()), Floats(), run.out + c * run.out_channel_stride + at,
+                    run.count - at);
     } else {
       sample_anywhere(run, across.taps<Taps>(x), down.taps<Taps>(y), at);
     }

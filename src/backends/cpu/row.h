@@ -31,6 +31,9 @@ struct Row {
   Row from_column(int x) const {
     return {data + x * pixel_stride, channel_stride, pixel_stride, row_stride};
   }
+  Row below(int rows) const {
+    return {data + rows * row_stride, channel_stride, pixel_stride, row_stride};
+  }
 
   /// Channels from `first` on: repeating the last to make four, or ending in nulls.
   ConstQuad four_from(int first, const ImageSpec& spec) const {

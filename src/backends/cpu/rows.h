@@ -25,7 +25,12 @@ class Rows {
   /// and with one channel stride. False if the caller has to keep them itself.
   virtual bool hold(int /*count*/) { return false; }
 
-  Row read_planar(int y) { return planar_(read(y), spec_); }
+  Row read_planar(int y) {
+    // Returned in place: a copy of it would wait for every store before it to reach the cache.
+    Row row = read(y);
+    if (!row.is_planar(spec_)) row = planar_(row, spec_);
+    return row;
+  }
 
  private:
   ImageSpec spec_;

@@ -25,10 +25,9 @@ class TensorRows final : public Rows {
                image_.byte_stride(1)} {}
 
   Row read(int y) override {
-    Row row = first_;
-    row.data += y * row.row_stride;
-    const bool has_slack = readable_end_ - (row.data + row_end_) >= ptrdiff_t{graph::kRowSlack};
-    return has_slack ? row : copy_with_slack(row);
+    const std::byte* end = first_.data + y * first_.row_stride + row_end_;
+    if (readable_end_ - end >= ptrdiff_t{graph::kRowSlack}) return first_.below(y);
+    return copy_with_slack(first_.below(y));
   }
 
  private:

@@ -49,8 +49,7 @@ void store_rows(Rows& rows, passes::RowOrder order, graph::Interval wanted, cons
   for_each_row(order, wanted.size(), [&](int i) {
     const int y = wanted.begin + i;
     if (out.ndim() > 3) return scatter_to_tiles(rows.read_planar(y), y, spec, out);
-    Row to = first;
-    to.data += y * to.row_stride;
+    const Row to = first.below(y);
     if (to.is_planar(spec)) return rows.write(y, to);
     // Between two different packed layouts, two vector passes beat one scalar pass.
     Row from = rows.read(y);

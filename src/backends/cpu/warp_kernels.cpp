@@ -42,8 +42,9 @@ HWY_INLINE hn::Vec<Ints> words_of(const std::array<Real, Channels>& pixel) {
 }
 
 template <int Taps, bool Pillow, int Channels>
-HWY_NOINLINE HWY_FLATTEN void sample_anywhere(const Sampler<Channels>& sampler, const int32_t* image,
-                                              const float* xs, const float* ys, int32_t* out) {
+HWY_NOINLINE HWY_FLATTEN void sample_anywhere(const Sampler<Channels>& sampler,
+                                              const int32_t* image, const float* xs,
+                                              const float* ys, int32_t* out) {
   const auto fetch = [&](Real row, Real column) HWY_ATTR {
     return channels_of<Channels>(Offsets(index_of(row, column, sampler.input.width)).words(image));
   };
@@ -67,13 +68,6 @@ HWY_INLINE hn::Vec<Ints> sample_inside(const Sampler<Channels>& sampler, const i
       [&](Real, Real) HWY_ATTR { return channels_of<Channels>(words[next++]); }));
 }
 
-HWY_INLINE bool are_all_outside(Real x, Real y, Size input) {
-  const auto beyond = [](Real position, int side) HWY_ATTR {
-    return hn::Or(position < kOutside / 2, position > static_cast<float>(side + 1));
-  };
-  return hn::AllTrue(Floats(), hn::Or(beyond(x, input.width), beyond(y, input.height)));
-}
-
 void nearest_indices(const graph::Warp& warp, const float* xs, const float* ys, int32_t* out) {
   const Size input = warp.input;
   // Adding this rounds to even. Whatever is too large for that, or NaN, lands far outside.
@@ -92,7 +86,8 @@ void nearest_indices(const graph::Warp& warp, const float* xs, const float* ys, 
   });
 }
 
-void gather_words(const int32_t* image, const int32_t* indices, int32_t* HWY_RESTRICT out, int width) {
+void gather_words(const int32_t* image, const int32_t* indices, int32_t* HWY_RESTRICT out,
+                  int width) {
 #pragma GCC unroll 8
   for (int x = 0; x < width; ++x) out[x] = image[indices[x]];
 }
@@ -117,9 +112,11 @@ HWY_FLATTEN void interpolate_bytes_row(const graph::Warp& warp, const int32_t* i
       const Real x = load(Floats(), xs + at);
       const Real y = load(Floats(), ys + at);
       if (are_well_inside<Taps>(x, y, input)) {
-        corners[found] = index_of(AxisTaps<Taps>(y).safe[0], AxisTaps<Taps>(x).safe[0], input.width);
+        corners[found] =
+            index_of(AxisTaps<Taps>(y).safe[0], AxisTaps<Taps>(x).safe[0], input.width);
         inner[found++] = at;
-      } else if (const bool is_outside = are_all_outside(x, y, input); is_outside && outside != nullptr) {
+      } else if (const bool is_outside = are_all_outside(x, y, input);
+                 is_outside && outside != nullptr) {
         hn::StoreU(load(Ints(), outside), Ints(), out + at);
       } else {
         sample_anywhere<Taps, Pillow>(sampler, image, xs + at, ys + at, out + at);
@@ -127,9 +124,10 @@ HWY_FLATTEN void interpolate_bytes_row(const graph::Warp& warp, const int32_t* i
       }
     }
     for (int i = 0; i < found; ++i)
-      hn::StoreU(sample_inside<Taps, Pillow>(sampler, image, corners[i], load(Floats(), xs + inner[i]),
-                                             load(Floats(), ys + inner[i])),
-                 Ints(), out + inner[i]);
+      hn::StoreU(
+          sample_inside<Taps, Pillow>(sampler, image, corners[i], load(Floats(), xs + inner[i]),
+                                      load(Floats(), ys + inner[i])),
+          Ints(), out + inner[i]);
   }
 }
 

@@ -53,8 +53,17 @@ HWY_INLINE V exponential(V x) {
   return sum * hn::BitCast(D(), hn::ShiftLeft<23>(hn::BitCast(hn::RebindToSigned<D>(), shifted)));
 }
 
-/// numerator * sigmoid(x)
-HWY_INLINE V gated(V numerator, V x) { return numerator / (all(1) + exponential(hn::Neg(x))); }
+/// numerator * sigmoid(x). It works in powers of two, which spares three steps of `exponential`.
+HWY_INLINE V gated(V numerator, V x) {
+  x = clamp(x, -87, 87);
+  const V shifted = hn::NegMulAdd(x, all(1.44269504F), all(0x1.8p23F + 127));
+  const V rest = hn::NegMulAdd(x, all(1.44269504F), all(0x1.8p23F + 127) - shifted);
+  V sum = all(0.001326472F);
+  for (const float term : {0.0096714828F, 0.055507217F, 0.24022266F, 0.69314697F, 1.0F})
+    sum = hn::MulAdd(sum, rest, all(term));
+  const auto power = hn::ShiftLeft<23>(hn::BitCast(hn::RebindToSigned<D>(), shifted));
+  return numerator / hn::MulAdd(sum, hn::BitCast(D(), power), all(1));
+}
 
 /// With Abramowitz and Stegun's erfc (7.1.26), which is within 1.5e-7.
 HWY_INLINE V gelu(V x) {
