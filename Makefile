@@ -22,7 +22,7 @@ QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu \
 # CPU time for each fuzzer.
 FUZZ_SECONDS ?= 600
 STAND_IN := $(BUILD)/tests/cuda/libstand_in_cuda_sanitized.so
-CXX_FILES = $(shell find include src python/bindings tests examples -name '*.h' -o -name '*.cpp')
+CXX_FILES = $(shell find include src python/bindings tests examples benchmarks -name '*.h' -o -name '*.cpp')
 
 # $(call variant,FOLDER,OPTIONS,TARGETS) builds C++ tests in a folder of their own.
 variant = cmake -S . -B build/$(1) -G Ninja -DPYFLAME_VISION_TESTS=ON -DCMAKE_UNITY_BUILD=ON $(2) \

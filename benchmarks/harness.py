@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 OURS = "ours"
@@ -25,7 +25,10 @@ class Row:
     peers: list[str]
     goal: float | None = None
     unit: str = "ms"
-    notes: list[str] = field(default_factory=list)
+    is_headline: bool = False
+    """Whether it stands in the table of goals."""
+    is_repeat: bool = False
+    """Whether it stands only there, as another row has its times."""
 
     @property
     def best_peer(self) -> str:
@@ -35,6 +38,10 @@ class Row:
     def ratio(self) -> float:
         return self.costs[self.best_peer] / self.costs[OURS]
 
+    def against(self, peer: str, work: str, goal: float) -> "Row":
+        """The same times, as a row of the table of goals with another peer."""
+        return Row(work, self.costs, [peer], goal, self.unit, is_headline=True, is_repeat=True)
+
 
 def _seconds_per_call(contender: Contender, passes: int) -> float:
     start = time.perf_counter()
@@ -42,6 +49,11 @@ def _seconds_per_call(contender: Contender, passes: int) -> float:
         for item in contender.inputs:
             contender.function(item)
     return (time.perf_counter() - start) / (passes * len(contender.inputs))
+
+
+def best_time(contender: Contender) -> float:
+    """In milliseconds, with no rival."""
+    return race("", [contender], rounds=7).costs[contender.name]
 
 
 def race(
@@ -72,6 +84,10 @@ def print_table(title: str, rows: Sequence[Row]) -> None:
         costs = [f"{row.costs[name]:.3g}" if name in row.costs else "" for name in names]
         goal = "" if row.goal is None else f"{row.goal:g}x"
         table.append([f"{row.work} ({row.unit})", f"{row.ratio:.1f}x", goal, *costs])
+    print_cells(title, table)
+
+
+def print_cells(title: str, table: list[list[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     table.insert(1, ["-" * width for width in widths])
     print(f"\n## {title}\n")

@@ -10,13 +10,13 @@ from typing import Any
 import onnxruntime
 import torch
 import torchvision
-from harness import OURS, Contender, Row, race
+from harness import FLOOR, OURS, Contender, Row, race
 
 import pyflame_vision
 from pyflame_vision import _core, models, nn
 from pyflame_vision.nn._plans import trace
 
-# Each model's goal against torch. Against ONNX Runtime, all aim to be level.
+# Each model's goal against torch. Against ONNX Runtime, all aim at least to be level.
 GOALS = {
     "resnet18": 1.3,
     "resnet50": 1.3,
@@ -26,6 +26,7 @@ GOALS = {
     "vit_b_16": 1,
 }
 ONNX = "ONNX Runtime"
+GOALS_AGAINST_ONNX = {"resnet50": 1.2, "efficientnet_b0": 1.2}
 
 
 def _settled(name: str) -> Any:
@@ -63,7 +64,7 @@ def _row(name: str, contenders: list[Contender], batch: int, threads: int, peak:
     spec = nn.TensorSpec((1, 3, 224, 224))
     flops = trace(contenders[0].function, nn.Module.__call__, ((spec,), {})).plan.flops()
     costs["ratio to it"] = costs[ONNX] / costs[OURS]
-    costs["% of peak"] = flops / (costs[OURS] / 1e3) / (peak * threads) * 100
+    costs[FLOOR] = flops / (peak * threads) * 1e3
     return Row(row.work, costs, ["torch"], row.goal)
 
 
@@ -91,5 +92,7 @@ def rows() -> Iterator[Row]:
                 with torch.inference_mode():
                     row = _row(name, contenders, batch, threads, peak)
                 yield row
+                if name in GOALS_AGAINST_ONNX and batch == threads == 1:
+                    yield row.against(ONNX, f"{name}, one image", GOALS_AGAINST_ONNX[name])
     torch.set_num_threads(1)
     pyflame_vision.set_num_threads(1)

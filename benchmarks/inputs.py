@@ -40,14 +40,17 @@ class Inputs:
         return [torch.frombuffer(bytearray(data), dtype=torch.uint8) for data in self.jpegs]
 
 
+def photo_paths() -> list[Path]:
+    return [Path(skimage.__file__).parent / "data" / name for name in _PHOTOS]
+
+
 @functools.cache
 def photographs(width: int, height: int, count: int = 24) -> Inputs:
     """Different parts of scikit-image's photographs, as JPEGs of quality 90 with 4:2:0 chroma."""
     rng = np.random.default_rng(0)
     inputs = Inputs([], [], [])
     for index in range(count):
-        path = Path(skimage.__file__).parent / "data" / _PHOTOS[index % len(_PHOTOS)]
-        photo = Image.open(path).convert("RGB")
+        photo = Image.open(photo_paths()[index % len(_PHOTOS)]).convert("RGB")
         left, top, right, bottom = rng.uniform(0, 0.1, 4) * (photo.size * 2)
         box = (left, top, photo.width - right, photo.height - bottom)
         buffer = io.BytesIO()

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import io
+import os
 import pickle
 import statistics
 import subprocess
@@ -13,11 +14,14 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import floors
 import numpy as np
 import psutil
-from harness import OURS, Row
+from harness import FLOOR, OURS, Row, best_time
 from inputs import photographs
+from loader_contenders import WORKERS
 
+TURNS = int(os.environ.get("TURNS", "3"))
 FILES = 3072
 CIFAR_IMAGES = 20000
 WITH_TORCH = "ours, torch imported"
@@ -54,8 +58,8 @@ def _run(job: str, name: str, root: str, watch_memory: bool = False) -> float:
 
 
 def _times(root: str, entrants: list[tuple[str, str]]) -> dict[str, dict[str, float]]:
-    """By job and by contender, the median of three turns."""
-    turns = [[_run(job, name, root) for job, name in entrants] for _ in range(3)]
+    """By job and by contender, the median of the turns."""
+    turns = [[_run(job, name, root) for job, name in entrants] for _ in range(TURNS)]
     times: dict[str, dict[str, float]] = {}
     for (job, name), runs in zip(entrants, zip(*turns, strict=True), strict=True):
         times.setdefault(job, {})[name] = statistics.median(runs)
@@ -101,13 +105,18 @@ def rows() -> Iterator[Row]:
         entrants = [("jpeg", name) for name in [*contenders, "SPDL*"]]
         times = _times(root, [*entrants, ("shards", OURS), ("cache", OURS)])
         peers = {name: times["jpeg"][name] for name in TORCHVISION}
-        yield Row("an image, from JPEG files", times["jpeg"], TORCHVISION, 2.2)
+        inputs = photographs(500, 375)
+        decoding = {FLOOR: best_time(floors.decoding(inputs, floors.random_crop)) / WORKERS}
+        moving = {FLOOR: best_time(floors.moving(inputs.arrays, floors.random_crop)) / WORKERS}
+        costs = times["jpeg"] | decoding
+        yield Row("loader, from JPEG files", costs, TORCHVISION, 3, is_headline=True)
         yield Row("the same, against SPDL", times["jpeg"], ["SPDL*"], 1)
-        yield Row("an image, from a tar shard", times["shards"] | peers, TORCHVISION)
-        yield Row("an image, from the decoded cache", times["cache"] | peers, TORCHVISION, 6)
+        yield Row("loader, from a tar shard", times["shards"] | peers, TORCHVISION)
+        costs = times["cache"] | peers | moving
+        yield Row("loader, from the decoded cache", costs, TORCHVISION, 10, is_headline=True)
         memory = {name: _run("jpeg", name, root, watch_memory=True) for name in contenders}
         yield Row("peak memory of all processes", memory, TORCHVISION, 3, "MB")
     with tempfile.TemporaryDirectory() as root:
         _write_cifar(root)
         times = _times(root, [("cifar", name) for name in contenders])
-        yield Row("an image of CIFAR-10, crop and flip", times["cifar"], TORCHVISION, 5)
+        yield Row("loader, CIFAR-10, crop and flip", times["cifar"], TORCHVISION, 5)

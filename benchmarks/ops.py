@@ -2,9 +2,11 @@
 
 import functools
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import cv2
+import floors
 import torch
 import torchvision
 from harness import OURS, Contender, Row, race
@@ -30,11 +32,15 @@ def _race(
     peer = getattr(torchvision.ops, name, None) or getattr(torch.nn.functional, name)
     contenders = [
         Contender(OURS, lambda given: getattr(ops, name)(*given), [arguments]),
-        Contender("torchvision, torch", lambda given: peer(*given), [arguments]),
+        Contender("torch", lambda given: peer(*given), [arguments]),
     ]
     if opencv is not None:
         contenders.append(Contender("OpenCV", lambda call: call(), [opencv]))
-    return race(f"{name}, {work}", contenders, goal, rounds=7, seconds_per_turn=0.01)
+    if goal > 1:
+        read = sum(given.nbytes for given in arguments if torch.is_tensor(given))
+        contenders.append(floors.moving_once(read, peer(*arguments).nbytes))
+    row = race(f"{name}, {work}", contenders, goal, rounds=7, seconds_per_turn=0.01)
+    return replace(row, is_headline=goal > 1)
 
 
 def _nms(work: str, boxes: Any, goal: float) -> Row:
@@ -51,16 +57,16 @@ def _rois(count: int) -> Any:
 
 def rows() -> Iterator[Row]:
     torch.manual_seed(0)
-    yield _nms("10,000 scattered boxes", _scattered(10_000), 10)
-    yield _nms("10,000 clustered boxes", _clustered(10_000), 10)
+    yield _nms("10,000 scattered boxes", _scattered(10_000), 1)
+    yield _nms("10,000 clustered boxes", _clustered(10_000), 25)
     yield _nms("100 boxes", _clustered(100), 1)
     for count in (10_000, 100):
         inputs = _clustered(count), torch.rand(count), torch.randint(20, (count,))
         yield _race(f"{count:,} boxes, 20 classes", "batched_nms", *inputs, 0.5)
 
     features, pyramid_base = torch.randn(1, 256, 50, 64), torch.randn(1, 256, 200, 256)
-    yield _race("300 on 256x50x64", "roi_align", features, _rois(300), 7, 1 / 16, 2, goal=6)
-    yield _race("the same, adaptive", "roi_align", features, _rois(300), 7, 1 / 16, goal=6)
+    yield _race("300 on 256x50x64", "roi_align", features, _rois(300), 7, 1 / 16, 2, goal=10)
+    yield _race("the same, adaptive", "roi_align", features, _rois(300), 7, 1 / 16)
     yield _race("100 on 256x200x256", "roi_align", pyramid_base, _rois(100), 7, 1 / 4, 2)
     yield _race("5 on 256x200x256", "roi_align", pyramid_base, _rois(5), 7, 1 / 4, 2)
     yield _race(
@@ -71,8 +77,8 @@ def rows() -> Iterator[Row]:
     image, theta = torch.rand(1, 3, 512, 512), torch.tensor([[[0.95, 0.2, 0], [-0.2, 0.95, 0]]])
     turned, noise = ops.affine_grid(theta, image.shape), torch.rand(1, 512, 512, 2) * 2 - 1
     for work, grid, mode, padding, goal in (
-        ("3x512x512, turned", turned, "bilinear", "zeros", 1.5),
-        ("the same, at random", noise, "bilinear", "zeros", 1.5),
+        ("3x512x512, turned", turned, "bilinear", "zeros", 3),
+        ("the same, at random", noise, "bilinear", "zeros", 1),
         ("turned, reflection", turned, "bilinear", "reflection", 1),
         ("turned, nearest", turned, "nearest", "zeros", 1),
         ("turned, bicubic", turned, "bicubic", "zeros", 1),

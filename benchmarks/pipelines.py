@@ -1,23 +1,21 @@
 """Whole chains on one image, on one thread, ending in normalised float32 3x224x224."""
 
-import io
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import albumentations
 import cv2
+import floors
 import numpy as np
 import torch
 import torchvision
 import torchvision.transforms.v2
 from albumentations.pytorch import ToTensorV2
-from harness import FLOOR, OURS, Contender, Row, race
+from harness import OURS, Contender, Row, race
 from inputs import MEAN, STD, photographs
-from PIL import Image
 
 import pyflame_vision
-from pyflame_vision.io import open_image
 
 _GAIN = (1 / (255 * np.array(STD))).tolist()
 _OFFSET = (-np.array(MEAN) / np.array(STD)).tolist()
@@ -29,6 +27,7 @@ class Job:
     """Given a transforms module."""
     albumentations: Callable[[Any], list[Any]] | None = None
     opencv: Callable[[Any], Any] | None = None
+    region: floors.Region = floors.random_crop
 
     def v1(self, T: Any) -> Any:
         return T.Compose([*self.steps(T), T.ToTensor(), T.Normalize(MEAN, STD)])
@@ -57,15 +56,12 @@ class Job:
 
 
 def _opencv_centre(array: Any) -> Any:
-    height, width = array.shape[:2]
-    side = min(height, width) * 224 // 256
-    top, left = (height - side) // 2, (width - side) // 2
+    top, left, side, _ = floors.centre(array)
     return cv2.resize(array[top : top + side, left : left + side], (224, 224))
 
 
 def _opencv_random(array: Any) -> Any:
-    draw = pyflame_vision.transforms.RandomResizedCrop.get_params
-    top, left, height, width = draw(array, (0.08, 1), (3 / 4, 4 / 3))
+    top, left, height, width = floors.random_crop(array)
     resized = cv2.resize(array[top : top + height, left : left + width], (224, 224))
     return cv2.flip(resized, 1) if top % 2 else resized
 
@@ -74,6 +70,7 @@ EVALUATION = Job(
     lambda T: [T.Resize(256), T.CenterCrop(224)],
     lambda A: [A.SmallestMaxSize(256), A.CenterCrop(224, 224)],
     _opencv_centre,
+    floors.centre,
 )
 TRAINING = Job(
     lambda T: [T.RandomResizedCrop(224), T.RandomHorizontalFlip()],
@@ -104,17 +101,6 @@ ROTATION = Job(
 RAND_AUGMENT = Job(lambda T: [*TRAINING.steps(T), T.RandAugment()])
 
 
-def _floor() -> Callable[[Any], None]:
-    """Read the whole input once, and write the output once."""
-    out = np.empty(3 * 224 * 224 * 4, np.uint8)
-
-    def move(array: Any) -> None:
-        array.max()
-        out.fill(1)
-
-    return move
-
-
 def from_memory(work: str, job: Job, size: tuple[int, int], goal: float) -> Row:
     inputs = photographs(*size)
     ours, theirs = pyflame_vision.transforms, torchvision.transforms
@@ -132,35 +118,18 @@ def from_memory(work: str, job: Job, size: tuple[int, int], goal: float) -> Row:
         contenders.append(
             Contender("Albumentations*", job.with_albumentations(), inputs.arrays, False)
         )
-    return race(work, [*contenders, Contender(FLOOR, _floor(), inputs.arrays)], goal)
-
-
-def from_jpeg(work: str, job: Job, size: tuple[int, int], goal: float) -> Row:
-    inputs = photographs(*size)
-    ours = job.v2(pyflame_vision.transforms.v2)
-    v1, v2 = job.v1(torchvision.transforms), job.v2(torchvision.transforms.v2)
-    decode, augment = torchvision.io.decode_jpeg, job.with_albumentations()
-
-    def imdecode(data: bytes) -> Any:
-        return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB)
-
-    contenders = [
-        Contender(OURS, lambda data: ours(open_image(data)), inputs.jpegs),
-        Contender("tv1 PIL", lambda data: v1(Image.open(io.BytesIO(data))), inputs.jpegs),
-        Contender("tv2", lambda data: v2(decode(data)), inputs.jpeg_tensors()),
-        Contender("OpenCV*", lambda data: job.with_opencv(imdecode(data)), inputs.jpegs, False),
-        Contender("Albumentations*", lambda data: augment(imdecode(data)), inputs.jpegs, False),
-        Contender(FLOOR, decode, inputs.jpeg_tensors()),
-    ]
-    return race(work, contenders, goal)
+    contenders.append(floors.moving(inputs.arrays, job.region))
+    return replace(race(work, contenders, goal, rounds=15), is_headline=True)
 
 
 def rows() -> Iterator[Row]:
-    yield from_memory("Resize, CenterCrop, 500x375", EVALUATION, (500, 375), 5)
-    yield from_memory("Resize, CenterCrop, 1920x1080", EVALUATION, (1920, 1080), 4)
-    yield from_memory("RandomResizedCrop, flip, 500x375", TRAINING, (500, 375), 4)
-    yield from_memory("the same, ColorJitter, gray, blur", SIMCLR, (500, 375), 15)
-    yield from_memory("RandomResizedCrop, bilinear rotation", ROTATION, (500, 375), 6)
-    yield from_memory("RandomResizedCrop, flip, RandAugment", RAND_AUGMENT, (500, 375), 4)
-    yield from_jpeg("JPEG, Resize, CenterCrop", EVALUATION, (500, 375), 1.8)
-    yield from_jpeg("JPEG, RandomResizedCrop, flip", TRAINING, (500, 375), 1.8)
+    resizes = [
+        from_memory("Resize, CenterCrop, 500x375", EVALUATION, (500, 375), 10),
+        from_memory("RandomResizedCrop, flip, 500x375", TRAINING, (500, 375), 8),
+        from_memory("Resize, CenterCrop, 1920x1080", EVALUATION, (1920, 1080), 7),
+    ]
+    yield from resizes
+    yield from (row.against("OpenCV*", f"{row.work}, against OpenCV", 2) for row in resizes)
+    yield from_memory("SimCLR: crop, flip, jitter, gray, blur", SIMCLR, (500, 375), 25)
+    yield from_memory("RandomResizedCrop, bilinear rotation", ROTATION, (500, 375), 10)
+    yield from_memory("RandomResizedCrop, flip, RandAugment", RAND_AUGMENT, (500, 375), 8)

@@ -8,19 +8,24 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import goals
 from harness import print_table
 
 TABLES = {
     "pipelines": "Whole chains, one thread (* = other pixels: no antialiasing)",
-    "transforms": "Each transform alone, on planar uint8 tensors (* = other pixels)",
+    "jpeg": "From JPEG bytes, one thread (* = other pixels)",
+    "reduced_decode": None,
+    "threads": "Two threads, time per image",
+    "transforms": "Each transform alone, at 224x224 (* = other pixels)",
     "decoding": "Decoding alone, from bytes to an RGB array, one thread (* = no array, or BGR)",
     "loader": "The loader, 2 workers (* = other pixels)",
     "scale": "Large datasets",
     "ops": "Detection ops, one thread",
     "inference": "Models, time per image (name, batch, threads)",
     "startup": "Start-up and memory",
-    "pixel_error": None,  # Not a race, so it prints itself.
+    "pixel_error": None,
 }
+"""Those without a title are no races, and print themselves."""
 
 
 def _machine() -> str:
@@ -49,8 +54,12 @@ def main() -> None:
         module, title = importlib.import_module(name), TABLES[name]
         if title is None:
             module.print_table()
-        else:
-            print_table(title, list(module.rows()))
+            continue
+        rows = list(module.rows())
+        print_table(title, [row for row in rows if not row.is_repeat])
+        if name in goals.TABLES:
+            goals.save(name, [row for row in rows if row.is_headline])
+    goals.report()
 
 
 if __name__ == "__main__":

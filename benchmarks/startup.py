@@ -1,5 +1,6 @@
 """What an import and one very large file cost, each in a new process."""
 
+import compileall
 import math
 import os
 import statistics
@@ -14,6 +15,8 @@ import torch
 import torchvision
 from harness import OURS, Row
 from inputs import photographs
+
+import pyflame_vision
 
 _IMPORT = """
 import time, numpy, PIL.Image
@@ -45,6 +48,7 @@ _LIBRARIES = {
 
 
 def _measure(code: str, runs: int, **fields: str) -> dict[str, float]:
+    compileall.compile_dir(Path(pyflame_vision.__file__).parent, quiet=1)  # As an installer does.
     return {
         name: statistics.median(
             float(subprocess.check_output([sys.executable, "-c", code.format(**names, **fields)]))

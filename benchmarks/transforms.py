@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import albumentations
+import floors
 import torch
 import torchvision.transforms.v2
 from harness import OURS, Contender, Row, race
 from inputs import MEAN, STD, photographs
 
 import pyflame_vision.transforms.v2
+
+ALBUMENTATIONS, ON_ARRAYS = "Albumentations*", "ours, array"
 
 
 class Entry(NamedTuple):
@@ -25,7 +28,10 @@ ENTRIES = {
     "CenterCrop": Entry(
         lambda T, n: T.CenterCrop(n // 2), lambda A, n: A.CenterCrop(n // 2, n // 2)
     ),
-    "RandomCrop, padded": Entry(lambda T, n: T.RandomCrop(n, padding=4)),
+    "RandomCrop, padded": Entry(
+        lambda T, n: T.RandomCrop(n, padding=4),
+        lambda A, n: A.Sequential([A.Pad(4), A.RandomCrop(n, n)], p=1),
+    ),
     "RandomResizedCrop": Entry(
         lambda T, n: T.RandomResizedCrop(n), lambda A, n: A.RandomResizedCrop((n, n))
     ),
@@ -86,7 +92,9 @@ ENTRIES = {
     "ToDtype": Entry(
         lambda T, n: T.ToDtype(torch.float32, True), lambda A, n: A.ToFloat(), "tensors"
     ),
-    "Normalize": Entry(lambda T, n: T.Normalize(MEAN, STD), takes="floats"),
+    "Normalize": Entry(
+        lambda T, n: T.Normalize(MEAN, STD), lambda A, n: A.Normalize(MEAN, STD, 1), "floats"
+    ),
 }
 
 
@@ -95,9 +103,10 @@ def _row(name: str, entry: Entry, side: int) -> Row:
     ours, theirs = (
         entry.make(library.transforms.v2, side) for library in (pyflame_vision, torchvision)
     )
-    tensors = inputs.tensors(planar=True)
+    tensors, arrays = inputs.tensors(planar=True), inputs.arrays
     if entry.takes == "floats":
         tensors = [tensor / 255 for tensor in tensors]
+        arrays = [array.astype("float32") / 255 for array in arrays]
     usual = inputs.pictures if entry.takes == "pictures" else tensors
     contenders = [Contender(OURS, ours, usual), Contender("tv2", theirs, usual)]
     if entry.takes == "any":
@@ -107,13 +116,33 @@ def _row(name: str, entry: Entry, side: int) -> Row:
         ]
     if entry.albumentations is not None:
         step = entry.albumentations(albumentations, side)
-        contenders.append(
-            Contender("Albumentations*", lambda a: step(image=a), inputs.arrays, is_peer=False)
-        )
-    return race(f"{name}, {side}x{side}", contenders, 1, rounds=9, seconds_per_turn=0.005)
+        contenders += [
+            Contender(ON_ARRAYS, ours, arrays, is_peer=False),
+            Contender(ALBUMENTATIONS, lambda array: step(image=array), arrays, is_peer=False),
+        ]
+    contenders.append(floors.moving(arrays, floors.whole, ours(usual[0]).nbytes))
+    return race(name, contenders, 1, rounds=9, seconds_per_turn=0.005)
+
+
+def _lead(row: Row, ours: str = OURS) -> float:
+    return row.costs[ALBUMENTATIONS] / row.costs[ours]
 
 
 def rows() -> Iterator[Row]:
-    for side in (224, 32):
-        for name, entry in ENTRIES.items():
-            yield _row(name, entry, side)
+    compared = []
+    for name, entry in ENTRIES.items():
+        row, tiny = _row(name, entry, 224), _row(name, entry, 32)
+        row.costs["32x32: ratio"] = tiny.ratio
+        if entry.albumentations is not None:
+            row.costs["32x32: to Albumentations"] = _lead(tiny)
+            compared.append(row)
+        yield row
+    compared.sort(key=_lead)
+    on_tensors, on_arrays = (
+        sum(_lead(row, ours) > 1 for row in compared) for ours in (OURS, ON_ARRAYS)
+    )
+    print(
+        f"\nAhead of Albumentations in {on_tensors} of {len(compared)}; on arrays, in {on_arrays}."
+    )
+    for which, row in (("median", compared[len(compared) // 2]), ("worst", compared[0])):
+        yield row.against(ALBUMENTATIONS, f"single transforms, the {which}: {row.work}", 1)
