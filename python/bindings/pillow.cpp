@@ -33,7 +33,7 @@ std::optional<Tensor> share_bands(nb::handle capsule, Size size, int bands, bool
   Tensor pixels(const_cast<void*>(array->buffers[1]), DType::uint8,
                 {size.height, size.width, bands}, {pixel * size.width, pixel, bands == 2 ? 3 : 1},
                 owner, /*read_only=*/!is_ours);
-  if (is_ours && bands == 3) pixels.declare_spare_channel();
+  if (bands == 3) pixels.declare_spare_channel();
   return pixels;
 }
 

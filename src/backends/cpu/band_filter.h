@@ -10,13 +10,18 @@ namespace pyflame_vision::backends::cpu {
 /// A horizontal filter with 16-bit weights, prepared for bands of rows of one layout.
 class BandFilter {
  public:
-  using Band = std::array<Row, BandTurn::kMostRows>;
+  struct Start {
+    /// The lowest address of the row's first pixel.
+    const std::byte* data;
+    ptrdiff_t channel_stride;
+  };
+  using Band = std::array<Start, BandTurn::kMostRows>;
 
   /// `layout` is planar or packed. Its `row_stride` is 0 unless the next band is worth fetching.
   BandFilter(const graph::Filter& filter, const ImageSpec& input, const Row& layout);
 
-  /// `out` is the first of the band's rows in a RowBuffer. The next band starts at `upcoming`.
-  void run(const Band& in, const Row& out, const std::byte* upcoming);
+  /// `out` is the first of the band's rows in a RowBuffer. The next band is `to_next` bytes on.
+  void run(const Band& in, const Row& out, ptrdiff_t to_next);
 
  private:
   /// Some outputs, and the inputs under them, whose columns fit in the first-level cache.
@@ -38,6 +43,8 @@ class BandFilter {
   std::vector<int32_t> taps_;
   std::vector<ptrdiff_t> lines_;
   Scratch columns_;
+  /// By the first channel of a turn.
+  alignas(16) uint8_t selectors_[4][16]{};
   BandTurn turn_{};
   BandSums sums_{};
 };

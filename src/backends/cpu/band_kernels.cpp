@@ -18,6 +18,7 @@ const BandKernels* band_table() { return nullptr; }
 #else
 
 constexpr ptrdiff_t kRows = hn::MaxLanes(Words());
+constexpr ptrdiff_t kColumnStride = 3 * kRows;
 
 /// Transposes the 4 x 4 words in each 128-bit block.
 HWY_INLINE std::array<WordVec, 4> transposed(const std::array<WordVec, 4>& v) {
@@ -54,17 +55,17 @@ HWY_INLINE void store_blocks(hn::Vec<D> v, uint8_t* to, ptrdiff_t row_stride) {
   }
 }
 
-template <int Count>
+template <bool IsPlanar>
 void turn_words(const BandTurn& turn, Upcoming& upcoming) {
   const auto rows = turn.rows;
   const ByteVec selector = hn::LoadDup128(Bytes(), turn.selector);
   const hn::RebindToUnsigned<Shorts> d;
-  const ptrdiff_t word_stride = turn.word_stride;
-  const ptrdiff_t load_stride = turn.load_stride;
+  constexpr ptrdiff_t kWordStride = IsPlanar ? 2 * kColumnStride : kRows;
+  constexpr ptrdiff_t kLoadStride = (IsPlanar ? 8 : 2) * kColumnStride;
   const ptrdiff_t step = turn.step;
   int32_t* to = turn.out;
   Upcoming ahead = upcoming;
-  for (ptrdiff_t at = turn.begin, end = turn.end; at < end; at += step, to += load_stride) {
+  for (ptrdiff_t at = turn.begin, end = turn.end; at < end; at += step, to += kLoadStride) {
     ahead.fetch_line();
     std::array<WordVec, 4> words;
 #pragma GCC unroll 4
@@ -72,24 +73,28 @@ void turn_words(const BandTurn& turn, Upcoming& upcoming) {
       words[i] = hn::BitCast(Words(), hn::TableLookupBytes(load_blocks(&rows[i], at), selector));
     words = transposed(words);
 #pragma GCC unroll 4
-    for (int i = 0; i < Count; ++i) {
+    for (int i = 0; i < (IsPlanar ? 4 : 3); ++i) {
       const auto four = hn::BitCast(d, words[i]);
-      int32_t* pairs = to + i * word_stride;
+      int32_t* pairs = to + i * kWordStride;
       hn::Store(hn::BitCast(Words(), hn::And(four, hn::Set(d, 255))), Words(), pairs);
-      hn::Store(hn::BitCast(Words(), hn::ShiftRight<8>(four)), Words(), pairs + kRows);
+      hn::Store(hn::BitCast(Words(), hn::ShiftRight<8>(four)), Words(), pairs + kColumnStride);
     }
   }
   upcoming = ahead;
 }
 
 void turn(const BandTurn& turn, Upcoming& upcoming) {
-  turn.words == 4 ? turn_words<4>(turn, upcoming) : turn_words<3>(turn, upcoming);
+  turn.is_planar ? turn_words<true>(turn, upcoming) : turn_words<false>(turn, upcoming);
 }
 
 // `Pairs` is sums.pairs where that is small enough to unroll, else 0.
 template <int Channels, int Pairs>
-void sum_pairs(const BandSums& given, Upcoming& upcoming) {
-  const BandSums sums = given;  // The stores cannot alias a copy.
+void sum_pairs(const BandSums& sums, Upcoming& upcoming) {
+  // The stores cannot alias copies.
+  const int32_t* const columns = sums.columns;
+  const Row out = sums.out;
+  const int width = sums.width;
+  const int lines = sums.lines_per_four;
   const ptrdiff_t pairs = Pairs != 0 ? Pairs : sums.pairs;
   const int shift = sums.shift;
   const WordVec half = hn::Set(Words(), 1 << (shift - 1));
@@ -102,14 +107,14 @@ void sum_pairs(const BandSums& given, Upcoming& upcoming) {
     std::array<WordVec, Channels> pixel;
 #pragma GCC unroll 3
     for (WordVec& sum : pixel) sum = half;
-    const int32_t* in = sums.columns + taps[0];
+    const int32_t* in = columns + taps[0];
 #pragma GCC unroll 5
     for (ptrdiff_t pair = 0; pair < pairs; ++pair) {
       const WordVec weights = hn::Set(Words(), taps[1 + pair]);
 #pragma GCC unroll 3
       for (int c = 0; c < Channels; ++c)
-        pixel[c] = add_pair_products(
-            pixel[c], load(Bytes(), in + c * sums.channel_stride + pair * kRows), weights);
+        pixel[c] = add_pair_products(pixel[c], load(Bytes(), in + pair * kColumnStride + c * kRows),
+                                     weights);
     }
     taps += 1 + pairs;
 #pragma GCC unroll 3
@@ -117,11 +122,11 @@ void sum_pairs(const BandSums& given, Upcoming& upcoming) {
     return pixel;
   };
 
-  for (int x = 0; x < sums.width; x += BandSums::kGroup) {
+  for (int x = 0; x < width; x += BandSums::kGroup) {
     std::array<WordVec, 4> fours[Channels];  // Each word: four pixels of one row.
 #pragma GCC unroll 1
     for (int i = 0; i < 4; ++i) {
-      for (int line = 0; line < sums.lines_per_four; ++line) ahead.fetch_line();
+      for (int line = 0; line < lines; ++line) ahead.fetch_line();
       const auto a = next_pixel(), b = next_pixel(), c = next_pixel(), d = next_pixel();
 #pragma GCC unroll 3
       for (int k = 0; k < Channels; ++k)
@@ -134,8 +139,7 @@ void sum_pairs(const BandSums& given, Upcoming& upcoming) {
 #pragma GCC unroll 4
       for (int i = 0; i < 4; ++i)
         store_blocks(hn::BitCast(Bytes(), rows[i]),
-                     sums.out.channel<uint8_t>(c) + i * sums.out.row_stride + x,
-                     sums.out.row_stride);
+                     out.channel<uint8_t>(c) + i * out.row_stride + x, out.row_stride);
     }
   }
   upcoming = ahead;
@@ -144,7 +148,8 @@ void sum_pairs(const BandSums& given, Upcoming& upcoming) {
 void sum(const BandSums& sums, Upcoming& upcoming) {
   static constexpr std::array kForThree{sum_pairs<3, 0>, sum_pairs<3, 0>, sum_pairs<3, 2>,
                                         sum_pairs<3, 3>, sum_pairs<3, 4>, sum_pairs<3, 5>};
-  if (sums.channels == 1) return (sums.pairs == 2 ? sum_pairs<1, 2> : sum_pairs<1, 0>)(sums, upcoming);
+  if (sums.channels == 1)
+    return (sums.pairs == 2 ? sum_pairs<1, 2> : sum_pairs<1, 0>)(sums, upcoming);
   kForThree[sums.pairs < std::ssize(kForThree) ? sums.pairs : 0](sums, upcoming);
 }
 

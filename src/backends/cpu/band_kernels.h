@@ -3,6 +3,7 @@
 // The horizontal pass on bytes works on a band of rows at once. `turn` lays the band on its side,
 // as columns; `sum` weighs those, and turns the results back.
 // A column is a vector: for each row, two neighbouring values of one channel, as 16-bit numbers.
+// The columns of three channels take turns in memory.
 
 #include <array>
 #include <cstddef>
@@ -29,13 +30,11 @@ struct BandTurn {
   ptrdiff_t begin;
   ptrdiff_t end;
   ptrdiff_t step;
-  /// Picks four words from a load. Each is four values of one channel, in the order 0, 2, 1, 3.
-  alignas(16) uint8_t selector[16];
-  /// How many of them are wanted: 3 or 4. Each becomes two columns.
-  int words;
+  /// Picks words from a load: four values of one channel, in the order 0, 2, 1, 3.
+  const uint8_t* selector;
+  /// From a plane it picks four words that follow each other; else one of each of three channels.
+  bool is_planar;
   int32_t* out;
-  ptrdiff_t word_stride;
-  ptrdiff_t load_stride;
 };
 
 struct BandSums {
@@ -43,7 +42,6 @@ struct BandSums {
   static constexpr int kGroup = 16;
 
   const int32_t* columns;
-  ptrdiff_t channel_stride;
   /// 1 or 3.
   int channels;
   /// For each output: where its first column starts, then a pair of weights for each column.

@@ -63,37 +63,40 @@ class BandRows final : public Rows {
     BandFilter::Band rows;
     for_each_row(order_, count, [&](int i) {
       const Row row = input_->read(wanted_[first + i]);
-      if (!made_) is_packed_ = !row.is_planar(input_->spec()) && row.is_packed(input_->spec());
-      const bool is_usable = row.row_stride != 0 && (is_packed_ || row.pixel_stride == 1);
-      rows[i] = is_usable ? row : copy_of(row, i);
+      if (!prepared_) prepare_for(row);
+      if (row.row_stride != 0 && (is_packed_ || row.pixel_stride == 1))
+        rows[i] = {row.data - to_lowest_, row.channel_stride};
+      else
+        rows[i] = copy_of(row, i);
     });
     std::fill(rows.begin() + count, rows.end(), rows[0]);
-    if (!made_) {
-      made_.emplace(spec(), static_cast<int>(band_in_slot_.size()) * band_rows_);
-      prepared_.emplace(filter_, input_->spec(), rows[0]);
-    }
     Row out = (*made_)[slot * band_rows_];
     out.row_stride = (*made_)[1].data - (*made_)[0].data;
     const int next = std::min(first + band_rows_, static_cast<int>(wanted_.size()) - 1);
-    prepared_->run(
-        rows, out,
-        rows[0].lowest(input_->spec()) + (wanted_[next] - wanted_[first]) * rows[0].row_stride);
+    prepared_->run(rows, out, (wanted_[next] - wanted_[first]) * row_stride_);
     band_in_slot_[slot] = band;
   }
 
-  /// A planar or packed row that outlasts the next read.
-  Row copy_of(const Row& row, int index) {
+  void prepare_for(const Row& row) {
+    const ImageSpec& in = input_->spec();
+    is_packed_ = !row.is_planar(in) && row.is_packed(in);
+    to_lowest_ = is_packed_ ? row.data - row.lowest(in) : 0;
+    row_stride_ = row.row_stride;
+    made_.emplace(spec(), static_cast<int>(band_in_slot_.size()) * band_rows_);
+    prepared_.emplace(filter_, in, is_packed_ || row.is_planar(in) ? row : Row{.pixel_stride = 1});
+  }
+
+  /// Planar or packed, and valid beyond the next read.
+  BandFilter::Start copy_of(const Row& row, int index) {
     const ImageSpec& in = input_->spec();
     if (!copies_)
       copies_.emplace(ImageSpec{is_packed_ ? 4 : in.channels, in.size, in.dtype}, band_rows_);
     const Row copy = (*copies_)[index];
-    if (!is_packed_) {
+    if (is_packed_)
+      std::memcpy(copy.data, row.data - to_lowest_, in.size.width * row.pixel_stride);
+    else
       copy_row(row, copy, in);
-      return copy;
-    }
-    const std::byte* lowest = row.lowest(in);
-    std::memcpy(copy.data, lowest, in.size.width * row.pixel_stride);
-    return {copy.data + (row.data - lowest), row.channel_stride, row.pixel_stride};
+    return {copy.data, copy.channel_stride};
   }
 
   RowsPtr input_;
@@ -106,6 +109,8 @@ class BandRows final : public Rows {
   std::vector<int> place_of_;
   std::vector<int> band_in_slot_{-1};
   bool is_packed_ = false;
+  ptrdiff_t to_lowest_ = 0;
+  ptrdiff_t row_stride_ = 0;
   std::optional<BandFilter> prepared_;
   std::optional<RowBuffer> made_;
   std::optional<RowBuffer> copies_;

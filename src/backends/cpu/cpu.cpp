@@ -5,7 +5,7 @@
 #include "backends/backend.h"
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/pipeline.h"
-#include "pyflame_vision/core/limits.h"
+#include "backends/cpu/simpler_layout.h"
 #include "pyflame_vision/core/threads.h"
 
 namespace pyflame_vision::backends {
@@ -39,52 +39,15 @@ bool splits_into_strips(const Plan& plan) {
          });
 }
 
-bool rows_adjoin(const Tensor& tensor) {
-  return tensor.strides()[-2] == tensor.strides()[-1] * tensor.shape()[-1];
-}
-
-// How many rows may be taken as one. Where pixels do not depend on their position, longer rows
-// spare most of the cost per row.
-int rows_to_join(const graph::Graph& graph, const Tensor& out) {
-  constexpr int kLongestRow = 1024;  // Three channels of floats stay in the first-level cache.
-  const auto* source = std::get_if<Tensor>(&graph.source());
-  const bool is_pointwise =
-      std::all_of(graph.nodes().begin(), graph.nodes().end(), [](const graph::Node& node) {
-        const auto* point = std::get_if<graph::Point>(&node);
-        return point != nullptr && !point->operand.graph;
-      });
-  if (!is_pointwise || source == nullptr || out.ndim() != source->ndim() || !rows_adjoin(*source) ||
-      !rows_adjoin(out))
-    return 1;
-  const auto [height, width] = graph.spec().size;
-  int count =
-      std::clamp(std::min<int>(kLongestRow, limits().max_image_width.get()) / width, 1, height);
-  while (height % count != 0) --count;
-  return count;
-}
-
-Tensor with_joined_rows(const Tensor& tensor, int count) {
-  Dims shape = tensor.shape();
-  Dims strides = tensor.strides();
-  shape[-2] /= count;
-  shape[-1] *= count;
-  strides[-2] *= count;
-  Tensor joined(tensor.bytes(), tensor.dtype(), shape, strides, tensor.owner());
-  if (tensor.has_spare_channel()) joined.declare_spare_channel();
-  return joined;
-}
-
 class CpuBackend final : public Backend {
  public:
   bool available() const override { return layout_kernels() != nullptr; }
   bool stores_tiles() const override { return true; }
 
   void run(const graph::Graph& graph, const Tensor& out) const override {
-    const int count = rows_to_join(graph, out);
-    if (count == 1) return run_planned(graph, out);
-    graph::Graph joined(with_joined_rows(std::get<Tensor>(graph.source()), count));
-    for (const graph::Node& node : graph.nodes()) joined.append(node);
-    run_planned(joined, with_joined_rows(out, count));
+    if (const std::optional<Job> simpler = with_simpler_layout(graph, out))
+      return run_planned(simpler->graph, simpler->out);
+    run_planned(graph, out);
   }
 
  private:
