@@ -100,7 +100,7 @@ HWY_FLATTEN bool sample_run(const GridRun<float>& given, float largest) {
         return whole(tap) * hn::Set(Ints(), stride);
       };
       inner[waiting++] = {x, y, first(y, run.row_stride) + first(x, run.column_stride), at};
-    } else if (run.rule.padding == ops::GridSample::Padding::zeros &&
+    } else if (run.rule.padding == graph::GridRule::Padding::zeros &&
                are_all_outside(x, y, run.size)) {
       for (int64_t c = 0; c < run.channels; ++c)
         store_up_to(hn::Zero(Floats()), Floats(), run.out + c * run.out_channel_stride + at,
