@@ -140,6 +140,19 @@ def test_arrays_with_any_strides(layout, before, after, count, dtype):
     assert_close(v2.Resize(after)(array), want)
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("count", [1, 3, 4])
+def test_rows_wider_than_the_kernels_piece(layout, count):
+    array = LAYOUTS[layout](noise(45, 1203, count).numpy())
+    tensor = torch.from_numpy(array.copy()).permute(2, 0, 1)
+    for size, antialias in (((19, 700), True), ((50, 33), True), ((5, 290), False)):
+        ours, theirs = (
+            T.Compose([T.Resize(size, antialias=antialias), T.RandomHorizontalFlip(1)])
+            for T in APIS["v2"]
+        )
+        assert_close(ours(array), theirs(tensor).permute(1, 2, 0).numpy())
+
+
 def test_pictures_and_tensors_agree_when_shrunk():
     from_picture = v2.PILToTensor()(v2.Resize(100)(photo()))
     assert_close(from_picture, v2.Resize(100)(v2.PILToTensor()(photo())))

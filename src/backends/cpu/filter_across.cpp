@@ -65,18 +65,12 @@ class ConvolvedRows final : public AcrossRows {
   void write(int y, const Row& out) override {
     const Row in = input_->read_planar(y).from_column(
         std::min(filter_.first(0), filter_.first(spec().size.width - 1)));
-    const int count = filter_.table->stride;
-    for (int j = 0; j < count; ++j) shifted_[j] = in.from_column(j).data;
     const Row sums = unmirrored_ ? (*unmirrored_)[0] : out;
-    for (int c = 0; c < spec().channels; ++c)
-      kernels_.down_float(shifted_.data(), c * in.channel_stride, filter_.weights(0), count,
-                          graph::SumOrder::of(filter_.table->summation, count),
-                          sums.channel<float>(c), spec().size.width);
+    kernels_.convolve_across(in, filter_.table->weights, sums, spec());
     if (unmirrored_) layout_kernels()->reverse(sums, out, spec());
   }
 
  private:
-  std::vector<const std::byte*> shifted_{static_cast<size_t>(filter_.table->stride)};
   std::optional<RowBuffer> unmirrored_ =
       filter_.entries.is_mirror() ? std::make_optional<RowBuffer>(spec()) : std::nullopt;
 };

@@ -94,8 +94,8 @@ class DownRows final : public ComputedRows {
     } else {
       const auto order = graph::SumOrder::of(filter_.table->summation, count);
       for (int c = 0; c < spec().channels; ++c)
-        kernels_.down_float(window.rows, c * window.channel_stride, filter_.weights(y), count, order,
-                            out.channel<float>(c), width);
+        kernels_.down_float(window.rows, c * window.channel_stride, filter_.weights(y), count,
+                            order, out.channel<float>(c), width);
     }
   }
 
@@ -113,7 +113,10 @@ class ConvolvedDownRows final : public Rows {
       : Rows(filter.output(input->spec())),
         window_(std::move(input), filter.table->stride + 2, stage.read_order),
         filter_(filter),
-        made_(spec(), 3) {}
+        made_({spec().channels,
+               {3, spec().size.width + int{graph::kRowSlack / sizeof(float)}},
+               spec().dtype},
+              3) {}
 
   Row read(int y) override {
     const int group = filter_.first(y) / 3;

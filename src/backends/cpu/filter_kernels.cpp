@@ -90,16 +90,16 @@ HWY_INLINE std::array<hn::Vec<D>, Count> float_sums(D d, Tap tap, const float* w
                                                     graph::SumOrder order) {
   std::array<hn::Vec<D>, Count> sums;
   const auto fuse_term = [&](int j) HWY_ATTR {
-#pragma GCC unroll 12
+#pragma GCC unroll 8
     for (int i = 0; i < Count; ++i) sums[i] = fused(tap(j, i), hn::Set(d, weights[j]), sums[i]);
   };
-#pragma GCC unroll 12
+#pragma GCC unroll 8
   for (int i = 0; i < Count; ++i)
     sums[i] = hn::Mul(tap(order.start, i), hn::Set(d, weights[order.start]));
   if (order.start == 1) fuse_term(0);
   int j = order.start + 1;
   for (; j <= order.last_unfused; ++j) {
-#pragma GCC unroll 12
+#pragma GCC unroll 8
     for (int i = 0; i < Count; ++i)
       sums[i] = hn::Add(sums[i], hn::Mul(tap(j, i), hn::Set(d, weights[j])));
   }
@@ -135,14 +135,42 @@ HWY_FLATTEN void down_float(const std::byte* const* HWY_RESTRICT rows, ptrdiff_t
       return load(d, rows[j] + offset + (x + i * step) * sizeof(float));
     };
     const auto sums = float_sums<Together>(d, tap, weights, count, order);
-#pragma GCC unroll 12
+#pragma GCC unroll 8
     for (int i = 0; i < Together; ++i, x += step)
-      if (Together > 4 || x < width) store_up_to(sums[i], d, out + x, Together > 4 ? step : width - x);
+      if (Together > 4 || x < width)
+        store_up_to(sums[i], d, out + x, Together > 4 ? step : width - x);
   };
   // It takes eight sums to keep both multipliers busy.
-  while (x + 12 * step <= width && x + 16 * step != width) make.template operator()<12>();
   while (x + 8 * step <= width) make.template operator()<8>();
   while (x < width) make.template operator()<4>();
+}
+
+// Seven vectors at once nearly hide the latency, and divide the usual widths.
+HWY_FLATTEN void convolve_across(const Row& in, std::span<const float> weights, const Row& out,
+                                 const ImageSpec& spec) {
+  const hn::ScalableTag<float> d;
+  constexpr ptrdiff_t kLanes = hn::MaxLanes(d);
+  constexpr ptrdiff_t kGroup = 7 * kLanes;
+  const int width = spec.size.width;
+  for (int c = 0; c < spec.channels; ++c) {
+    const float* from = in.channel<float>(c);
+    float* to = out.channel<float>(c);
+    const auto sums_at = [&]<int Count>(ptrdiff_t x) HWY_ATTR {
+      const auto tap = [&](ptrdiff_t j, ptrdiff_t i)
+                           HWY_ATTR { return hn::LoadU(d, from + x + j + i * kLanes); };
+      return float_sums<Count>(d, tap, weights.data(), static_cast<int>(weights.size()), {0, -1});
+    };
+    if (width < kGroup) {
+      fill_row(d, to, width, [&](int x) HWY_ATTR { return sums_at.template operator()<1>(x)[0]; });
+      continue;
+    }
+    for (ptrdiff_t next = 0; next < width; next += kGroup) {
+      const ptrdiff_t x = std::min(next, width - kGroup);  // The last group overlaps.
+      const auto sums = sums_at.template operator()<7>(x);
+#pragma GCC unroll 7
+      for (int i = 0; i < 7; ++i) hn::StoreU(sums[i], d, to + x + i * kLanes);
+    }
+  }
 }
 
 // One row at a time would wait for the second-level cache. Here each load serves three sums.
@@ -150,17 +178,21 @@ HWY_FLATTEN void convolve_down(const Window& window, const float* weights,
                                const std::array<Row, 3>& out, const ImageSpec& spec) {
   const hn::ScalableTag<float> d;
   constexpr ptrdiff_t kLanes = hn::MaxLanes(d);
+  const std::byte* const* rows = window.rows;
   const int count = window.count - 2;
   const int width = spec.size.width;
   for (int c = 0; c < spec.channels; ++c) {
-    for (ptrdiff_t x = 0; x < width; x += 4 * kLanes) {
-      hn::Vec<decltype(d)> sums[3][4];
-#pragma GCC unroll 12
-      for (int i = 0; i < 12; ++i) sums[i / 4][i % 4] = hn::Set(d, -0.0F);  // It changes no term.
-      const auto add_row = [&]<int First, int Last>(int row) HWY_ATTR {
-        const auto* in = reinterpret_cast<const float*>(window.rows[row] + c * window.channel_stride) + x;
-#pragma GCC unroll 4
-        for (int i = 0; i < 4; ++i) {
+    const ptrdiff_t plane = c * window.channel_stride;
+    const std::array to{out[0].channel<float>(c), out[1].channel<float>(c),
+                        out[2].channel<float>(c)};
+    for (ptrdiff_t x = 0; x < width; x += 3 * kLanes) {
+      hn::Vec<decltype(d)> sums[3][3];
+#pragma GCC unroll 9
+      for (int i = 0; i < 9; ++i) sums[i / 3][i % 3] = hn::Set(d, -0.0F);  // It changes no term.
+      const auto add_row = [&]<int First, int Last>(ptrdiff_t row) HWY_ATTR {
+        const auto* in = reinterpret_cast<const float*>(rows[row] + plane) + x;
+#pragma GCC unroll 3
+        for (int i = 0; i < 3; ++i) {
           const auto value = hn::LoadU(d, in + i * kLanes);
 #pragma GCC unroll 3
           for (int k = First; k <= Last; ++k)
@@ -169,20 +201,19 @@ HWY_FLATTEN void convolve_down(const Window& window, const float* weights,
       };
       add_row.template operator()<0, 0>(0);
       add_row.template operator()<0, 1>(1);
-      for (int row = 2; row < count; ++row) add_row.template operator()<0, 2>(row);
+#pragma GCC unroll 1
+      for (ptrdiff_t row = 2; row < count; ++row) add_row.template operator()<0, 2>(row);
       add_row.template operator()<1, 2>(count);
       add_row.template operator()<2, 2>(count + 1);
-#pragma GCC unroll 12
-      for (int i = 0; i < 12; ++i)
-        if (const ptrdiff_t at = x + i % 4 * kLanes; at < width)
-          hn::Store(sums[i / 4][i % 4], d, out[i / 4].channel<float>(c) + at);
+#pragma GCC unroll 9
+      for (int i = 0; i < 9; ++i) hn::Store(sums[i / 3][i % 3], d, to[i / 3] + x + i % 3 * kLanes);
     }
   }
 }
 
 const FilterKernels* filter_table() {
-  static constexpr FilterKernels kKernels{down_fixed, across_wide,
-                                          down_wide, across_float, down_float, convolve_down};
+  static constexpr FilterKernels kKernels{down_fixed, across_wide,     down_wide,    across_float,
+                                          down_float, convolve_across, convolve_down};
   return &kKernels;
 }
 

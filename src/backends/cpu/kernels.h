@@ -7,6 +7,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "backends/cpu/row.h"
 #include "pyflame_vision/graph/graph.h"
@@ -40,8 +41,10 @@ struct FilterKernels {
   void (*across_float)(const float* in, const graph::Filter& filter, float* out);
   void (*down_float)(const std::byte* const* rows, ptrdiff_t offset, const float* weights,
                      int count, graph::SumOrder order, float* out, int width);
+  void (*convolve_across)(const Row& in, std::span<const float> weights, const Row& out,
+                          const ImageSpec& spec);
   /// Three rows of a fused convolution. The window has two more rows than there are weights.
-  /// `out` is in a RowBuffer, whose padding this may write.
+  /// `out` is aligned, and this may write kRowSlack bytes past the end of each channel.
   void (*convolve_down)(const Window& window, const float* weights, const std::array<Row, 3>& out,
                         const ImageSpec& spec);
 };

@@ -64,8 +64,9 @@ template <class T>
 HWY_INLINE void reverse_plane(const std::byte* in, std::byte* out, int width) {
   const hn::ScalableTag<T> d;
   const auto copy_vector = [&](int x) HWY_ATTR {
-    const auto v = load(d, in + (width - x - lanes(d)) * sizeof(T));
-    hn::StoreU(reversed(d, v), d, reinterpret_cast<T*>(out) + x);
+    // Reading forwards suits the prefetcher.
+    const auto v = load(d, in + x * sizeof(T));
+    hn::StoreU(reversed(d, v), d, reinterpret_cast<T*>(out) + (width - x - lanes(d)));
   };
   if (width < lanes(d)) {
     for (int x = 0; x < width; ++x)
@@ -78,7 +79,8 @@ HWY_INLINE void reverse_plane(const std::byte* in, std::byte* out, int width) {
 
 template <class T>
 void reverse_row(const Row& in, const Row& out, const ImageSpec& spec) {
-  for (int c = 0; c < spec.channels; ++c) reverse_plane<T>(in.channel(c), out.channel(c), spec.size.width);
+  for (int c = 0; c < spec.channels; ++c)
+    reverse_plane<T>(in.channel(c), out.channel(c), spec.size.width);
 }
 
 // Tables are indexed by element / 2: bytes, 16-bit and 32-bit elements.
