@@ -57,14 +57,14 @@ void bind_io(nb::module_& module) {
   module.def("encode_png", io::encode_png, without_gil);
   module.def("encode_image", io::encode_image, without_gil);
 
-  module.def("open_image",
-             [](const Tensor& bytes, const Path& name, ImageReadMode mode,
-                bool apply_exif_orientation, bool allow_truncated, int reduce_to, const Fallback& fallback) {
-               io::ReadOptions options = read_options(mode, apply_exif_orientation, fallback);
-               options.allow_truncated = allow_truncated;
-               options.reduce_to = reduce_to;
-               return io::open_image({bytes, name.bytes}, options);
-             });
+  module.def("open_image", [](const Tensor& bytes, const Path& name, ImageReadMode mode,
+                              bool apply_exif_orientation, bool allow_truncated, int reduce_to,
+                              const Fallback& fallback) {
+    io::ReadOptions options = read_options(mode, apply_exif_orientation, fallback);
+    options.allow_truncated = allow_truncated;
+    options.reduce_to = reduce_to;
+    return io::open_image({bytes, name.bytes}, options);
+  });
   module.def(
       "open_pixels", [](const Tensor& pixels, const std::string& stored_mode,
                         const nb::bytes& palette, int bits, int orientation, ImageReadMode mode) {

@@ -163,10 +163,12 @@ OpenedImage open_jpeg(const EncodedBytes& encoded, const ReadOptions& options) {
   const bool keeps_ink =
       is_ink(session->jpeg_color_space) && options.mode == ImageReadMode::unchanged;
   const int reduction = reduction_for(size, options.reduce_to);
-  const Size reduced{(size.height + reduction - 1) / reduction, (size.width + reduction - 1) / reduction};
-  return {std::make_shared<CodecImage<JpegRows>>("JPEG", encoded, options,
-                                                 graph::ImageSpec{channels, reduced, DType::uint8}, reduction),
-          keeps_ink ? "CMYK" : pillow_mode_for(channels), orientation_of(session)};
+  const Size reduced{(size.height + reduction - 1) / reduction,
+                     (size.width + reduction - 1) / reduction};
+  return {
+      std::make_shared<CodecImage<JpegRows>>(
+          "JPEG", encoded, options, graph::ImageSpec{channels, reduced, DType::uint8}, reduction),
+      keeps_ink ? "CMYK" : pillow_mode_for(channels), orientation_of(session)};
 }
 
 }  // namespace pyflame_vision::io

@@ -15,9 +15,10 @@ namespace pyflame_vision::backends::cpu {
 
 /// The cache lines of the next band, which the kernels fetch little by little as they work.
 struct Upcoming {
-  uintptr_t base;
+  uintptr_t base;  // A number, as the lines may lie outside the image.
   const ptrdiff_t* offsets;
 
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
   void fetch_line() { __builtin_prefetch(reinterpret_cast<const void*>(base + *offsets++)); }
 };
 

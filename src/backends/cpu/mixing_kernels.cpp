@@ -50,7 +50,9 @@ HWY_FLATTEN void hue_row_in_halves(const ConstQuad& in, graph::ColorFormula op, 
   for (int begin = 0; begin < width; begin += kPiece) {
     const int count = std::min(width - begin, kPiece);
     for (int x = 0; x < count; x += lanes(Floats())) {
-      const auto channel = [&](int c) HWY_ATTR { return load(Floats(), in[c] + (begin + x) * sizeof(float)); };
+      const auto channel = [&](int c) HWY_ATTR {
+        return load(Floats(), in[c] + (begin + x) * sizeof(float));
+      };
       const Hsv p = to_hsv({channel(0), channel(1), channel(2)}, op.rule);
       hn::Store(p.h.v, Floats(), hsv[0] + x);
       hn::Store(p.s.v, Floats(), hsv[1] + x);
@@ -66,7 +68,8 @@ HWY_FLATTEN void hue_row_in_halves(const ConstQuad& in, graph::ColorFormula op, 
 
 void formula(const ConstQuad& in, const graph::ColorFormula& op, const Quad& out, int width) {
   using enum graph::ColorFormula::Function;
-  if (op.function == hue && op.rule != graph::Rule::pillow) return hue_row_in_halves(in, op, out, width);
+  if (op.function == hue && op.rule != graph::Rule::pillow)
+    return hue_row_in_halves(in, op, out, width);
   static constexpr std::array kByFunction{formula_row<gray>, formula_row<saturation>,
                                           formula_row<hue>, formula_row<rgb_to_hsv>,
                                           formula_row<hsv_to_rgb>};

@@ -44,7 +44,8 @@ HWY_FLATTEN void affine(const uint8_t* in, const graph::AffineForm& form, float*
       return shifted_and_gained(fused(value, scale_high, hn::Mul(value, scale_low)));
     });
   if (form.offset != 0 || form.gain_high != 1 || form.gain_low != 0)
-    return each([&](auto value) HWY_ATTR { return shifted_and_gained(hn::Mul(value, scale_high)); });
+    return each([&](auto value)
+                    HWY_ATTR { return shifted_and_gained(hn::Mul(value, scale_high)); });
   each([&](auto value) HWY_ATTR { return hn::Mul(value, scale_high); });
 }
 
@@ -84,7 +85,8 @@ void arithmetic(const float* in, graph::Arithmetic::Operator op, float constant,
   const Floats d;
   const auto other = hn::Set(d, constant);
   const auto each = [&](auto function) HWY_ATTR {
-    fill_row_unrolled(d, out, width, [&](ptrdiff_t x) HWY_ATTR { return function(load(d, in + x)); });
+    fill_row_unrolled(d, out, width,
+                      [&](ptrdiff_t x) HWY_ATTR { return function(load(d, in + x)); });
   };
   switch (op) {
     case graph::Arithmetic::Operator::add:
@@ -100,8 +102,9 @@ void arithmetic(const float* in, graph::Arithmetic::Operator op, float constant,
 
 template <class T>
 void widen(const std::byte* in, std::byte* out, int width) {
-  fill_row_unrolled(Floats(), out, width,
-           [&](ptrdiff_t x) HWY_ATTR { return hn::ConvertTo(Floats(), load_widened<T>(in, x)); });
+  fill_row_unrolled(Floats(), out, width, [&](ptrdiff_t x) HWY_ATTR {
+    return hn::ConvertTo(Floats(), load_widened<T>(in, x));
+  });
 }
 
 void round_to_uint16(const std::byte* in, std::byte* out, int width) {
