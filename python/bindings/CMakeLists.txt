@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB bindings CONFIGURE_DEPENDS *.cpp)
-nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS NOSTRIP ${bindings})
+nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS NOSTRIP NOMINSIZE ${bindings})
 target_link_libraries(_core PRIVATE pyflame_vision)
 target_compile_options(_core PRIVATE ${PYFLAME_VISION_WARNINGS})
 target_precompile_headers(_core PRIVATE bindings.h)

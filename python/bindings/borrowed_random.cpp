@@ -5,10 +5,9 @@
 #include "pyflame_vision/core/error.h"
 
 namespace pyflame_vision::python {
-namespace {
 
 // What `torch.Generator.get_state()` holds. Checkpoints store it, so torch keeps it fixed.
-struct TorchState {
+struct TorchRandom::TorchState {
   uint64_t seed;
   int32_t left;  // One more than the words that remain before the next twist.
   int32_t seeded;
@@ -19,49 +18,60 @@ struct TorchState {
   double unused_radius;
   int32_t has_spare_normal;
   std::byte spare_float_normal[12];
+
+  int position() const {
+    return std::clamp(TwisterState::kWords + 1 - left, 0, TwisterState::kWords);
+  }
+  void move_to(int position) {
+    next = position;
+    left = TwisterState::kWords + 1 - position;
+  }
 };
 
-}  // namespace
-
-void TorchRandom::borrow() {
+TorchRandom::TorchState& TorchRandom::theirs() {
+  if (theirs_ != nullptr) return *theirs_;
   state_tensor_ = generator_.attr("get_state")();
   const auto bytes = nb::cast<size_t>(state_tensor_.attr("numel")());
   if (bytes != sizeof(TorchState))
     fail("generator", "this torch generator's state has ", bytes, " bytes, not the ",
          sizeof(TorchState), " of a CPU generator");
-  state_bytes_ = static_cast<std::byte*>(PyLong_AsVoidPtr(state_tensor_.attr("data_ptr")().ptr()));
-  const auto& theirs = *reinterpret_cast<const TorchState*>(state_bytes_);
-  TwisterState& ours = state_.emplace();
-  std::copy(std::begin(theirs.words), std::end(theirs.words), ours.words.begin());
-  ours.position = std::clamp(TwisterState::kWords + 1 - theirs.left, 0, TwisterState::kWords);
-  if (theirs.has_spare_normal != 0) ours.spare_normal = theirs.spare_normal;
+  theirs_ = static_cast<TorchState*>(PyLong_AsVoidPtr(state_tensor_.attr("data_ptr")().ptr()));
+  return *theirs_;
 }
 
+// Most calls draw a few words, which are not worth converting the whole state for.
 uint32_t TorchRandom::next_word() {
-  if (!state_) borrow();
-  return state_->next();
+  TorchState& state = theirs();
+  const int position = state.position();
+  if (position == TwisterState::kWords) {
+    uint32_t word = 0;
+    fill_words({&word, 1});
+    return word;
+  }
+  state.move_to(position + 1);
+  return TwisterState::tempered(static_cast<uint32_t>(state.words[position]));
 }
 
 void TorchRandom::fill_words(std::span<uint32_t> words) {
-  if (!state_) borrow();
-  state_->fill(words);
+  TorchState& state = theirs();
+  TwisterState ours{.position = state.position()};
+  std::copy(std::begin(state.words), std::end(state.words), ours.words.begin());
+  ours.fill(words);
+  std::copy(ours.words.begin(), ours.words.end(), std::begin(state.words));
+  state.move_to(ours.position);
 }
 
 std::optional<double> TorchRandom::exchange_spare_normal(std::optional<double> spare) {
-  if (!state_) borrow();
-  return std::exchange(state_->spare_normal, spare);
+  TorchState& state = theirs();
+  const auto before =
+      state.has_spare_normal != 0 ? std::optional(state.spare_normal) : std::nullopt;
+  state.has_spare_normal = spare.has_value() ? 1 : 0;
+  state.spare_normal = spare.value_or(0);
+  return before;
 }
 
 void TorchRandom::give_back() {
-  if (!state_) return;
-  auto& theirs = *reinterpret_cast<TorchState*>(state_bytes_);
-  std::copy(state_->words.begin(), state_->words.end(), std::begin(theirs.words));
-  theirs.next = state_->position;
-  theirs.left = TwisterState::kWords + 1 - state_->position;
-  theirs.has_spare_normal = state_->spare_normal.has_value() ? 1 : 0;
-  theirs.spare_normal = state_->spare_normal.value_or(0);
-  generator_.attr("set_state")(state_tensor_);
-  state_.reset();
+  if (std::exchange(theirs_, nullptr) != nullptr) generator_.attr("set_state")(state_tensor_);
 }
 
 }  // namespace pyflame_vision::python

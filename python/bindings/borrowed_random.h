@@ -19,12 +19,13 @@ class TorchRandom final : public Random {
   void give_back();
 
  private:
-  void borrow();
+  struct TorchState;
+
+  TorchState& theirs();
 
   nb::handle generator_;
   nb::object state_tensor_;
-  std::byte* state_bytes_ = nullptr;
-  std::optional<TwisterState> state_;
+  TorchState* theirs_ = nullptr;
 };
 
 /// Calls `draw` with `source`, which is one of our generators or torch's.

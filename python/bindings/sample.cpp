@@ -1,5 +1,6 @@
 #include <nanobind/stl/variant.h>
 
+#include "arrays.h"
 #include "casters.h"
 #include "pyflame_vision/runtime/evaluate.h"
 #include "pyflame_vision/transforms/transform.h"
@@ -36,19 +37,36 @@ using Outcome = std::variant<std::monostate, std::pair<Tensor, Kind>, Image>;
 
 /// The usual call: one image in, its pixels out. It gives None if no step touched the image, and
 /// leaves to the caller a result that needs a PIL image's memory.
-Outcome run_steps(const std::vector<Transform>& steps, const Image& given, nb::handle source) {
+Outcome run_steps(const std::vector<Transform>& steps, Image given, nb::handle source) {
+  const Kind given_kind = given.kind;
+  const bool given_channels_last = given.channels_last();
   Sample sample;
-  sample.images.push_back(given);
+  sample.images.push_back(std::move(given));
   std::optional<Image> result = std::move(apply_in_turn(steps, sample, source)[0]);
   if (!result) return {};
   if (result->kind == Kind::picture) return std::move(*result);
   // As in torchvision, a plain crop is a view, unless it changes between a tensor and an array.
   const bool may_share =
-      result->kind == given.kind || !(result->channels_last() || given.channels_last());
+      result->kind == given_kind || !(result->channels_last() || given_channels_last);
   if (std::optional<Tensor> view = may_share ? view_of(*result) : std::nullopt)
     return std::pair{std::move(*view), result->kind};
   const ReleaseGil released;
   return std::pair{evaluate(*result), result->kind};
+}
+
+/// The same for a NumPy array, or for the DLPack capsule of a torch tensor. A result of the same
+/// kind goes back in the same form, unless it is a tensor of at most `narrow` columns.
+nb::object run_steps_on_array(const std::vector<Transform>& steps, nb::handle array,
+                              nb::handle source, int narrow) {
+  const Kind kind = PyCapsule_CheckExact(array.ptr()) ? Kind::tensor : Kind::array;
+  Outcome outcome = run_steps(steps, Image(import_array(array), kind), source);
+  const auto* done = std::get_if<std::pair<Tensor, Kind>>(&outcome);
+  if (done != nullptr && done->second == kind && done->first.device() == kCpu) {
+    const Tensor& pixels = done->first;
+    if (kind == Kind::array && pixels.dtype() != DType::bfloat16) return to_numpy(pixels);
+    if (kind == Kind::tensor && pixels.shape()[-1] > narrow) return to_torch_capsule(pixels);
+  }
+  return nb::cast(std::move(outcome));
 }
 
 template <class Annotation>
@@ -98,6 +116,9 @@ void bind_annotations(nb::module_& module) {
 void bind_sample(nb::module_& module) {
   bind_annotations(module);
   module.def("run_steps", run_steps);
+  module.def("run_steps_on_array", run_steps_on_array,
+             nb::sig("def run_steps_on_array(steps: collections.abc.Sequence[Transform], "
+                     "array: object, source: object, narrow: int, /) -> typing.Any"));
   module.def("apply_steps",
              [](const std::vector<Transform>& steps, std::vector<Image> images, nb::handle source) {
                Sample sample{std::move(images)};

@@ -25,7 +25,7 @@ class _Label(NamedTuple):
     watcher: weakref.ref[Any]
 
 
-_labels: dict[int, _Label] = {}
+labels: dict[int, _Label] = {}
 
 
 def _image_strides(array: Any) -> tuple[int, ...]:
@@ -35,18 +35,18 @@ def _image_strides(array: Any) -> tuple[int, ...]:
 
 
 def _remember(array: Any, layout: Layout) -> None:
-    key, forget = id(array), _labels.pop
+    key, forget = id(array), labels.pop
     watcher = weakref.ref(array, lambda _: forget(key, None))
-    _labels[key] = _Label(layout, _image_strides(array), watcher)
+    labels[key] = _Label(layout, _image_strides(array), watcher)
 
 
 def _recall(array: Any) -> Layout | None:
-    if not _labels:
+    if not labels:
         return None
-    label = _labels.get(id(array))
+    label = labels.get(id(array))
     if label is None:
         base = array.base if isinstance(array, np.ndarray) else getattr(array, "_base", None)
-        label = _labels.get(id(base))
+        label = labels.get(id(base))
     return label.layout if label and label.strides == _image_strides(array) else None
 
 

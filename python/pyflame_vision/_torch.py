@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 module: Any = None
 """torch, once its import has finished."""
 
+tensor_class: type | None = None
 module_state: frozenset[str] = frozenset()
 
 
@@ -82,7 +83,7 @@ class IterableDataset(abc.ABC):  # noqa: B024
 
 
 def _adopt(torch: Any) -> None:
-    global module, module_state
+    global module, module_state, tensor_class
     if not hasattr(getattr(torch, "nn", None), "Module") or not isinstance(torch.nn.Module, type):
         return  # A mock, as documentation builders make.
     Module.__bases__ = (torch.nn.Module,)
@@ -90,6 +91,7 @@ def _adopt(torch: Any) -> None:
     torch.utils.data.IterableDataset.register(IterableDataset)
     module_state = frozenset(vars(torch.nn.Module()))
     module = torch
+    tensor_class = torch.Tensor
 
 
 class _ImportWatcher:

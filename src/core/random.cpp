@@ -39,13 +39,6 @@ void twist(std::array<uint32_t, TwisterState::kWords>& words) {
   renew(kWords - 1, 0, kLag - 1);
 }
 
-constexpr auto temper = [](uint32_t word) {
-  word ^= word >> 11;
-  word ^= (word << 7) & 0x9D2C5680U;
-  word ^= (word << 15) & 0xEFC60000U;
-  return word ^ (word >> 18);
-};
-
 Generator* const shared_generator = new Generator;
 
 }  // namespace
@@ -108,7 +101,8 @@ void TwisterState::fill(std::span<uint32_t> out) {
       position = 0;
     }
     const auto count = static_cast<int>(std::min<size_t>(out.size(), kWords - position));
-    std::transform(&words[position], words.data() + position + count, out.begin(), temper);
+    std::transform(&words[position], words.data() + position + count, out.begin(),
+                   [](uint32_t word) { return tempered(word); });
     position += count;
     out = out.subspan(count);
   }

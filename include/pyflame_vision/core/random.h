@@ -57,6 +57,13 @@ struct TwisterState {
   std::optional<double> spare_normal = {};
 
   static TwisterState seeded(uint64_t seed);
+  /// What is drawn for one of the `words`.
+  static constexpr uint32_t tempered(uint32_t word) {
+    word ^= word >> 11;
+    word ^= (word << 7) & 0x9D2C5680U;
+    word ^= (word << 15) & 0xEFC60000U;
+    return word ^ (word >> 18);
+  }
   uint32_t next();
   void fill(std::span<uint32_t> out);
 };

@@ -160,11 +160,15 @@ class TransformBase(_torch.Module):
         `generator=` names what this call draws from. `per_sample=True` gives each image of a batch
         its own draws.
         """
-        if named and (self._is_ours or self._leaves_to_us(named)):
-            return self._call_with(*inputs, **named)
         if not named and (call := _kept(self).call):
             sample = inputs[0] if len(inputs) == 1 else one_sample(self, inputs)
             return run(call.steps, sample, call.laziness)
+        return self._call_anew(inputs, named)
+
+    def _call_anew(self, inputs: tuple[Any, ...], named: dict[str, Any]) -> Any:
+        """A call that cannot use kept steps."""
+        if named and (self._is_ours or self._leaves_to_us(named)):
+            return self._call_with(*inputs, **named)
         step = None if named else self._step_when_called()
         if step is not None:
             return run([step], one_sample(self, inputs))
@@ -246,7 +250,7 @@ def fused_step(transform: object) -> _core.Transform | None:
 
 
 def _kept(transform: TransformBase) -> _Built:
-    if KERNELS or _thread.rehearsing or not transform._is_ours:
+    if KERNELS or _thread.rehearsing or not type(transform)._is_ours:
         return _NOTHING
     kept: _Kept | None = transform.__dict__.get("_kept")
     if kept is None:  # A transform that is used only once is not worth watching.

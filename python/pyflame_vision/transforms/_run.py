@@ -1,12 +1,15 @@
 """Applies native steps to a user's value, or to a nested sample of them."""
 
+import datetime
 import enum
 from typing import Any
 
+import numpy as np
 import PIL.Image
 
-from .. import _annotations, _core, _pyflame, _values
+from .. import _annotations, _core, _pyflame, _torch, _values
 from .._core import Kind
+from .._layouts import MOST_CHANNELS, labels
 from .._lazy import LazyImage
 from .._random import current_source
 from .._tree import leaves_of, with_leaves
@@ -14,6 +17,9 @@ from .._values import ANNOTATION_KINDS
 from ..tv_tensors._base import untyped
 from ._kernels import KERNELS, kernel_of_caller
 from ._trails import Sized, TracingSource
+
+_BYTES = np.dtype(np.uint8)
+_CAPSULE = type(datetime.datetime_CAPI)  # It has no name before Python 3.13.
 
 
 class Laziness(enum.Enum):
@@ -26,15 +32,37 @@ class Laziness(enum.Enum):
 
 
 def run(steps: list[_core.Transform], sample: Any, laziness: Laziness = Laziness.KEEP) -> Any:
-    kind = _values.kind_of_type(type(sample))
-    source = current_source()
-    if kind is None or type(source) is TracingSource:
+    cls, source = type(sample), current_source()
+    if type(source) is TracingSource:
+        return _run_nested(steps, sample, laziness, source)
+    # The usual inputs go straight in: finding out what they are costs more than a small image does.
+    if steps and not labels:
+        if cls is _torch.tensor_class:
+            if sample.is_cpu and not (sample.requires_grad or sample.is_neg()):
+                torch = _torch.module
+                result = _core.run_steps_on_array(
+                    steps, torch.to_dlpack(sample), source, MOST_CHANNELS
+                )
+                if type(result) is _CAPSULE:
+                    return torch.from_dlpack(result)
+                return _presented(result, sample)
+        elif cls is np.ndarray and sample.dtype == _BYTES:
+            result = _core.run_steps_on_array(steps, sample, source, MOST_CHANNELS)
+            return result if type(result) is cls else _presented(result, sample)
+    if cls is LazyImage:
+        (image,) = _core.apply_steps(steps, [sample._image], source)
+        return _settle(sample._extended(image or sample._image), laziness)
+    kind = _values.kind_of_type(cls)
+    if kind is None:
         return _run_nested(steps, sample, laziness, source)
     if not steps:
         return sample
     if kind in ANNOTATION_KINDS:
         return _run_on_coordinates(steps, sample, kind, source)
-    result = _core.run_steps(steps, _values.to_native(sample, kind), source)
+    return _presented(_core.run_steps(steps, _values.to_native(sample, kind), source), sample)
+
+
+def _presented(result: Any, sample: Any) -> Any:
     if isinstance(result, tuple):
         return _values.present(result[0], result[1], "", sample)
     return sample if result is None else _values.from_native(result, sample)

@@ -94,9 +94,9 @@ void BandFilter::plan_fetches(const Row& layout) {
   int loads = 0;
   for (const Piece& piece : pieces_)
     loads += (turn_.is_planar ? planes : sums) * parts_of(piece.inputs.size(), pixels_per_load_);
-  const int fours = sums * parts_of(pieces_.back().outputs.end, kGroup) * kGroup / 4;
-  sums_.lines_per_four = parts_of(std::max(static_cast<int>(lines_.size()) - loads, 0), fours);
-  lines_.resize(loads + size_t{1} * fours * sums_.lines_per_four);
+  const int groups = sums * parts_of(pieces_.back().outputs.end, kGroup);
+  sums_.lines_per_group = parts_of(std::max(static_cast<int>(lines_.size()) - loads, 0), groups);
+  lines_.resize(loads + size_t{1} * groups * sums_.lines_per_group);
 }
 
 void BandFilter::run(const Band& in, const Row& out, ptrdiff_t to_next) {

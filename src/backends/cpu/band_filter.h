@@ -20,7 +20,7 @@ class BandFilter {
   /// `layout` is planar or packed. Its `row_stride` is 0 unless the next band is worth fetching.
   BandFilter(const graph::Filter& filter, const ImageSpec& input, const Row& layout);
 
-  /// `out` is the first of the band's rows in a RowBuffer. The next band is `to_next` bytes on.
+  /// `out` is the band's first pair of rows, in a RowBuffer. The next band is `to_next` bytes on.
   void run(const Band& in, const Row& out, ptrdiff_t to_next);
 
  private:

@@ -1,5 +1,5 @@
-// The horizontal pass on bytes. Each 32-bit lane of a vector belongs to one row of a band, so all
-// lanes share a weight, and none idles whatever the number of channels or taps.
+// The resize of bytes. Going across, each 32-bit lane of a vector belongs to one row of a band, so
+// all lanes share a weight, and none idles whatever the number of channels or taps.
 
 #include "backends/cpu/band_kernels.h"
 
@@ -44,15 +44,36 @@ HWY_INLINE hn::Vec<D> load_blocks(const std::byte* const* row, ptrdiff_t at) {
   }
 }
 
-template <class D = Bytes>
-HWY_INLINE void store_blocks(hn::Vec<D> v, uint8_t* to, ptrdiff_t row_stride) {
-  if constexpr (hn::MaxLanes(D()) == 16) {
-    hn::Store(v, D(), to);
+template <class D = Words>
+HWY_INLINE void store_blocks(hn::Vec<D> v, std::byte* to, ptrdiff_t to_second) {
+  if constexpr (hn::MaxLanes(D()) == 4) {
+    hn::Store(v, D(), reinterpret_cast<int32_t*>(to));
   } else {
     const hn::Half<D> half;
-    hn::Store(hn::LowerHalf(half, v), half, to);
-    hn::Store(hn::UpperHalf(half, v), half, to + 4 * row_stride);
+    hn::Store(hn::LowerHalf(half, v), half, reinterpret_cast<int32_t*>(to));
+    hn::Store(hn::UpperHalf(half, v), half, reinterpret_cast<int32_t*>(to + to_second));
   }
+}
+
+/// Clamped to levels, as 16-bit numbers. Each block holds that block of `a`, then of `b`.
+HWY_INLINE WordVec levels_in_pairs(WordVec a, WordVec b) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  const hn::Vec<Shorts> positive{_mm256_packus_epi32(a.raw, b.raw)};
+#else
+  const auto positive = hn::Max(hn::ReorderDemote2To(Shorts(), a, b), hn::Zero(Shorts()));
+#endif
+  return hn::BitCast(Words(), hn::Min(positive, hn::Set(Shorts(), 255)));
+}
+
+/// Within each block, of `a` and then of `b`.
+HWY_INLINE std::array<WordVec, 2> even_and_odd_words(WordVec a, WordVec b) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  const __m256 x = _mm256_castsi256_ps(a.raw), y = _mm256_castsi256_ps(b.raw);
+  return {WordVec{_mm256_castps_si256(_mm256_shuffle_ps(x, y, _MM_SHUFFLE(2, 0, 2, 0)))},
+          WordVec{_mm256_castps_si256(_mm256_shuffle_ps(x, y, _MM_SHUFFLE(3, 1, 3, 1)))}};
+#else
+  return {hn::ConcatEven(Words(), b, a), hn::ConcatOdd(Words(), b, a)};
+#endif
 }
 
 template <bool IsPlanar>
@@ -89,57 +110,45 @@ void turn(const BandTurn& turn, Upcoming& upcoming) {
 
 // `Pairs` is sums.pairs where that is small enough to unroll, else 0.
 template <int Channels, int Pairs>
-void sum_pairs(const BandSums& sums, Upcoming& upcoming) {
+HWY_FLATTEN void sum_pairs(const BandSums& sums, Upcoming& upcoming) {
   // The stores cannot alias copies.
   const int32_t* const columns = sums.columns;
   const Row out = sums.out;
   const int width = sums.width;
-  const int lines = sums.lines_per_four;
+  const int lines = sums.lines_per_group;
   const ptrdiff_t pairs = Pairs != 0 ? Pairs : sums.pairs;
   const int shift = sums.shift;
   const WordVec half = hn::Set(Words(), 1 << (shift - 1));
-  alignas(16) static constexpr uint8_t kByRow[] = {0, 4, 8,  12, 1, 5, 9,  13,
-                                                   2, 6, 10, 14, 3, 7, 11, 15};
   const int32_t* taps = sums.taps;
   Upcoming ahead = upcoming;
 
-  const auto next_pixel = [&]() HWY_ATTR __attribute__((always_inline)) {
-    std::array<WordVec, Channels> pixel;
-#pragma GCC unroll 3
-    for (WordVec& sum : pixel) sum = half;
+  const auto next_pixel = [&]() HWY_ATTR {
+    auto sum = abreast<Channels>([&](int) HWY_ATTR { return half; });
     const int32_t* in = columns + taps[0];
 #pragma GCC unroll 5
-    for (ptrdiff_t pair = 0; pair < pairs; ++pair) {
+    for (ptrdiff_t pair = 0; pair < pairs; ++pair, in += kColumnStride) {
       const WordVec weights = hn::Set(Words(), taps[1 + pair]);
-#pragma GCC unroll 3
-      for (int c = 0; c < Channels; ++c)
-        pixel[c] = add_pair_products(pixel[c], load(Bytes(), in + pair * kColumnStride + c * kRows),
-                                     weights);
+      sum = abreast<Channels>([&](ptrdiff_t c) HWY_ATTR {
+        return add_pair_products(sum[c], load(Bytes(), in + c * kRows), weights);
+      });
     }
     taps += 1 + pairs;
-#pragma GCC unroll 3
-    for (WordVec& sum : pixel) sum = hn::ShiftRightSame(sum, shift);
-    return pixel;
+    return abreast<Channels>([&](int c) HWY_ATTR { return hn::ShiftRightSame(sum[c], shift); });
+  };
+  const auto next_two = [&]() HWY_ATTR {
+    const auto left = next_pixel(), right = next_pixel();
+    return abreast<Channels>([&](int c) HWY_ATTR { return levels_in_pairs(left[c], right[c]); });
   };
 
-  for (int x = 0; x < width; x += BandSums::kGroup) {
-    std::array<WordVec, 4> fours[Channels];  // Each word: four pixels of one row.
-#pragma GCC unroll 1
-    for (int i = 0; i < 4; ++i) {
-      for (int line = 0; line < lines; ++line) ahead.fetch_line();
-      const auto a = next_pixel(), b = next_pixel(), c = next_pixel(), d = next_pixel();
-#pragma GCC unroll 3
-      for (int k = 0; k < Channels; ++k)
-        fours[k][i] = hn::BitCast(Words(), hn::TableLookupBytes(pack_bytes(a[k], b[k], c[k], d[k]),
-                                                                hn::LoadDup128(Bytes(), kByRow)));
-    }
+  for (ptrdiff_t x = 0; x < width; x += BandSums::kGroup) {
+    for (int line = 0; line < lines; ++line) ahead.fetch_line();
+    const auto left = next_two(), right = next_two();
 #pragma GCC unroll 3
     for (int c = 0; c < Channels; ++c) {
-      const auto rows = transposed(fours[c]);
-#pragma GCC unroll 4
-      for (int i = 0; i < 4; ++i)
-        store_blocks(hn::BitCast(Bytes(), rows[i]),
-                     out.channel<uint8_t>(c) + i * out.row_stride + x, out.row_stride);
+      const auto [upper, lower] = even_and_odd_words(left[c], right[c]);
+      std::byte* to = out.channel(c) + x * sizeof(int32_t);
+      store_blocks(upper, to, 2 * out.row_stride);
+      store_blocks(lower, to + out.row_stride, 2 * out.row_stride);
     }
   }
   upcoming = ahead;
@@ -153,8 +162,60 @@ void sum(const BandSums& sums, Upcoming& upcoming) {
   kForThree[sums.pairs < std::ssize(kForThree) ? sums.pairs : 0](sums, upcoming);
 }
 
+template <int Pairs>
+HWY_FLATTEN void down_pairs(const DownSums& sums, int count, const Row& out,
+                            const ImageSpec& spec) {
+  // The stores cannot alias copies.
+  std::array<const std::byte*, Pairs> few_rows;
+  std::array<int32_t, Pairs> few_weights;
+  std::copy_n(sums.rows, Pairs, few_rows.begin());
+  std::copy_n(sums.weights, Pairs, few_weights.begin());
+  const std::byte* const* rows = Pairs != 0 ? few_rows.data() : sums.rows;
+  const int32_t* weights = Pairs != 0 ? few_weights.data() : sums.weights;
+  const ptrdiff_t pairs = Pairs != 0 ? Pairs : count;
+  const int shift = sums.shift;
+  const WordVec half = hn::Set(Words(), 1 << (shift - 1));
+  for (int c = 0; c < spec.channels; ++c) {
+    const ptrdiff_t plane = c * sums.channel_stride;
+    const auto levels = [&](ptrdiff_t x) HWY_ATTR {
+      std::array sum{half, half, half, half};
+#pragma GCC unroll 6
+      for (ptrdiff_t pair = 0; pair < pairs; ++pair) {
+        const auto* in = reinterpret_cast<const int32_t*>(rows[pair] + plane) + x;
+        sum = abreast<4>([&](ptrdiff_t i) HWY_ATTR {
+          return add_pair_products(sum[i], load(Bytes(), in + i * kRows),
+                                   hn::Set(Words(), weights[pair]));
+        });
+      }
+      return abreast<4>([&](int i) HWY_ATTR { return hn::ShiftRightSame(sum[i], shift); });
+    };
+    if (sums.forms.empty()) {
+      fill_row(Bytes(), out.channel(c), spec.size.width, [&](ptrdiff_t x) HWY_ATTR {
+        const auto v = levels(x);
+        return pack_bytes_in_order(v[0], v[1], v[2], v[3]);
+      });
+      continue;
+    }
+    const hn::RebindToFloat<Words> d;
+    fill_row_through(sums.forms[c], d, out.channel<float>(c), spec.size.width,
+                     [&](ptrdiff_t x) HWY_ATTR {
+                       const auto v = levels(x);
+                       return abreast<4>([&](int i) HWY_ATTR {
+                         return hn::ConvertTo(
+                             d, hn::Min(hn::Max(v[i], hn::Zero(Words())), hn::Set(Words(), 255)));
+                       });
+                     });
+  }
+}
+
+void down(const DownSums& sums, int pairs, const Row& out, const ImageSpec& spec) {
+  static constexpr std::array kByPairs{down_pairs<0>, down_pairs<1>, down_pairs<2>, down_pairs<3>,
+                                       down_pairs<4>, down_pairs<5>, down_pairs<6>};
+  kByPairs[pairs < std::ssize(kByPairs) ? pairs : 0](sums, pairs, out, spec);
+}
+
 const BandKernels* band_table() {
-  static constexpr BandKernels kKernels{kRows, turn, sum};
+  static constexpr BandKernels kKernels{kRows, turn, sum, down};
   return &kKernels;
 }
 

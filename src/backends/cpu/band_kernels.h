@@ -1,15 +1,18 @@
 #pragma once
 
-// The horizontal pass on bytes works on a band of rows at once. `turn` lays the band on its side,
-// as columns; `sum` weighs those, and turns the results back.
-// A column is a vector: for each row, two neighbouring values of one channel, as 16-bit numbers.
-// The columns of three channels take turns in memory.
+// The resize of bytes works on a band of rows at once. `turn` lays the band on its side, as
+// columns; `sum` weighs those, and turns the results back as pairs of rows; `down` weighs the
+// pairs. A column is a vector: for each row, two neighbouring values of one channel, as 16-bit
+// numbers. The columns of three channels take turns in memory. A pair of rows has a word for each
+// value: the upper row's and the lower's, as 16-bit numbers.
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "backends/cpu/row.h"
+#include "pyflame_vision/graph/point_ops.h"
 
 namespace pyflame_vision::backends::cpu {
 
@@ -40,7 +43,7 @@ struct BandTurn {
 
 struct BandSums {
   /// It makes and writes whole groups of outputs.
-  static constexpr int kGroup = 16;
+  static constexpr int kGroup = 4;
 
   const int32_t* columns;
   /// 1 or 3.
@@ -49,17 +52,28 @@ struct BandSums {
   const int32_t* taps;
   int pairs;
   int shift;
-  /// The first of the band's planar, aligned rows.
+  /// The first of the band's planar, aligned pairs of rows.
   Row out;
   int width;
-  /// Upcoming lines to fetch for every four outputs.
-  int lines_per_four;
+  /// Upcoming lines to fetch for each group.
+  int lines_per_group;
+};
+
+struct DownSums {
+  /// Pairs of rows, and a pair of weights for each.
+  const std::byte* const* rows;
+  const int32_t* weights;
+  ptrdiff_t channel_stride;
+  int shift;
+  /// If there are any, the levels go through them, and the output is float32.
+  std::span<const graph::AffineForm> forms;
 };
 
 struct BandKernels {
   int rows;
   void (*turn)(const BandTurn& turn, Upcoming& upcoming);
   void (*sum)(const BandSums& sums, Upcoming& upcoming);
+  void (*down)(const DownSums& sums, int pairs, const Row& out, const ImageSpec& spec);
 };
 
 const BandKernels* band_kernels();

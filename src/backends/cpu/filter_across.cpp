@@ -77,9 +77,7 @@ class ConvolvedRows final : public AcrossRows {
 
 }  // namespace
 
-RowsPtr filter_across(RowsPtr input, const Filter& filter, const passes::Stage& stage) {
-  if (filter.table->summation == graph::Summation::fixed16)
-    return filter_bands(std::move(input), filter, stage);
+RowsPtr filter_across(RowsPtr input, const Filter& filter) {
   if (filter.table->uniform) return std::make_unique<ConvolvedRows>(std::move(input), filter);
   return std::make_unique<PixelwiseAcrossRows>(std::move(input), filter);
 }

@@ -9,15 +9,12 @@ namespace pyflame_vision::backends::cpu {
 namespace {
 
 /// Keeps the latest rows in a ring, so that each is made once.
-class HeldRows final : public Rows {
+class HeldRows {
  public:
   HeldRows(RowsPtr input, int count)
-      : Rows(input->spec()),
-        input_(std::move(input)),
-        ring_(spec(), count),
-        row_in_slot_(count, -1) {}
+      : input_(std::move(input)), ring_(input_->spec(), count), row_in_slot_(count, -1) {}
 
-  Row read(int y) override {
+  Row read(int y) {
     const int slot = y % static_cast<int>(row_in_slot_.size());
     if (row_in_slot_[slot] != y) input_->write(y, ring_[slot]);
     row_in_slot_[slot] = y;
@@ -34,15 +31,12 @@ class HeldRows final : public Rows {
 class MovingWindow {
  public:
   MovingWindow(RowsPtr input, int most_rows, passes::RowOrder order)
-      : input_(input->hold(most_rows) ? std::move(input)
-                                      : std::make_unique<HeldRows>(std::move(input), most_rows)),
-        order_(order),
-        rows_(most_rows + 2) {}
+      : input_(std::move(input), most_rows), order_(order), rows_(most_rows + 2) {}
 
   /// Two spare rows follow, for kernels that take whole groups.
   Window move_to(graph::Interval next) {
     const auto read = [&](int tap) {
-      const Row row = input_->read(next.begin + tap);
+      const Row row = input_.read(next.begin + tap);
       rows_[tap] = row.data;
       channel_stride_ = row.channel_stride;
     };
@@ -64,7 +58,7 @@ class MovingWindow {
   }
 
  private:
-  RowsPtr input_;
+  HeldRows input_;
   passes::RowOrder order_;
   graph::Interval now_;
   std::vector<const std::byte*> rows_;

@@ -13,6 +13,31 @@ Tensor store_whole(Rows& rows, RowOrder order) {
   return image;
 }
 
+bool has_short_weights(const graph::Filter& filter) {
+  return filter.table->summation == graph::Summation::fixed16;
+}
+
+/// Drops the first of `points` if the filters' kernels compute it too.
+RowsPtr filtered(RowsPtr rows, const passes::Stage& stage, std::span<const graph::Point>& points) {
+  for (auto filter = stage.filters.begin(), end = stage.filters.end(); filter != end; ++filter) {
+    if (filter->axis == graph::Axis::y) {
+      rows = filter_down(std::move(rows), *filter, stage);
+    } else if (!has_short_weights(*filter)) {
+      rows = filter_across(std::move(rows), *filter);
+    } else {
+      ByteResize resize{*filter,
+                        filter == stage.filters.begin() ? stage.read_order : stage.point_order};
+      if (filter + 1 != end && has_short_weights(filter[1])) resize.down = &*++filter;
+      const bool ends_at_points = filter + 1 == end && !points.empty();
+      if (const auto* lookup = ends_at_points ? std::get_if<graph::Lookup>(&points[0].op) : nullptr)
+        resize.forms = lookup->table->forms;
+      if (!resize.forms.empty()) points = points.subspan(1);
+      rows = resized_rows(std::move(rows), resize);
+    }
+  }
+  return rows;
+}
+
 }  // namespace
 
 /// The result so far: `rows` or, while that is null, `image`.
@@ -72,11 +97,10 @@ RowsPtr PipelineBuilder::build(const passes::Plan& plan, int64_t index) {
       if (stage.read->transpose) *tail.image = tail.image->move_axis(1, 2);
       tail.rows = remap_rows(tail.take(), *stage.read);
     }
-    for (const graph::Filter& filter : stage.filters)
-      tail.rows = filter.axis == graph::Axis::x ? filter_across(tail.take(), filter, stage)
-                                                : filter_down(tail.take(), filter, stage);
+    std::span<const graph::Point> points = stage.points;
+    if (!stage.filters.empty()) tail.rows = filtered(tail.take(), stage, points);
     if (stage.warp) tail.rows = warp_rows(tail.take(), *stage.warp, stage.read_order);
-    for (const graph::Point& point : stage.points)
+    for (const graph::Point& point : points)
       tail.rows = point_rows(tail.take(), point, build_operand(point.operand, index));
     if (stage.reduce) tail.rows = reduce_rows(tail.take(), *stage.reduce, stage.point_order);
     tail.order = stage.reduce ? RowOrder::any : stage.point_order;

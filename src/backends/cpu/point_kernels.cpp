@@ -24,29 +24,11 @@ HWY_INLINE hn::Vec<Ints> load_widened(const void* row, ptrdiff_t x) {
 
 HWY_FLATTEN void affine(const uint8_t* in, const graph::AffineForm& form, float* out, int width) {
   const Floats d;
-  const auto scale_high = hn::Set(d, form.scale_high);
-  const auto scale_low = hn::Set(d, form.scale_low);
-  const auto offset = hn::Set(d, form.offset);
-  const auto gain_high = hn::Set(d, form.gain_high);
-  const auto gain_low = hn::Set(d, form.gain_low);
-  const auto each = [&](auto function) HWY_ATTR {
-    fill_row_unrolled(d, out, width, [&](ptrdiff_t x) HWY_ATTR {
-      return function(hn::ConvertTo(d, load_widened<uint8_t>(in, x)));
+  fill_row_through(form, d, out, width, [&](ptrdiff_t x) HWY_ATTR {
+    return abreast<4>([&](ptrdiff_t i) HWY_ATTR {
+      return hn::ConvertTo(d, load_widened<uint8_t>(in, x + i * lanes(d)));
     });
-  };
-  const auto shifted_and_gained = [&](hn::Vec<Floats> scaled) HWY_ATTR {
-    const auto centred = hn::Add(scaled, offset);
-    return fused(centred, gain_high, hn::Mul(centred, gain_low));
-  };
-  // Terms that cannot change a bit are left out.
-  if (form.scale_low != 0 || form.scale_high <= 0)
-    return each([&](auto value) HWY_ATTR {
-      return shifted_and_gained(fused(value, scale_high, hn::Mul(value, scale_low)));
-    });
-  if (form.offset != 0 || form.gain_high != 1 || form.gain_low != 0)
-    return each([&](auto value)
-                    HWY_ATTR { return shifted_and_gained(hn::Mul(value, scale_high)); });
-  each([&](auto value) HWY_ATTR { return hn::Mul(value, scale_high); });
+  });
 }
 
 void look_up_floats(const uint8_t* in, const float* table, float* out, int width) {

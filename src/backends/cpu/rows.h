@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "backends/cpu/row.h"
 #include "passes/plan.h"
@@ -21,9 +22,6 @@ class Rows {
   virtual Row read(int y) = 0;
   /// Puts the row in planar memory of the caller's, which spares a copy.
   virtual void write(int y, const Row& out) { copy_row(read(y), out, spec_); }
-  /// Asks, before the first read, that any `count` neighbouring rows stay valid together, planar
-  /// and with one channel stride. False if the caller has to keep them itself.
-  virtual bool hold(int /*count*/) { return false; }
 
   Row read_planar(int y) {
     // Returned in place: a copy of it would wait for every store before it to reach the cache.
@@ -57,14 +55,26 @@ class ComputedRows : public Rows {
 
 using RowsPtr = std::unique_ptr<Rows>;
 
+/// A horizontal filter with 16-bit weights, and the nodes after it that run in the same kernels.
+struct ByteResize {
+  const graph::Filter& across;
+  /// Of the input's rows.
+  passes::RowOrder order;
+  const graph::Filter* down = nullptr;
+  /// None, or one for each channel, to give floats.
+  std::span<const graph::AffineForm> forms = {};
+
+  ImageSpec output(const ImageSpec& input) const;
+};
+
 /// Reads a [C, H, W] view. Bytes below `readable_end` may be read as slack.
 RowsPtr tensor_rows(Tensor image, const std::byte* readable_end);
 RowsPtr decoded_rows(const graph::EncodedImage& image, Rect region);
 /// The caller has already transposed the input, if the remap asks for that.
 RowsPtr remap_rows(RowsPtr input, const graph::Remap& remap);
-RowsPtr filter_across(RowsPtr input, const graph::Filter& filter, const passes::Stage& stage);
-/// What `filter_across` gives for 16-bit weights.
-RowsPtr filter_bands(RowsPtr input, const graph::Filter& filter, const passes::Stage& stage);
+RowsPtr resized_rows(RowsPtr input, const ByteResize& resize);
+/// For floats, or bytes with 32-bit weights.
+RowsPtr filter_across(RowsPtr input, const graph::Filter& filter);
 RowsPtr filter_down(RowsPtr input, const graph::Filter& filter, const passes::Stage& stage);
 RowsPtr point_rows(RowsPtr input, const graph::Point& point, RowsPtr operand);
 /// These two read all of their input at once, in `order`.

@@ -8,9 +8,13 @@
 
 #include <hwy/highway.h>
 
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstring>
+#include <utility>
+
+#include "pyflame_vision/graph/point_ops.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pyflame_vision::backends::cpu::HWY_NAMESPACE {
@@ -74,6 +78,57 @@ HWY_INLINE V fused(V a, V b, V c) {
     values[0][i] = std::fma(values[0][i], values[1][i], values[2][i]);
   return hn::Load(d, values[0]);
 #endif
+}
+
+/// {step(0), ..., step(Count - 1)}. A long chain of dependent instructions clogs the processor's
+/// scheduler. Written a step at a time for several vectors, it runs up to twice as fast.
+template <int Count, class Step>
+HWY_INLINE auto abreast(Step step) {
+  return [&]<ptrdiff_t... I>(std::integer_sequence<ptrdiff_t, I...>) HWY_ATTR {
+    return std::array{step(I)...};
+  }
+  (std::make_integer_sequence<ptrdiff_t, Count>());
+}
+
+/// out[x...] = form(levels(x)). `levels(x)` gives some vectors of floats that follow each other.
+template <class D, class Levels>
+HWY_INLINE void fill_row_through(const graph::AffineForm& form, D d, float* HWY_RESTRICT out,
+                                 int width, Levels levels) {
+  constexpr int kCount = std::tuple_size_v<decltype(levels(0))>;
+  const ptrdiff_t step = lanes(d);
+  const auto scaled = [&](const auto& v, float high) HWY_ATTR {
+    return abreast<kCount>([&](int i) HWY_ATTR { return hn::Mul(v[i], hn::Set(d, high)); });
+  };
+  const auto scaled_finely = [&](const auto& v, float high, float low) HWY_ATTR {
+    const auto rest = scaled(v, low);
+    return abreast<kCount>([&](int i) HWY_ATTR { return fused(v[i], hn::Set(d, high), rest[i]); });
+  };
+  const graph::AffineForm terms = form;
+  const auto shifted_and_gained = [&](const auto& v) HWY_ATTR {
+    return scaled_finely(
+        abreast<kCount>([&](int i) HWY_ATTR { return hn::Add(v[i], hn::Set(d, terms.offset)); }),
+        terms.gain_high, terms.gain_low);
+  };
+  const auto fill = [&](auto function) HWY_ATTR {
+    ptrdiff_t x = 0;
+    for (; x + kCount * step <= width; x += kCount * step) {
+      const auto values = function(levels(x));
+#pragma GCC unroll 8
+      for (int i = 0; i < kCount; ++i) hn::StoreU(values[i], d, out + x + i * step);
+    }
+    if (x == width) return;
+    const auto last = function(levels(x));
+    std::memcpy(out + x, &last, (width - x) * sizeof(float));
+  };
+  // Terms that cannot change a bit are left out.
+  if (terms.scale_low != 0 || terms.scale_high <= 0)
+    return fill([&](const auto& v) HWY_ATTR {
+      return shifted_and_gained(scaled_finely(v, terms.scale_high, terms.scale_low));
+    });
+  if (terms.offset != 0 || terms.gain_high != 1 || terms.gain_low != 0)
+    return fill([&](const auto& v)
+                    HWY_ATTR { return shifted_and_gained(scaled(v, terms.scale_high)); });
+  fill([&](const auto& v) HWY_ATTR { return scaled(v, terms.scale_high); });
 }
 
 #if HWY_TARGET != HWY_SCALAR

@@ -90,10 +90,10 @@ class Transform(TransformBase):
 
     # Native steps cannot call a user's kernel, so nothing fuses for a sample that needs one.
 
-    def __call__(self, *inputs: Any, **named: Any) -> Any:
+    def _call_anew(self, inputs: tuple[Any, ...], named: dict[str, Any]) -> Any:
         if KERNELS and not named and has_kernels(inputs):
             return self._call_forward(*inputs)
-        return TransformBase.__call__(self, *inputs, **named)
+        return super()._call_anew(inputs, named)
 
     def _call_forward(self, *inputs: Any, **named: Any) -> Any:
         previous = _thread.meets_kernels
