@@ -1,5 +1,7 @@
 #include "io/jpeg_entropy.h"
 
+// Debian and Fedora ship this header of libjpeg's, but its own install leaves it out.
+#if __has_include(<jpegint.h>)
 #include <jpegint.h>
 
 #include <algorithm>
@@ -159,8 +161,8 @@ class EntropyDecoder : public jpeg_entropy_decoder {
 
 std::shared_ptr<void> replace_entropy_decoder(jpeg_decompress_struct& info, Rect needed) {
   constexpr size_t kFewestBytes = 1024;  // A shorter scan would not repay building the tables.
-  // libjpeg has by now read the whole of a file with several scans.
-  if (info.arith_code != 0 || jpeg_has_multiple_scans(&info) != 0 ||
+  // libjpeg has by now read the whole of a file with several scans. A lossless scan ends at 0.
+  if (info.arith_code != 0 || info.Se != DCTSIZE2 - 1 || jpeg_has_multiple_scans(&info) != 0 ||
       info.src->bytes_in_buffer < kFewestBytes)
     return nullptr;
   auto decoder = std::make_shared<EntropyDecoder>(info, needed);
@@ -169,3 +171,11 @@ std::shared_ptr<void> replace_entropy_decoder(jpeg_decompress_struct& info, Rect
 }
 
 }  // namespace pyflame_vision::io
+
+#else
+
+std::shared_ptr<void> pyflame_vision::io::replace_entropy_decoder(jpeg_decompress_struct&, Rect) {
+  return nullptr;
+}
+
+#endif

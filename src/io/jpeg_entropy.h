@@ -12,7 +12,8 @@ namespace pyflame_vision::io {
 /// libjpeg's, so errors and recovery are libjpeg's too.
 ///
 /// Call it right after `jpeg_start_decompress`, and keep the result while rows are read. `needed`
-/// is in the file's own pixels. It gives null, and changes nothing, for other files.
+/// is in the file's own pixels. It gives null, and changes nothing, for other files, or where
+/// the build has no jpegint.h.
 std::shared_ptr<void> replace_entropy_decoder(jpeg_decompress_struct& info, Rect needed);
 
 }  // namespace pyflame_vision::io

@@ -200,10 +200,7 @@ HWY_FLATTEN void down_pairs(const DownSums& sums, int count, const Row& out,
     fill_row_through(sums.forms[c], d, out.channel<float>(c), spec.size.width,
                      [&](ptrdiff_t x) HWY_ATTR {
                        const auto v = levels(x);
-                       return abreast<4>([&](int i) HWY_ATTR {
-                         return hn::ConvertTo(
-                             d, hn::Min(hn::Max(v[i], hn::Zero(Words())), hn::Set(Words(), 255)));
-                       });
+                       return abreast<4>([&](int i) HWY_ATTR { return hn::ConvertTo(d, v[i]); });
                      });
   }
 }

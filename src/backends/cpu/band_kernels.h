@@ -65,7 +65,7 @@ struct DownSums {
   const int32_t* weights;
   ptrdiff_t channel_stride;
   int shift;
-  /// If there are any, the levels go through them, and the output is float32.
+  /// If there are any, the sums go through them unclamped, and the output is float32.
   std::span<const graph::AffineForm> forms;
 };
 

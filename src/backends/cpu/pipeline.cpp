@@ -17,6 +17,26 @@ bool has_short_weights(const graph::Filter& filter) {
   return filter.table->summation == graph::Summation::fixed16;
 }
 
+bool needs_clamp(const graph::Filter& filter) {
+  const int32_t one = 1 << filter.table->shift;
+  for (int i = 0; i < filter.entries.size(); ++i) {
+    int32_t signs = 0;
+    int64_t total = 0;
+    for (const int32_t weight : std::span(filter.fixed_weights(i), filter.count(i))) {
+      signs |= weight;
+      total += weight;
+    }
+    if (signs < 0 || (255 * total + one / 2) >> filter.table->shift > 255) return true;
+  }
+  return false;
+}
+
+/// Those that give all of the first point's results, if any do.
+std::span<const graph::AffineForm> forms_of_first(std::span<const graph::Point> points) {
+  const auto* lookup = points.empty() ? nullptr : std::get_if<graph::Lookup>(&points[0].op);
+  return lookup != nullptr ? lookup->table->forms : std::span<const graph::AffineForm>();
+}
+
 /// Drops the first of `points` if the filters' kernels compute it too.
 RowsPtr filtered(RowsPtr rows, const passes::Stage& stage, std::span<const graph::Point>& points) {
   for (auto filter = stage.filters.begin(), end = stage.filters.end(); filter != end; ++filter) {
@@ -28,10 +48,11 @@ RowsPtr filtered(RowsPtr rows, const passes::Stage& stage, std::span<const graph
       ByteResize resize{*filter,
                         filter == stage.filters.begin() ? stage.read_order : stage.point_order};
       if (filter + 1 != end && has_short_weights(filter[1])) resize.down = &*++filter;
-      const bool ends_at_points = filter + 1 == end && !points.empty();
-      if (const auto* lookup = ends_at_points ? std::get_if<graph::Lookup>(&points[0].op) : nullptr)
-        resize.forms = lookup->table->forms;
-      if (!resize.forms.empty()) points = points.subspan(1);
+      if (const auto forms = forms_of_first(points);
+          !forms.empty() && resize.down != nullptr && !needs_clamp(*resize.down)) {
+        resize.forms = forms;
+        points = points.subspan(1);
+      }
       rows = resized_rows(std::move(rows), resize);
     }
   }

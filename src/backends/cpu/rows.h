@@ -61,7 +61,7 @@ struct ByteResize {
   /// Of the input's rows.
   passes::RowOrder order;
   const graph::Filter* down = nullptr;
-  /// None, or one for each channel, to give floats.
+  /// None, or one for each channel, to give floats. Then `down` must need no clamp.
   std::span<const graph::AffineForm> forms = {};
 
   ImageSpec output(const ImageSpec& input) const;
