@@ -76,6 +76,9 @@ if(CMAKE_BUILD_TYPE STREQUAL Release)
   set_source_files_properties(src/transforms/json/read.cpp src/transforms/json/write.cpp
                               PROPERTIES COMPILE_OPTIONS -O1)
 endif()
+# GCC would otherwise reorder these sums until they no longer fit in registers.
+set_property(SOURCE src/backends/cpu/band_kernels.cpp APPEND PROPERTY COMPILE_OPTIONS
+             "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-reassoc;-fno-tree-ter>")
 if(PYFLAME_VISION_FUZZ)
   target_compile_options(pyflame_vision PRIVATE -fsanitize=fuzzer-no-link)
 endif()

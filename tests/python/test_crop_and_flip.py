@@ -113,3 +113,11 @@ def test_a_crop_of_a_tensor_is_a_view():
 def test_bad_arguments(make, message):
     with pytest.raises(ValidationError, match=message):
         make()(noise(3, 10, 10))
+
+
+def test_draws_follow_torchs_through_several_twists_of_its_generator():
+    def make(T):
+        flip = T.RandomHorizontalFlip()
+        return lambda image: torch.stack([flip(image) for _ in range(1300)])
+
+    assert_matches("v2", make, noise(1, 1, 2))

@@ -30,6 +30,16 @@ def test_v2_uint8_is_exact(before, after, count, mode, antialias):
     assert_matches("v2", make, noise(count, *before))
 
 
+@given(sizes, sizes, channels, st.sampled_from(["bilinear", "bicubic"]), st.booleans())
+def test_overshoots_are_clamped_before_normalising(before, after, count, mode, flips):
+    steps = [v2.Resize(after, v2.InterpolationMode(mode)), v2.RandomVerticalFlip(flips)]
+    steps += [v2.ToDtype(torch.float32, True), v2.Normalize([0.4], [0.2])]
+    image = apart = (noise(count, *before) > 127).to(torch.uint8) * 255
+    for step in steps:
+        apart = step(apart)
+    assert torch.equal(v2.Compose(steps)(image), apart)
+
+
 @given(sizes, sizes, channels, st.sampled_from(["bilinear", "bicubic"]))
 def test_v1_uint8_antialiased_is_exact(before, after, count, mode):
     assume(oracle_is_sound(before, after))
