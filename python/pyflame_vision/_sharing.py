@@ -16,6 +16,11 @@ def share_torch(tensor: Any) -> _core.Tensor:
             "the tensor requires a gradient, but PyFlameVision computes none and would cut the "
             "graph unnoticed; pass tensor.detach()"
         )
+    if _torch.module.jit.is_tracing():
+        raise ValidationError(
+            "torch.jit.trace cannot see into PyFlameVision, and would keep this result as a "
+            "constant; trace the model alone, and save its preprocessing with Compose.to_json()"
+        )
     if tensor.is_neg():
         tensor = tensor.resolve_neg()
     if tensor.is_cpu:

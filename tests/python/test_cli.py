@@ -153,7 +153,7 @@ class TestPipelineNames:
             ("other.json", "other.json is not a saved pipeline"),
             ("ResNet50_Weights.BEST", "ResNet50_Weights.BEST"),
             ("Resze(3)", "did you mean Resize?"),
-            ("Resize(3", "cannot read the steps"),
+            ("Resize(3", "'(' was never closed"),
             ("Resize(-3)", "-3"),
             ("Resize(1/0)", "1 / 0 is not a step"),
             ("Resize(3), 4", "4 in 'Resize(3), 4' is not a transform"),

@@ -29,9 +29,9 @@ def column(kind, folder="out"):
     return np.concatenate([np.load(path) for path in sorted(Path(folder).glob(f"{kind}-*.npy"))])
 
 
-def assert_as_if_fresh(cli, source, *options):
+def assert_as_if_fresh(cli, source, *options, code=0):
     shutil.rmtree("fresh", ignore_errors=True)
-    assert cli("preprocess", source, "fresh", *options).code == 0
+    assert cli("preprocess", source, "fresh", *options).code == code
     assert files_in(Path("out")) == files_in(Path("fresh"))
     assert sorted(os.listdir("out")) == sorted(os.listdir("fresh"))
 
@@ -148,6 +148,29 @@ def test_changed_files(cli, source, format, change, redone):
     assert_as_if_fresh(cli, source, *options)
 
 
+def test_images_in_no_class_folder_are_named(cli, source):
+    picture(4, 4).save(source / "loose.png")
+    (source / "notes.txt").touch()
+    assert (
+        "Ignored 1 image in no class folder:\n  loose.png"
+        in cli("preprocess", source, "out", *RANDOM).out
+    )
+    assert cli("preprocess", source, "out", *RANDOM, "--json").facts["ignored"] == ["loose.png"]
+
+
+def test_files_that_would_share_a_name_are_named(cli, source):
+    for name in ("a.jpg", "a.png", "a.jpg.jpg"):
+        picture(4, 4).save(source / "coffee" / name)
+    outcome = cli("preprocess", source, "out", "--format", "jpeg")
+    outcome.assert_refused("coffee/a.jpg and coffee/a.jpg.jpg would be written to coffee/a.jpg.jpg")
+
+
+def test_a_step_that_gives_several_images_is_refused_for_that(cli, source):
+    cli("preprocess", source, "out", "--pipeline", "FiveCrop(8)").assert_refused(
+        "must give one image"
+    )
+
+
 def test_a_bad_file_stops_it_or_is_skipped(cli, source):
     cli("preprocess", source, "whole", *RANDOM)
     for name in sorted(os.listdir(source / "coffee"))[3:]:
@@ -155,7 +178,7 @@ def test_a_bad_file_stops_it_or_is_skipped(cli, source):
     cli("preprocess", source, "out", *RANDOM).assert_refused("coffee/3RGBA.png: it is empty")
     assert not json.loads(Path("out/manifest.json").read_text())["complete"]
     outcome = cli("preprocess", source, "out", *RANDOM, "--skip-bad", "--json")
-    assert (outcome.code, outcome.facts["written"], len(outcome.facts["skipped"])) == (0, 4, 5)
+    assert (outcome.code, outcome.facts["written"], len(outcome.facts["skipped"])) == (1, 4, 5)
     for kind in ("images", "labels", "paths"):
         assert np.array_equal(column(kind), column(kind, "whole")[:19])
 
@@ -234,4 +257,4 @@ def test_a_failed_task_stops_the_others_and_ray_resumes(cli, source, monkeypatch
     assert ray.events == ["auto", "cancel", "shutdown"]
     outcome = cli("preprocess", source, "out", *RANDOM, "--skip-bad", "--json", "--ray", "head")
     assert (outcome.facts["written"], ray.events[3:]) == (9, ["head", "shutdown"])
-    assert_as_if_fresh(cli, source, *RANDOM, "--skip-bad")
+    assert_as_if_fresh(cli, source, *RANDOM, "--skip-bad", code=1)

@@ -169,6 +169,13 @@ def test_an_edit_counts_after_the_steps_are_kept(edit):
     assert torch.equal(old(image), new(image))
 
 
+def test_a_patched_call_is_honoured_inside_a_compose(monkeypatch):
+    chain, image = v2.Compose([v2.CenterCrop(2)]), noise(3, 4, 4)
+    assert [chain(image).shape for _ in range(3)] == [(3, 2, 2)] * 3
+    monkeypatch.setattr(v2.CenterCrop, "__call__", lambda *_: "patched")
+    assert chain(image) == "patched"
+
+
 def test_steps_are_kept_only_while_all_is_seen_to_be_the_same(monkeypatch):
     image, built, crop = noise(3, 20, 20, dtype=torch.float32), [], v2.CenterCrop(4)
     build = v2.CenterCrop._step

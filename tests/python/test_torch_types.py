@@ -129,3 +129,20 @@ def test_forked_children_draw_differently_without_torch():
             os.wait()
     """
     assert len(set(run_python(code).splitlines())) == 3
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.trace")
+@pytest.mark.parametrize(
+    "function",
+    [
+        T.Normalize([0.5], [0.5]),
+        lambda x: T.functional.hflip(x),
+        lambda x: pyflame_vision.ops.box_area(x[0]),
+        pyflame_vision.nn.ReLU(),
+    ],
+)
+def test_a_trace_is_refused_as_it_would_freeze_the_example(function):
+    with pytest.raises(
+        pyflame_vision.ValidationError, match="would keep this result as a constant"
+    ):
+        torch.jit.trace(lambda x: function(x) + 1, torch.rand(1, 4, 4))

@@ -14,6 +14,7 @@ from .. import models
 from .._errors import ValidationError
 from ..datasets._files import read_whole
 from ..transforms import Compose, v2
+from ..transforms._base import fused_step
 from ..transforms._compose import ComposeBase
 from .written_steps import parse_steps
 
@@ -41,7 +42,7 @@ _IN_PYTHON = re.compile(r"(.+\.py|[\w.]+):([\w.]+)")
 class Pipeline(NamedTuple):
     transform: ComposeBase
     identity: dict[str, Any]
-    """Its JSON form. For one that runs Python code: its name, and a digest of that file."""
+    """Its JSON form. For one that runs Python code: its name, and a digest of any file."""
 
 
 def load_pipeline(name: str) -> Pipeline:
@@ -52,7 +53,8 @@ def load_pipeline(name: str) -> Pipeline:
     if match := _IN_PYTHON.fullmatch(name):
         return _from_python(name, match[1], match[2])
     if "(" in name:
-        return stored(v2.Compose(parse_steps(name)))
+        written = v2.Compose(parse_steps(name))
+        return stored(written) if fused_step(written) else Pipeline(written, {"steps": name})
     if (weights := weights_named(name, progress=False)) is not None:
         return stored(Compose([weights.transforms()]))
     raise ValidationError(f"{name!r} names no pipeline.\n{HELP}")

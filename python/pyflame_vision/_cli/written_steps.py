@@ -15,16 +15,16 @@ _CLASSES = {name: value for name in v2.__all__ if isinstance(value := getattr(v2
 def parse_steps(text: str) -> list[Any]:
     """Such as "Resize(256), CenterCrop(224)", with the classes of `transforms.v2`."""
     try:
-        tree = ast.parse(f"[{text}\n]", mode="eval").body
+        tree = ast.parse(text.replace("\n", " ").strip(), mode="eval").body
     except (SyntaxError, RecursionError, MemoryError) as error:
         raise ValidationError(
             f"cannot read the steps {text!r}: {getattr(error, 'msg', 'they nest too deeply')}"
         ) from None
-    steps = _value_of(tree)
+    steps = list(map(_value_of, tree.elts if isinstance(tree, ast.Tuple) else [tree]))
     for step in steps:
         if not isinstance(step, v2.Transform):
             raise ValidationError(f"{step!r} in {text!r} is not a transform")
-    return list(steps)
+    return steps
 
 
 def _value_of(node: ast.expr) -> Any:

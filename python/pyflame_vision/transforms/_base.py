@@ -16,7 +16,7 @@ from ._run import Laziness, run
 from ._watch import Watch
 
 _PICKLE_VERSION = 1
-_OVERRIDABLE = ("forward", "get_params", "make_params", "transform")
+_OVERRIDABLE = ("__call__", "forward", "get_params", "make_params", "transform")
 _IMAGE_KEYWORDS = ("img", "pic", "tensor", "image")
 
 

@@ -38,8 +38,10 @@ def run(steps: list[_core.Transform], sample: Any, laziness: Laziness = Laziness
     # The usual inputs go straight in: finding out what they are costs more than a small image does.
     if steps and not labels:
         if cls is _torch.tensor_class:
-            if sample.is_cpu and not (sample.requires_grad or sample.is_neg()):
-                torch = _torch.module
+            torch = _torch.module
+            if sample.is_cpu and not (
+                sample.requires_grad or sample.is_neg() or torch.jit.is_tracing()
+            ):
                 result = _core.run_steps_on_array(
                     steps, torch.to_dlpack(sample), source, MOST_CHANNELS
                 )

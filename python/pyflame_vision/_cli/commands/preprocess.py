@@ -8,6 +8,7 @@ from tqdm import tqdm
 from ..._errors import ValidationError
 from ..._settings import get_num_threads
 from ...datasets._scratch import one_at_a_time
+from ...datasets.folder import is_image_file
 from .. import arguments, pipelines
 from ..files import Folder
 from ..preprocessing.job import Job
@@ -87,7 +88,7 @@ def run(options: argparse.Namespace) -> Report:
         written = _write(job, [part for part in parts if part.number not in done], folder, options)
         receipts = sorted([*done.values(), *written])
         output.finish(receipts)
-    return _report(options.output, receipts, written)
+    return _report(options.output, receipts, written, list(filter(is_image_file, folder.ignored)))
 
 
 def _resizing(options: argparse.Namespace) -> str:
@@ -122,7 +123,9 @@ def _write(
         return [job.write(part, get_num_threads(), bar.update) for part in parts]
 
 
-def _report(output: str, receipts: list[Receipt], written: list[Receipt]) -> Report:
+def _report(
+    output: str, receipts: list[Receipt], written: list[Receipt], loose: list[str]
+) -> Report:
     images, new = (sum(receipt.images for receipt in some) for some in (receipts, written))
     skipped = {name: cause for receipt in receipts for name, cause in receipt.skipped.items()}
     size = sum(sum(receipt.files.values()) for receipt in receipts)
@@ -134,4 +137,9 @@ def _report(output: str, receipts: list[Receipt], written: list[Receipt]) -> Rep
     if skipped:
         causes = [f"{name}: {cause}" for name, cause in skipped.items()]
         lines += [f"Skipped {counted(len(skipped), 'file')}:", *first_few(causes, 10)]
-    return Report(facts, lines)
+    if loose:
+        lines += [
+            f"Ignored {counted(len(loose), 'image')} in no class folder:",
+            *first_few(loose, 10),
+        ]
+    return Report(facts | {"ignored": loose}, lines, found_bad_files=bool(skipped))

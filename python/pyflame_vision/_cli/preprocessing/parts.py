@@ -64,5 +64,8 @@ def _renamed(folder: Folder, ending: str) -> list[str]:
     ]
     name, count = collections.Counter(renamed).most_common(1)[0]
     if count > 1:
-        raise ValidationError(f"{count} files of {folder.root} would all be written to {name}")
+        rivals = [old for old, new in zip(folder.names, renamed, strict=True) if new == name]
+        raise ValidationError(
+            f"in {folder.root}, {' and '.join(rivals)} would be written to {name}; rename one"
+        )
     return renamed
