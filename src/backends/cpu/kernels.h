@@ -63,9 +63,15 @@ struct PointKernels {
 };
 
 struct MixingKernels {
-  void (*formula)(const ConstQuad& in, const graph::ColorFormula& op, const Quad& out, int width);
-  void (*combine)(const float* in, const graph::Combine& op, const float* operand, bool broadcast,
-                  float* out, int width);
+  struct ForInput {
+    void (*formula)(const ConstQuad& in, const graph::ColorFormula& op, const Quad& out, int width);
+    void (*combine)(const std::byte* in, const graph::Combine& op, const float* operand,
+                    bool broadcast, float* out, int width);
+  };
+
+  ForInput on_floats;
+  /// These cast uint8 to float32 as they read it.
+  ForInput on_bytes;
   /// One row of a colour matrix, over `count` planes that are `plane` bytes apart.
   void (*weighted_sum)(const std::byte* in, ptrdiff_t plane, const float* weights, int count,
                        float offset, float* out, int width);

@@ -9,6 +9,20 @@
 HWY_BEFORE_NAMESPACE();
 namespace pyflame_vision::backends::cpu::HWY_NAMESPACE {
 
+template <class T>
+HWY_INLINE Real value_at(const std::byte* row, ptrdiff_t x) {
+  const auto values = load(hn::Rebind<T, Floats>(), row + x * sizeof(T));
+  if constexpr (std::is_same_v<T, float>)
+    return values;
+  else
+    return hn::ConvertTo(Floats(), hn::PromoteTo(Ints(), values));
+}
+
+template <class T>
+HWY_INLINE Rgb pixel_at(const ConstQuad& in, ptrdiff_t x) {
+  return {value_at<T>(in[0], x), value_at<T>(in[1], x), value_at<T>(in[2], x)};
+}
+
 HWY_INLINE void store_rgb(const Rgb& p, const Quad& out, int x, int width) {
   const size_t at = x * sizeof(float);
   if (HWY_LIKELY(width - x >= lanes(Floats()))) {
@@ -23,7 +37,7 @@ HWY_INLINE void store_rgb(const Rgb& p, const Quad& out, int x, int width) {
 }
 
 // Fixing the function lets the compiler drop the others from the loop.
-template <graph::ColorFormula::Function Function>
+template <class T, graph::ColorFormula::Function Function>
 HWY_FLATTEN void formula_row(const ConstQuad& planes, graph::ColorFormula op, const Quad& results,
                              int width) {
   op.function = Function;
@@ -31,8 +45,7 @@ HWY_FLATTEN void formula_row(const ConstQuad& planes, graph::ColorFormula op, co
   const Quad out = results;
   for (int x = 0; x < width; x += lanes(Floats())) {
     const size_t at = x * sizeof(float);
-    const Rgb result = apply_formula(
-        op, {load(Floats(), in[0] + at), load(Floats(), in[1] + at), load(Floats(), in[2] + at)});
+    const Rgb result = apply_formula(op, pixel_at<T>(in, x));
     if constexpr (Function == graph::ColorFormula::Function::gray)
       store_up_to(result.r.v, Floats(), out[0] + at, width - x);
     else
@@ -41,6 +54,7 @@ HWY_FLATTEN void formula_row(const ConstQuad& planes, graph::ColorFormula op, co
 }
 
 // Through HSV and back is one long chain, which the processor overlaps far better in two halves.
+template <class T>
 HWY_FLATTEN void hue_row_in_halves(const ConstQuad& in, graph::ColorFormula op, const Quad& results,
                                    int width) {
   constexpr int kPiece = 256;
@@ -50,10 +64,7 @@ HWY_FLATTEN void hue_row_in_halves(const ConstQuad& in, graph::ColorFormula op, 
   for (int begin = 0; begin < width; begin += kPiece) {
     const int count = std::min(width - begin, kPiece);
     for (int x = 0; x < count; x += lanes(Floats())) {
-      const auto channel = [&](int c) HWY_ATTR {
-        return load(Floats(), in[c] + (begin + x) * sizeof(float));
-      };
-      const Hsv p = to_hsv({channel(0), channel(1), channel(2)}, op.rule);
+      const Hsv p = to_hsv(pixel_at<T>(in, begin + x), op.rule);
       hn::Store(p.h.v, Floats(), hsv[0] + x);
       hn::Store(p.s.v, Floats(), hsv[1] + x);
       hn::Store(p.v.v, Floats(), hsv[2] + x);
@@ -66,35 +77,37 @@ HWY_FLATTEN void hue_row_in_halves(const ConstQuad& in, graph::ColorFormula op, 
   }
 }
 
+template <class T>
 void formula(const ConstQuad& in, const graph::ColorFormula& op, const Quad& out, int width) {
   using enum graph::ColorFormula::Function;
   if (op.function == hue && op.rule != graph::Rule::pillow)
-    return hue_row_in_halves(in, op, out, width);
-  static constexpr std::array kByFunction{formula_row<gray>, formula_row<saturation>,
-                                          formula_row<hue>, formula_row<rgb_to_hsv>,
-                                          formula_row<hsv_to_rgb>};
+    return hue_row_in_halves<T>(in, op, out, width);
+  static constexpr std::array kByFunction{formula_row<T, gray>, formula_row<T, saturation>,
+                                          formula_row<T, hue>, formula_row<T, rgb_to_hsv>,
+                                          formula_row<T, hsv_to_rgb>};
   kByFunction[static_cast<int>(op.function)](in, op, out, width);
 }
 
-template <graph::Combine::Function Function>
-HWY_FLATTEN void combine_row(const float* in, graph::Combine op, const float* operand,
+template <class T, graph::Combine::Function Function>
+HWY_FLATTEN void combine_row(const std::byte* in, graph::Combine op, const float* operand,
                              bool broadcast, float* out, int width) {
   op.function = Function;
   const Real first = operand[0];
   const Real second = Function == graph::Combine::Function::stretch ? operand[1] : 0.0F;
   fill_row(Floats(), out, width, [&](int x) HWY_ATTR {
-    return apply_combine(op, load(Floats(), in + x),
-                         broadcast ? first : load(Floats(), operand + x), second)
+    return apply_combine(op, value_at<T>(in, x), broadcast ? first : load(Floats(), operand + x),
+                         second)
         .v;
   });
 }
 
-void combine(const float* in, const graph::Combine& op, const float* operand, bool broadcast,
+template <class T>
+void combine(const std::byte* in, const graph::Combine& op, const float* operand, bool broadcast,
              float* out, int width) {
   using enum graph::Combine::Function;
-  static constexpr std::array kByFunction{combine_row<add>, combine_row<multiply>,
-                                          combine_row<graph::Combine::Function::blend>,
-                                          combine_row<sharpen>, combine_row<stretch>};
+  static constexpr std::array kByFunction{combine_row<T, add>, combine_row<T, multiply>,
+                                          combine_row<T, graph::Combine::Function::blend>,
+                                          combine_row<T, sharpen>, combine_row<T, stretch>};
   kByFunction[static_cast<int>(op.function)](in, op, operand, broadcast, out, width);
 }
 
@@ -129,7 +142,8 @@ void curve(const float* in, const graph::Curve& op, float* out, int width) {
 }
 
 const MixingKernels* mixing_table() {
-  static constexpr MixingKernels kKernels{formula, combine, weighted_sum, curve};
+  static constexpr MixingKernels kKernels{
+      {formula<float>, combine<float>}, {formula<uint8_t>, combine<uint8_t>}, weighted_sum, curve};
   return &kKernels;
 }
 

@@ -37,6 +37,12 @@ std::span<const graph::AffineForm> forms_of_first(std::span<const graph::Point> 
   return lookup != nullptr ? lookup->table->forms : std::span<const graph::AffineForm>();
 }
 
+bool begins_with_needless_cast(std::span<const graph::Point> points, const ImageSpec& input) {
+  const auto* cast = std::get_if<graph::Cast>(&points[0].op);
+  return cast != nullptr && cast->dtype == DType::float32 && points.size() > 1 &&
+         reads_bytes_as_floats(points[1], input);
+}
+
 /// Drops the first of `points` if the filters' kernels compute it too.
 RowsPtr filtered(RowsPtr rows, const passes::Stage& stage, std::span<const graph::Point>& points) {
   for (auto filter = stage.filters.begin(), end = stage.filters.end(); filter != end; ++filter) {
@@ -121,8 +127,11 @@ RowsPtr PipelineBuilder::build(const passes::Plan& plan, int64_t index) {
     std::span<const graph::Point> points = stage.points;
     if (!stage.filters.empty()) tail.rows = filtered(tail.take(), stage, points);
     if (stage.warp) tail.rows = warp_rows(tail.take(), *stage.warp, stage.read_order);
-    for (const graph::Point& point : points)
-      tail.rows = point_rows(tail.take(), point, build_operand(point.operand, index));
+    for (; !points.empty(); points = points.subspan(1)) {
+      tail.rows = tail.take();
+      if (begins_with_needless_cast(points, tail.rows->spec())) continue;
+      tail.rows = point_rows(tail.take(), points[0], build_operand(points[0].operand, index));
+    }
     if (stage.reduce) tail.rows = reduce_rows(tail.take(), *stage.reduce, stage.point_order);
     tail.order = stage.reduce ? RowOrder::any : stage.point_order;
   }

@@ -20,6 +20,8 @@ bool is_bit_mask(const std::array<uint8_t, graph::LookupTable::kEntries>& table)
   return differing == 0;
 }
 
+ImageSpec in_floats(const ImageSpec& spec) { return {spec.channels, spec.size, DType::float32}; }
+
 /// Makes the row function of each op, for one input.
 class RowFunctions {
  public:
@@ -106,7 +108,8 @@ class RowFunctions {
   }
 
   RowFunction operator()(const graph::ColorFormula& op) const {
-    return [&op, kernel = mixing_.formula, input = input_, output = op.output(input_),
+    return [&op, kernel = mixing_for_input().formula, input = input_,
+            output = op.output(in_floats(input_)),
             bytes = plane_bytes()](int, const Row& in, const Row& out) {
       kernel(in.four_from(0, input), op, out.up_to_four_from(0, output), input.size.width);
       for (int c = 3; c < output.channels; ++c) std::memcpy(out.channel(c), in.channel(c), bytes);
@@ -125,13 +128,12 @@ class RowFunctions {
   RowFunction operator()(const graph::Combine& op) const {
     const bool broadcast =
         op.function == graph::Combine::Function::stretch || operand_->spec().size != input_.size;
-    return [&op, broadcast, kernel = mixing_.combine, operand = operand_, input = input_](
-               int y, const Row& in, const Row& out) {
+    return [&op, broadcast, kernel = mixing_for_input().combine, operand = operand_,
+            input = input_](int y, const Row& in, const Row& out) {
       const Row other = operand->read_planar(broadcast ? 0 : y);
       for (int c = 0; c < input.channels; ++c)
-        kernel(in.channel<float>(c), op,
-               other.channel<float>(operand->spec().channels == 1 ? 0 : c), broadcast,
-               out.channel<float>(c), input.size.width);
+        kernel(in.channel(c), op, other.channel<float>(operand->spec().channels == 1 ? 0 : c),
+               broadcast, out.channel<float>(c), input.size.width);
     };
   }
 
@@ -145,6 +147,10 @@ class RowFunctions {
   }
 
  private:
+  const MixingKernels::ForInput& mixing_for_input() const {
+    return input_.dtype == DType::uint8 ? mixing_.on_bytes : mixing_.on_floats;
+  }
+
   size_t plane_bytes() const { return size_t{1} * input_.size.width * size_of(input_.dtype); }
 
   template <class Kernel>
@@ -175,7 +181,9 @@ class RowFunctions {
 class PointRows final : public ComputedRows {
  public:
   PointRows(RowsPtr input, const graph::Point& point, RowsPtr operand)
-      : ComputedRows(point.output(input->spec())),
+      : ComputedRows(point.output(reads_bytes_as_floats(point, input->spec())
+                                      ? in_floats(input->spec())
+                                      : input->spec())),
         input_(std::move(input)),
         operand_(std::move(operand)),
         compute_(std::visit(RowFunctions(input_->spec(), operand_.get()), point.op)) {}
@@ -189,6 +197,12 @@ class PointRows final : public ComputedRows {
 };
 
 }  // namespace
+
+bool reads_bytes_as_floats(const graph::Point& point, const ImageSpec& input) {
+  return input.dtype == DType::uint8 &&
+         (std::holds_alternative<graph::Combine>(point.op) ||
+          (std::holds_alternative<graph::ColorFormula>(point.op) && input.channels == 3));
+}
 
 RowsPtr point_rows(RowsPtr input, const graph::Point& point, RowsPtr operand) {
   return std::make_unique<PointRows>(std::move(input), point, std::move(operand));

@@ -76,6 +76,8 @@ RowsPtr resized_rows(RowsPtr input, const ByteResize& resize);
 /// For floats, or bytes with 32-bit weights.
 RowsPtr filter_across(RowsPtr input, const graph::Filter& filter);
 RowsPtr filter_down(RowsPtr input, const graph::Filter& filter, const passes::Stage& stage);
+/// If so, a cast to float32 before the point may be left out.
+bool reads_bytes_as_floats(const graph::Point& point, const ImageSpec& input);
 RowsPtr point_rows(RowsPtr input, const graph::Point& point, RowsPtr operand);
 /// These two read all of their input at once, in `order`.
 RowsPtr warp_rows(RowsPtr input, const graph::Warp& warp, passes::RowOrder order);
