@@ -85,17 +85,17 @@ nb::object to_numpy(const Tensor& tensor) {
 nb::object to_exporter(const Tensor& tensor) { return export_array<nb::array_api>(tensor); }
 
 nb::object to_torch_capsule(const Tensor& tensor, cuda::Stream consumer) {
-        // torch has neither read-only tensors nor negative strides.
-        const bool shareable =
-            !tensor.read_only() && std::all_of(tensor.strides().begin(), tensor.strides().end(),
-                                             [](int64_t stride) { return stride >= 0; });
-        Tensor shared = tensor;
-        if (!shareable) {
-          const ReleaseGil released;  // On a full GPU it waits for a thread that needs the GIL.
-          shared = copy_of(tensor);
-        }
-        if (shared.device() != kCpu) cuda::lend(shared, consumer);
-        return export_as<>(shared);
+  // torch has neither read-only tensors nor negative strides.
+  const bool shareable =
+      !tensor.read_only() && std::all_of(tensor.strides().begin(), tensor.strides().end(),
+                                         [](int64_t stride) { return stride >= 0; });
+  Tensor shared = tensor;
+  if (!shareable) {
+    const ReleaseGil released;  // On a full GPU it waits for a thread that needs the GIL.
+    shared = copy_of(tensor);
+  }
+  if (shared.device() != kCpu) cuda::lend(shared, consumer);
+  return export_as<>(shared);
 }
 
 }  // namespace pyflame_vision::python
