@@ -33,32 +33,33 @@ HWY_INLINE std::array<WordVec, 4> transposed(const std::array<WordVec, 4>& v) {
           hn::BitCast(Words(), hn::InterleaveUpper(d, high01, high23))};
 }
 
-/// A block from one row and, if there is a second, one from the fourth row after it.
+/// A block from every fourth row.
 template <class D = Bytes>
 HWY_INLINE hn::Vec<D> load_blocks(const std::byte* const* row, ptrdiff_t at) {
   if constexpr (hn::MaxLanes(D()) == 16) {
     return load(D(), row[0] + at);
   } else {
-    const hn::Half<D> half;
-    return hn::Combine(D(), load(half, row[4] + at), load(half, row[0] + at));
+    using Half = hn::Half<D>;
+    return hn::Combine(D(), load_blocks<Half>(row + hn::MaxLanes(Half()) / 4, at),
+                       load_blocks<Half>(row, at));
   }
 }
 
 template <class D = Words>
-HWY_INLINE void store_blocks(hn::Vec<D> v, std::byte* to, ptrdiff_t to_second) {
+HWY_INLINE void store_blocks(hn::Vec<D> v, std::byte* to, ptrdiff_t stride) {
   if constexpr (hn::MaxLanes(D()) == 4) {
     hn::Store(v, D(), reinterpret_cast<int32_t*>(to));
   } else {
-    const hn::Half<D> half;
-    hn::Store(hn::LowerHalf(half, v), half, reinterpret_cast<int32_t*>(to));
-    hn::Store(hn::UpperHalf(half, v), half, reinterpret_cast<int32_t*>(to + to_second));
+    using Half = hn::Half<D>;
+    store_blocks<Half>(hn::LowerHalf(Half(), v), to, stride);
+    store_blocks<Half>(hn::UpperHalf(Half(), v), to + hn::MaxLanes(Half()) / 4 * stride, stride);
   }
 }
 
 /// Clamped to levels, as 16-bit numbers. Each block holds that block of `a`, then of `b`.
 HWY_INLINE WordVec levels_in_pairs(WordVec a, WordVec b) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-  const hn::Vec<Shorts> positive{_mm256_packus_epi32(a.raw, b.raw)};
+#ifdef PYFLAME_VISION_X86
+  const hn::Vec<Shorts> positive{PYFLAME_VISION_X86(packus_epi32)(a.raw, b.raw)};
 #else
   const auto positive = hn::Max(hn::ReorderDemote2To(Shorts(), a, b), hn::Zero(Shorts()));
 #endif
@@ -67,10 +68,12 @@ HWY_INLINE WordVec levels_in_pairs(WordVec a, WordVec b) {
 
 /// Within each block, of `a` and then of `b`.
 HWY_INLINE std::array<WordVec, 2> even_and_odd_words(WordVec a, WordVec b) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-  const __m256 x = _mm256_castsi256_ps(a.raw), y = _mm256_castsi256_ps(b.raw);
-  return {WordVec{_mm256_castps_si256(_mm256_shuffle_ps(x, y, _MM_SHUFFLE(2, 0, 2, 0)))},
-          WordVec{_mm256_castps_si256(_mm256_shuffle_ps(x, y, _MM_SHUFFLE(3, 1, 3, 1)))}};
+#ifdef PYFLAME_VISION_X86
+  const hn::RebindToFloat<Words> d;
+  const auto x = hn::BitCast(d, a).raw, y = hn::BitCast(d, b).raw;
+  const hn::Vec<decltype(d)> even{PYFLAME_VISION_X86(shuffle_ps)(x, y, _MM_SHUFFLE(2, 0, 2, 0))};
+  const hn::Vec<decltype(d)> odd{PYFLAME_VISION_X86(shuffle_ps)(x, y, _MM_SHUFFLE(3, 1, 3, 1))};
+  return {hn::BitCast(Words(), even), hn::BitCast(Words(), odd)};
 #else
   return {hn::ConcatEven(Words(), b, a), hn::ConcatOdd(Words(), b, a)};
 #endif

@@ -27,7 +27,7 @@ struct Upcoming {
 
 /// Loads 16 bytes of each row at a time, and fetches one upcoming line for each load.
 struct BandTurn {
-  static constexpr int kMostRows = 8;
+  static constexpr int kMostRows = 16;
 
   std::array<const std::byte*, kMostRows> rows;
   /// In bytes from the start of each row.

@@ -36,9 +36,13 @@ template <class D>
 HWY_INLINE void store_up_to(hn::Vec<D> v, D d, void* to, int count) {
   using T = hn::TFromD<D>;
   if (HWY_LIKELY(count >= lanes(d))) return hn::StoreU(v, d, static_cast<T*>(to));
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  hn::BlendedStore(v, hn::FirstN(d, count), d, static_cast<T*>(to));
+#else
   HWY_ALIGN T spill[hn::MaxLanes(d)];
   hn::Store(v, d, spill);
   std::memcpy(to, spill, count * sizeof(T));
+#endif
 }
 
 /// out[x...] = compute(x), a vector at a time.
@@ -118,7 +122,9 @@ HWY_INLINE void fill_row_through(const graph::AffineForm& form, D d, float* HWY_
     }
     if (x == width) return;
     const auto last = function(levels(x));
-    std::memcpy(out + x, &last, (width - x) * sizeof(float));
+#pragma GCC unroll 8
+    for (int i = 0; i < kCount; ++i, x += step)
+      if (x < width) store_up_to(last[i], d, out + x, static_cast<int>(width - x));
   };
   // Terms that cannot change a bit are left out.
   if (terms.scale_low != 0 || terms.scale_high <= 0)
@@ -133,8 +139,16 @@ HWY_INLINE void fill_row_through(const graph::AffineForm& form, D d, float* HWY_
 
 #if HWY_TARGET != HWY_SCALAR
 
-// Kernels that pack bytes work within 128-bit blocks, and use one or two of them.
-using Bytes = hn::CappedTag<uint8_t, 32>;
+// Names an instruction that Highway 1.0 lacks, where a vector has several blocks.
+#undef PYFLAME_VISION_X86
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+#define PYFLAME_VISION_X86(name) _mm512_##name
+#elif HWY_ARCH_X86 && HWY_TARGET == HWY_AVX2
+#define PYFLAME_VISION_X86(name) _mm256_##name
+#endif
+
+// Kernels that pack bytes work within 128-bit blocks.
+using Bytes = hn::ScalableTag<uint8_t>;
 using Shorts = hn::Repartition<int16_t, Bytes>;
 using Words = hn::Repartition<int32_t, Bytes>;
 using ByteVec = hn::Vec<Bytes>;
@@ -154,8 +168,8 @@ HWY_INLINE WordVec add_pair_products(WordVec sum, ByteVec pixels, WordVec weight
 HWY_INLINE ByteVec pack_bytes(WordVec a, WordVec b, WordVec c, WordVec d) {
   const auto low = hn::ReorderDemote2To(Shorts(), a, b);
   const auto high = hn::ReorderDemote2To(Shorts(), c, d);
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-  return ByteVec{_mm256_packus_epi16(low.raw, high.raw)};  // Highway 1.0 has no name for this.
+#ifdef PYFLAME_VISION_X86
+  return ByteVec{PYFLAME_VISION_X86(packus_epi16)(low.raw, high.raw)};
 #else
   const hn::Half<Bytes> half;
   return hn::Combine(Bytes(), hn::DemoteTo(half, high), hn::DemoteTo(half, low));
@@ -165,8 +179,9 @@ HWY_INLINE ByteVec pack_bytes(WordVec a, WordVec b, WordVec c, WordVec d) {
 /// Toward zero, or to the nearest even. NaN, and whatever does not fit, gives the lowest int32.
 template <bool Truncate>
 HWY_INLINE WordVec to_words(hn::Vec<hn::RebindToFloat<Words>> v) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-  return WordVec{Truncate ? _mm256_cvttps_epi32(v.raw) : _mm256_cvtps_epi32(v.raw)};
+#ifdef PYFLAME_VISION_X86
+  return WordVec{Truncate ? PYFLAME_VISION_X86(cvttps_epi32)(v.raw)
+                          : PYFLAME_VISION_X86(cvtps_epi32)(v.raw)};
 #else
   const auto fits = hn::Lt(hn::Abs(v), hn::Set(hn::RebindToFloat<Words>(), 0x1p31F));
   v = hn::IfThenElseZero(fits, v);
@@ -180,9 +195,13 @@ HWY_INLINE WordVec to_words(hn::Vec<hn::RebindToFloat<Words>> v) {
 HWY_INLINE ByteVec pack_bytes_in_order(WordVec a, WordVec b, WordVec c, WordVec d) {
   const ByteVec packed = pack_bytes(a, b, c, d);
   if constexpr (kBlocks == 1) return packed;
-  alignas(32) static constexpr int32_t kOrder[] = {0, 4, 1, 5, 2, 6, 3, 7};
+  static constexpr auto kOrder = [] {
+    std::array<int32_t, hn::MaxLanes(Words())> order{};
+    for (int i = 0; i < std::ssize(order); ++i) order[i] = i % kBlocks * 4 + i / kBlocks;
+    return order;
+  }();
   return hn::BitCast(Bytes(), hn::TableLookupLanes(hn::BitCast(Words(), packed),
-                                                   hn::SetTableIndices(Words(), kOrder)));
+                                                   hn::SetTableIndices(Words(), kOrder.data())));
 }
 
 #endif
