@@ -25,6 +25,15 @@ void copy_by_element(const Row& from, const Row& to, const ImageSpec& spec) {
   });
 }
 
+void repeat_pixel(const Row& from, const Row& to, const ImageSpec& spec) {
+  with_element_type(spec.dtype, [=]<class T>(T value) {
+    for (int c = 0; c < spec.channels; ++c) {
+      std::memcpy(&value, from.channel(c), sizeof(T));
+      std::fill_n(to.channel<T>(c), spec.size.width, value);
+    }
+  });
+}
+
 }  // namespace
 
 bool Row::is_packed(const ImageSpec& spec) const {
@@ -66,6 +75,8 @@ void copy_row(const Row& from, const Row& to, const ImageSpec& spec) {
     ConstQuad planes{};
     for (int c = 0; c < spec.channels; ++c) planes[c] = from.channel(c);
     layout_kernels()->join(planes, element, spec.channels, to.data, width);
+  } else if (from.pixel_stride == 0 && to.is_planar(spec)) {
+    repeat_pixel(from, to, spec);
   } else {
     copy_by_element(from, to, spec);
   }

@@ -27,14 +27,22 @@ double sum_of(const float* values, int count) {
                          std::accumulate(lanes.begin(), lanes.end(), 0.0));
 }
 
+std::pair<uint8_t, uint8_t> range_of(const uint8_t* values, int count) {
+  uint8_t low = UINT8_MAX, high = 0;
+  for (int x = 0; x < count; ++x) {
+    low = std::min(low, values[x]);
+    high = std::max(high, values[x]);
+  }
+  return {low, high};
+}
+
 // In lanes, so that the compiler may use vectors for floats too.
-template <class T>
-std::pair<T, T> range_of(const T* values, int count) {
+std::pair<float, float> range_of(const float* values, int count) {
   constexpr int kLanes = 16;
-  std::array<T, kLanes> low;
+  std::array<float, kLanes> low;
   low.fill(values[0]);
-  std::array<T, kLanes> high = low;
-  const auto take = [&](int lane, T value) {
+  std::array<float, kLanes> high = low;
+  const auto take = [&](int lane, float value) {
     low[lane] = value < low[lane] ? value : low[lane];
     high[lane] = value > high[lane] ? value : high[lane];
   };
