@@ -80,7 +80,7 @@ HWY_INLINE std::array<WordVec, 2> even_and_odd_words(WordVec a, WordVec b) {
 }
 
 template <bool IsPlanar>
-void turn_words(const BandTurn& turn, Upcoming& upcoming) {
+HWY_FLATTEN void turn_words(const BandTurn& turn, Upcoming& upcoming) {
   const auto rows = turn.rows;
   const ByteVec selector = hn::LoadDup128(Bytes(), turn.selector);
   const hn::RebindToUnsigned<Shorts> d;
@@ -91,11 +91,9 @@ void turn_words(const BandTurn& turn, Upcoming& upcoming) {
   Upcoming ahead = upcoming;
   for (ptrdiff_t at = turn.begin, end = turn.end; at < end; at += step, to += kLoadStride) {
     ahead.fetch_line();
-    std::array<WordVec, 4> words;
-#pragma GCC unroll 4
-    for (int i = 0; i < 4; ++i)
-      words[i] = hn::BitCast(Words(), hn::TableLookupBytes(load_blocks(&rows[i], at), selector));
-    words = transposed(words);
+    const auto words = transposed(abreast<4>([&](int i) HWY_ATTR {
+      return hn::BitCast(Words(), hn::TableLookupBytes(load_blocks(&rows[i], at), selector));
+    }));
 #pragma GCC unroll 4
     for (int i = 0; i < (IsPlanar ? 4 : 3); ++i) {
       const auto four = hn::BitCast(d, words[i]);

@@ -88,14 +88,13 @@ void down_wide(const std::byte* const* rows, ptrdiff_t offset, const int32_t* we
 template <int Count, class D, class Tap>
 HWY_INLINE std::array<hn::Vec<D>, Count> float_sums(D d, Tap tap, const float* weights, int count,
                                                     graph::SumOrder order) {
-  std::array<hn::Vec<D>, Count> sums;
+  auto sums = abreast<Count>([&](int i) HWY_ATTR {
+    return hn::Mul(tap(order.start, i), hn::Set(d, weights[order.start]));
+  });
   const auto fuse_term = [&](int j) HWY_ATTR {
 #pragma GCC unroll 8
     for (int i = 0; i < Count; ++i) sums[i] = fused(tap(j, i), hn::Set(d, weights[j]), sums[i]);
   };
-#pragma GCC unroll 8
-  for (int i = 0; i < Count; ++i)
-    sums[i] = hn::Mul(tap(order.start, i), hn::Set(d, weights[order.start]));
   if (order.start == 1) fuse_term(0);
   int j = order.start + 1;
   for (; j <= order.last_unfused; ++j) {

@@ -86,6 +86,7 @@ HWY_INLINE V fused(V a, V b, V c) {
 
 /// {step(0), ..., step(Count - 1)}. A long chain of dependent instructions clogs the processor's
 /// scheduler. Written a step at a time for several vectors, it runs up to twice as fast.
+/// Make every array of vectors so: for NEON, GCC cannot compile one's default constructor.
 template <int Count, class Step>
 HWY_INLINE auto abreast(Step step) {
   return [&]<ptrdiff_t... I>(std::integer_sequence<ptrdiff_t, I...>) HWY_ATTR {
