@@ -82,11 +82,12 @@ wheel: .venv/group-wheel
 test-install: wheel .venv/group-test
 	$(BIN)/pytest -q --timeout=0 tests/install
 
+# qemu 7.2 itself aborts when the child of a fork starts a thread, so that test is left out.
 test-aarch64: build-checked build/aarch64/libraries/usr
 	tools/system-packages $(ARM64_TOOLS)
 	$(call variant,aarch64,--toolchain cmake/Aarch64.cmake,cpp_tests conformance_digests)
 	cmake --build $(BUILD) --target conformance_digests
-	$(QEMU) build/aarch64/tests/cpp/cpp_tests --gtest_brief=1
+	$(QEMU) build/aarch64/tests/cpp/cpp_tests --gtest_brief=1 --gtest_filter='-Threads.AFork*'
 	$(QEMU) build/aarch64/tests/cpp/conformance_digests > build/aarch64/digests
 	$(BUILD)/tests/cpp/conformance_digests | diff - build/aarch64/digests
 	@echo "$$(wc -l < build/aarch64/digests) cases have the same pixels on both architectures"
