@@ -95,11 +95,12 @@ test-aarch64: build-checked build/aarch64/libraries/usr
 build/aarch64/libraries/usr:
 	tools/arm64-libraries build/aarch64/libraries $(ARM64_LIBRARIES)
 
+# By default ThreadSanitizer kills the child of a fork when it starts a thread, as our pool must.
 sanitize: clang
 	$(call sanitized,address,cpp_tests)
 	build/address/tests/cpp/cpp_tests --gtest_brief=1
 	$(call sanitized,thread,cpp_tests)
-	build/thread/tests/cpp/cpp_tests --gtest_brief=1
+	TSAN_OPTIONS=die_after_fork=0 build/thread/tests/cpp/cpp_tests --gtest_brief=1
 
 fuzz: clang build-checked
 	$(call sanitized,address,fuzzer)
