@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ops/box_table.h"
+#include "transforms/coordinate_rows.h"
 
 namespace pyflame_vision::ops {
 
@@ -21,6 +22,15 @@ Tensor box_convert(const Tensor& boxes, BoxFormat from, BoxFormat to) {
     fail("box_convert", name_of(from), " cannot become ", name_of(to),
          ", because only one of them is rotated");
   if (from == to) return checked.clone();
+  if (!is_rotated(from) && checked.dtype() == DType::float32) {
+    // The usual case, and the large one: it need not go through doubles.
+    Tensor out = checked.clone();
+    for (Box<float>& box : std::span(out.data<Box<float>>(), out.numel() / 4)) {
+      transforms::convert_axis(box.x1, box.x2, from, to);
+      transforms::convert_axis(box.y1, box.y2, from, to);
+    }
+    return out;
+  }
   transforms::Boxes converted(checked, from, Size{1, 1}, transforms::Clamping::none);
   if (!is_floating(checked.dtype()) && std::max(from, to) >= BoxFormat::cxcywh)
     converted.coordinates.cast(DType::float32);

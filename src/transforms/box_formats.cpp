@@ -4,14 +4,6 @@
 namespace pyflame_vision::transforms {
 namespace {
 
-template <class Real>
-void convert_axis(Real& first, Real& second, BoxFormat from, BoxFormat to) {
-  if (from == BoxFormat::xyxy) second -= first;
-  if (from == BoxFormat::cxcywh) first -= second / 2;
-  if (to == BoxFormat::xyxy) second += first;
-  if (to == BoxFormat::cxcywh) first += second / 2;
-}
-
 // Moves (x, y) from the first corner to the centre, or back where `sign` is -1.
 template <class Real>
 void shift_to_centre(Numbers<Real>& box, Real sign) {

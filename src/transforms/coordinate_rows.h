@@ -69,6 +69,15 @@ std::array<Real, 2> direction_of(Real degrees) {
   return {std::cos(radians), std::sin(radians)};
 }
 
+/// The two numbers of an upright box along one axis, between different formats.
+template <class Real>
+void convert_axis(Real& first, Real& second, BoxFormat from, BoxFormat to) {
+  if (from == BoxFormat::xyxy) second -= first;
+  if (from == BoxFormat::cxcywh) first -= second / 2;
+  if (to == BoxFormat::xyxy) second += first;
+  if (to == BoxFormat::cxcywh) first += second / 2;
+}
+
 /// Between formats that are both rotated or both upright. For float and double.
 template <class Real>
 Numbers<Real> converted(Numbers<Real> box, BoxFormat from, BoxFormat to);
