@@ -1,8 +1,10 @@
 #include "pyflame_vision/graph/axis_map.h"
 
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <ostream>
+#include <span>
 
 namespace pyflame_vision::graph {
 namespace {
@@ -11,6 +13,16 @@ bool moves_by(const std::vector<int>& positions, int step) {
   for (size_t i = 0; i < positions.size(); ++i)
     if (positions[i] < 0 || positions[i] != positions[0] + step * static_cast<int>(i)) return false;
   return !positions.empty();
+}
+
+Interval span_of(std::span<const int> positions) {
+  int least = INT_MAX;
+  int most = AxisMap::kFill;
+  for (const int position : positions) {
+    least = std::min(least, position == AxisMap::kFill ? INT_MAX : position);
+    most = std::max(most, position);
+  }
+  return least == INT_MAX ? Interval{0, 1} : Interval{least, most + 1};
 }
 
 }  // namespace
@@ -23,6 +35,7 @@ AxisMap::AxisMap(std::vector<int> positions) : size_(static_cast<int>(positions.
       return;
     }
   }
+  table_span_ = span_of(positions);
   table_ = std::make_shared<const std::vector<int>>(std::move(positions));
 }
 
@@ -46,14 +59,10 @@ bool AxisMap::ascends() const { return keeps_direction(1); }
 bool AxisMap::descends() const { return keeps_direction(-1); }
 
 Interval AxisMap::required(Interval outputs) const {
-  Interval needed{INT_MAX, 0};
-  const int stride = table_ ? 1 : std::max(outputs.size() - 1, 1);
-  for (int i = outputs.begin; i < outputs.end; i += stride) {
-    const int position = (*this)[i];
-    if (position == kFill) continue;
-    needed = {std::min(needed.begin, position), std::max(needed.end, position + 1)};
-  }
-  return needed.end == 0 ? Interval{0, 1} : needed;
+  if (outputs.size() <= 0) return {0, 1};
+  if (!table_) return span_of(std::array{(*this)[outputs.begin], (*this)[outputs.end - 1]});
+  if (outputs.size() == size_) return table_span_;
+  return span_of(std::span(*table_).subspan(outputs.begin, outputs.size()));
 }
 
 AxisMap AxisMap::narrowed(Interval outputs, int input_begin) const {

@@ -21,6 +21,31 @@ TEST(Conformance, EveryVectorTargetGivesTheReferencesBits) {
   use_vector_target("");
 }
 
+TEST(Conformance, FlipsAndPadsAreRightAtEveryWidthAndPixelSize) {
+  using namespace transforms;
+  const std::vector<Transform> steps{
+      HorizontalFlip{}, VerticalFlip{}, Pad{{3, 1, 40, 2}, {{9}}},
+      Compose{{Pad{{2, 0, 1, 1}, {}, PaddingMode::edge}, HorizontalFlip{}}},
+      Compose{{HorizontalFlip{}, Crop{{1, -2, 4, 50}}, VerticalFlip{}}}};
+  Generator random(0);
+  for (const std::string& target : vector_targets()) {
+    use_vector_target(target);
+    for (int width = 1; width <= 140; ++width)
+      for (const DType dtype : {DType::uint8, DType::uint16, DType::float32, DType::float64})
+        for (const Image& source : {Image(noise({2, 3, width}, dtype, random)),
+                                    Image(noise({3, width, 2}, dtype, random), Kind::array),
+                                    Image(noise({3, width, 3}, dtype, random), Kind::array)})
+          for (const Transform& step : steps) {
+            const Image image = step(source);
+            const Tensor got = guarded(image.shape(), dtype);
+            evaluate_into(image, got);
+            ASSERT_TRUE(same_bits(got, evaluate(image, Backend::reference))) << target << '\n'
+                                                                             << explain(image);
+          }
+  }
+  use_vector_target("");
+}
+
 TEST(Conformance, TheThreadCountChangesNothing) {
   using namespace transforms;
   Generator random(0);

@@ -55,6 +55,8 @@ class AxisMap {
   int step_ = 1;
   int size_ = 0;
   std::shared_ptr<const std::vector<int>> table_;
+  /// What the whole table requires, which planning asks several times.
+  Interval table_span_;
 };
 
 std::ostream& operator<<(std::ostream& out, const AxisMap& map);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/backend.h"
+#include "backends/cpu/block_moves.h"
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/pipeline.h"
 #include "backends/cpu/simpler_layout.h"
@@ -19,9 +20,10 @@ using passes::Stage;
 constexpr int64_t kValuesPerThread = 600'000;
 
 void run_strip(const Plan& plan, int64_t index, graph::Interval strip, const Tensor& out) {
+  const Tensor image = out.select_flat(plan.batch_axes, index);
+  if (try_block_moves(plan, index, strip, image)) return;
   PipelineBuilder builder;
-  store_rows(*builder.build(plan, index), plan.order, strip,
-             out.select_flat(plan.batch_axes, index));
+  store_rows(*builder.build(plan, index), plan.order, strip, image);
 }
 
 int64_t value_count(const ImageSpec& spec) {

@@ -14,12 +14,37 @@
 
 namespace pyflame_vision::backends::cpu {
 
+/// Some neighbouring outputs of a row. `first` is the leftmost input that they show.
+struct ColumnRun {
+  enum class Kind : uint8_t { copy, mirror, fill };
+
+  Kind kind;
+  int first;
+  int size;
+};
+
+/// Two planes of pixels, each with the bytes from one row to the next.
+struct PlaneMove {
+  const std::byte* in;
+  ptrdiff_t in_stride;
+  std::byte* out;
+  ptrdiff_t out_stride;
+  /// At most four, where a run is mirrored.
+  int pixel_bytes;
+  int width;
+  /// A whole row of it.
+  const std::byte* fill;
+};
+
 /// Elements are 1, 2 or 4 bytes; a pixel holds 2, 3 or 4 of them.
 struct LayoutKernels {
   void (*split)(const std::byte* in, int element, int per_pixel, const Quad& out, int width);
   void (*join)(const ConstQuad& in, int element, int per_pixel, std::byte* out, int width);
   /// Mirrors each channel of a planar row.
   void (*reverse)(const Row& in, const Row& out, const ImageSpec& spec);
+  /// Reads nothing past its input.
+  void (*move)(const PlaneMove& planes, const graph::AxisMap& rows, graph::Interval wanted,
+               std::span<const ColumnRun> runs);
 };
 
 /// The planar rows under a vertical filter.

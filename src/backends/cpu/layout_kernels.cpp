@@ -83,6 +83,66 @@ void reverse_row(const Row& in, const Row& out, const ImageSpec& spec) {
     reverse_plane<T>(in.channel(c), out.channel(c), spec.size.width);
 }
 
+// Five pixels at a time. The vector's sixteenth byte belongs to a pixel that comes later.
+HWY_INLINE void reverse_triples(const std::byte* in, std::byte* out, ptrdiff_t width) {
+  const hn::Full128<uint8_t> d;
+  alignas(16) static constexpr uint8_t kOrder[] = {13, 14, 15, 10, 11, 12, 7, 8,
+                                                   9,  4,  5,  6,  1,  2,  3, 0};
+  const auto order = hn::Load(d, kOrder);
+  ptrdiff_t x = 0;
+  for (; x + 5 < width; x += 5)
+    hn::StoreU(hn::TableLookupBytes(load(d, in + 3 * (width - x) - 16), order), d,
+               reinterpret_cast<uint8_t*>(out) + 3 * x);
+  for (; x < width; ++x) std::memcpy(out + 3 * x, in + 3 * (width - 1 - x), 3);
+}
+
+HWY_INLINE void reverse_pixels(const std::byte* in, std::byte* out, int width, int pixel_bytes) {
+  switch (pixel_bytes) {
+    case 1: return reverse_plane<uint8_t>(in, out, width);
+    case 2: return reverse_plane<uint16_t>(in, out, width);
+    case 3: return reverse_triples(in, out, width);
+    default: return reverse_plane<uint32_t>(in, out, width);
+  }
+}
+
+// For a margin or a short row, a call of memcpy would cost more than the copy.
+template <ptrdiff_t Piece = 32>
+HWY_INLINE void copy_bytes(const std::byte* in, std::byte* out, ptrdiff_t count) {
+  if constexpr (Piece > 1) {
+    if (count < Piece) return copy_bytes<Piece / 2>(in, out, count);
+  }
+  const hn::CappedTag<uint8_t, Piece> d;
+  const auto copy_piece = [&](ptrdiff_t i) HWY_ATTR {
+    hn::StoreU(load(d, in + i), d, reinterpret_cast<uint8_t*>(out) + i);
+  };
+  for (ptrdiff_t i = 0; i + lanes(d) < count; i += lanes(d)) copy_piece(i);
+  copy_piece(count - lanes(d));
+}
+
+void move_plane(const PlaneMove& given, const graph::AxisMap& rows, graph::Interval wanted,
+                std::span<const ColumnRun> runs) {
+  const PlaneMove planes = given;
+  const ptrdiff_t pixel = planes.pixel_bytes;
+  const bool upwards = rows.is_mirror();  // Reading forwards suits the prefetcher.
+  for (int i = 0; i < wanted.size(); ++i) {
+    const int y = upwards ? wanted.end - 1 - i : wanted.begin + i;
+    std::byte* out = planes.out + y * planes.out_stride;
+    if (rows[y] == graph::AxisMap::kFill) {
+      copy_bytes(planes.fill, out, planes.width * pixel);
+      continue;
+    }
+    const std::byte* row = planes.in + rows[y] * planes.in_stride;
+    for (const auto [kind, first, size] : runs) {
+      const std::byte* in = kind == ColumnRun::Kind::fill ? planes.fill : row + first * pixel;
+      if (kind == ColumnRun::Kind::mirror)
+        reverse_pixels(in, out, size, planes.pixel_bytes);
+      else
+        copy_bytes(in, out, size * pixel);
+      out += size * pixel;
+    }
+  }
+}
+
 // Tables are indexed by element / 2: bytes, 16-bit and 32-bit elements.
 template <class T>
 constexpr std::array kSplitters{split_row<T, 2>, split_row<T, 3>, split_row<T, 4>};
@@ -107,7 +167,7 @@ void reverse(const Row& in, const Row& out, const ImageSpec& spec) {
 }
 
 const LayoutKernels* layout_table() {
-  static constexpr LayoutKernels kKernels{split, join, reverse};
+  static constexpr LayoutKernels kKernels{split, join, reverse, move_plane};
   return &kKernels;
 }
 

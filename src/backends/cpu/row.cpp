@@ -11,11 +11,6 @@ namespace {
 
 constexpr ptrdiff_t kCacheLine = 64;
 
-bool is_interleaved(const Row& row, const ImageSpec& spec) {
-  const ptrdiff_t element = size_of(spec.dtype);
-  return row.channel_stride == element && row.pixel_stride == element * spec.channels;
-}
-
 void copy_by_element(const Row& from, const Row& to, const ImageSpec& spec) {
   with_element_type(spec.dtype, [=]<class T>(T) {
     for (int c = 0; c < spec.channels; ++c)
@@ -62,7 +57,7 @@ void copy_row(const Row& from, const Row& to, const ImageSpec& spec) {
   if (from.is_planar(spec) && to.is_planar(spec)) {
     for (int c = 0; c < spec.channels; ++c)
       std::memmove(to.channel(c), from.channel(c), size_t{1} * width * element);
-  } else if (is_interleaved(from, spec) && is_interleaved(to, spec)) {
+  } else if (from.is_interleaved(spec) && to.is_interleaved(spec)) {
     std::memmove(to.data, from.data, width * to.pixel_stride);
   } else if (from.is_packed(spec) && to.is_planar(spec)) {
     const std::byte* lowest = from.lowest(spec);
@@ -71,7 +66,7 @@ void copy_row(const Row& from, const Row& to, const ImageSpec& spec) {
       planes[(from.channel(c) - lowest) / element] = to.channel(c);
     layout_kernels()->split(lowest, element, static_cast<int>(from.pixel_stride / element), planes,
                             width);
-  } else if (from.is_planar(spec) && is_interleaved(to, spec) && to.is_packed(spec)) {
+  } else if (from.is_planar(spec) && to.is_interleaved(spec) && to.is_packed(spec)) {
     ConstQuad planes{};
     for (int c = 0; c < spec.channels; ++c) planes[c] = from.channel(c);
     layout_kernels()->join(planes, element, spec.channels, to.data, width);

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "pyflame_vision/core/tensor.h"
 #include "pyflame_vision/graph/image_spec.h"
 
 namespace pyflame_vision::backends::cpu {
@@ -23,6 +24,11 @@ struct Row {
   ptrdiff_t pixel_stride = 0;
   /// Where the rows lie in main memory, the way to the next one. Such rows outlast a read.
   ptrdiff_t row_stride = 0;
+
+  /// Of a [C, H, W] tensor.
+  static Row first_of(const Tensor& image) {
+    return {image.bytes(), image.byte_stride(0), image.byte_stride(-1), image.byte_stride(1)};
+  }
 
   template <class T = std::byte>
   T* channel(int c) const {
@@ -50,6 +56,10 @@ struct Row {
 
   /// Each channel is a dense run.
   bool is_planar(const ImageSpec& spec) const { return pixel_stride == size_of(spec.dtype); }
+  /// The whole row is a dense run, a pixel at a time.
+  bool is_interleaved(const ImageSpec& spec) const {
+    return channel_stride == size_of(spec.dtype) && pixel_stride == channel_stride * spec.channels;
+  }
   /// Pixels follow each other and hold up to four elements, as RGB, RGBX and BGR do.
   bool is_packed(const ImageSpec& spec) const;
   /// The lowest address of the first pixel.

@@ -21,8 +21,7 @@ class TensorRows final : public Rows {
         image_(std::move(image)),
         row_end_(image_.select(1, 0).end() - image_.bytes()),
         readable_end_(readable_end),
-        first_{image_.bytes(), image_.byte_stride(0), image_.byte_stride(2),
-               image_.byte_stride(1)} {}
+        first_(Row::first_of(image_)) {}
 
   Row read(int y) override {
     const std::byte* end = first_.data + y * first_.row_stride + row_end_;

@@ -43,7 +43,7 @@ void scatter_to_tiles(const Row& from, int y, const ImageSpec& spec, const Tenso
 void store_rows(Rows& rows, passes::RowOrder order, graph::Interval wanted, const Tensor& out) {
   const ImageSpec& spec = rows.spec();
   PlanarView planar;
-  const Row first{out.bytes(), out.byte_stride(0), out.byte_stride(-1), out.byte_stride(1)};
+  const Row first = Row::first_of(out);
   const std::vector<std::byte> opaque(
       out.has_spare_channel() ? spec.size.width + graph::kRowSlack : 0, std::byte{255});
   for_each_row(order, wanted.size(), [&](int i) {
