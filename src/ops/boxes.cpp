@@ -24,10 +24,13 @@ Tensor box_convert(const Tensor& boxes, BoxFormat from, BoxFormat to) {
   if (from == to) return checked.clone();
   if (!is_rotated(from) && checked.dtype() == DType::float32) {
     // The usual case, and the large one: it need not go through doubles.
-    Tensor out = checked.clone();
-    for (Box<float>& box : std::span(out.data<Box<float>>(), out.numel() / 4)) {
+    const Tensor dense = dense_as(checked, DType::float32);
+    Tensor out = Tensor::empty(dense.shape(), dense.dtype());
+    auto* next = out.data<Box<float>>();
+    for (Box<float> box : boxes_in<float>(dense)) {
       transforms::convert_axis(box.x1, box.x2, from, to);
       transforms::convert_axis(box.y1, box.y2, from, to);
+      *next++ = box;
     }
     return out;
   }
