@@ -58,6 +58,16 @@ bool AxisMap::ascends() const { return keeps_direction(1); }
 
 bool AxisMap::descends() const { return keeps_direction(-1); }
 
+int AxisMap::run_length(int begin, int step) const {
+  if (!table_) return step == step_ ? size_ - begin : 1;
+  const int first = (*this)[begin];
+  // A falling run ends at position 0, as the next would be kFill.
+  const int most = step < 0 ? std::min(size_ - begin, first + 1) : size_ - begin;
+  int length = 1;
+  while (length < most && (*this)[begin + length] == first + step * length) ++length;
+  return length;
+}
+
 Interval AxisMap::required(Interval outputs) const {
   if (outputs.size() <= 0) return {0, 1};
   if (!table_) return span_of(std::array{(*this)[outputs.begin], (*this)[outputs.end - 1]});

@@ -38,6 +38,8 @@ class AxisMap {
   /// Whether the positions never fall, or never rise. Fill does not count.
   bool ascends() const;
   bool descends() const;
+  /// How many outputs from `begin` on show inputs `step` apart. For fill, give a step of 0.
+  int run_length(int begin, int step) const;
 
   /// The input positions that `outputs` show. Where all are fill, position 0.
   Interval required(Interval outputs) const;

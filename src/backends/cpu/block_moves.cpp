@@ -21,16 +21,6 @@ const graph::Remap* only_remap(const passes::Plan& plan) {
   return computes || !stage.read || stage.read->transpose ? nullptr : &*stage.read;
 }
 
-int run_length(const AxisMap& map, int begin, int step) {
-  if (map.is_range() || map.is_mirror())
-    return map.is_range() == (step > 0) ? map.size() - begin : 1;
-  const int first = map[begin];
-  const int most = step < 0 ? std::min(map.size() - begin, first + 1) : map.size() - begin;
-  int length = 1;
-  while (length < most && map[begin + length] == first + step * length) ++length;
-  return length;
-}
-
 /// Empty if there are too many.
 std::vector<ColumnRun> runs_of(const AxisMap& map, bool may_mirror) {
   std::vector<ColumnRun> runs;
@@ -38,11 +28,11 @@ std::vector<ColumnRun> runs_of(const AxisMap& map, bool may_mirror) {
   for (int x = 0; x < map.size(); x += runs.back().size) {
     if (runs.size() == kMostRuns) return {};
     if (map[x] == AxisMap::kFill)
-      runs.push_back({ColumnRun::Kind::fill, 0, run_length(map, x, 0)});
-    else if (const int back = may_mirror ? run_length(map, x, -1) : 1; back > 1)
+      runs.push_back({ColumnRun::Kind::fill, 0, map.run_length(x, 0)});
+    else if (const int back = may_mirror ? map.run_length(x, -1) : 1; back > 1)
       runs.push_back({ColumnRun::Kind::mirror, map[x] - back + 1, back});
     else
-      runs.push_back({ColumnRun::Kind::copy, map[x], run_length(map, x, 1)});
+      runs.push_back({ColumnRun::Kind::copy, map[x], map.run_length(x, 1)});
   }
   return runs;
 }

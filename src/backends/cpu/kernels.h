@@ -43,7 +43,7 @@ struct LayoutKernels {
   /// Mirrors each channel of a planar row.
   void (*reverse)(const Row& in, const Row& out, const ImageSpec& spec);
   /// Reads nothing past its input.
-  void (*move)(const PlaneMove& planes, const graph::AxisMap& rows, graph::Interval wanted,
+  void (*move)(PlaneMove planes, const graph::AxisMap& rows, graph::Interval wanted,
                std::span<const ColumnRun> runs);
 };
 

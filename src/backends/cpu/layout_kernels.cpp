@@ -119,9 +119,8 @@ HWY_INLINE void copy_bytes(const std::byte* in, std::byte* out, ptrdiff_t count)
   copy_piece(count - lanes(d));
 }
 
-void move_plane(const PlaneMove& given, const graph::AxisMap& rows, graph::Interval wanted,
+void move_plane(PlaneMove planes, const graph::AxisMap& rows, graph::Interval wanted,
                 std::span<const ColumnRun> runs) {
-  const PlaneMove planes = given;
   const ptrdiff_t pixel = planes.pixel_bytes;
   const bool upwards = rows.is_mirror();  // Reading forwards suits the prefetcher.
   for (int i = 0; i < wanted.size(); ++i) {

@@ -19,13 +19,10 @@ ImageSpec remapped(const ImageSpec& input, const Remap& remap) {
 Interval longest_run(const AxisMap& map) {
   constexpr int kShortestRun = 8;
   Interval longest;
-  for (int begin = 0, end = 1; end <= map.size(); ++end) {
-    if (map[end - 1] == AxisMap::kFill) {
-      begin = end;
-      continue;
-    }
-    if (end - 1 > begin && map[end - 1] != map[end - 2] + 1) begin = end - 1;
-    if (end - begin > longest.size()) longest = {begin, end};
+  for (int begin = 0, end = 0; begin < map.size(); begin = end) {
+    const bool is_fill = map[begin] == AxisMap::kFill;
+    end = begin + map.run_length(begin, is_fill ? 0 : 1);
+    if (!is_fill && end - begin > longest.size()) longest = {begin, end};
   }
   return longest.size() >= kShortestRun ? longest : Interval{};
 }
