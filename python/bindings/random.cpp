@@ -1,8 +1,54 @@
+#include <cstring>
+
 #include "borrowed_random.h"
 #include "casters.h"
 #include "pyflame_vision/core/distributions.h"
+#include "pyflame_vision/core/error.h"
+#include "torch_engine.h"
 
 namespace pyflame_vision::python {
+namespace {
+
+/// The word of an MT19937's state that is drawn as `word`.
+constexpr uint32_t untempered(uint32_t word) {
+  word ^= word >> 18;
+  word ^= (word << 15) & 0xEFC60000U;
+  uint32_t low = word;
+  for (int round = 0; round < 4; ++round) low = word ^ ((low << 7) & 0x9D2C5680U);
+  return low ^ (low >> 11) ^ (low >> 22);
+}
+static_assert(TwisterState::tempered(untempered(0xDEADBEEF)) == 0xDEADBEEF);
+
+/// Sets the state, if one is given, and returns the one before, with no draw lost in between.
+nb::bytes exchange_engine(nb::handle generator, const TorchEngine* state) {
+  TorchEngine before{};
+  EngineAccess with_engine(generator);
+  with_engine([&](TorchEngine& engine) {
+    before = engine;
+    if (state != nullptr) engine = *state;
+  });
+  return nb::bytes(&before, sizeof(before));
+}
+
+/// Its next 623 words are then the stream's. torch refuses a saved state with all 624 unused.
+nb::bytes load_stream(nb::handle generator, SampleStream& stream, uint64_t seed) {
+  TorchEngine engine{{seed, 0, true, 0, {}}, {}, {}};
+  auto& words = engine.twister.words;
+  stream.fill_words(std::span(words).subspan(1));
+  std::transform(words.begin(), words.end(), words.begin(), untempered);
+  engine.move_to(1);
+  return exchange_engine(generator, &engine);
+}
+
+nb::bytes exchange_state(nb::handle generator, const std::optional<nb::bytes>& state) {
+  if (!state) return exchange_engine(generator, nullptr);
+  if (state->size() != sizeof(TorchEngine)) fail("generator", "these bytes are not a state");
+  TorchEngine engine{};
+  std::memcpy(static_cast<void*>(&engine), state->data(), sizeof(engine));
+  return exchange_engine(generator, &engine);
+}
+
+}  // namespace
 
 void bind_random(nb::module_& module) {
   const nb::class_<Random> base(module, "Random");
@@ -25,6 +71,8 @@ void bind_random(nb::module_& module) {
           },
           nb::arg("words"), nb::arg("position"), nb::arg("spare_normal").none());
 
+  module.def("load_stream", load_stream);
+  module.def("exchange_state", exchange_state, nb::arg("generator"), nb::arg("state").none());
   module.def("draw_chance", [](nb::handle source, double p) {
     return drawn_from(source, [&](Random& random) { return random.chance(p); });
   });

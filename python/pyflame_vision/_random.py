@@ -3,9 +3,9 @@
 import os
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 from . import _core, _torch
 from ._errors import ValidationError
@@ -57,11 +57,23 @@ class Generator(_core.Generator):
     __setstate__ = set_state
 
 
+class Sample(Protocol):
+    """A loader, while it runs a user's code for one sample."""
+
+    def seed(self, seed: int) -> Generator:
+        """Seed this sample's draws alone."""
+
+    def choose(
+        self, from_python: Callable[[], list[int]], from_torch: Callable[[], list[int]]
+    ) -> list[int]:
+        """For a transform whose namesake in torchvision draws from Python's `random`."""
+
+
 class _ThreadState(threading.local):
     source: object = None
+    sample: Sample | None = None
     torch_seed: int | None = None
-    """While a loader runs a dataset's own code: torch's seed when that began."""
-    shares_generators = False
+    """Where threads share torch's generator: its seed when the sample began."""
 
 
 _default = Generator()
@@ -69,7 +81,7 @@ _thread = _ThreadState()
 
 
 def current_source() -> object:
-    """The stream that the loader set for this sample, else torch's generator, else ours."""
+    """The source that was set for this thread, else torch's generator, else ours."""
     source = _thread.source
     if source is None or (_thread.torch_seed is not None and _sample_reseeded_torch(source)):
         return _default if _torch.module is None else _torch.module.default_generator
@@ -80,26 +92,34 @@ def _sample_reseeded_torch(source: object) -> bool:
     """Datasets reseed to give an image and its mask the same draws, so that must be followed."""
     if type(source) is not _core.SampleStream or _torch.module.initial_seed() == _thread.torch_seed:
         return False
-    if _thread.shares_generators:
-        warnings.warn(
-            "torch was reseeded while a sample loaded, but loader threads share its generator, "
-            "so draws meant to repeat may not. Pass the image and its mask to one v2 transform, "
-            "call pyflame_vision.manual_seed instead, or use num_workers=0",
-            stacklevel=2,
-        )
+    warnings.warn(
+        "torch was reseeded while a sample loaded, but loader threads share its generator, "
+        "so draws meant to repeat may not. Pass the image and its mask to one v2 transform, "
+        "call pyflame_vision.manual_seed instead, or use worker processes",
+        stacklevel=2,
+    )
     return True
 
 
+def current_sample() -> Sample | None:
+    return _thread.sample
+
+
 @contextmanager
-def loading_sample(stream: _core.SampleStream, among_threads: bool) -> Iterator[None]:
-    previous = _thread.torch_seed, _thread.shares_generators
-    _thread.torch_seed = None if _torch.module is None else _torch.module.initial_seed()
-    _thread.shares_generators = among_threads
+def loading(sample: Sample | None) -> Iterator[None]:
+    previous = _thread.sample, _thread.source, _thread.torch_seed
+    _thread.sample, _thread.source, _thread.torch_seed = sample, None, None
     try:
-        with drawing_from(stream):
-            yield
+        yield
     finally:
-        _thread.torch_seed, _thread.shares_generators = previous
+        _thread.sample, _thread.source, _thread.torch_seed = previous
+
+
+def set_source(source: object) -> None:
+    """Within `loading`, which undoes it."""
+    _thread.source = source
+    if source is not None and _torch.module is not None:
+        _thread.torch_seed = _torch.module.initial_seed()
 
 
 @contextmanager
@@ -129,6 +149,8 @@ def manual_seed(seed: int) -> Generator:
 
     While our loader loads a sample, it seeds that sample's draws alone.
     """
+    if _thread.source is None and _thread.sample is not None:
+        return _thread.sample.seed(seed)
     if _thread.source is not None:
         _thread.source = generator = Generator(seed)
         return generator

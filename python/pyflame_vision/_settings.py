@@ -11,7 +11,11 @@ def set_num_threads(count: int) -> None:
 
 
 def get_num_threads() -> int:
-    """The size of the pool: by default, the number of cores that the process may use."""
+    """The size of the pool.
+
+    The default is fixed at first use. It is the least of the cores that the process may run on,
+    `OMP_NUM_THREADS`, and the container's CPU quota rounded up.
+    """
     return _core.get_num_threads()
 
 

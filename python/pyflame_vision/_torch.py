@@ -1,7 +1,7 @@
 """Living with torch without importing it.
 
-torch checks types: `nn.Sequential` takes only Modules, and its loader looks for its own
-IterableDataset. Our classes derive from the stand-ins below. Once torch is imported, before or
+torch and the frameworks check types: `nn.Sequential` takes only Modules, and Lightning shares out
+only a DataLoader. Our classes derive from the stand-ins below. Once torch is imported, before or
 after this package, each stand-in is rebased onto torch's class, and so every existing class and
 object becomes one of torch's. Pickles hold none of torch's state, so they load with or without it.
 """
@@ -18,6 +18,7 @@ module: Any = None
 
 tensor_class: type | None = None
 module_state: frozenset[str] = frozenset()
+_waiting: list[Callable[[Any], None]] = []
 
 
 if TYPE_CHECKING:  # So that a checker takes our classes wherever torch wants its own.
@@ -74,8 +75,32 @@ class _GenericSlot(Generic[TypeVar("_T")]):  # type: ignore[misc]
     """The same, with the memory layout of a class that derives from Generic."""
 
 
-class Dataset(_GenericSlot):
-    """A `torch.utils.data.Dataset` whenever torch is imported."""
+# Each of these is its namesake in `torch.utils.data` whenever torch is imported.
+class Dataset(_GenericSlot): ...
+
+
+class DataLoader(_GenericSlot): ...
+
+
+class Sampler(_GenericSlot): ...
+
+
+class BatchSampler(_GenericSlot): ...
+
+
+class DistributedSampler(_GenericSlot): ...
+
+
+class RandomSampler(_GenericSlot): ...
+
+
+class SequentialSampler(_GenericSlot): ...
+
+
+class SubsetRandomSampler(_GenericSlot): ...
+
+
+class WeightedRandomSampler(_GenericSlot): ...
 
 
 class IterableDataset(abc.ABC):  # noqa: B024
@@ -87,11 +112,22 @@ def _adopt(torch: Any) -> None:
     if not hasattr(getattr(torch, "nn", None), "Module") or not isinstance(torch.nn.Module, type):
         return  # A mock, as documentation builders make.
     Module.__bases__ = (torch.nn.Module,)
-    Dataset.__bases__ = (torch.utils.data.Dataset,)
+    for stand_in in _GenericSlot.__subclasses__():
+        stand_in.__bases__ = (getattr(torch.utils.data, stand_in.__name__),)
     torch.utils.data.IterableDataset.register(IterableDataset)
     module_state = frozenset(vars(torch.nn.Module()))
     module = torch
     tensor_class = torch.Tensor
+    while _waiting:
+        _waiting.pop(0)(torch)
+
+
+def when_imported(callback: Callable[[Any], None]) -> None:
+    """Call it with torch: now, or when torch's import ends."""
+    if module is None:
+        _waiting.append(callback)
+    else:
+        callback(module)
 
 
 class _ImportWatcher:

@@ -1,7 +1,6 @@
 #include "pyflame_vision/core/threads.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
@@ -13,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/cpu_budget.h"
 #include "pyflame_vision/core/error.h"
 
 namespace pyflame_vision {
@@ -22,15 +22,7 @@ constexpr int kMostThreads = 1024;
 
 thread_local bool this_thread_serial = false;
 
-int usable_cores() {
-#ifdef __linux__
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof(cores), &cores) == 0) return CPU_COUNT(&cores);
-#endif
-  return std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
-}
-
-std::atomic<int> thread_count{usable_cores()};
+std::atomic<int> thread_count{0};  // Until its first use.
 
 /// One parallel_for. It lives on its caller's stack.
 class Job {
@@ -134,7 +126,12 @@ void set_num_threads(int count) {
   thread_count = count;
 }
 
-int get_num_threads() { return thread_count; }
+int get_num_threads() {
+  int unset = 0;
+  if (thread_count == unset)
+    thread_count.compare_exchange_strong(unset, std::min(cpu_budget(), kMostThreads));
+  return thread_count;
+}
 
 int available_threads() { return this_thread_serial ? 1 : get_num_threads(); }
 

@@ -1,6 +1,7 @@
 #include "pyflame_vision/data/batch.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <cstring>
 #include <mutex>
 
@@ -12,6 +13,14 @@
 
 namespace pyflame_vision::data {
 namespace {
+
+/// Not so for a lack of memory or descriptors, a failure of the GPU, or a bug of ours.
+bool is_fault_of_sample(const Error& error) {
+  if (const auto* file = dynamic_cast<const FileError*>(&error))
+    return file->code != EMFILE && file->code != ENFILE && file->code != ENOMEM;
+  return dynamic_cast<const cuda::CudaError*>(&error) == nullptr &&
+         dynamic_cast<const InternalError*>(&error) == nullptr;
+}
 
 /// Takes samples from any thread. The first to arrive gives the batch its shape.
 class BatchBuilder {
@@ -48,8 +57,7 @@ class BatchBuilder {
       const std::string text = error.what(), name = name_of(items_[index].input);
       slot.failure.emplace(text.find(name) != std::string::npos ? text : name + ": " + text, index,
                            std::current_exception());
-      if (!options_.skip_errors || dynamic_cast<const InternalError*>(&error) != nullptr)
-        throw *slot.failure;
+      if (!options_.skip_errors || !is_fault_of_sample(error)) throw *slot.failure;
     }
     const double reading = time_spent().reading - before.reading;
     const double decoding = time_spent().decoding - before.decoding;

@@ -1,5 +1,7 @@
 """Tar shards."""
 
+import copy
+import errno
 import gzip
 import io
 import pickle
@@ -13,8 +15,16 @@ from hypothesis import strategies as st
 from loader_support import in_python, listed, native_batch_sizes, training
 from support import encoded, picture, seeded
 
-from pyflame_vision import DecodeError, ValidationError
-from pyflame_vision.datasets import DataLoader, DecodedCache, ImageFolder, ShardSampler, TarShards
+import pyflame_vision
+from pyflame_vision import DecodeError, ValidationError, _core
+from pyflame_vision.datasets import (
+    DataLoader,
+    DecodedCache,
+    ImageFolder,
+    ShardSampler,
+    SkippedSampleWarning,
+    TarShards,
+)
 
 PNG = encoded(picture(3, 2), "PNG")
 
@@ -120,8 +130,59 @@ GOOD = tar_of([("a.png", PNG), ("a.cls", b"1")])
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_bad_shards_are_refused_by_name(tmp_path, data, cause):
-    with pytest.raises(ValidationError, match=rf"shard\.tar: .*{cause}"):
-        TarShards(written(tmp_path, data))
+    bad, good = written(tmp_path, data), written(tmp_path, GOOD, "good.tar")
+    with pytest.raises(ValidationError, match=rf"shard\.tar: .*{cause}.*on_error='skip'"):
+        TarShards([bad, good])
+    with pytest.warns(SkippedSampleWarning, match=rf"^skipped a shard: .*shard\.tar: .*{cause}"):
+        dataset = TarShards([bad, good], on_error="skip")
+    assert (len(dataset), dataset.shards) == (1, [str(good)])
+    assert [each[:2] for each in dataset.skipped] == [(None, str(bad))]
+
+
+def test_the_samples_of_the_other_shards_remain(shards):
+    want = listed(DataLoader(TarShards(shards, training(8)), sampler=[0, 5, 12, 17], seed=1))
+    (shards / "part-09.tar").write_bytes((shards / "part-09.tar").read_bytes()[:3000])
+    (shards / "part-11.tar").unlink()
+    (shards / "part-11.tar").symlink_to(shards / "gone")
+    with pytest.raises(FileNotFoundError, match=r"on_error='skip'.*part-11\.tar"):
+        TarShards(f"{shards}/part-1*.tar")
+    with pytest.warns(SkippedSampleWarning) as warned:
+        dataset = TarShards(shards, training(8), on_error="skip")
+    assert [str(each.message) for each in warned] == list(map(str, dataset.skipped))
+    assert {each.filename for each in warned} == {__file__}
+    assert [Path(each.file).name for each in dataset.skipped] == ["part-09.tar", "part-11.tar"]
+    assert listed(DataLoader(dataset, sampler=[0, 5, 6, 11], seed=1)) == want
+    assert "part-10.tar:" in dataset._file_of(6)
+    assert sorted(ShardSampler(dataset)) == list(range(12))
+    assert pickle.loads(pickle.dumps(dataset)).skipped == dataset.skipped
+
+
+def test_what_skipping_does_not_excuse(shards):
+    with pytest.raises(ValidationError, match=r"no sample in .*part-08\.tar: .* has no \.txt"):
+        TarShards(shards, target="txt", on_error="skip")
+    with pytest.raises(ValidationError, match="on_error is 'ignore'"):
+        TarShards(shards, on_error="ignore")
+    written(shards, GOOD)
+    pyflame_vision.limits.max_dataset_size = 5
+    with pytest.raises(ValidationError, match="max_dataset_size"):
+        TarShards(shards, on_error="skip")
+
+
+def test_a_shard_is_not_skipped_for_lack_of_descriptors(shards, monkeypatch):
+    def index(path, *rest, real=_core.index_shard):
+        if path.endswith("09.tar"):
+            raise OSError(errno.EMFILE, "none left", path)
+        return real(path, *rest)
+
+    monkeypatch.setattr(_core, "index_shard", index)
+    with pytest.raises(OSError, match="none left: "):
+        TarShards(shards, on_error="skip")
+
+
+def test_a_pickle_from_before_on_error_has_skipped_nothing(shards):
+    old = copy.copy(TarShards(shards))
+    del vars(old)["skipped"]
+    assert pickle.loads(pickle.dumps(old)).skipped == []
 
 
 @given(st.lists(st.tuples(st.integers(0, 2000), st.sampled_from(b"\0 \n019=\x80\xffLx"))))
@@ -158,6 +219,17 @@ def test_the_shard_sampler_keeps_each_rank_within_few_shards(shards):
     first = list(alone)
     alone.set_epoch(1)
     assert sorted(first) == sorted(alone) and first != list(alone)
+
+
+@pytest.mark.parametrize("ranks", [1, 4, 5, 7, 30])
+def test_without_padding_the_shares_are_runs_that_cover_each_sample_once(shards, ranks):
+    dataset = TarShards(shards)
+    for shuffle in (False, True):
+        samplers = [ShardSampler(dataset, ranks, r, shuffle, pad=False) for r in range(ranks)]
+        shares = [list(sampler) for sampler in samplers]
+        assert [i for share in shares for i in share] == list(ShardSampler(dataset, 1, 0, shuffle))
+        sizes = [len(range(rank, 24, ranks)) for rank in range(ranks)]
+        assert list(map(len, shares)) == list(map(len, samplers)) == sizes
 
 
 def test_the_shard_sampler_needs_to_see_the_shards(shards):

@@ -9,6 +9,7 @@ import PIL.Image
 from .. import _core
 from .._arrays import is_array
 from .._errors import ValidationError
+from ..datasets._draws import Draws, Place, Seeding
 from ..datasets._fetch import Fetcher, NoBatch, Task
 from ..datasets._file_dataset import ReadSettings
 from ..datasets._keys import BatchKey
@@ -88,7 +89,8 @@ def load(
 ) -> list[Any]:
     """Each file's result, or `Unreadable`. A fault of the transform is raised."""
     dataset = _Files(paths, transform, upright)
-    fetcher = Fetcher(dataset, list, True, True, False, seeds_globals=not fuses(transform))
+    draws = Draws(Place.AMONG_THREADS if fuses(transform) else Place.CONSUMER, Seeding.EACH_SAMPLE)
+    fetcher = Fetcher(dataset, list, draws, skip_errors=True)
     loaded = fetcher.fetch(Task(range(len(paths)), key))
     samples = [] if loaded.batch is NoBatch.ALL_SKIPPED else loaded.batch
     results = {index: image for image, index in samples}
@@ -96,7 +98,8 @@ def load(
         cause = _why_unreadable(paths[index])
         if cause is None:  # So it is not the file. Fail again, with the error itself.
             try:
-                with fetcher._drawing(key, index):
+                with draws.batch(key):
+                    draws.start(key, index)
                     dataset[index]
             except Exception as fault:
                 fault.add_note(f"while transforming {paths[index]}")

@@ -1,10 +1,12 @@
 """Datasets made of arrays, or of other datasets side by side or in turn."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from .._errors import ValidationError
 from ._dataset import Dataset, IterableDataset, is_stream
+from ._native_batch import LoadsBatches
+from ._torch_fetch import load_many
 
 
 class PartsError(ValidationError, AssertionError):
@@ -34,9 +36,8 @@ class TensorDataset(Dataset[tuple[Any, ...]]):
         return len(self.tensors[0])
 
 
-def _load_many(dataset: Any, indices: Sequence[int]) -> Any:
-    load = getattr(dataset, "__getitems__", None)
-    samples = load(indices) if callable(load) else [dataset[index] for index in indices]
+def _column(dataset: Any, indices: Sequence[int]) -> Any:
+    samples = load_many(dataset, indices)
     if len(samples) != len(indices):
         raise PartsError(
             f"[StackDataset] {type(dataset).__name__} gave {len(samples)} samples "
@@ -45,7 +46,7 @@ def _load_many(dataset: Any, indices: Sequence[int]) -> Any:
     return samples
 
 
-class StackDataset(Dataset[Any]):
+class StackDataset(LoadsBatches[Any]):
     """Sample i holds sample i of each dataset: in a tuple, or in a dict if they are named."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -66,15 +67,10 @@ class StackDataset(Dataset[Any]):
     def __getitem__(self, index: Any) -> Any:
         return self._joined([part[index] for part in self._parts()])
 
-    @property
-    def __getitems__(self) -> Callable[[Sequence[int]], list[Any]]:
-        """For torch's DataLoader. As a property, it leaves ours a random stream for each sample."""
-        return self._load_many
-
     def _load_many(self, indices: Sequence[int]) -> list[Any]:
         if type(self).__getitem__ is not StackDataset.__getitem__:
             return [self[index] for index in indices]
-        columns = [_load_many(part, indices) for part in self._parts()]
+        columns = [_column(part, indices) for part in self._parts()]
         return [self._joined(row) for row in zip(*columns, strict=True)]
 
     def __len__(self) -> int:

@@ -1,7 +1,7 @@
 """The states of generators as plain data, and the generators that a whole process shares."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _torch
 from .._errors import ValidationError
-from .._random import Generator, current_source, drawing_from
+from .._random import Generator, current_source
 
 State: TypeAlias = dict[str, Any]
 
@@ -51,24 +51,22 @@ class StandIn:
 
     def __init__(self, saved: State | None) -> None:
         self._generator = None if saved is None else generator_in(saved)
-        self._global_seed = _seed_of(current_source())
+        self._global_seed = seed_of(current_source())
         self.source()  # A generator restored just now may have moved on by the next look.
 
     def state(self) -> State | None:
-        """The same from a signal handler that runs in the middle of a sample."""
-        with drawing_from(None):
-            return state_of(self.source())
+        return state_of(self.source())
 
     def source(self) -> Any:
         real = current_source()
         if self._generator is not None and (
-            _seed_of(real) != self._global_seed or state_of(real) == state_of(self._generator)
+            seed_of(real) != self._global_seed or state_of(real) == state_of(self._generator)
         ):
             self._generator = None
         return real if self._generator is None else self._generator
 
 
-def _seed_of(source: Any) -> int | None:
+def seed_of(source: Any) -> int | None:
     return source.initial_seed() if hasattr(source, "initial_seed") else None
 
 
@@ -84,7 +82,8 @@ def global_states() -> State:
     return states
 
 
-def set_global_states(states: State) -> None:
+def set_global_states(states: State, only: Container[str] | None = None) -> None:
+    states = {name: state for name, state in states.items() if only is None or name in only}
     if "random" in states:
         version, words, spare = states["random"]
         random.setstate((version, tuple(words), spare))
@@ -95,17 +94,9 @@ def set_global_states(states: State) -> None:
 
 
 @contextmanager
-def globals_kept() -> Iterator[None]:
+def globals_kept(only: Container[str] | None = None) -> Iterator[None]:
     before = global_states()
     try:
         yield
     finally:
-        set_global_states(before)
-
-
-def seed_globals(seed: int) -> None:
-    # Each of the three is an MT19937, so the same seed would give them the same words.
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
-    if _torch.module is not None:
-        _torch.module.default_generator.manual_seed(seed >> 31)
+        set_global_states(before, only)

@@ -1,54 +1,54 @@
 """The DataLoader."""
 
-import copy
-import itertools
+import multiprocessing
 import operator
-import weakref
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
 from typing import Any, Generic, Literal
 
-from .. import _core
-from .._devices import CPU, DeviceLike, checked_device
+from .. import _torch
+from .._devices import DeviceLike, checked_device, name_of
 from .._errors import ValidationError
 from .._limits import check_limit
 from .._random import checked_source
-from .._worker_info import WorkerInfo
+from . import _datapipes
 from ._collate import default_collate, default_convert
 from ._dataset import T_co, is_stream
-from ._epoch import Batches, Epoch, PrefetchingEpoch
-from ._fetch import Fetcher, Loaded, StreamFetcher, Task
-from ._generator_states import StandIn, State, globals_kept
-from ._keys import BatchKey
-from ._order import Order, Samplers
-from ._routing import datasets_within
+from ._epoch import Batches, Epoch
+from ._generator_states import StandIn
+from ._order import Samplers
+from ._routing import sources_of
+from ._run import Run, unfinished_from_version_1
 from ._sample_errors import SkippedSample
 from ._samplers import (
     BatchSampler,
     RandomSampler,
     SequentialSampler,
     batch_count,
+    batches_of,
     check_positive,
 )
+from ._shards import TarShards
+from ._staffing import WORKER_TYPES, Persistent, Staffing
 from ._timings import Timings
-from ._workers import ThreadWorker, Workers, pinning
 
-_STATE_VERSION = 1
+_PICKLE_VERSION = 2
 # The samplers are built from these, so a new value would go unnoticed. torch refuses them too.
 _FIXED = ("dataset", "batch_size", "sampler", "batch_sampler", "drop_last")
 
 
-class DataLoader(Generic[T_co]):
-    """Batches of a dataset, with the arguments of `torch.utils.data.DataLoader`.
+class _Chosen(str):
+    """A `worker_type` that nobody asked for. A loader that is built with it chooses for itself."""
 
-    Workers are threads, since our transforms release the GIL. Each sample draws from its own
-    stream, keyed on the seed, the epoch and its position, so the number of workers changes nothing.
-    Unless `seed` fixes it, the seed is drawn for each epoch from `generator` or the global one.
-    An iterable dataset is read by one worker, however many are asked for.
 
-    `worker_type="process"` suits a dataset that is heavy in Python; it also seeds NumPy, torch and
-    `random` for each sample. It is the default where `multiprocessing_context` is given, or where
-    the dataset has a `worker_type` attribute that says so.
+class DataLoader(_torch.DataLoader, Generic[T_co]):
+    """Batches of a dataset. It has the arguments of `torch.utils.data.DataLoader`, and is one.
+
+    Workers are threads where the native job loads the images, and processes where your own code
+    does. `worker_type`, or a dataset's attribute of that name, overrides the choice.
+
+    Each sample draws from its own stream, keyed on the seed, the epoch and its position, so the
+    number of workers changes nothing. Unless `seed` fixes it, the seed is drawn for each epoch from
+    `generator` or the global one. An iterable dataset is read by each worker, as under torch.
 
     `on_error="skip"` leaves a failing sample out of its batch, warns, and lists it in `skipped`.
     `timings` says where the latest epoch's time went.
@@ -56,6 +56,13 @@ class DataLoader(Generic[T_co]):
     `device="cuda"` gives every tensor of a batch on that GPU. Where the native job loads the
     images, only their 8-bit crops are uploaded, and the transform is finished there.
     """
+
+    multiprocessing_context: Any = None
+    # Frameworks use these of torch's loader.
+    __initialized = False
+    _iterator = _IterableDataset_len_called = None
+
+    _persistent: Persistent | None = None
 
     def __init__(
         self,
@@ -82,12 +89,13 @@ class DataLoader(Generic[T_co]):
         on_error: Literal["raise", "skip"] = "raise",
         device: DeviceLike = "cpu",
     ) -> None:
-        usual = "thread" if multiprocessing_context is None else "process"
-        self.worker_type = worker_type or _worker_type_of(dataset) or usual
-        _check_choice("worker_type", self.worker_type, "thread", "process")
+        self.worker_type = worker_type
         _check_choice("on_error", on_error, "raise", "skip")
         _check_workers(num_workers, prefetch_factor, timeout)
         checked_source(generator)
+        if is_stream(dataset) and _datapipes.is_pipe(dataset):
+            _datapipes.set_shuffling(dataset, shuffle)
+            shuffle = None
         shuffle, drop_last = bool(shuffle), bool(drop_last)
         if is_stream(dataset):
             _refuse_with(
@@ -108,7 +116,7 @@ class DataLoader(Generic[T_co]):
                 sampler=sampler,
                 drop_last=drop_last,
             )
-            batch_size = None
+            batch_size, sampler = None, SequentialSampler(dataset)
         else:
             if sampler is not None:
                 _refuse_with("sampler", shuffle=shuffle)
@@ -117,14 +125,16 @@ class DataLoader(Generic[T_co]):
             else:
                 sampler = SequentialSampler(dataset)
             if batch_size is not None:
-                batch_sampler = BatchSampler(sampler, batch_size, drop_last)
+                batch_sampler = batches_of(sampler, batch_size, drop_last)
 
         self.dataset = dataset
         self.batch_size = batch_size
         self.sampler: Any = sampler
         self.batch_sampler: Any = batch_sampler
         self.num_workers = num_workers
-        self.collate_fn = collate_fn or (default_collate if self._batches() else default_convert)
+        self.collate_fn = collate_fn or (
+            default_collate if self._auto_collation else default_convert
+        )
         self.pin_memory = pin_memory
         self.drop_last = drop_last
         self.timeout = timeout
@@ -137,174 +147,111 @@ class DataLoader(Generic[T_co]):
         self.in_order = in_order
         self.seed = None if seed is None else operator.index(seed)
         self.on_error = on_error
-        self._device = checked_device("DataLoader", device)
+        self.device = name_of(checked_device("DataLoader", device))
         self.skipped: list[SkippedSample] = []
         self.timings = Timings()
-        self._epoch = 0
-        self._order: Order | None = None
-        self._to_resume: State | None = None
-        self._stand_in = StandIn(None)
-        self._persistent: Workers | None = None
+        self._run = Run(0, None, StandIn(None))
+        self.__initialized = True
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in _FIXED and hasattr(self, "_persistent"):
+        if name in _FIXED and self.__initialized:
             raise ValidationError(
                 f"[DataLoader] {name} cannot be set once the loader is built; build another"
             )
-        super().__setattr__(name, value)
+        if name == "multiprocessing_context" and isinstance(value, str):
+            value = multiprocessing.get_context(value)
+        object.__setattr__(self, name, value)
 
-    def _batches(self) -> bool:
+    @property
+    def worker_type(self) -> str | None:
+        """The kind that was asked for, or else the one that the dataset needs."""
+        asked: str | None = vars(self)["worker_type"]
+        return asked or _Chosen(Staffing(self).worker_type)
+
+    @worker_type.setter
+    def worker_type(self, asked: str | None) -> None:
+        if asked is not None:
+            _check_choice("worker_type", asked, *WORKER_TYPES)
+        vars(self)["worker_type"] = None if isinstance(asked, _Chosen) else asked
+
+    @property
+    def _auto_collation(self) -> bool:
         return self.batch_size is not None or self.batch_sampler is not None
 
+    @property
+    def _index_sampler(self) -> Any:
+        return self.batch_sampler if self._auto_collation else self.sampler
+
+    @property
+    def _dataset_kind(self) -> int:
+        return int(is_stream(self.dataset))
+
+    @property
+    def _device(self) -> int:
+        return checked_device("DataLoader", self.device)
+
     def _samplers(self) -> Samplers:
-        return Samplers(self.batch_sampler if self._batches() else self.sampler, self.generator)
+        return Samplers(self._index_sampler, self.generator)
 
     def __len__(self) -> int:
         if not is_stream(self.dataset):
-            return len(self.batch_sampler if self._batches() else self.sampler)
+            return len(self._index_sampler)
         return batch_count(len(self.dataset), self.batch_size or 1, self.drop_last)
 
     def __iter__(self) -> Iterator[Any]:
-        order = self._next_order()
-        epoch: Epoch
-        if self.num_workers == 0:
-            epoch = Epoch(order, self._loading_here())
-        else:
-            count = 1 if is_stream(self.dataset) else self.num_workers
-            workers = self._workers(count, order.key)
-            epoch = PrefetchingEpoch(
-                order,
-                workers,
-                ahead=count * (self.prefetch_factor or 2),
-                timeout=self.timeout,
-                persistent=workers is self._persistent,
-            )
-        self.skipped, self.timings = epoch.skipped, epoch.timings
+        # A Trainer that resumes calls iter() before it has set the sampler's epoch.
+        epoch = self._start_epoch if self._run.resuming_loop else self._start_epoch()
         return Batches(epoch, self.__len__, self._device)
 
-    def _next_order(self) -> Order:
-        samplers, source, saved = self._samplers(), self._stand_in.source(), self._to_resume
-        if saved is not None:
-            seed, epoch = saved["seed"], saved["epoch"]
-        elif self.seed is None:
-            seed, epoch = _core.draw_seed(source if self.generator is None else self.generator), 0
-        else:
-            seed, epoch = self.seed % 2**64, self._epoch
-        key = BatchKey(seed, epoch, *samplers.rank())
-        # With a fixed seed the shuffle follows from it too; else it draws as torch's does.
-        source = source if self.seed is None else key.order_stream()
-        if is_stream(self.dataset):
-            order = Order(itertools.repeat(None), self.batch_size or 1, samplers, key, source)
-        elif self._batches():
-            order = Order(self.batch_sampler, None, samplers, key, source)
-        else:
-            order = Order(self.sampler, 1, samplers, key, source)
-        if saved is None:
-            self._epoch += 1
-        else:
-            order.resume(saved)
-        self._order, self._to_resume = order, None
-        return order
-
-    def _fetcher(self) -> Fetcher:
-        in_process = self.worker_type == "process"
-        among_threads = self.num_workers > 0 and not in_process
-        shared = (self.dataset, self.collate_fn, self._batches(), self.on_error == "skip")
-        stop = _core.StopFlag() if among_threads else None
-        if not is_stream(self.dataset):
-            device = CPU if in_process else self._device
-            return Fetcher(*shared, among_threads, in_process, stop, device)
-        size = self.batch_size or 1
-        return StreamFetcher(*shared, among_threads, in_process, stop, CPU, size, self.drop_last)
-
-    def _loading_here(self) -> Callable[[Task], Loaded]:
-        fetcher, pinned = self._fetcher(), pinning(self.pin_memory)
-
-        def load(task: Task) -> Loaded:
-            with globals_kept() if fetcher.seeds_globals else nullcontext():
-                loaded = fetcher.fetch(task)
-            return pinned(loaded)
-
-        return load
-
-    def _workers(self, count: int, key: BatchKey) -> Workers:
-        kept = self._persistent
-        if kept is not None and kept.is_sound():
-            return kept
-        fetcher, initialise = self._fetcher(), self.worker_init_fn
-        first_seed = _core.draw_seed(key.order_stream()) // 2 + key.position * count
-        infos = [WorkerInfo(n, count, first_seed + n, self.dataset) for n in range(count)]
-        if self.worker_type == "thread":
-            # A `worker_init_fn` seeds its own process. Here that would rewind the whole program.
-            with globals_kept() if initialise else nullcontext():
-                return Workers(
-                    [ThreadWorker(fetcher, i, initialise) for i in infos], self.pin_memory
-                )
-
-        from ._processes import start_processes
-
-        started = start_processes(self.multiprocessing_context, fetcher, infos, initialise)
-        workers = Workers(started, self.pin_memory)
-        if self.persistent_workers:
-            if kept is not None:
-                kept.close()
-            self._persistent = workers
-            weakref.finalize(self, workers.close)
-        return workers
-
-    def _layout(self) -> dict[str, Any]:
-        """What must be the same for a state to mean the same."""
-        sized = hasattr(self.dataset, "__len__") and not is_stream(self.dataset)
-        return {
-            "samples": len(self.dataset) if sized else None,
-            "batch_size": None if self.batch_size is None else int(self.batch_size),
-            "drop_last": self.drop_last,
-            "ranks": self._samplers().rank()[1],
-        }
+    def _start_epoch(self) -> Epoch:
+        staffing = Staffing(self)
+        epoch = staffing.start(self._run.next_order(self, staffing), self._run.reading)
+        self.skipped, self.timings = epoch.skipped, epoch.timings
+        shards = [each for each in sources_of(self.dataset) if isinstance(each, TarShards)]
+        self.skipped += dict.fromkeys(skipped for each in shards for skipped in each.skipped)
+        return epoch
 
     def state_dict(self) -> dict[str, Any]:
         """Where the latest iterator stands, as plain data. Batches that were prefetched but not yet
         handed over do not count."""
-        order = self._order
-        unfinished = self._to_resume or (order.state() if order and not order.finished else None)
-        return {
-            "version": _STATE_VERSION,
-            "layout": self._layout(),
-            "seed": self.seed,
-            "epochs_begun": self._epoch,
-            "unfinished": copy.deepcopy(unfinished),
-            "samplers": self._samplers().state(),
-            "source": self._stand_in.state() if self.seed is None else None,
-        }
+        return self._run.state(self)
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Make the next iterator go on from a `state_dict`, with any number of workers."""
-        version = state.get("version") if isinstance(state, dict) else None
-        if version != _STATE_VERSION:
-            raise ValidationError(
-                f"[DataLoader] the state has version {version!r}; "
-                f"this release reads version {_STATE_VERSION}"
-            )
-        if missing := self.state_dict().keys() - state.keys():
-            raise ValidationError(f"[DataLoader] the state lacks {', '.join(sorted(missing))}")
-        for name, here in self._layout().items():
-            if state["layout"][name] != here:
-                raise ValidationError(
-                    f"[DataLoader] the state was saved with {name} = {state['layout'][name]}, "
-                    f"but this loader has {here}"
-                )
-        stand_in = StandIn(state["source"])
-        self._samplers().set_state(state["samplers"])
-        self.seed, self._epoch, self._stand_in = state["seed"], state["epochs_begun"], stand_in
-        self._order, self._to_resume = None, copy.deepcopy(state["unfinished"])
+        self._run.load(self, state)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_order": None, "_persistent": None}
+        state = {**vars(self), "_run": self._run.detached(), "_pickle_version": _PICKLE_VERSION}
+        state.pop("_persistent", None)
+        if self.batch_size and getattr(self.batch_sampler, "sampler", self) is self.sampler:
+            del state["batch_sampler"]  # It may be torch's.
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        version = state.pop("_pickle_version", 1)
+        if version == 1:
+            _migrate_pickle(state)
+        elif version != _PICKLE_VERSION:
+            raise ValidationError(
+                f"[DataLoader] the pickle has version {version!r}; "
+                f"this release reads versions 1 to {_PICKLE_VERSION}"
+            )
+        if "batch_sampler" not in state:
+            sampler, size = state["sampler"], state["batch_size"]
+            state["batch_sampler"] = batches_of(sampler, size, state["drop_last"])
+        vars(self).update(state)
+        self.multiprocessing_context = state["multiprocessing_context"]
+        self.__initialized = True
 
 
-def _worker_type_of(dataset: Any) -> str | None:
-    wishes = (getattr(each, "worker_type", None) for each in datasets_within(dataset))
-    return next(filter(None, wishes), None)
+def _migrate_pickle(state: dict[str, Any]) -> None:
+    to_resume = unfinished_from_version_1(state.pop("_to_resume"))
+    state["_run"] = Run(state.pop("_epoch"), to_resume, state.pop("_stand_in"))
+    state["device"] = name_of(state.pop("_device"))
+    if state["worker_type"] == "thread":  # It was the default.
+        state["worker_type"] = None
+    del state["_order"], state["_persistent"]
 
 
 def _check_choice(name: str, value: Any, *choices: str) -> None:

@@ -1,6 +1,5 @@
 """The native batch job: files or pixels in, one tensor out."""
 
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, ClassVar, NamedTuple
@@ -17,16 +16,25 @@ from ._sample_errors import name_sample, place_in_batch
 from ._vision import StandardTransform, VisionDataset
 
 
+class _ForSubclasses:
+    """A `__getitems__` that only `super()` finds.
+
+    torch takes whatever an object offers under that name. A wrapper that forwards unknown
+    attributes would offer ours, and so have its own `__getitem__` bypassed.
+    """
+
+    def __get__(self, dataset: Any, cls: type) -> Any:
+        if dataset is None:
+            return self
+        if getattr(type(dataset), "__getitems__", None) is self:
+            raise AttributeError("__getitems__")
+        return dataset._load_many
+
+
 class LoadsBatches(Dataset[T_co]):
     """A dataset that offers torch's DataLoader the native batch job."""
 
-    @property
-    def __getitems__(self) -> Callable[[Sequence[int]], list[Any]]:
-        """Loads a list of indices at once. torch's DataLoader looks for this."""
-        # A wrapper that forwards unknown attributes would have its own __getitem__ bypassed.
-        if sys._getframe(1).f_code.co_name == "__getattr__":
-            raise AttributeError("__getitems__")
-        return self._load_many
+    __getitems__ = _ForSubclasses()
 
     def _load_many(self, indices: Sequence[int]) -> list[Any]:
         request = NativeRequest.of(self, indices)
@@ -36,7 +44,8 @@ class LoadsBatches(Dataset[T_co]):
                 return list(load_together())
             return [self[index] for index in indices]
         try:
-            with _serial_in_worker_process():
+            # Worker processes already fill the cores.
+            with serial_if(_worker_info.of_process() is not None):
                 images = _core.load_batch(request.parts, current_source())
         except Exception as error:
             if (place := place_in_batch(error)) is not None:
@@ -85,16 +94,21 @@ class NativeRequest(NamedTuple):
         return self.raw_targets[place] if transform is None else transform(self.raw_targets[place])
 
 
+def native_job(dataset: Any) -> tuple[_core.Transform, _core.Reader] | None:
+    """None if Python code must see each of this dataset's samples."""
+    cls = type(dataset)
+    if not issubclass(cls, NativeDataset) or cls.__getitem__ is not cls._plain_getitem:
+        return None
+    step, reader = fused_step(dataset.transform), dataset._reader()
+    return None if step is None or reader is None or own_batch_method(dataset) else (step, reader)
+
+
 def _request(whole: Any, all_indices: Sequence[Any]) -> NativeRequest | None:
     request = NativeRequest([], [None] * len(all_indices), {})
     for dataset, indices, places in shares_of(whole, all_indices):
-        cls = type(dataset)
-        if not issubclass(cls, NativeDataset) or cls.__getitem__ is not cls._plain_getitem:
+        if (job := native_job(dataset)) is None:
             return None
-        step, reader = fused_step(dataset.transform), dataset._reader()
-        if step is None or reader is None or own_batch_method(dataset):
-            return None
-        request.parts.append((step, reader, dataset._inputs(indices), places))
+        request.parts.append((*job, dataset._inputs(indices), places))
         for place, target in zip(places, dataset._targets(indices), strict=True):
             request.raw_targets[place] = target
         if dataset.target_transform is not None:
@@ -135,10 +149,9 @@ class NativeBatch(NamedTuple):
 
 
 @contextmanager
-def _serial_in_worker_process() -> Iterator[None]:
-    """Worker processes already fill the cores."""
+def serial_if(wanted: bool) -> Iterator[None]:
     was_serial = _core.set_thread_serial(True)
-    _core.set_thread_serial(was_serial or _worker_info.of_process() is not None)
+    _core.set_thread_serial(was_serial or wanted)
     try:
         yield
     finally:

@@ -21,6 +21,7 @@ from ._generator_states import (
     state_of,
 )
 from ._keys import BatchKey
+from ._samplers import can_seek, seek
 
 
 class Samplers:
@@ -52,6 +53,10 @@ class Samplers:
                 return int(rank), int(count)
         return 0, 1
 
+    def pads(self) -> bool:
+        """False if a sampler gives the ranks unequal shares on purpose."""
+        return all(getattr(sampler, "pad", True) is not False for sampler in self._all)
+
     def state(self) -> State:
         return {
             "generators": [state_of(generator) for generator in self._generators],
@@ -79,7 +84,7 @@ class Samplers:
 class Progress(NamedTuple):
     batches: int = 0
     checksum: int = 0
-    """Of those batches' indices."""
+    """Of those batches' indices, or of the last one's where a resumed epoch can jump there."""
 
 
 class Order:
@@ -96,47 +101,68 @@ class Order:
     ) -> None:
         """Each of `indices` stands for `size` samples, or is a list if that is None."""
         self.key = key
-        self.consumed = Progress()
+        self.gives_lists = size is None
+        self.consumed = self._before = Progress()
         self.finished = False
+        self.globals_at_start: State | None = None
+        """Of an epoch that was resumed."""
+        self._indices, self._size = indices, size
         self._samplers = samplers
         self._source = source
+        self._is_cumulative = not can_seek(indices)
         self._at_start: State | None = None
-        self._drawn = self._tasks(indices, size)
+        self._drawn = self._tasks(0)
         self._ahead: collections.deque[tuple[Task, Progress]] = collections.deque()
+        self._passed: list[Task] = []
 
-    def _tasks(self, order: Iterable[Any], size: int | None) -> Iterator[tuple[Task, Progress]]:
-        key, checksum = self.key, 0
-        for number, indices in enumerate(order, 1):
+    def _tasks(self, first: int) -> Iterator[tuple[Task, Progress]]:
+        order, samples = seek(self._indices, first) if first else (self._indices, 0)
+        key, checksum, size = self.key.advanced(samples), 0, self._size
+        for number, indices in enumerate(order, first):
             if size is None:  # A sampler may refill its list while the task still waits.
                 indices = copy.copy(indices) if hasattr(indices, "__len__") else list(indices)
-            checksum = zlib.crc32(_fingerprint(indices if size is None else [indices]), checksum)
-            yield Task(indices, key), Progress(number, checksum)
+            fingerprint = _fingerprint(indices if size is None else [indices])
+            checksum = zlib.crc32(fingerprint, checksum if self._is_cumulative else 0)
+            yield Task(indices, key, number), Progress(number + 1, checksum)
             key = key.advanced(len(indices) if size is None else size)
 
     def next_task(self) -> tuple[Task, Progress] | None:
-        """A task, and what `consumed` is once its batch has been handed over."""
-        self._look_ahead()
-        return self._ahead.popleft() if self._ahead else None
+        """A task, and what to `advance` to once its batch has been handed over."""
+        return self._ahead.popleft() if self._look_ahead(1) else None
 
-    def _look_ahead(self) -> None:
+    def advance(self, progress: Progress) -> None:
+        self._before, self.consumed = self.consumed, progress
+
+    def tasks_nearby(self) -> Iterator[Task]:
+        """The one that a resumed epoch last passed, and those to come. None is used up."""
+        yield from self._passed
+        for count in itertools.count(1):
+            if not self._look_ahead(count):
+                return
+            yield self._ahead[count - 1][0]
+
+    def _look_ahead(self, count: int) -> bool:
         if self._at_start is None:
             self._at_start = {
                 "source": state_of(self._source),
                 "samplers": self._samplers.state(),
                 "globals": global_states(),
             }
-        if not self._ahead:
+        if len(self._ahead) < count:
             with drawing_from(self._source):
-                self._ahead.extend(itertools.islice(self._drawn, 1))
+                self._ahead.extend(itertools.islice(self._drawn, count - len(self._ahead)))
+        return len(self._ahead) >= count
 
     def state(self) -> State:
         if self._at_start is None:
-            self._look_ahead()
+            self._look_ahead(1)
         return {
             "seed": self.key.seed,
             "epoch": self.key.epoch,
             "rank": self.key.position,
             "at_start": copy.deepcopy(self._at_start),
+            "cumulative": self._is_cumulative,
+            "before": self._before._asdict(),
             **self.consumed._asdict(),
         }
 
@@ -144,15 +170,12 @@ class Order:
         self._at_start = at_start = state["at_start"]
         if at_start["source"] is not None:
             self._source = generator_in(at_start["source"])
+        self._is_cumulative, self.globals_at_start = state["cumulative"], at_start["globals"]
         epochs, before = self._samplers.state()["epochs"], global_states()
         try:
             self._samplers.set_state(at_start["samplers"])
             set_global_states(at_start["globals"])
-            self._look_ahead()
-            after_first = global_states()
-            while self.consumed.batches < state["batches"] and (drawn := self.next_task()):
-                self.consumed = drawn[1]
-            self._look_ahead()
+            after_first = self.pass_over(state["batches"])
             # A sampler that draws from a global generator as it goes must go on from here.
             now = global_states()
             before = {name: kept for name, kept in before.items() if now[name] == after_first[name]}
@@ -160,17 +183,27 @@ class Order:
             set_global_states(before)
             self._samplers.set_epochs(epochs)
 
-        # One rank's state serves all, but its checksum is its own.
-        checksum = (
-            state["checksum"] if state["rank"] == self.key.position else self.consumed.checksum
-        )
-        if self.consumed != (state["batches"], checksum):
+        # One rank's state serves all, but its checksum is its own, and so may its length be.
+        is_own = state["rank"] == self.key.position
+        if is_own and self.consumed != (state["batches"], state["checksum"]):
             raise ValidationError(
                 f"[DataLoader] the sampler did not repeat the {state['batches']} batches that came "
                 "before the state was saved. Build it as it was built then; if it has a state of "
                 "its own, give it state_dict and load_state_dict; if it shuffles again within an "
                 "epoch, give the loader a seed"
             )
+
+    def pass_over(self, batches: int) -> State:
+        """Gives the global generators as they were after the sampler's first draws."""
+        if batches > 2 and not self._is_cumulative and can_seek(self._indices):
+            self._drawn = self._tasks(batches - 2)
+        self._look_ahead(1)
+        after_first = global_states()
+        while self.consumed.batches < batches and (drawn := self.next_task()):
+            self._passed = [drawn[0]]
+            self.advance(drawn[1])
+        self._look_ahead(1)
+        return after_first
 
 
 def _fingerprint(indices: Any) -> bytes:

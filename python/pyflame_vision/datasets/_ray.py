@@ -14,6 +14,7 @@ from .._errors import ValidationError
 from .._random import Generator
 from ._collate import default_collate
 from ._dataset import is_stream
+from ._draws import Draws, Place, Seeding
 from ._fetch import Fetcher, NoBatch, Task
 from ._keys import BatchKey
 from ._process_settings import ProcessSettings
@@ -52,10 +53,9 @@ def to_ray(
     order = np.arange(len(dataset))
     if shuffle:
         order = permutation(Generator(_core.draw_seed(key.order_stream())), len(dataset))
-    fetcher = Fetcher(dataset, default_collate, True, on_error == "skip", False, True)
     # Rows leave as NumPy arrays, so the nodes need torch only if the dataset's own code does.
     settings = ProcessSettings.current()._replace(has_torch=False, tensor_type="auto")
-    load = _LoadBatches(ray.put((fetcher, settings)), ray.put(order), key, batch_size)
+    load = _LoadBatches(ray.put((dataset, settings)), ray.put(order), key, batch_size, on_error)
     # Ray sizes tasks by their input, which here is only a number for each batch.
     numbers = ray.data.range(batches, override_num_blocks=max(-(-batches // _BATCHES_PER_TASK), 1))
     return numbers.map_batches(load.rows, **{"batch_size": None, **map_options})
@@ -71,6 +71,7 @@ class _LoadBatches:
     order: Any
     key: BatchKey
     batch_size: int
+    on_error: str
 
     def rows(self, numbers: Mapping[str, NDArray[Any]]) -> Iterator[dict[str, NDArray[Any]]]:
         import ray
@@ -78,8 +79,10 @@ class _LoadBatches:
         if self.job.hex() not in _fetched:  # A million paths take too long to unpickle per task.
             _fetched.clear()
             _fetched[self.job.hex()] = ray.get(self.job)
-        fetcher, settings = _fetched[self.job.hex()]
+        dataset, settings = _fetched[self.job.hex()]
         settings.apply()
+        draws = Draws(Place.CONSUMER, Seeding.EACH_SAMPLE)
+        fetcher = Fetcher(dataset, default_collate, draws, skip_errors=self.on_error == "skip")
         order = ray.get(self.order)
         was_serial = _core.set_thread_serial(True)
         try:

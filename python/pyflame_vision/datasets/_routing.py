@@ -49,7 +49,7 @@ def split_concatenation(share: Share) -> list[Share]:
 
 
 def own_batch_method(dataset: Any) -> Callable[[Any, Any], Any] | None:
-    """A user's `__getitems__`. Ours are properties, and torch's Subset's only forwards."""
+    """A user's `__getitems__`. Ours cannot be called, and torch's Subset's only forwards."""
     # Looked up on the class: a wrapper's __getattr__ must not lead past its __getitem__.
     method = getattr(type(dataset), "__getitems__", None)
     forwards = _torch.module is not None and method is _torch.module.utils.data.Subset.__getitems__
@@ -73,6 +73,11 @@ def datasets_within(dataset: Any) -> list[Any]:
         return [dataset]
     parts = [dataset.dataset] if split is split_subset else dataset.datasets
     return [dataset, *(each for part in parts for each in datasets_within(part))]
+
+
+def sources_of(dataset: Any) -> list[Any]:
+    """Those of `datasets_within` that hold the samples."""
+    return [each for each in datasets_within(dataset) if _splitter_of(each) is None]
 
 
 def shares_of(dataset: Any, indices: Sequence[Any]) -> list[Share]:

@@ -6,20 +6,21 @@ from ._routing import shares_of
 
 
 class SkippedSample(NamedTuple):
-    """A sample that `on_error="skip"` left out."""
+    """A sample, or a whole shard, that `on_error="skip"` left out."""
 
     sample: Any
-    """Its index in the loader's dataset."""
+    """Its index in the loader's dataset, or None for a shard."""
     file: str | None
     error: str
 
     def __str__(self) -> str:
         name = "" if self.file is None or self.file in self.error else f" ({self.file})"
-        return f"skipped sample {self.sample}{name}: {self.error}"
+        what = "a shard" if self.sample is None else f"sample {self.sample}"
+        return f"skipped {what}{name}: {self.error}"
 
 
 class SkippedSampleWarning(UserWarning):
-    """A loader with `on_error="skip"` left a sample out."""
+    """`on_error="skip"` left a sample or a shard out."""
 
     __module__ = "pyflame_vision.datasets"
 

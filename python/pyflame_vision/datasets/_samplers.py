@@ -32,27 +32,36 @@ def check_positive(op: str, name: str, value: Any) -> None:
         raise ValidationError(f"[{op}] {name} must be a positive integer, got {value!r}")
 
 
-class Sampler(Generic[T_co]):
+class Sampler(_torch.Sampler, Generic[T_co]):
     """Yields indices. Define `__iter__`, and `__len__` if the count is known."""
 
     def __iter__(self) -> Iterator[T_co]:
         raise NotImplementedError(f"{type(self).__name__} does not define __iter__")
 
 
-class SequentialSampler(Sampler[int]):
+class _Seekable(Sampler[int]):
+    def __iter__(self) -> Iterator[int]:
+        return self._from(0)
+
+    def _from(self, start: int) -> Iterator[int]:
+        """An epoch without its first `start` indices, and with the same draws."""
+        raise NotImplementedError
+
+
+class SequentialSampler(_Seekable, _torch.SequentialSampler):
     """0, 1, 2, ..."""
 
     def __init__(self, data_source: Sized) -> None:
         self.data_source = data_source
 
-    def __iter__(self) -> Iterator[int]:
-        return iter(range(len(self.data_source)))
+    def _from(self, start: int) -> Iterator[int]:
+        return iter(range(start, len(self.data_source)))
 
     def __len__(self) -> int:
         return len(self.data_source)
 
 
-class RandomSampler(Sampler[int]):
+class RandomSampler(_Seekable, _torch.RandomSampler):
     """A new shuffle each epoch, or draws with `replacement`."""
 
     def __init__(
@@ -74,23 +83,25 @@ class RandomSampler(Sampler[int]):
         """How many indices an epoch gives."""
         return len(self.data_source) if self._num_samples is None else self._num_samples
 
-    def __iter__(self) -> Iterator[int]:
+    def _from(self, start: int) -> Iterator[int]:
         count = len(self.data_source)
         source = self.generator
         if source is None:
             source = Generator(_core.draw_seed(current_source()))
         if self.replacement:
-            yield from (_core.draw_integer(source, 0, count) for _ in range(self.num_samples))
+            draws = (_core.draw_integer(source, 0, count) for _ in range(self.num_samples))
+            yield from itertools.islice(draws, start, None)
             return
         whole, rest = divmod(self.num_samples, count)
         for length in itertools.chain(itertools.repeat(count, whole), [rest]):
-            yield from as_ints(permutation(source, count)[:length])
+            yield from as_ints(permutation(source, count)[start:length])
+            start = max(start - length, 0)
 
     def __len__(self) -> int:
         return self.num_samples
 
 
-class SubsetRandomSampler(Sampler[int]):
+class SubsetRandomSampler(_Seekable, _torch.SubsetRandomSampler):
     """A new shuffle of `indices` each epoch."""
 
     def __init__(self, indices: Sequence[int], generator: Any = None) -> None:
@@ -98,8 +109,9 @@ class SubsetRandomSampler(Sampler[int]):
         self.generator = generator
         checked_source(generator)
 
-    def __iter__(self) -> Iterator[int]:
-        for position in as_ints(permutation(checked_source(self.generator), len(self.indices))):
+    def _from(self, start: int) -> Iterator[int]:
+        order = permutation(checked_source(self.generator), len(self.indices))
+        for position in as_ints(order[start:]):
             yield self.indices[position]
 
     def __len__(self) -> int:
@@ -119,7 +131,7 @@ def _as_doubles(weights: Any) -> NDArray[np.float64]:
     return np.asarray(weights, dtype=np.float64)
 
 
-class WeightedRandomSampler(Sampler[int]):
+class WeightedRandomSampler(_Seekable, _torch.WeightedRandomSampler):
     """`num_samples` indices, each drawn with a probability in proportion to its weight.
 
     Without `replacement`, indices of weight zero come only once all others are drawn.
@@ -165,7 +177,7 @@ class WeightedRandomSampler(Sampler[int]):
             )
         return weights
 
-    def __iter__(self) -> Iterator[int]:
+    def _from(self, start: int) -> Iterator[int]:
         weights, source = self._checked_weights(), checked_source(self.generator)
         if self.replacement and self.num_samples > 1:  # torch makes a single draw the other way.
             bounds = np.cumsum(weights)
@@ -178,13 +190,13 @@ class WeightedRandomSampler(Sampler[int]):
             # Each index waits an exponential time at the rate of its weight; the first come first.
             speeds = weights / -np.log1p(-_unit_doubles(source, len(weights)))
             indices = np.argsort(-speeds)[: self.num_samples]
-        yield from as_ints(indices)
+        yield from as_ints(indices[start:])
 
     def __len__(self) -> int:
         return self.num_samples
 
 
-class BatchSampler(Sampler[list[int]]):
+class BatchSampler(Sampler[list[int]], _torch.BatchSampler):
     """Another sampler's indices, in lists of `batch_size`."""
 
     def __init__(self, sampler: Iterable[int], batch_size: int, drop_last: bool) -> None:
@@ -207,15 +219,47 @@ def in_batches(items: Iterator[Any], size: int, drop_last: bool) -> Iterator[lis
             yield batch
 
 
+def batches_of(sampler: Iterable[Any], size: int, drop_last: bool) -> Iterable[list[Any]]:
+    """torch's own class if it is there: Lightning keeps a loader's `batch_size` only with that."""
+    ours = BatchSampler(sampler, size, drop_last)
+    if _torch.module is None:
+        return ours
+    theirs: Iterable[list[Any]] = _torch.module.utils.data.BatchSampler(
+        sampler, int(size), drop_last
+    )
+    return theirs
+
+
+def _batches_plainly(sampler: Any) -> bool:
+    theirs = _torch.module and _torch.module.utils.data.BatchSampler
+    return type(sampler) in (BatchSampler, theirs)
+
+
+def can_seek(sampler: Any) -> bool:
+    inner = sampler.sampler if _batches_plainly(sampler) else sampler
+    return getattr(type(inner), "__iter__", None) is _Seekable.__iter__
+
+
+def seek(sampler: Any, items: int) -> tuple[Iterator[Any], int]:
+    """What a sampler gives after its first `items`, and the number of indices in those."""
+    if not _batches_plainly(sampler):
+        return sampler._from(items), items
+    start = items * sampler.batch_size
+    return in_batches(sampler.sampler._from(start), sampler.batch_size, sampler.drop_last), start
+
+
 def batch_count(items: int, size: int, drop_last: bool) -> int:
     return items // size if drop_last else -(-items // size)
 
 
-class DistributedSampler(Sampler[int]):
+class DistributedSampler(_Seekable, _torch.DistributedSampler):
     """One rank's share of each epoch. Call `set_epoch` before each, or the shuffle repeats.
 
-    Unless `drop_last` is set, some samples repeat so that all ranks get equally many.
+    Unless `drop_last` is set, some samples repeat so that all ranks get equally many. For
+    validation, `pad=False` gives each sample exactly once, and so some ranks one sample fewer.
     """
+
+    pad = True
 
     def __init__(
         self,
@@ -225,6 +269,8 @@ class DistributedSampler(Sampler[int]):
         shuffle: bool = True,
         seed: int = 0,
         drop_last: bool = False,
+        *,
+        pad: bool = True,
     ) -> None:
         self.dataset = dataset
         self.num_replicas: int = _group().get_world_size() if num_replicas is None else num_replicas
@@ -237,9 +283,13 @@ class DistributedSampler(Sampler[int]):
         self.shuffle = shuffle
         self.seed = seed
         self.drop_last = drop_last
+        self.pad = pad
         self.epoch = 0
         self.num_samples = batch_count(len(dataset), self.num_replicas, drop_last)
         self.total_size = self.num_samples * self.num_replicas
+        if not (pad or drop_last):
+            self.num_samples = len(range(self.rank, len(dataset), self.num_replicas))
+            self.total_size = len(dataset)
         largest = min(max(self.total_size, len(dataset)), 2**63 - 1)
         check_limit("max_dataset_size", "DistributedSampler", "the number of samples", largest)
 
@@ -247,10 +297,10 @@ class DistributedSampler(Sampler[int]):
         """Call it on every rank before each epoch, or the shuffle repeats."""
         self.epoch = epoch
 
-    def __iter__(self) -> Iterator[int]:
+    def _from(self, start: int) -> Iterator[int]:
         source = Generator(self.seed + self.epoch)
         order = self._shuffled(source) if self.shuffle else np.arange(len(self.dataset))
-        return as_ints(self._share_of(np.resize(order, self.total_size)))
+        return as_ints(self._share_of(np.resize(order, self.total_size))[start:])
 
     def _shuffled(self, source: Generator) -> NDArray[np.int64]:
         return permutation(source, len(self.dataset))
@@ -265,6 +315,11 @@ class DistributedSampler(Sampler[int]):
 def has_process_group() -> bool:
     distributed = getattr(_torch.module, "distributed", None)
     return distributed is not None and distributed.is_available() and distributed.is_initialized()
+
+
+def rank_in_group() -> tuple[int, int]:
+    """This process's rank in torch.distributed, and the number of ranks."""
+    return (_group().get_rank(), _group().get_world_size()) if has_process_group() else (0, 1)
 
 
 def _group() -> Any:

@@ -1,25 +1,29 @@
 """WebDataset's tar shards."""
 
+import functools
 import glob
 import itertools
 import json
 import os
 import re
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
 from .._errors import ValidationError
+from .._exhaustion import is_out_of_resources
 from .._limits import check_limit
 from .._random import Generator
 from ..io._decode import PathLike
 from ._cache import DecodedCache
 from ._file_dataset import FileDataset, ReadSettings
 from ._routing import locate
+from ._sample_errors import SkippedSample, SkippedSampleWarning
 from ._samplers import DistributedSampler, check_positive, has_process_group, permutation
 from ._vision import Transform
 
@@ -40,6 +44,8 @@ class TarShards(FileDataset):
     key. `image` is the image's extension, where a sample has several images.
 
     Only the headers are read at first. Samples then have indices, so any sampler works.
+    `on_error="skip"` leaves out a shard that is cut short, damaged or unreadable, warns, and lists
+    it in `skipped`.
     """
 
     def __init__(
@@ -53,23 +59,36 @@ class TarShards(FileDataset):
         cache: DecodedCache | None = None,
         apply_exif_orientation: bool = False,
         allow_truncated: bool = False,
+        on_error: Literal["raise", "skip"] = "raise",
     ) -> None:
+        if on_error not in ("raise", "skip"):
+            raise ValidationError(
+                f"[TarShards] on_error is {on_error!r}; it must be 'raise' or 'skip'"
+            )
         super().__init__(None, transform=transform, target_transform=target_transform)
         self._settings = ReadSettings(cache, apply_exif_orientation, allow_truncated)
         self._reader()
         self._target = None if target is None else target.removeprefix(".")
         endings = [e.removeprefix(".") for e in ([image] if image else _core.image_extensions())]
         patterns = [shards] if isinstance(shards, str | os.PathLike) else shards
-        paths = (os.path.abspath(p) for pattern in patterns for p in _expand(os.fsdecode(pattern)))
-        self.shards = list(paths)
+        paths = [os.path.abspath(p) for pattern in patterns for p in _expand(os.fsdecode(pattern))]
         with ThreadPoolExecutor(_INDEXING_THREADS) as pool:
-            self._indices = list(
-                pool.map(lambda path: _core.index_shard(path, endings, self._target), self.shards)
-            )
+            found = list(pool.map(lambda p: _indexed(p, endings, self._target, on_error), paths))
+        self.skipped = [each for each in found if isinstance(each, SkippedSample)]
+        self._indices = [each for each in found if isinstance(each, _core.Shard)]
+        self.shards = [p for p, i in zip(paths, found, strict=True) if isinstance(i, _core.Shard)]
         self.cumulative_sizes = list(itertools.accumulate(map(len, self._indices)))
         if not any(self.cumulative_sizes):
-            raise ValidationError(f"[TarShards] there is no sample in {shards!r}")
+            cause = f"; the first bad shard gave {self.skipped[0].error}" if self.skipped else ""
+            raise ValidationError(f"[TarShards] there is no sample in {shards!r}{cause}")
         check_limit("max_dataset_size", "TarShards", "the number of samples", len(self))
+        for each in self.skipped:
+            warnings.warn(str(each), SkippedSampleWarning, stacklevel=2)
+
+    @functools.cached_property
+    def skipped(self) -> list[SkippedSample]:
+        """The shards that `on_error="skip"` left out. They are not in `shards`."""
+        return []  # For a pickle that is older than the option.
 
     def __len__(self) -> int:
         return self.cumulative_sizes[-1]
@@ -113,6 +132,23 @@ class TarShards(FileDataset):
         return targets
 
 
+def _indexed(
+    path: str, endings: list[str], target: str | None, on_error: str
+) -> _core.Shard | SkippedSample:
+    try:
+        return _core.index_shard(path, endings, target)
+    except (ValidationError, OSError) as error:
+        # A shard with more samples than the limit allows is sound.
+        if is_out_of_resources(error) or "limits.max_dataset_size" in str(error):
+            raise
+        if on_error == "skip":
+            return SkippedSample(None, path, f"{type(error).__name__}: {error}")
+        advice = "on_error='skip' leaves such shards out"
+        if isinstance(error, OSError):
+            raise OSError(error.errno, f"{error.strerror} ({advice})", error.filename) from None
+        raise ValidationError(f"{error} ({advice})") from None
+
+
 def _expand(pattern: str) -> Iterator[str]:
     pattern = os.path.expanduser(pattern)
     span = re.search(r"\{(\d+)\.\.(\d+)\}", pattern)
@@ -147,6 +183,7 @@ class ShardSampler(DistributedSampler):
         drop_last: bool = False,
         *,
         shards_at_once: int = 8,
+        pad: bool = True,
     ) -> None:
         check_positive("ShardSampler", "shards_at_once", shards_at_once)
         if not hasattr(dataset, "cumulative_sizes"):
@@ -156,7 +193,7 @@ class ShardSampler(DistributedSampler):
             )
         if num_replicas is None and rank is None and not has_process_group():
             num_replicas, rank = 1, 0
-        super().__init__(dataset, num_replicas, rank, shuffle, seed, drop_last)
+        super().__init__(dataset, num_replicas, rank, shuffle, seed, drop_last, pad=pad)
         self.shards_at_once = shards_at_once
         self._bounds = [0, *dataset.cumulative_sizes]
 
@@ -170,4 +207,5 @@ class ShardSampler(DistributedSampler):
         return np.concatenate(groups)
 
     def _share_of(self, order: NDArray[np.int64]) -> NDArray[np.int64]:
-        return order[self.rank * self.num_samples :][: self.num_samples]
+        each, extra = divmod(self.total_size, self.num_replicas)
+        return order[self.rank * each + min(self.rank, extra) :][: self.num_samples]

@@ -91,7 +91,7 @@ class _Wrapper:
         return dataset
 
     def __getattr__(self, name: str) -> Any:
-        if name in ("_dataset", "__getitems__"):  # The inner batch path would skip the wrapper.
+        if name in ("_dataset", "__getitems__"):  # A subclass's batch path would skip the wrapper.
             raise AttributeError(name)
         return getattr(self._dataset, name)
 

@@ -1,14 +1,16 @@
 """Objects over a socket. Arrays skip the pickle, and nothing needs shared memory."""
 
 import io
-import os
 import pickle
-from multiprocessing.connection import Connection
+import socket
+import struct
 from typing import Any
 
 from .. import _core, _torch
 from .._sharing import share_torch
 from .._tensor import Tensor
+
+_HEADER = struct.Struct("2Q")  # The size of the pickle, and the number of buffers.
 
 
 def _as_torch(tensor: Tensor) -> Any:
@@ -41,22 +43,30 @@ def pack(value: Any) -> tuple[bytes, list[memoryview]]:
     return stream.getvalue(), buffers
 
 
-def send(connection: Connection, packed: tuple[bytes, list[memoryview]]) -> None:
+def send(channel: socket.socket, packed: tuple[bytes, list[memoryview]]) -> None:
     body, buffers = packed
-    connection.send((body, [view.nbytes for view in buffers]))
+    sizes = struct.pack(f"{len(buffers)}Q", *(view.nbytes for view in buffers))
+    channel.sendall(_HEADER.pack(len(body), len(buffers)) + sizes + body)
     for view in buffers:
-        while view:
-            view = view[os.write(connection.fileno(), view) :]
+        channel.sendall(view)
 
 
-def receive(connection: Connection) -> Any:
-    body, sizes = connection.recv()
-    buffers = [_core.Tensor.empty((size,), _core.DType.uint8).numpy() for size in sizes]
-    for buffer in buffers:
-        view = memoryview(buffer)
-        while view:
-            count = os.readv(connection.fileno(), [view])
-            if count == 0:
-                raise EOFError
-            view = view[count:]
-    return pickle.loads(body, buffers=buffers)
+def receive(channel: socket.socket) -> Any:
+    length, count = _HEADER.unpack(_filled(channel, bytearray(_HEADER.size)))
+    body = _filled(channel, bytearray(8 * count + length))
+    buffers = [
+        _filled(channel, _core.Tensor.empty((size,), _core.DType.uint8).numpy())
+        for size in struct.unpack_from(f"{count}Q", body)
+    ]
+    return pickle.loads(memoryview(body)[8 * count :], buffers=buffers)
+
+
+def _filled(channel: socket.socket, buffer: Any) -> Any:
+    view = memoryview(buffer)
+    while view:
+        # All in one call: each return waits for the GIL, which the training loop holds.
+        count = channel.recv_into(view, 0, socket.MSG_WAITALL)
+        if count == 0:
+            raise EOFError
+        view = view[count:]
+    return buffer

@@ -9,23 +9,26 @@ import weakref
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 from .. import _core, _torch, _worker_info
 from .._tree import leaves_of, with_leaves
 from .._worker_info import WorkerInfo
-from ._fetch import Fetcher, Loaded, Task
+from ._fetch import Begun, Fetcher, Loaded, Task
 
 
 class Worker(Protocol):
     def start(self) -> None:
         """On its thread, before any task."""
 
+    def announce(self, task: Task) -> None:
+        """On the consumer's thread, for each task that it will be asked to fetch."""
+
     def fetch(self, task: Task) -> Loaded: ...
 
     def is_alive(self) -> bool: ...
 
-    def interrupt(self) -> None:
+    def interrupt(self, at_once: bool) -> None:
         """From any thread. It must not wait."""
 
     def finish(self) -> None:
@@ -36,21 +39,31 @@ class Worker(Protocol):
 class ThreadWorker:
     fetcher: Fetcher
     info: WorkerInfo
-    initialise: Callable[[int], None] | None
+    initialise: Callable[[int], None] | None = None
+    runs_users_code: bool = False
+    """If not, it gives a `Begun` in place of a batch that needs such code."""
 
     def start(self) -> None:
         _worker_info.enter_thread(self.info)
         _core.set_thread_serial(True)
+        if self.runs_users_code:
+            _worker_info.answer_for_torch()
         if self.initialise is not None:
             self.initialise(self.info.id)
 
+    def announce(self, task: Task) -> None:
+        pass
+
     def fetch(self, task: Task) -> Loaded:
-        return self.fetcher.fetch(task)
+        if self.runs_users_code:
+            return self.fetcher.fetch(task)
+        begun = self.fetcher.begin(task)
+        return Loaded(begun) if self.fetcher.needs_users_code(begun) else self.fetcher.finish(begun)
 
     def is_alive(self) -> bool:
         return True
 
-    def interrupt(self) -> None:
+    def interrupt(self, at_once: bool) -> None:
         if self.fetcher.stop is not None:
             self.fetcher.stop.set()
 
@@ -58,23 +71,29 @@ class ThreadWorker:
         pass
 
 
+_Jobs: TypeAlias = "queue.SimpleQueue[tuple[Future[Loaded], Task] | None]"
 _running: "weakref.WeakKeyDictionary[threading.Thread, Workers]" = weakref.WeakKeyDictionary()
 
 
 class Workers:
     """Daemon threads, so that a stalled sample can hold up neither `close` nor the exit."""
 
-    def __init__(self, workers: Sequence[Worker], pin_memory: bool) -> None:
+    def __init__(self, workers: Sequence[Worker], pin_memory: bool, *, take_turns: bool) -> None:
+        """Unless they take turns, as torch's do, a task goes to the first that is free."""
         self.closed = False
         self.process = os.getpid()
         self._workers = workers
         self._pinned = pinning(pin_memory)
-        self._jobs: queue.SimpleQueue[tuple[Future[Loaded], Task] | None] = queue.SimpleQueue()
+        shared: _Jobs = queue.SimpleQueue()
+        self._jobs: list[_Jobs] = [queue.SimpleQueue() if take_turns else shared for _ in workers]
         try:
             for number, worker in enumerate(workers):
                 ready: Future[None] = Future()
                 thread = threading.Thread(
-                    target=self._serve, args=(worker, ready), name=f"loader-{number}", daemon=True
+                    target=self._serve,
+                    args=(worker, self._jobs[number], ready),
+                    name=f"loader-{number}",
+                    daemon=True,
                 )
                 _running[thread] = self
                 thread.start()
@@ -89,23 +108,25 @@ class Workers:
 
     def submit(self, task: Task) -> Future[Loaded]:
         future: Future[Loaded] = Future()
-        self._jobs.put((future, task))
+        turn = task.number % len(self._workers)
+        self._workers[turn].announce(task)
+        self._jobs[turn].put((future, task))
         return future
 
-    def close(self) -> None:
+    def close(self, at_once: bool = False) -> None:
         """Drop the waiting tasks, and interrupt those under way. It returns at once."""
         if self.closed or os.getpid() != self.process:
             return
         self.closed = True
-        for worker in self._workers:
-            worker.interrupt()
-            self._jobs.put(None)
+        for worker, jobs in zip(self._workers, self._jobs, strict=True):
+            worker.interrupt(at_once)
+            jobs.put(None)
 
-    def _serve(self, worker: Worker, ready: Future[None]) -> None:
+    def _serve(self, worker: Worker, jobs: _Jobs, ready: Future[None]) -> None:
         _settle(ready, worker.start)
         while True:
             idle_since = time.perf_counter()
-            job = self._jobs.get()
+            job = jobs.get()
             if job is None or self.closed:
                 break
             _settle(job[0], self._load, worker, job[1], time.perf_counter() - idle_since)
@@ -115,7 +136,7 @@ class Workers:
     def _load(self, worker: Worker, task: Task, idle: float) -> Loaded:
         loaded = worker.fetch(task)
         loaded.timings.waiting_for_consumer = idle
-        return self._pinned(loaded)
+        return loaded if isinstance(loaded.batch, Begun) else self._pinned(loaded)
 
 
 def pinning(wanted: bool) -> Callable[[Loaded], Loaded]:
@@ -139,8 +160,6 @@ def pinning(wanted: bool) -> Callable[[Loaded], Loaded]:
 
 
 def _settle(future: Future[Any], job: Callable[..., Any], *arguments: Any) -> None:
-    if not future.set_running_or_notify_cancel():
-        return
     try:
         future.set_result(job(*arguments))
     except BaseException as error:
@@ -154,6 +173,6 @@ def _stop_all() -> None:
     deadline = time.monotonic() + 2
     running = list(_running.items())
     for _, workers in running:
-        workers.close()
+        workers.close(at_once=True)
     for thread, _ in running:
         thread.join(max(deadline - time.monotonic(), 0))

@@ -56,8 +56,11 @@ class RandomChoiceBase(RandomContainer):
         steps = self._inner_steps()
         return None if steps is None else self._with(steps)
 
+    def _drawn(self) -> list[int]:
+        return [_core.draw_weighted_index(current_source(), self._weights())]
+
     def _chosen(self) -> Iterable[Callable[..., Any]]:
-        choice = _core.draw_weighted_index(current_source(), self._weights())
+        (choice,) = self._drawn()
         self._note("choice", [choice])
         return [self.transforms[choice]]
 
@@ -73,7 +76,11 @@ class RandomOrderBase(RandomContainer):
         steps = self._inner_steps()
         return None if steps is None else _core.RandomOrder(self._api, steps)
 
+    def _drawn(self) -> list[int]:
+        order = _core.draw_permutation(current_source(), len(self.transforms))
+        return list(order.numpy().tolist())
+
     def _chosen(self) -> Iterable[Callable[..., Any]]:
-        order = _core.draw_permutation(current_source(), len(self.transforms)).numpy().tolist()
+        order = self._drawn()
         self._note("order", order)
         return [self.transforms[index] for index in order]

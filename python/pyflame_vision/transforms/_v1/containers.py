@@ -1,11 +1,11 @@
 """Transforms that run other callables."""
 
 import random
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ... import _core, _torch
-from ..._random import current_source
+from ..._random import current_sample, current_source
 from .._base import TransformBase
 from .._compose import ComposeBase
 from .._random_containers import RandomApplyBase, RandomChoiceBase, RandomOrderBase
@@ -18,6 +18,13 @@ def _listed(transforms: Sequence[Any]) -> str:
 def _follows_torchvision() -> bool:
     """torchvision's v1 chooses and shuffles with Python's `random`, not with torch's generator."""
     return _torch.module is not None and current_source() is _torch.module.default_generator
+
+
+def _picks(from_python: Callable[[], list[int]], from_source: Callable[[], list[int]]) -> list[int]:
+    if not _follows_torchvision():
+        return from_source()
+    sample = current_sample()
+    return from_python() if sample is None else sample.choose(from_python, from_source)
 
 
 class Compose(ComposeBase):
@@ -40,17 +47,14 @@ class RandomChoice(RandomChoiceBase):
     _follows_from_attributes = False
 
     def _draws_apart(self) -> bool:
-        return _follows_torchvision()
+        return _follows_torchvision() and current_sample() is None
 
     def _step(self) -> _core.Transform | None:
         return None if _follows_torchvision() else super()._step()
 
-    def _chosen(self) -> Iterable[Callable[..., Any]]:
-        if not _follows_torchvision():
-            return super()._chosen()
-        (choice,) = random.choices(range(len(self.transforms)), weights=self.p)
-        self._note("choice", [choice])
-        return [self.transforms[choice]]
+    def _drawn(self) -> list[int]:
+        places = range(len(self.transforms))
+        return _picks(lambda: random.choices(places, weights=self.p), super()._drawn)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({_listed(self.transforms)})(p={self.p})"
@@ -62,18 +66,18 @@ class RandomOrder(RandomOrderBase):
     _follows_from_attributes = False
 
     def _draws_apart(self) -> bool:
-        return _follows_torchvision()
+        return _follows_torchvision() and current_sample() is None
 
     def _step(self) -> _core.Transform | None:
         return None if _follows_torchvision() else super()._step()
 
-    def _chosen(self) -> Iterable[Callable[..., Any]]:
-        if not _follows_torchvision():
-            return super()._chosen()
-        order = list(range(len(self.transforms)))
-        random.shuffle(order)
-        self._note("order", order)
-        return [self.transforms[index] for index in order]
+    def _drawn(self) -> list[int]:
+        def shuffled() -> list[int]:
+            order = list(range(len(self.transforms)))
+            random.shuffle(order)
+            return order
+
+        return _picks(shuffled, super()._drawn)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({_listed(self.transforms)})"

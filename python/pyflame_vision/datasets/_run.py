@@ -1,0 +1,185 @@
+"""How far a loader has come in its run of epochs, and the saved state that leads there again."""
+
+import copy
+import itertools
+import warnings
+from typing import TYPE_CHECKING, Any
+
+from .. import _core
+from .._errors import ValidationError
+from .._random import current_source
+from . import _lightning
+from ._dataset import is_stream
+from ._draws import outside_the_sample
+from ._generator_states import StandIn, State, seed_of
+from ._keys import BatchKey
+from ._order import Order
+from ._samplers import rank_in_group
+from ._staffing import Staffing
+from ._streams import Reading
+
+if TYPE_CHECKING:
+    from ._loader import DataLoader
+
+_VERSION = 2
+_KEYS = {"layout", "seed", "epochs_begun", "unfinished", "samplers", "source"}
+
+
+class Run:
+    order: Order | None = None
+    reading: Reading | None = None
+    """Of the latest epoch, if the dataset is iterable."""
+    resuming_loop: Any = None
+    """Lightning's, from `load` until the next epoch starts."""
+
+    def __init__(self, epochs_begun: int, to_resume: State | None, stand_in: StandIn) -> None:
+        self._epochs_begun, self._to_resume, self._stand_in = epochs_begun, to_resume, stand_in
+
+    def detached(self) -> "Run":
+        """For a copy of the loader."""
+        return Run(self._epochs_begun, self._to_resume, self._stand_in)
+
+    def next_order(self, loader: "DataLoader[Any]", staffing: Staffing) -> Order:
+        loop, self.resuming_loop = self.resuming_loop, None
+        if loop is not None:
+            self._to_resume = _lightning.rest_of_epoch(loop, self._to_resume)
+        try:
+            return self._next_order(loader, staffing)
+        except ValidationError as error:
+            if loop is None or self._to_resume is None:
+                raise
+            _warn_of_fresh_start(error)
+        self._to_resume = None
+        return self._next_order(loader, staffing)
+
+    def _next_order(self, loader: "DataLoader[Any]", staffing: Staffing) -> Order:
+        samplers, source, rest = loader._samplers(), self._stand_in.source(), self._to_resume
+        saved = rest if rest is not None and rest["at_start"] is not None else None
+        if saved is not None:
+            seed, epoch = saved["seed"], saved["epoch"]
+        elif loader.seed is None:
+            seed, epoch = (
+                _core.draw_seed(source if loader.generator is None else loader.generator),
+                0,
+            )
+        else:
+            seed, epoch = loader.seed % 2**64, self._epochs_begun - (rest is not None)
+        key = BatchKey(seed, epoch, *samplers.rank())
+        # With a fixed seed the shuffle follows from it too; else it draws as torch's does.
+        source = source if loader.seed is None else key.order_stream()
+
+        reading = None
+        if is_stream(loader.dataset):
+            if saved is None:
+                reading = staffing.reading(key)
+            elif saved["reading"] is None:
+                reading = staffing.reading(key)._replace(workers=min(staffing.count, 1), seed=None)
+            else:
+                reading = Reading(**saved["reading"])
+            order = Order(itertools.repeat(reading), loader.batch_size or 1, samplers, key, source)
+        else:
+            size = None if loader._auto_collation else 1
+            order = Order(loader._index_sampler, size, samplers, key, source)
+        if saved is not None:
+            order.resume(saved)
+        elif rest is not None:
+            order.pass_over(rest["batches"])
+        else:
+            self._epochs_begun += 1
+        self.order, self.reading, self._to_resume = order, reading, None
+        return order
+
+    def state(self, loader: "DataLoader[Any]") -> State:
+        with outside_the_sample():
+            unfinished = self._to_resume
+            if unfinished is None and self.order is not None and not self.order.finished:
+                reading = self.reading and self.reading._asdict()
+                unfinished = {**self.order.state(), "reading": reading}
+            return {
+                "version": _VERSION,
+                "layout": _layout(loader),
+                "origin": _origin(loader),
+                "seed": loader.seed,
+                "epochs_begun": self._epochs_begun,
+                "unfinished": copy.deepcopy(unfinished),
+                "samplers": loader._samplers().state(),
+                "source": self._stand_in.state() if loader.seed is None else None,
+            }
+
+    def load(self, loader: "DataLoader[Any]", state: Any) -> None:
+        loop = _lightning.resuming_loop(loader)
+        try:
+            self._load(loader, _in_todays_version(state))
+        except ValidationError as error:
+            if loop is None:
+                raise
+            _warn_of_fresh_start(error)
+        self.resuming_loop = loop
+
+    def _load(self, loader: "DataLoader[Any]", state: State) -> None:
+        samplers, unfinished = loader._samplers(), state["unfinished"]
+        theirs, ours = state["origin"] or _origin(loader), _origin(loader)
+        is_foreign = theirs["rank"] != ours["rank"] and samplers.rank()[1] == 1
+        for name, here in _layout(loader).items():
+            if state["layout"][name] != here and not (is_foreign and name == "samples"):
+                raise ValidationError(
+                    f"[DataLoader] the state was saved with {name} = {state['layout'][name]}, "
+                    f"but this loader has {here}"
+                )
+        if is_foreign and unfinished is not None:
+            unfinished["rank"] = None
+        if is_foreign and theirs["seed"] != ours["seed"]:
+            # Only their seeds may keep these ranks' samples apart, so this one keeps its own.
+            if unfinished is not None:
+                unfinished["at_start"] = None
+        else:
+            stand_in = StandIn(state["source"])
+            samplers.set_state(state["samplers"])
+            loader.seed, self._stand_in = state["seed"], stand_in
+        self._epochs_begun, self._to_resume, self.order = state["epochs_begun"], unfinished, None
+
+
+def _layout(loader: "DataLoader[Any]") -> State:
+    """What must be the same for a state to mean the same."""
+    sized = hasattr(loader.dataset, "__len__") and not is_stream(loader.dataset)
+    return {
+        "samples": len(loader.dataset) if sized else None,
+        "batch_size": None if loader.batch_size is None else int(loader.batch_size),
+        "drop_last": loader.drop_last,
+        "ranks": loader._samplers().rank()[1],
+    }
+
+
+def _origin(loader: "DataLoader[Any]") -> State:
+    """Frameworks save one rank's state, and give it to all."""
+    rank, ranks = rank_in_group()
+    source = current_source() if loader.generator is None else loader.generator
+    seed = seed_of(source) if loader.seed is None else loader.seed
+    return {"rank": rank, "seed": seed if ranks > 1 else None}
+
+
+def _in_todays_version(state: Any) -> State:
+    version = state.get("version") if isinstance(state, dict) else None
+    if version not in (1, _VERSION):
+        raise ValidationError(
+            f"[DataLoader] the state has version {version!r}; "
+            f"this release reads versions 1 to {_VERSION}"
+        )
+    if missing := _KEYS - state.keys():
+        raise ValidationError(f"[DataLoader] the state lacks {', '.join(sorted(missing))}")
+    state = {"origin": None, **copy.deepcopy(state)}
+    if version == 1:
+        state["unfinished"] = unfinished_from_version_1(state["unfinished"])
+    return dict(state)
+
+
+def unfinished_from_version_1(unfinished: State | None) -> State | None:
+    if unfinished is None:
+        return None
+    before = {name: unfinished[name] for name in ("batches", "checksum")}
+    return {**unfinished, "cumulative": True, "before": before, "reading": None}
+
+
+def _warn_of_fresh_start(cause: ValidationError) -> None:
+    """Lightning resumes under torch's loader whatever has changed, so it must under ours."""
+    warnings.warn(f"{cause}. The epoch starts afresh, as under torch's loader", stacklevel=2)
