@@ -25,6 +25,11 @@ TURNS = int(os.environ.get("TURNS", "3"))
 FILES = 3072
 CIFAR_IMAGES = 20000
 WITH_TORCH = "ours, torch imported"
+TORCH = "torch's loader"
+PYTHON_JOBS = {
+    "python": "a user's dataset, on Pillow and torchvision",
+    "python, light": "a user's dataset, of random 64x64 tensors",
+}
 TORCHVISION = ["tv1 PIL", "tv2"]
 
 
@@ -114,6 +119,8 @@ def rows() -> Iterator[Row]:
         yield Row("loader, from a tar shard", times["shards"] | peers, TORCHVISION)
         costs = times["cache"] | peers | moving
         yield Row("loader, from the decoded cache", costs, TORCHVISION, 10, is_headline=True)
+        for job, work in PYTHON_JOBS.items():
+            yield Row(work, _times(root, [(job, OURS), (job, TORCH)])[job], [TORCH], 1)
         memory = {name: _run("jpeg", name, root, watch_memory=True) for name in contenders}
         yield Row("peak memory of all processes", memory, TORCHVISION, 3, "MB")
     with tempfile.TemporaryDirectory() as root:

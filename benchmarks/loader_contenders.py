@@ -55,6 +55,35 @@ def _torchvision(job: str, root: str, use_v2: bool) -> Any:
     return torch.utils.data.DataLoader(dataset, 64, shuffle=True, num_workers=WORKERS)
 
 
+class _UsersDataset:
+    """The dataset that everybody writes, with none of our code in it."""
+
+    def __init__(self, root: str, is_light: bool) -> None:
+        from torchvision import transforms
+
+        self.paths = sorted(Path(root, "images").glob("*/*.jpg"))
+        self.transform = None if is_light else _steps("jpeg", transforms, [transforms.ToTensor()])
+
+    def __len__(self) -> int:
+        return len(self.paths) * (1 if self.transform else 4)
+
+    def __getitem__(self, index: int) -> tuple[Any, int]:
+        import PIL.Image
+        import torch
+
+        if self.transform is None:
+            return torch.rand(3, 64, 64), index
+        return self.transform(PIL.Image.open(self.paths[index]).convert("RGB")), index
+
+
+def _in_python(job: str, name: str, root: str) -> Any:
+    dataset = _UsersDataset(root, job == "python, light")
+    module = importlib.import_module(
+        "pyflame_vision.datasets" if name == "ours" else "torch.utils.data"
+    )
+    return module.DataLoader(dataset, 64, shuffle=True, num_workers=WORKERS)
+
+
 class _Spdl:
     """FFmpeg decodes, crops, scales and flips; torch normalises each batch in the same threads."""
 
@@ -101,7 +130,9 @@ class _Spdl:
 def main(job: str, name: str, root: str) -> None:
     if name == "ours, torch imported":
         importlib.import_module("torch")
-    if name.startswith("ours"):
+    if job.startswith("python"):
+        loader = _in_python(job, name, root)
+    elif name.startswith("ours"):
         loader = _ours(job, root)
     else:
         loader = _Spdl(root) if name == "SPDL*" else _torchvision(job, root, name == "tv2")

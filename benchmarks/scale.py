@@ -1,5 +1,7 @@
-"""What grows with a dataset: the time to scan it, and the memory of a long run."""
+"""What grows with a dataset: the time to scan it and to resume, and a long run's memory."""
 
+import collections
+import itertools
 import os
 import tempfile
 from collections.abc import Iterator
@@ -35,7 +37,26 @@ def _memory_of_a_long_run(root: str) -> Row:
     return Row(f"this process after {SAMPLES:,} samples", costs, [early], 1, "MB")
 
 
+def _resuming() -> Row:
+    def new() -> datasets.DataLoader[int]:
+        return datasets.DataLoader(range(10_000_000), 1000, shuffle=True)
+
+    def resume(state: dict[str, object]) -> None:
+        loader = new()
+        loader.load_state_dict(state)
+        next(iter(loader))
+
+    stopped = new()
+    collections.deque(itertools.islice(stopped, 9900), maxlen=0)
+    contenders = [
+        Contender(OURS, resume, [stopped.state_dict()]),
+        Contender("a fresh start", lambda _: next(iter(new())), [None]),
+    ]
+    return race("resuming at sample 9.9 of 10 million", contenders, 0.5, rounds=5)
+
+
 def rows() -> Iterator[Row]:
+    yield _resuming()
     for count in (10_000, 100_000):
         with tempfile.TemporaryDirectory() as root:
             _link_files(root, count)

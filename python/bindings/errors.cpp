@@ -11,7 +11,6 @@ namespace {
 PyObject* validation_error = nullptr;
 PyObject* cuda_error = nullptr;
 PyObject* decode_error = nullptr;
-PyObject* exhaustion_test = nullptr;
 
 }  // namespace
 
@@ -41,10 +40,6 @@ nb::object to_python(const std::exception_ptr& thrown, const char* text) {
   }
 }
 
-bool is_out_of_resources(nb::handle error) {
-  return nb::cast<bool>(nb::handle(exhaustion_test)(error));
-}
-
 void bind_errors(nb::module_& module) {
   // The classes are Python's, so that they are documented, typed and pickled like any other.
   module.def("set_error_types",
@@ -52,9 +47,6 @@ void bind_errors(nb::module_& module) {
                validation_error = validation.release().ptr();
                decode_error = decode.release().ptr();
                cuda_error = gpu.release().ptr();
-               // Imported now: once descriptors have run out, nothing can be.
-               const auto exhaustion = nb::module_::import_("pyflame_vision._exhaustion");
-               exhaustion_test = nb::getattr(exhaustion, "is_out_of_resources").release().ptr();
              });
   nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
     const nb::object error = to_python(thrown);

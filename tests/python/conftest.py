@@ -1,3 +1,5 @@
+import signal
+
 import numpy as np
 import pytest
 from cli_support import cli  # noqa: F401
@@ -19,6 +21,12 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def hear_ctrl_c():
+    """A shell starts a background job with SIGINT ignored, and child processes inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

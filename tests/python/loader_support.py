@@ -4,9 +4,12 @@ import random
 import time
 
 import numpy as np
+import pytest
 
 import pyflame_vision.transforms as T
 from pyflame_vision import _core
+
+every_worker = pytest.mark.parametrize("workers", [{}, {"num_workers": 2}], ids=str)
 
 
 def training(size=32):

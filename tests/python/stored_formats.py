@@ -15,7 +15,7 @@ import numpy as np
 from support import APIS, ROOT
 from transform_table import CLASSES
 
-from pyflame_vision import Generator, Tensor, cerebras, models, nn, tv_tensors
+from pyflame_vision import Generator, Tensor, cerebras, datasets, models, nn, tv_tensors
 from pyflame_vision._cli import main
 from pyflame_vision.datasets import DecodedCache, ImageFolder
 from pyflame_vision.transforms import v2
@@ -70,6 +70,31 @@ def weights():
     return {"fc.weight": np.float32([[1.5, -2], [3, 4]]), "steps": np.array(7), "levels": PIXELS}
 
 
+def loader():
+    split = datasets.Subset(datasets.ConcatDataset([range(6), range(10, 16)]), range(1, 11))
+    return datasets.DataLoader(split, 3, shuffle=True, num_workers=1, seed=4)
+
+
+class Crops(datasets.IterableDataset):
+    def __iter__(self):
+        return (v2.RandomCrop(1)(np.arange(999.0)[None]).item() for _ in range(10))
+
+
+def _write_loader(path, _):
+    used = loader()
+    list(used)
+    path.write_bytes(pickle.dumps(used, 4))
+
+
+def _write_state(path, used, epochs_after):
+    batches = iter(used)
+    next(batches)
+    state, rest = used.state_dict(), [*batches]
+    rest += (batch for _ in range(epochs_after) for batch in used)
+    stored = {"state": state, "batches": [batch.tolist() for batch in rest]}
+    path.write_text(json.dumps(stored, separators=(",", ":")))
+
+
 def wafer_pipeline():
     return v2.Compose([v2.Resize((7, 8)), v2.RandomInvert(1)])
 
@@ -98,6 +123,14 @@ _WRITERS = {
     "tensors_v1.pickle": lambda path, _: path.write_bytes(pickle.dumps(tensors(), 4)),
     "module_v1.pickle": lambda path, _: path.write_bytes(pickle.dumps(module(), 4)),
     "generator_v1.json": lambda path, _: path.write_text(json.dumps(generator().get_state())),
+    "loader_v1.pickle": _write_loader,
+    "loader_v2.pickle": _write_loader,
+    "loader_state_v2.json": lambda path, _: _write_state(
+        path, datasets.DataLoader(range(10), 3, shuffle=True), 1
+    ),
+    "stream_state_v1.json": lambda path, _: _write_state(
+        path, datasets.DataLoader(Crops(), 3, num_workers=2), 0
+    ),
     "weights.safetensors": lambda path, _: models.save_weights(weights(), path),
     "decoded_cache_v1": _write_cache,
     "wafer_program_v1.zip": _write_wafer_program,

@@ -6,7 +6,7 @@ import pytest
 from cuda_support import use_gpu
 from support import ROOT, photo, run_python
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = {
     page.name: "\n".join(blocks)
     for page in PAGES

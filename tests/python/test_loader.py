@@ -10,10 +10,11 @@ import torch
 from loader_support import Calls, eventually, in_python, listed, native_batch_sizes, training
 from support import ROOT, assert_close, run_python, seeded
 
-import pyflame_vision
 import pyflame_vision.transforms as T
 from pyflame_vision import DecodeError, ValidationError, datasets
 from pyflame_vision.datasets import DataLoader, ImageFolder
+
+Pair = collections.namedtuple("Pair", "a b")
 
 
 def images_of(loader):
@@ -69,7 +70,6 @@ def test_cpp_gives_the_same_pixels(image_folder, tmp_path):
     ],
 )
 def test_order_and_collation_are_torchs(options):
-    Pair = collections.namedtuple("Pair", "a b")
     data = [
         {"x": (np.full(2, i, np.float32), torch.tensor([i])), "y": Pair(i / 2, i > 2), "z": f"{i}"}
         for i in range(10)
@@ -95,16 +95,6 @@ def test_order_and_collation_are_torchs(options):
 )
 def test_samplers_are_torchs(make):
     assert seeded(1, list, make(datasets))[0] == seeded(1, list, make(torch.utils.data))[0]
-
-
-@pytest.mark.parametrize("workers", [0, 3])
-def test_a_stream_gives_each_sample_once(workers):
-    class Counter(torch.utils.data.IterableDataset):
-        def __iter__(self):
-            return iter(range(5))
-
-    loader = DataLoader(Counter(), 2, num_workers=workers)
-    assert [batch.tolist() for batch in loader] == [[0, 1], [2, 3], [4]]
 
 
 @pytest.mark.parametrize("workers", [0, 2])
@@ -138,7 +128,8 @@ def test_stop_iteration_does_not_end_the_epoch(workers):
 
 def test_a_stalled_sample_times_out_and_holds_nothing_up():
     release, before = threading.Event(), set(threading.enumerate())
-    batches = iter(DataLoader(Calls(lambda index: release.wait()), num_workers=2, timeout=0.05))
+    options = {"num_workers": 2, "worker_type": "thread", "timeout": 0.05}
+    batches = iter(DataLoader(Calls(lambda index: release.wait()), **options))
     with pytest.raises(RuntimeError, match="timeout"):
         next(batches)
     workers = set(threading.enumerate()) - before
@@ -177,20 +168,6 @@ def test_bad_arguments(options, message):
         DataLoader([1, 2], **options)
 
 
-@pytest.mark.parametrize(
-    ("reseed", "workers"), [(torch.manual_seed, 0), (pyflame_vision.manual_seed, 2)]
-)
-def test_a_dataset_that_reseeds_gets_the_same_draws_twice(reseed, workers):
-    grid = torch.arange(900).reshape(1, 30, 30)
-
-    def pair(index):
-        return [(reseed(1000 + index), T.RandomCrop(2)(grid))[1] for _ in range(2)]
-
-    ((first, second),) = DataLoader(Calls(pair), 10, num_workers=workers)
-    assert first.equal(second)
-    assert len(first.unique(dim=0)) > 5
-
-
 def test_a_worker_init_fn_does_not_rewind_the_program():
     started = []
 
@@ -200,7 +177,8 @@ def test_a_worker_init_fn_does_not_rewind_the_program():
         np.random.seed(0)
 
     data = Calls(lambda index: (index, np.random.rand()))
-    loader = DataLoader(data, 10, shuffle=True, num_workers=2, worker_init_fn=seed_everything)
+    options = {"num_workers": 2, "worker_type": "thread", "worker_init_fn": seed_everything}
+    loader = DataLoader(data, 10, shuffle=True, **options)
     epochs = [next(iter(loader)) for _ in range(3)]
     assert started == [(0, 0), (1, 1)] * 3
     assert not epochs[1][0].equal(epochs[2][0])
@@ -286,16 +264,18 @@ def test_what_the_samplers_were_built_from_cannot_be_replaced(loader, name):
         setattr(loader(range(4), 2), name, None)
 
 
-@pytest.mark.parametrize("workers", [0, 2])
-def test_any_batch_is_pinned_for_the_consumers_device(monkeypatch, workers):
-    class Pinnable:
-        def pin_memory(self):
-            return f"pinned for {torch.cuda.current_device()}"
+class Pinnable:
+    def pin_memory(self):
+        return f"pinned for {torch.cuda.current_device()}"
 
+
+@pytest.mark.parametrize(("workers", "kind"), [(0, None), (2, "thread"), (2, "process")])
+def test_any_batch_is_pinned_for_the_consumers_device(monkeypatch, workers, kind):
     thread = threading.local()
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "current_device", lambda: getattr(thread, "device", 0))
     monkeypatch.setattr(torch.cuda, "set_device", lambda device: setattr(thread, "device", device))
     torch.cuda.set_device(3)
-    loader = DataLoader([{"x": Pinnable()}], None, num_workers=workers, pin_memory=True)
+    options = {"num_workers": workers, "worker_type": kind, "pin_memory": True}
+    loader = DataLoader([{"x": Pinnable()}], None, **options)
     assert list(loader) == [{"x": "pinned for 3"}]

@@ -25,7 +25,9 @@ from pyflame_vision.datasets import (
 )
 
 every_worker = pytest.mark.parametrize(
-    "workers", [{}, {"num_workers": 2}, {"num_workers": 2, "worker_type": "process"}], ids=str
+    "workers",
+    [{}, *({"num_workers": 2, "worker_type": kind} for kind in (None, "thread", "process"))],
+    ids=str,
 )
 both_paths = pytest.mark.parametrize("wrap", [lambda transform: transform, in_python])
 
@@ -123,7 +125,7 @@ def test_ctrl_c_does_not_wait_for_a_stalled_sample(workers):
             os.kill(me, signal.SIGINT)
         release.wait()
 
-    gate = threading.Event() if "worker_type" not in workers else None
+    gate = threading.Event() if workers.get("worker_type", "thread") == "thread" else None
     loader = DataLoader(Calls(lambda index: (gate and gate.wait(), stall(index))), **workers)
     with pytest.raises(KeyboardInterrupt):
         batches = iter(loader)
@@ -194,7 +196,7 @@ def test_an_interrupted_iterator_does_not_look_finished(workers):
         return index
 
     pending = [KeyboardInterrupt]
-    loader = DataLoader(Calls(interrupt_once, 3), num_workers=workers)
+    loader = DataLoader(Calls(interrupt_once, 3), num_workers=workers, worker_type="thread")
     batches = iter(loader)
     with pytest.raises(KeyboardInterrupt):
         list(batches)

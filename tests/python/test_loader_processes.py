@@ -17,7 +17,7 @@ from support import ROOT, run_python
 import pyflame_vision
 import pyflame_vision.transforms as T
 from pyflame_vision import datasets
-from pyflame_vision.datasets import DataLoader, ImageFolder, IterableDataset, get_worker_info
+from pyflame_vision.datasets import DataLoader, ImageFolder, get_worker_info
 
 
 def in_processes(dataset, *arguments, num_workers=2, **options):
@@ -105,16 +105,6 @@ def test_initialising_and_persistence(persistent):
     first = next(iter(loader))
     assert first[0].tolist() == [0] * 10
     assert first[1].equal(next(iter(loader))[1]) == persistent
-
-
-def test_a_stream_is_read_once():
-    class Noise(IterableDataset):
-        def __iter__(self):
-            return ((index, np.random.rand()) for index in range(5))
-
-    got = listed(in_processes(Noise(), 2, seed=1))
-    assert [indices for indices, _ in got] == [[0, 1], [2, 3], [4]]
-    assert got == listed(in_processes(Noise(), 2, num_workers=0, seed=1))
 
 
 class NeedsTwo(Exception):

@@ -75,6 +75,8 @@ def make(kind, **options):
 @pytest.mark.parametrize("taken", [0, 1, 3, 4, 99])
 @pytest.mark.parametrize(("workers", "later_workers"), [(0, 2), (2, 0)])
 def test_the_rest_of_the_epoch_and_the_next_come_as_they_would(kind, taken, workers, later_workers):
+    if kind == "stream":  # What a stream gives depends on its workers.
+        later_workers = workers
     torch.manual_seed(0)
     loader = make(kind, num_workers=workers)
     list(loader)
@@ -158,6 +160,27 @@ def test_one_ranks_state_serves_all():
     assert listed(second) == listed(new(1))[1:]
 
 
+def test_our_samplers_jump_to_the_place():
+    class Counting(list):
+        looked_up = 0
+
+        def __getitem__(self, position):
+            Counting.looked_up += 1
+            return super().__getitem__(position)
+
+    def new():
+        sampler = datasets.SubsetRandomSampler(Counting(range(1000)))
+        return DataLoader(range(1000), 10, sampler=sampler, seed=1)
+
+    loader, resumed = new(), new()
+    batches = iter(loader)
+    list(itertools.islice(batches, 98))
+    resumed.load_state_dict(loader.state_dict())
+    want, Counting.looked_up = listed(batches), 0
+    assert listed(resumed) == want
+    assert Counting.looked_up == 40
+
+
 def test_a_sampler_that_cannot_repeat_is_noticed():
     loader = DataLoader(DATA, 2, sampler=Rotating())
     list(loader), next(iter(loader))
@@ -170,7 +193,7 @@ def test_a_sampler_that_cannot_repeat_is_noticed():
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        ({"version": 2}, {}, "version 2"),
+        ({"version": 3}, {}, "version 3"),
         ({}, {"batch_size": 5}, "batch_size = 4, but this loader has 5"),
         ({}, {"dataset": range(15)}, "samples = 14, but this loader has 15"),
         ({}, {"generator": torch.Generator()}, "another sampler or generator"),
@@ -187,7 +210,8 @@ def test_a_loader_pickles_in_mid_epoch():
     assert listed(pickle.loads(pickle.dumps(loader))) == listed(loader)
 
 
-def test_a_stored_state_of_version_1_resumes_without_torch():
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_state_resumes_without_torch(version):
     code = """
         import json, sys
         from pyflame_vision.datasets import DataLoader
@@ -196,7 +220,7 @@ def test_a_stored_state_of_version_1_resumes_without_torch():
         loader.load_state_dict(stored["state"])
         print([batch.tolist() for batch in [*loader, *loader]] == stored["batches"])
     """
-    assert run_python(code, ROOT / "tests/data/loader_state_v1.json") == "True\n"
+    assert run_python(code, ROOT / f"tests/data/loader_state_v{version}.json") == "True\n"
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 import stored_formats as made
 import torch
 from dataset_support import files_in
@@ -19,7 +20,7 @@ from support import noise, values
 from wafer_support import result_of_folder
 
 from pyflame_vision import Generator, Tensor, models, tv_tensors
-from pyflame_vision.datasets import DecodedCache
+from pyflame_vision.datasets import DataLoader, DecodedCache
 from pyflame_vision.transforms import v2
 
 
@@ -67,6 +68,20 @@ def test_a_generators_state():
     jitter, image = v2.ColorJitter(0.9, 0.9), noise(3, 9, 9)
     assert torch.equal(jitter(image, generator=stored), jitter(image, generator=torchs))
     assert stored.initial_seed() == 7
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_pickled_loader_goes_on_with_its_next_epoch(version):
+    stored, fresh = unpickled(f"loader_v{version}.pickle"), made.loader()
+    list(fresh)
+    assert [batch.tolist() for batch in stored] == [batch.tolist() for batch in fresh]
+
+
+def test_a_streams_state_resumes_with_one_worker_and_its_draws():
+    stored = json.loads((DATA / "stream_state_v1.json").read_text())
+    loader = DataLoader(made.Crops(), 3, num_workers=2)
+    loader.load_state_dict(stored["state"])
+    assert [batch.tolist() for batch in loader] == stored["batches"]
 
 
 def test_saved_weights():

@@ -53,7 +53,7 @@ def test_presets(name, tmp_path):
 def test_a_preset_takes_the_native_batch_path(image_folder):
     dataset = datasets.ImageFolder(image_folder, transform=R18.DEFAULT.transforms())
     assert NativeRequest.of(dataset, [0, 1]) is not None
-    assert torch.equal(dataset.__getitems__([0, 1])[1][0], dataset[1][0])
+    assert torch.equal(next(iter(datasets.DataLoader(dataset, 2)))[0][1], dataset[1][0])
 
 
 class Recorder:
