@@ -94,6 +94,13 @@ def test_any_value_comes_back():
     torch.testing.assert_close(got, sample, rtol=0, atol=0)
 
 
+@pytest.mark.parametrize("dtype", [torch.bool, torch.bfloat16, torch.float32, torch.complex64])
+def test_large_batches_are_torchs(dtype):
+    samples = [torch.randn(300, 1000).T.to(dtype) for _ in range(8)]
+    want = list(torch.utils.data.DataLoader(samples, 4))
+    torch.testing.assert_close(list(in_processes(samples, 4)), want, check_stride=True)
+
+
 @pytest.mark.parametrize("persistent", [False, True])
 def test_initialising_and_persistence(persistent):
     def mark(worker):

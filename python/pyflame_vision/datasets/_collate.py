@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from .. import _torch
+from .. import _core, _torch, _worker_info
 from .._errors import ValidationError
 from .._limits import check_limit
 from .._results import new_tensor, prefers_torch
 from .._sharing import share
 from .._tensor import Tensor
 from ._promotion import array_of_numbers, as_array, check_numeric, common_dtype
+
+_SMALLEST_POOLED_BYTES = 1 << 20
 
 
 class CollateError(ValidationError, RuntimeError):
@@ -59,10 +61,25 @@ def _call(registered: Any, batch: Sequence[Any]) -> Any:
     return registered(batch, collate_fn_map=_torchs().default_collate_fn_map)
 
 
+def _pooled_for(batch: Sequence[Any]) -> Any:
+    """Memory that our pool has used before. Faulting in new pages costs more than sending them."""
+    first = batch[0]
+    dtype = getattr(_core.DType, str(first.dtype).removeprefix("torch."), None)
+    if dtype is None or first.nbytes * len(batch) < _SMALLEST_POOLED_BYTES:
+        return None
+    for each in batch:
+        is_plain = type(each) is _torch.tensor_class and each.is_cpu and not each.requires_grad
+        if not is_plain or (each.dtype, each.shape) != (first.dtype, first.shape):
+            return None
+    return Tensor._over(_core.Tensor.empty((len(batch), *first.shape), dtype)).torch()
+
+
 def _stack_torch(batch: Sequence[Any]) -> Any:
     first = batch[0]
     is_dense = not first.is_nested and first.layout is _torch.module.strided
     try:
+        if is_dense and _worker_info.of_process() and (out := _pooled_for(batch)) is not None:
+            return _torch.module.stack(batch, out=out)
         return _torchs().collate_tensor_fn(batch)
     except RuntimeError:
         if is_dense and all(map(_torch.is_tensor, batch)):
