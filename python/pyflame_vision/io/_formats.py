@@ -1,11 +1,19 @@
-"""Which format a name or a path asks for."""
+"""Which formats can be read, and which one a name or a path asks for."""
 
+import functools
+import importlib.util
 import os
 
 import PIL.Image
 
 from .. import _core
 from .._errors import ValidationError
+
+# EPS starts Ghostscript, and IPTC opens what it wraps in any format. Pillow only recognises the
+# others, and leaves their pixels to the system or to a handler.
+_NEVER_OPENED = frozenset({"EPS", "IPTC", "WMF", "BUFR", "GRIB", "HDF5", "MPEG"})
+# Animations, and endings that far more often name something that is no image.
+_MOSTLY_OTHER_FILES = frozenset({".fli", ".flc", ".avifs", ".heics", ".heifs", ".fit"})
 
 
 def named_format(op: str, name: object) -> str:
@@ -27,3 +35,28 @@ def format_of_path(op: str, path: str) -> str:
         return named_format(op, os.path.splitext(path)[1])
     except ValidationError:
         raise ValidationError(f"[{op}] the ending of {path!r} names no format to write") from None
+
+
+@functools.cache
+def _load_plugins() -> None:
+    PIL.Image.init()
+    if importlib.util.find_spec("pillow_heif") is not None and "HEIF" not in PIL.Image.OPEN:
+        importlib.import_module("pillow_heif").register_heif_opener()
+
+
+def pillow_formats() -> list[str]:
+    """The formats that Pillow may try for us, in its own order."""
+    _load_plugins()
+    return [format for format in PIL.Image.ID if format not in _NEVER_OPENED]
+
+
+def decodable_extensions() -> tuple[str, ...]:
+    """The endings of still images that can be decoded, in lower case and with the dot.
+
+    HEIC's are always there, so that such a file is not passed over: its error says what to install.
+    """
+    formats = {*pillow_formats(), "MPO"}
+    endings = {
+        end for end, format in PIL.Image.registered_extensions().items() if format in formats
+    }
+    return tuple(sorted(endings - _MOSTLY_OTHER_FILES | {".heic", ".heif", ".webp"}))
