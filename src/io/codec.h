@@ -98,6 +98,12 @@ template <class... Parts>
   fail<DecodeError>("decode_image", encoded.name, ": ", cause...);
 }
 
+/// What an opener throws for a sound file of a kind that its codec lacks: the fallback may read it.
+class UnsupportedVariant : public DecodeError {
+ public:
+  using DecodeError::DecodeError;
+};
+
 /// Refuses a header whose size is over the limits, naming the file.
 void check_header_size(const EncodedBytes& encoded, int64_t height, int64_t width);
 
