@@ -1,6 +1,5 @@
 #include "data/cache_files.h"
 
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -78,7 +77,17 @@ bool is_unlinked(const Descriptor& file) {
   return fstat(file.number(), &status) == 0 && status.st_nlink == 0;
 }
 
+void resize(const Descriptor& file, int64_t bytes) {
+  if (ftruncate(file.number(), bytes) != 0) throw FileError(errno, file.path());
+}
+
 }  // namespace
+
+bool has_settled(const FileStamp& stamp) {
+  const std::chrono::nanoseconds changed(stamp.changed);
+  const std::chrono::milliseconds tick = changed % 1s == 0s ? 2000ms : 20ms;
+  return std::chrono::abs(std::chrono::system_clock::now().time_since_epoch() - changed) > tick;
+}
 
 uint64_t checksum_of(std::span<const std::byte> bytes) {
   return XXH3_64bits(bytes.data(), bytes.size());
@@ -94,7 +103,7 @@ CacheFiles::CacheFiles(const std::string& folder, bool discard) {
   std::filesystem::create_directories(folder, error);
   if (error) throw FileError(error.value(), folder);
   try {
-    while (!open(folder, std::exchange(discard, false))) close();
+    while (!open(folder, discard)) close();
   } catch (...) {
     close();
     throw;
@@ -108,7 +117,7 @@ void CacheFiles::close() {
   index_.reset();
 }
 
-// Both files are opened, and removed, under the index's lock, so they are always a pair.
+// Both files are opened, and emptied, under the index's lock, so they are always a pair.
 bool CacheFiles::open(const std::string& folder, bool discard) {
   index_.emplace(folder + "/decoded.index", O_RDWR | O_CREAT);
   const IndexLock lock(*index_, 10s);
@@ -125,10 +134,11 @@ bool CacheFiles::open(const std::string& folder, bool discard) {
          "; this release reads version ", ours.version);
 
   pixels_.emplace(folder + "/decoded.pixels", O_RDWR | O_CREAT);
-  if (!discard) return true;
-  for (const Descriptor* file : {&*pixels_, &*index_})
-    if (unlink(file->path().c_str()) != 0) throw FileError(errno, file->path());
-  return false;
+  if (discard) {  // In place, which needs no room on the disk and frees it for all users at once.
+    resize(*pixels_, 0);
+    resize(*index_, kHeaderBytes);
+  }
+  return true;
 }
 
 int64_t CacheFiles::total_bytes() const { return index_->stamp().size + pixel_bytes(); }
@@ -137,18 +147,27 @@ bool CacheFiles::has_room_for(int64_t bytes, int64_t max_bytes) const {
   return total_bytes() + bytes + kPixelAlignment + kRecordBytes <= max_bytes;
 }
 
-int64_t CacheFiles::read_records(int64_t skip,
-                                 const std::function<void(const CacheRecord&)>& visit) const {
+void CacheFiles::read_records(IndexPlace& place,
+                              const std::function<void(const CacheRecord&)>& visit) const {
   constexpr int64_t kAtOnce = 4096;
   const int64_t count = (index_->stamp().size - kHeaderBytes) / kRecordBytes;
   std::vector<CacheRecord> records;
-  for (; skip < count; skip += std::ssize(records)) {
-    records.assign(std::min(count - skip, kAtOnce), {});
-    index_->read_at(kHeaderBytes + skip * kRecordBytes, std::as_writable_bytes(std::span(records)));
+  while (place.records < count) {
+    records.assign(std::min(count - place.records, kAtOnce), {});
+    index_->read_at(kHeaderBytes + place.records * kRecordBytes,
+                    std::as_writable_bytes(std::span(records)));
     for (const CacheRecord& record : records)
       if (record.checksum == own_checksum(record)) visit(record);
+    place = {place.records + std::ssize(records), records.back().checksum};
   }
-  return skip;
+}
+
+bool CacheFiles::still_leads_to(const IndexPlace& place) const {
+  if (place.records == 0) return true;
+  CacheRecord last;
+  const int64_t offset = kHeaderBytes + (place.records - 1) * kRecordBytes;
+  return index_->read_at(offset, bytes_in(last)) == kRecordBytes &&
+         last.checksum == place.last_checksum;
 }
 
 // The pixels are written between two turns of the lock, so writers wait only for its bookkeeping.
@@ -165,22 +184,17 @@ void CacheFiles::append(const DecodedCache::Key& key, const Tensor& pixels,
     const IndexLock lock(*index_, 20ms);
     if (!lock.held || !has_room_for(record.bytes(), max_bytes)) return;
     record.offset = (pixel_bytes() + kPixelAlignment - 1) / kPixelAlignment * kPixelAlignment;
-    if (ftruncate(pixels_->number(), record.offset + record.bytes()) != 0)
-      throw FileError(errno, pixels_->path());
+    resize(*pixels_, record.offset + record.bytes());
   }
   pixels_->write_at(record.offset, bytes);
   record.checksum = own_checksum(record);
   const IndexLock lock(*index_, 20ms);
   if (!lock.held || total_bytes() + kRecordBytes > max_bytes) return;
+  if (CacheHeader header; index_->stamp().size < kHeaderBytes)  // Someone has emptied it.
+    index_->write_at(0, bytes_in(header));
   // Rounding down overwrites half a record that a full disk left.
   const int64_t whole = std::max<int64_t>(index_->stamp().size - kHeaderBytes, 0) / kRecordBytes;
   index_->write_at(kHeaderBytes + whole * kRecordBytes, bytes_in(record));
-}
-
-std::shared_ptr<void> CacheFiles::map(int64_t length) const {
-  void* start = mmap(nullptr, length, PROT_READ, MAP_SHARED, pixels_->number(), 0);
-  if (start == MAP_FAILED) throw FileError(errno, pixels_->path());
-  return {start, [length](void* mapped) { munmap(mapped, length); }};
 }
 
 }  // namespace pyflame_vision::data

@@ -1,11 +1,11 @@
 #pragma once
 
 // The decoded cache on disk, format 1, in the machine's byte order. `pixels` holds images at
-// multiples of 64 bytes. `index` holds a header and then one record per image. Both only grow.
+// multiples of 64 bytes. `index` holds a header and then one record per image. Both only grow,
+// until they are emptied in place. Nothing is mapped: a file that is cut would kill its readers.
 
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -30,6 +30,15 @@ struct CacheRecord {
   int64_t bytes() const { return int64_t{height} * width * channels; }
 };
 
+/// How far the index has been read.
+struct IndexPlace {
+  int64_t records = 0;
+  uint64_t last_checksum = 0;
+};
+
+/// A second edit within one tick of the file system's clock would leave the stamp as it is.
+bool has_settled(const FileStamp& stamp);
+
 class CacheFiles {
  public:
   /// With `discard`, whatever the folder's cache held is dropped first.
@@ -41,18 +50,19 @@ class CacheFiles {
   int64_t total_bytes() const;
   bool has_room_for(int64_t bytes, int64_t max_bytes) const;
 
-  /// Visits the whole records after the first `skip`, and returns the `skip` for the next call.
-  int64_t read_records(int64_t skip, const std::function<void(const CacheRecord&)>& visit) const;
+  /// Visits the whole records after `place`, and moves it past them.
+  void read_records(IndexPlace& place, const std::function<void(const CacheRecord&)>& visit) const;
+  /// False once the index has been emptied or replaced.
+  bool still_leads_to(const IndexPlace& place) const;
 
   /// Does nothing if there is no room, or if another process keeps the lock.
   void append(const DecodedCache::Key& key, const Tensor& pixels, int64_t max_bytes) const;
 
-  int64_t pixel_bytes() const { return pixels_->stamp().size; }
-  /// The pixel file from its start. `length` may pass its end, to leave it room to grow.
-  std::shared_ptr<void> map(int64_t length) const;
+  const Descriptor& pixels() const { return *pixels_; }
 
  private:
   bool open(const std::string& folder, bool discard);
+  int64_t pixel_bytes() const { return pixels_->stamp().size; }
   void close();
 
   std::optional<Descriptor> index_;

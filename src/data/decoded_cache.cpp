@@ -17,8 +17,8 @@ class CacheTable {
  public:
   struct Entry {
     CacheRecord record;
-    /// After a power cut, a record may have reached the disk before its pixels.
-    bool verified = false;
+    /// The pixel file's time of change when these pixels matched their checksum.
+    std::optional<int64_t> verified_at = {};
   };
 
   CacheTable(const std::string& folder, bool discard) : files(folder, discard) {}
@@ -36,59 +36,62 @@ class CacheTable {
     return std::ssize(entries_);
   }
 
-  /// Earlier mappings live on for as long as their images do.
-  std::shared_ptr<void> mapping_of(int64_t file_size) {
-    if (file_size > mapped_) {
-      const int64_t length = std::max<int64_t>(2 * file_size, 1 << 26);
-      mapping_ = files.map(length);
-      mapped_ = length;
-    }
-    return mapping_;
-  }
-
   const CacheFiles files;
 
  private:
   void catch_up() {
-    seen_ = files.read_records(seen_, [&](const CacheRecord& record) {
+    if (!files.still_leads_to(seen_)) {
+      entries_.clear();
+      seen_ = {};
+    }
+    files.read_records(seen_, [&](const CacheRecord& record) {
       entries_.insert_or_assign(record.key[0], Entry{record});
     });
   }
 
   std::unordered_map<uint64_t, Entry> entries_;
-  int64_t seen_ = 0;
-  std::shared_ptr<void> mapping_;
-  int64_t mapped_ = 0;
+  IndexPlace seen_;
 };
+
+std::span<std::byte> bytes_of(const Tensor& pixels) {
+  return {pixels.bytes(), static_cast<size_t>(pixels.numel())};
+}
+
+std::optional<Tensor> read_pixels(const Descriptor& file, int64_t file_size,
+                                  const CacheRecord& record) {
+  const Dims shape{record.height, record.width, record.channels};
+  if (std::min<int64_t>({record.height, record.width, record.channels}) < 1 || record.offset < 0 ||
+      shape.product() > file_size - record.offset)
+    return std::nullopt;
+  Tensor pixels = Tensor::empty(shape, DType::uint8);
+  if (file.read_at(record.offset, bytes_of(pixels)) != bytes_of(pixels).size()) return std::nullopt;
+  return pixels;
+}
 
 std::optional<Tensor> look_up(CacheTable& table, const DecodedCache::Key& key) {
   auto turn = TableTurn::lock();
   const CacheTable::Entry* entry = table.find(key);
   if (entry == nullptr) return std::nullopt;
-  const auto [record, verified] = *entry;
-  const Dims shape{record.height, record.width, record.channels};
-  // Reading a mapping past the end of its file would kill the process.
-  const int64_t file_size = table.files.pixel_bytes();
-  if (std::min<int64_t>({record.height, record.width, record.channels}) < 1 || record.offset < 0 ||
-      shape.product() > file_size - record.offset) {
-    table.forget(key);
-    return std::nullopt;
-  }
-  const std::shared_ptr<void> mapping = table.mapping_of(file_size);
+  const auto [record, verified_at] = *entry;
   turn.unlock();
 
-  std::byte* start = static_cast<std::byte*>(mapping.get()) + record.offset;
-  if (!verified) {
-    const bool whole = checksum_of({start, start + record.bytes()}) == record.pixel_checksum;
-    turn.lock();
-    CacheTable::Entry* current = table.find(key);
-    if (current != nullptr && current->record.offset == record.offset) {
-      current->verified = whole;
-      if (!whole) table.forget(key);
-    }
-    if (!whole) return std::nullopt;
-  }
-  return Tensor(start, DType::uint8, shape, Tensor::contiguous_strides(shape), mapping, true);
+  const Descriptor& file = table.files.pixels();
+  const FileStamp before = file.stamp();
+  const bool was_settled = has_settled(before);
+  std::optional<Tensor> pixels = read_pixels(file, before.size, record);
+  // A power cut can lose pixels, and whoever cuts or replaces the file can put others there.
+  const bool is_unchanged = file.stamp().changed == before.changed;
+  if (pixels && is_unchanged && verified_at == before.changed) return pixels;
+  if (pixels && checksum_of(bytes_of(*pixels)) != record.pixel_checksum) pixels.reset();
+
+  turn.lock();
+  CacheTable::Entry* current = table.find(key);
+  if (current == nullptr || current->record.checksum != record.checksum) return pixels;
+  if (!pixels)
+    table.forget(key);
+  else if (was_settled && is_unchanged)
+    current->verified_at = before.changed;
+  return pixels;
 }
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include "pyflame_vision/data/reader.h"
 
-#include <chrono>
 #include <filesystem>
 
+#include "data/cache_files.h"
 #include "io/codec.h"
 #include "pyflame_vision/core/overloaded.h"
 #include "pyflame_vision/core/time_spent.h"
@@ -27,14 +27,6 @@ Image open_file(const Input& input, const io::ReadOptions& options) {
       name_of(input)};
   const Stopwatch stopwatch(time_spent().decoding);
   return io::open_image(encoded, options);
-}
-
-// A second edit within one tick of the file system's clock would leave the stamp as it is.
-bool has_settled(const io::FileStamp& stamp) {
-  using namespace std::chrono;
-  const nanoseconds changed(stamp.changed);
-  const milliseconds tick = changed % 1s == 0s ? 2000ms : 20ms;
-  return abs(system_clock::now().time_since_epoch() - changed) > tick;
 }
 
 Image open_through(DecodedCache& cache, const Input& input, const io::ReadOptions& options) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/pending_size.h"
 #include "pyflame_vision/core/image_tensor.h"
 #include "pyflame_vision/core/limits.h"
 
@@ -29,6 +30,7 @@ Graph::Graph(Source source) : source_(std::move(source)) {
     source_spec_ = std::get<std::shared_ptr<const EncodedImage>>(source_)->spec();
   } else {
     const Graph& input = std::get<std::shared_ptr<const Derived>>(source_)->input;
+    check_image_size("graph", input.spec_.size.height, input.spec_.size.width);
     batch_shape_ = input.batch_shape_;
     source_spec_ = input.spec_;
     node_count_ = input.node_count_ + 1;
@@ -50,7 +52,7 @@ void Graph::append(Node node) {
       fail("graph", "an operand's batch ", theirs, " does not fit the batch ", batch_shape_);
   }
   const ImageSpec next = output_of(node, spec_);
-  check_image_size("graph", next.size.height, next.size.width);
+  check_pending_size("graph", next.size.height, next.size.width);
   constexpr size_t kUsualNodes = 8;
   nodes_.reserve(kUsualNodes);
   nodes_.push_back(std::move(node));

@@ -1,5 +1,7 @@
 #include "pyflame_vision/runtime/image.h"
 
+#include "pyflame_vision/core/limits.h"
+
 namespace pyflame_vision {
 namespace {
 
@@ -29,6 +31,7 @@ Image::Image(graph::Graph pending, Kind as, std::string pillow_mode)
 
 Dims Image::shape() const {
   const auto [height, width] = size();
+  check_image_size("result", height, width);  // Whoever makes room for it asks here first.
   if (patch_size != 0) {
     const int64_t area = int64_t{patch_size} * patch_size;
     return graph.batch_shape() + Dims{int64_t{height} * width / area, channels() * area};

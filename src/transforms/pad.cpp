@@ -1,5 +1,6 @@
 #include "pyflame_vision/transforms/pad.h"
 
+#include "graph/pending_size.h"
 #include "transforms/checks.h"
 
 namespace pyflame_vision::transforms {
@@ -41,8 +42,8 @@ void Pad::check() const {
 
 void Pad::apply_to(Image& image) const {
   const auto [height, width] = image.size();
-  check_image_size("pad", height + padding.top + padding.bottom,
-                   width + padding.left + padding.right);
+  graph::check_pending_size("pad", height + padding.top + padding.bottom,
+                            width + padding.left + padding.right);
   graph::Remap remap{padded_axis(height, padding.top, padding.bottom, padding_mode),
                      padded_axis(width, padding.left, padding.right, padding_mode)};
   if (remap.has_fill()) remap.fill = fill.resolve("pad", image);
@@ -56,7 +57,7 @@ void Pad::apply(Sample& sample, const Call& call) const {
   const auto window = [&](Size canvas) {
     const Rect rect{-padding.top, -padding.left, canvas.height + padding.top + padding.bottom,
                     canvas.width + padding.left + padding.right};
-    check_image_size("pad", rect.height, rect.width);
+    graph::check_pending_size("pad", rect.height, rect.width);
     return WindowMotion{rect, /*is_crop=*/false};
   };
   sample.move_by_size(window, call);

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <cmath>
 
-#include "pyflame_vision/core/limits.h"
+#include "graph/pending_size.h"
 #include "pyflame_vision/transforms/resize.h"
 #include "transforms/color_support.h"
 #include "transforms/resize_taps.h"
@@ -64,7 +64,7 @@ void append_filters(Image& image, Size size, AxisResize how, TapFormat format, b
 void match_pillow_version(int major) { pillow_version = major; }
 
 void resample(Image& image, Size size, InterpolationMode mode, bool antialias, const Call& call) {
-  check_image_size("resize", size.height, size.width);
+  graph::check_pending_size("resize", size.height, size.width);
   const Size input = image.size();
   if (input == size) return;
 

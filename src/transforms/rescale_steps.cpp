@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "graph/pending_size.h"
 #include "transforms/checks.h"
 
 namespace pyflame_vision::transforms {
@@ -12,7 +13,7 @@ Size whole_size(const char* op, double height, double width) {
   const auto side = [](double length) {
     return static_cast<int64_t>(std::clamp(length, 1.0, 1e15));
   };
-  check_image_size(op, side(height), side(width));
+  graph::check_pending_size(op, side(height), side(width));
   return {static_cast<int>(side(height)), static_cast<int>(side(width))};
 }
 

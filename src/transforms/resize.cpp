@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "graph/pending_size.h"
 #include "pyflame_vision/core/limits.h"
 #include "pyflame_vision/transforms/crop.h"
 #include "transforms/resample.h"
@@ -62,7 +63,7 @@ Size Resize::output_size(Size input) const {
   }
   const auto [height, width] =
       input.width <= input.height ? std::pair{longer, shorter} : std::pair{shorter, longer};
-  check_image_size("resize", height, width);
+  graph::check_pending_size("resize", height, width);
   return {static_cast<int>(height), static_cast<int>(width)};
 }
 

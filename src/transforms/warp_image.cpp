@@ -1,6 +1,6 @@
 #include "transforms/warp_image.h"
 
-#include "pyflame_vision/core/limits.h"
+#include "graph/pending_size.h"
 #include "transforms/color_support.h"
 
 namespace pyflame_vision::transforms {
@@ -27,7 +27,7 @@ void check_warp_mode(std::string_view op, InterpolationMode mode) {
 void warp_image(std::string_view op, Image& image, graph::Warp warp, InterpolationMode mode,
                 const WarpFill& fill, const Call& call) {
   using Sampling = graph::Warp::Sampling;
-  check_image_size(op, warp.canvas.height, warp.canvas.width);
+  graph::check_pending_size(op, warp.canvas.height, warp.canvas.width);
   const bool picture = call.follows_pillow(image);
   const bool pillow = picture && !warp.displacement;
   const bool holds_labels =

@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 import sys
+from pathlib import Path
 
 import numpy as np
 import pycocotools.mask
@@ -206,11 +207,55 @@ def test_a_bad_annotation_file_is_named(tmp_path, content):
         datasets.CocoDetection(tmp_path, tmp_path / "a.json")
 
 
-def test_a_photo_cannot_lie_outside_the_root(coco, tmp_path):
-    for name in ("../sub/9.jpg", str(tmp_path / "sub/9.jpg")):
-        _, file = coco(image={"file_name": name})
-        with pytest.raises(ValidationError, match=r"image 9 of .*a\.json.*outside its folder"):
-            datasets.CocoDetection(tmp_path / "sub", file)[1]
+@pytest.mark.parametrize("name", ["../a.json", "..\\a.json", "{}/a.json", "{}/sub/../sub2/9.jpg"])
+def test_a_photo_cannot_lie_outside_the_root(coco, tmp_path, name):
+    _, file = coco(image={"file_name": name.format(tmp_path)})
+    with pytest.raises(ValidationError, match=r"image 9 of .*a\.json.*outside its folder"):
+        datasets.CocoDetection(tmp_path / "sub", file)[1]
+
+
+@pytest.mark.parametrize("root", ["sub", "link"])
+@pytest.mark.parametrize("name", ["../sub/9.jpg", ".\\9.jpg", "..\\sub\\9.jpg", "{}/sub/9.jpg"])
+def test_a_name_may_take_any_way_into_the_root(coco, tmp_path, root, name):
+    (tmp_path / "link").symlink_to("sub")
+    _, file = coco(image={"file_name": name.format(tmp_path)})
+    got = datasets.CocoDetection(tmp_path / root, file)[1][0]
+    assert_close(got, Image.open(tmp_path / "sub/9.jpg"))
+
+
+@pytest.mark.parametrize("spell", [str, float])
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"annotations": ["image_id", "category_id"]},
+        {"images": ["width", "height"], "categories": ["id"]},
+        {"images": ["id"], "annotations": ["id", "category_id"], "categories": ["id"]},
+    ],
+)
+def test_numbers_may_be_spelled_as_strings_or_floats(coco, fields, spell):
+    def targets():
+        dataset = datasets.CocoDetection(root, file)
+        wrapped = wrap(dataset, ["boxes", "labels", "masks"])
+        masks = [dataset.coco.annToMask(each).tolist() for each in dataset.coco.anns.values()]
+        return {
+            int(key): wrapped[i][1] for i, key in enumerate(dataset.ids) if int(key) < 12
+        }, masks
+
+    root, file = coco()
+    want, content = targets(), coco_content()
+    for section, names in fields.items():
+        for record in content[section]:
+            record.update({name: spell(record[name]) for name in names})
+    Path(file).write_text(json.dumps(content), "utf-8-sig")
+    assert_same(targets(), want)
+
+
+def test_what_a_coco_file_loses_is_named(coco):
+    with pytest.warns(UserWarning, match="1 annotations are left out.* 77"):
+        datasets.CocoDetection(*coco(image_id=77))
+    with pytest.warns(UserWarning) as warned:
+        datasets.CocoDetection(*coco(image={"id": 4}))
+    assert "1 images are left out" in str(warned[0].message)
 
 
 def test_masks_of_nothing_and_without_pycocotools(coco, monkeypatch):

@@ -34,7 +34,9 @@ def want(image_folder):
 @pytest.mark.parametrize("wrap", [lambda transform: transform, in_python])
 def test_later_epochs_decode_nothing_and_give_the_same_pixels(image_folder, tmp_path, want, wrap):
     cache = DecodedCache(tmp_path / "new" / "folder", 10**8)
-    assert epoch(image_folder, cache, wrap(training(8)), num_workers=2) == want
+    assert (
+        epoch(image_folder, cache, wrap(training(8)), num_workers=2, worker_type="thread") == want
+    )
     assert cache.info()[:3] == (0, 24, 24)
     again = DecodedCache(cache.folder, 10**8)
     loader = DataLoader(ImageFolder(image_folder, wrap(training(8)), cache=again), 5, seed=1)
@@ -107,11 +109,67 @@ def test_damage_costs_only_a_decode(image_folder, tmp_path, want, name, damage):
     assert cache.info().misses == misses > 0
 
 
+def shades(root, levels):
+    (root / "a").mkdir(parents=True)
+    for place, level in enumerate(levels):
+        Image.new("RGB", (200, 200), (level,) * 3).save(root / "a" / f"{place:02}.bmp")
+    settle(root / "a")
+    return root
+
+
+@pytest.mark.parametrize("names", [["pixels"], ["index"], ["pixels", "index"]], ids=str)
+@pytest.mark.parametrize("replaced", [False, True])
+def test_files_cut_or_replaced_under_a_job_give_no_other_pixels(tmp_path, names, replaced):
+    cache, other = (DecodedCache(tmp_path / name, 10**8) for name in ("cache", "other"))
+    dataset = ImageFolder(shades(tmp_path / "in", range(12)), cache=cache)
+    list(ImageFolder(shades(tmp_path / "more", range(100, 120)), cache=other))
+    for _ in range(2):
+        list(dataset), settle(tmp_path / "cache" / "decoded.pixels")
+    for name in names:
+        content = (tmp_path / "other" / f"decoded.{name}").read_bytes()
+        (tmp_path / "cache" / f"decoded.{name}").write_bytes(content * replaced)
+    for _ in range(2):
+        misses = cache.info().misses
+        assert [dataset[i][0].getpixel((9, 9))[0] for i in range(11, -1, -1)] == [*range(12)][::-1]
+    assert cache.info().misses == misses
+    DecodedCache(cache.folder, 10**8)
+
+
+def test_a_file_that_is_cut_while_it_is_read_kills_nobody(tmp_path):
+    code = """
+        import os, sys, threading, time, pyflame_vision.transforms as T
+        from pyflame_vision.datasets import DataLoader, DecodedCache, ImageFolder
+        cache = DecodedCache(sys.argv[2], 10**8)
+        data = ImageFolder(sys.argv[1], T.Compose([T.Resize(9), T.PILToTensor()]), cache=cache)
+        def cut():
+            while not time.sleep(0.004):
+                os.truncate(f"{cache.folder}/decoded.pixels", 0)
+        threading.Thread(target=cut, daemon=True).start()
+        loader = DataLoader(data, 8, sampler=[*range(8)] * 400, num_workers=2)
+        print({tuple(images.numpy()[:, 0, 8, 8].tolist()) for images, _ in loader})
+    """
+    got = run_python(code, shades(tmp_path / "in", range(8)), tmp_path / "cache")
+    assert got == f"{ {tuple(range(8))} }\n"
+
+
+def test_clearing_needs_no_room(image_folder, tmp_path):
+    epoch(image_folder, DecodedCache(tmp_path, 10**8))
+    code = """
+        import resource, sys
+        from pyflame_vision.datasets import DecodedCache
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+        cache = DecodedCache(sys.argv[1], 10**8)
+        cache.clear()
+        print(cache.info()[2:])
+    """
+    assert run_python(code, tmp_path) == "(0, 32)\n"
+
+
 def test_clearing_does_not_disturb_other_users(image_folder, tmp_path, want):
     first, second = DecodedCache(tmp_path, 10**8), DecodedCache(tmp_path, 10**8)
     epoch(image_folder, first)
     second.clear()
-    assert second.info().entries == 0
+    assert first.info().entries == second.info().entries == 0
     assert epoch(image_folder, first) == epoch(image_folder, second) == want
     shutil.rmtree(tmp_path)
     assert epoch(image_folder, second) == want

@@ -1,6 +1,7 @@
 """datasets.utils, against a server on loopback and archives made here."""
 
 import bz2
+import contextlib
 import gzip
 import io
 import lzma
@@ -16,6 +17,7 @@ from urllib.error import URLError
 
 import numpy as np
 import pytest
+import torchvision
 from dataset_support import files_in, md5, tar_of
 from torchvision.datasets import utils as their_utils
 
@@ -59,7 +61,7 @@ def test_a_download_shows_progress_and_is_not_repeated(server, tmp_path, capsys)
         (None, "404"),
         (b"something else", f"its MD5 is {md5(b'something else')}, not {md5(CONTENT)}"),
         (lambda reply: reply.send(CONTENT[:10], len(CONTENT)), "ended after 10 of 20000 bytes"),
-        (lambda reply: reply.redirect("a.bin"), "max_redirect_hops = 3"),
+        (lambda reply: reply.redirect("a.bin"), "redirects more than 10 times"),
         (lambda reply: reply.wfile.write(b"not http\r\n"), "not http"),
     ],
 )
@@ -71,12 +73,15 @@ def test_a_failed_download_leaves_nothing(server, tmp_path, answer, cause):
     assert os.listdir(tmp_path) == []
 
 
-def test_redirects_are_followed_up_to_the_limit(server, tmp_path):
-    server.pages.update(a=lambda r: r.redirect("b"), b=lambda r: r.redirect("c"), c=CONTENT)
-    with pytest.raises(URLError, match="max_redirect_hops = 1"):
-        utils.download_url(server.url + "a", tmp_path, max_redirect_hops=1)
-    utils.download_url(server.url + "a", tmp_path, "named", max_redirect_hops=2)
-    assert files_in(tmp_path) == {"named": CONTENT}
+@pytest.mark.parametrize(("count", "hops"), [(1, 0), (2, 1), (10, 3), (11, 3)])
+def test_as_many_redirects_are_followed_as_by_torchvision(server, tmp_path, count, hops):
+    server.pages.update({str(n): lambda r, n=n: r.redirect(n + 1) for n in range(count)})
+    server.pages[str(count)] = CONTENT
+    for name, module in (("ours", utils), ("theirs", torchvision.datasets.utils)):
+        with contextlib.suppress(URLError, RecursionError):
+            module.download_url(server.url + "0", tmp_path / name, max_redirect_hops=hops)
+    want = {"0": CONTENT} if hops and count <= 10 else {}
+    assert files_in(tmp_path / "ours") == files_in(tmp_path / "theirs") == want
 
 
 def test_a_silent_server_times_out(server, tmp_path, monkeypatch):

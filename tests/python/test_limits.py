@@ -4,9 +4,9 @@ import json
 import re
 
 import pytest
-from support import ROOT, run_program
+from support import APIS, ROOT, assert_matches, both_apis, noise, run_program
 
-from pyflame_vision import limits
+from pyflame_vision import ValidationError, limits
 
 
 @pytest.fixture(scope="module")
@@ -33,3 +33,16 @@ def test_the_docs_list_every_limit_with_its_default():
         for name, text in rows
     }
     assert listed == {name: getattr(limits, name) for name in dir(limits)}
+
+
+@both_apis
+@pytest.mark.parametrize("size", [(2, 728), (728, 2)])
+def test_only_what_is_computed_counts(api, size):
+    def steps(T):
+        return T.Compose([T.Resize(256), T.RandomHorizontalFlip(1), T.CenterCrop(224)])
+
+    assert_matches(api, steps, noise(1, *size))
+    ours = APIS[api][0]
+    for whole in ([], [ours.ColorJitter(contrast=0.5), ours.CenterCrop(9)], [ours.Resize((9, 9))]):
+        with pytest.raises(ValidationError, match=r"93184, over limits\.max_image_"):
+            ours.Compose([ours.Resize(256), *whole])(noise(1, *size))

@@ -97,14 +97,28 @@ def test_an_enum_downloads_once_into_torchs_cache(served, server, capsys):  # no
     assert len(server.requests) == 1
 
 
-def test_urls_that_end_alike_do_not_share_a_file(served, server):  # noqa: F811
+@pytest.mark.parametrize(
+    ("name", "checks"), [("best.pth", True), ("m-20240115.pth", True), ("m-deadbeef.pth", False)]
+)
+def test_urls_that_end_alike_do_not_share_a_file(served, server, name, checks):  # noqa: F811
+    served[1].mkdir(parents=True)
+    torch.save({"bias": torch.zeros(1)}, served[1] / name)  # As torch leaves a third URL's.
     for run in (1, 2, 1):
         buffer = streams.BytesIO()
         torch.save({"bias": torch.full((1,), run)}, buffer)
-        server.pages[f"run{run}/best.pth"] = buffer.getvalue()
-        state = models.load_weights(f"{server.url}run{run}/best.pth", progress=False)
+        server.pages[f"{run}/{name}"] = buffer.getvalue()
+        state = models.load_weights(f"{server.url}{run}/{name}", progress=False, check_hash=checks)
         assert state["bias"].item() == run
-    assert server.requests == ["/run1/best.pth", "/run2/best.pth"]
+    assert server.requests == [f"/1/{name}", f"/2/{name}"]
+
+
+@pytest.mark.parametrize("page", [b"<!DOCTYPE html><html>Sign in</html>", b'{"error": 401}', b""])
+def test_a_page_is_not_kept_as_weights(served, server, page):  # noqa: F811
+    server.pages["best.pth"] = page
+    with pytest.raises(OSError, match=r"best\.pth.*not weights"):
+        models.load_weights(server.url + "best.pth", progress=False)
+    server.pages["best.pth"] = server.pages[served[0]]
+    assert list(models.load_weights(server.url + "best.pth", progress=False)) == ["fc.weight"]
 
 
 def test_a_wrong_download_is_not_kept(served, server, capsys):  # noqa: F811

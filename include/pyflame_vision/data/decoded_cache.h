@@ -36,14 +36,14 @@ class DecodedCache {
   DecodedCache& operator=(const DecodedCache&) = delete;
   ~DecodedCache();
 
-  /// A read-only uint8 [H, W, C] view of the mapped file.
+  /// A uint8 [H, W, C] copy of the stored pixels.
   std::optional<Tensor> find(const Key& key);
   bool has_room_for(int64_t bytes);
   /// `pixels` is contiguous uint8 [H, W, C].
   void store(const Key& key, const Tensor& pixels);
 
   Info info();
-  /// Starts afresh. Other objects on the folder go on with the old entries while they live.
+  /// Starts afresh, for all users of the folder.
   void clear();
 
  private:

@@ -17,7 +17,7 @@ class CacheInfo(NamedTuple):
 
 
 class DecodedCache:
-    """Decoded images, kept in `folder` and mapped into memory. Pass it to a dataset as `cache=`.
+    """Decoded images, kept in `folder`. Pass it to a dataset as `cache=`.
 
     Images come in until the folder holds `max_bytes`; the others are decoded each time. A file that
     has changed is decoded again. Threads, processes and datasets may share a folder.

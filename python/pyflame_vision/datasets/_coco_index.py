@@ -1,6 +1,8 @@
 """The look-ups of `pycocotools.coco.COCO`, under its names, without needing it."""
 
 import json
+import re
+import warnings
 from collections import defaultdict
 from collections.abc import Sized
 from typing import Any, TypeAlias
@@ -25,6 +27,22 @@ def _having(records: list[Record], field: str, wanted: Any) -> list[Record]:
     """An empty choice means all."""
     values = set(_several(wanted))
     return [record for record in records if record.get(field) in values] if values else records
+
+
+def whole_number(value: Any) -> Any:
+    """Export tools write 7 as "7" or 7.0 too. Any other value stays as it is."""
+    if isinstance(value, str) and re.fullmatch(r"-?[0-9]{1,18}(\.0*)?", value):
+        return int(value.partition(".")[0])
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _link(annotations: list[Record], field: str, targets: dict[Any, Record]) -> None:
+    """Spell each reference as its target spells its id."""
+    by_number = {whole_number(key): target for key, target in targets.items()}
+    for annotation in annotations:
+        key = annotation[field]
+        if (target := targets.get(key) or by_number.get(whole_number(key))) is not None:
+            annotation[field] = target["id"]
 
 
 class CocoIndex:
@@ -66,12 +84,28 @@ class CocoIndex:
         self.imgs = self._by_id("images")
         self.cats = self._by_id("categories")
         self.anns = self._by_id("annotations", "image_id", *(["category_id"] if self.cats else []))
+        annotations = self.dataset.get("annotations", [])
+        _link(annotations, "image_id", self.imgs)
+        _link(annotations if self.cats else [], "category_id", self.cats)
+        self._warn_of_losses(annotations)
         self.imgToAnns: dict[Any, list[Record]] = defaultdict(list)
         self.catToImgs: dict[Any, list[Any]] = defaultdict(list)
-        for annotation in self.dataset.get("annotations", []):
+        for annotation in annotations:
             self.imgToAnns[annotation["image_id"]].append(annotation)
             if self.cats:
                 self.catToImgs[annotation["category_id"]].append(annotation["image_id"])
+
+    def _warn_of_losses(self, annotations: list[Record]) -> None:
+        images = self.dataset.get("images", [])
+        hidden = [each["id"] for each in images if self.imgs[each["id"]] != each]
+        strays = [each["image_id"] for each in annotations if each["image_id"] not in self.imgs]
+        for ids, what in (
+            (hidden, "images are left out, since a later one has their id"),
+            (strays, "annotations are left out, since no image has their image_id"),
+        ):
+            if ids:
+                message = f"[{_OP}] in {self.source}, {len(ids)} {what}, such as {ids[0]!r}"
+                warnings.warn(message, stacklevel=5)
 
     def getAnnIds(
         self, imgIds: Any = (), catIds: Any = (), areaRng: Any = (), iscrowd: bool | None = None
@@ -116,7 +150,8 @@ class CocoIndex:
     def annToRLE(self, ann: Record) -> Any:
         """The annotation's segmentation as a packed run-length code. It needs pycocotools."""
         image = self.imgs[ann["image_id"]]
-        return _coco_masks.run_lengths(ann, image["height"], image["width"], self.source)
+        height, width = whole_number(image["height"]), whole_number(image["width"])
+        return _coco_masks.run_lengths(ann, height, width, self.source)
 
     def annToMask(self, ann: Record) -> Any:
         """The annotation's segmentation as a uint8 [H, W] array. It needs pycocotools."""

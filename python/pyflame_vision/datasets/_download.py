@@ -1,11 +1,11 @@
 """One URL to one whole, checked file."""
 
-import hashlib
 import http.client
 import os
 import urllib.error
 import urllib.parse
 import urllib.request
+from collections.abc import Callable
 from typing import Any
 
 from tqdm.auto import tqdm
@@ -15,6 +15,8 @@ from ._scratch import scratch_folder
 from .utils import calculate_md5, check_integrity
 
 _SCHEMES = ("http", "https", "ftp", "file")
+# torchvision takes a chain of up to this many for one of its `max_redirect_hops`.
+_USUAL_REDIRECTS = 10
 
 
 class DownloadError(urllib.error.URLError, RuntimeError):
@@ -34,7 +36,7 @@ class _Redirects(urllib.request.HTTPRedirectHandler):
         self.followed += 1
         if self.followed > self.most:
             fp.close()
-            raise OSError(f"it redirects more than max_redirect_hops = {self.most} times")
+            raise OSError(f"it redirects more than {self.most} times")
         return super().redirect_request(req, fp, *args, **kwargs)
 
 
@@ -42,7 +44,7 @@ def _receive(url: str, path: str, label: str, redirects: int, timeout: float, sh
     if urllib.parse.urlsplit(url).scheme not in _SCHEMES:
         raise ValueError(f"its scheme is not one of {', '.join(_SCHEMES)}")
     request = urllib.request.Request(url, headers={"User-Agent": f"pyflame-vision/{__version__}"})
-    opener = urllib.request.build_opener(_Redirects(redirects))
+    opener = urllib.request.build_opener(_Redirects(redirects and max(redirects, _USUAL_REDIRECTS)))
     with opener.open(request, timeout=timeout) as response, open(path, "wb") as file:
         stated = response.headers.get("Content-Length", "")
         size = int(stated) if stated.isdecimal() else None
@@ -63,29 +65,25 @@ def download(
     redirects: int,
     timeout: float,
     *,
-    sha256_prefix: str = "",
+    accept: Callable[[str], str] | None = None,
+    is_done: Callable[[], object] | None = None,
     progress: bool = True,
     op: str = "download_url",
 ) -> None:
+    """`accept` judges the whole file, and gives the path that it gets in place of `path`."""
     folder, name = os.path.split(path)
     with scratch_folder(folder or ".", f"download {name}") as scratch:
-        if check_integrity(path, md5):  # Another process fetched it while this one waited.
+        # Another process may have fetched it while this one waited.
+        if is_done() if is_done else check_integrity(path, md5):
             return
         partial = os.path.join(scratch, name)
-        failed = f"[{op}] cannot fetch {url} as {path}"
         try:
             _receive(url, partial, name, redirects, timeout, progress)
+            if md5 is not None and (found := calculate_md5(partial)) != md5.lower():
+                raise ValueError(f"it is corrupted; its MD5 is {found}, not {md5}")
+            final = accept(partial) if accept else path
         except (OSError, ValueError, http.client.HTTPException) as error:
             if isinstance(error, urllib.error.HTTPError):
                 error.close()
-            raise DownloadError(f"{failed}: {error}") from error
-        if md5 is not None and (found := calculate_md5(partial)) != md5.lower():
-            raise DownloadError(f"{failed}: it is corrupted; its MD5 is {found}, not {md5}")
-        if sha256_prefix:
-            with open(partial, "rb") as file:
-                found = hashlib.file_digest(file, "sha256").hexdigest()[: len(sha256_prefix)]
-            if found != sha256_prefix:
-                raise DownloadError(
-                    f"{failed}: it is corrupted; its SHA-256 starts {found}, not {sha256_prefix}"
-                )
-        os.replace(partial, path)
+            raise DownloadError(f"[{op}] cannot fetch {url} as {path}: {error}") from error
+        os.replace(partial, final)

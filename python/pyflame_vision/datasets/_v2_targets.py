@@ -11,6 +11,7 @@ from .._results import new_tensor
 from .._sharing import share
 from ..transforms.v2.functional import convert_bounding_box_format, get_size
 from . import _coco_masks
+from ._coco_index import whole_number
 from ._files import DatasetError
 
 _VOC_CLASSES = (
@@ -24,6 +25,7 @@ def _numbers(where: str, field: str, rows: list[Any], fits: Any) -> Any:
     """Integers stay so, and anything else is float32, as torch reads lists."""
     try:
         array = np.array(rows)
+        array = array.astype(float) if array.dtype.kind == "U" else array
     except ValueError:
         array = np.array(None)
     if array.dtype.kind not in "if" or not fits(array.shape[1:]) or not np.isfinite(array).all():
@@ -53,7 +55,8 @@ def coco_target(dataset: Any, index: int, image: Any, objects: Any, keys: Collec
             boxes = tv_tensors.BoundingBoxes(rows, format="XYWH", canvas_size=(height, width))
             target[key] = convert_bounding_box_format(boxes, new_format="XYXY")
         elif key == "labels":
-            labels = _numbers(where, "category_id", column("category_id"), lambda shape: not shape)
+            ids = list(map(whole_number, column("category_id")))
+            labels = _numbers(where, "category_id", ids, lambda shape: not shape)
             target[key] = new_tensor(share(labels))
         elif key == "masks":
             size = len(objects) * height * width

@@ -1,5 +1,6 @@
 """Datasets in COCO's format: a folder of photos and one JSON file."""
 
+import os
 from typing import Any
 
 from ..io._decode import PathLike
@@ -8,6 +9,21 @@ from ._vision import Transform, VisionDataset
 from .folder import default_loader
 
 __all__ = ["CocoCaptions", "CocoDetection"]
+
+
+def _within(root: Any, name: Any) -> Any:
+    """A name as export tools write it, as a plain path under `root` if that is where it leads."""
+    if not isinstance(name, str) or "\0" in name:
+        return name
+    if "\\" in name and not os.path.lexists(os.path.join(root, name)):
+        name = name.replace("\\", "/")
+    if os.path.isabs(name) or ".." in name.split("/"):
+        folder, file = os.path.split(os.path.join(root, name))
+        for resolve in (os.path.abspath, os.path.realpath):
+            inside = os.path.relpath(os.path.join(resolve(folder), file), resolve(root))
+            if inside.split("/")[0] != "..":
+                return inside
+    return name
 
 
 class CocoDetection(VisionDataset):
@@ -29,12 +45,7 @@ class CocoDetection(VisionDataset):
         super().__init__(root, transforms, transform, target_transform)
         self.coco: Any = CocoIndex(annFile)
         self._annotation_file = annFile
-        try:
-            self.ids = sorted(self.coco.imgs)
-        except TypeError:
-            raise DatasetError(
-                f"[{type(self).__name__}] the image ids in {annFile} mix numbers and strings"
-            ) from None
+        self.ids = sorted(self.coco.imgs, key=lambda id: (isinstance(id, str), id))
 
     @property
     def _source(self) -> object:
@@ -47,7 +58,7 @@ class CocoDetection(VisionDataset):
     def _path_of(self, id: Any) -> str:
         name = self.coco.imgs[id].get("file_name")
         where = f"image {id!r} of {self._source}"
-        return path_under(type(self).__name__, self.root, name, where)
+        return path_under(type(self).__name__, self.root, _within(self.root, name), where)
 
     def _load_image(self, id: Any) -> Any:
         return default_loader(self._path_of(id))

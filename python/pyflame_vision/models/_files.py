@@ -1,17 +1,16 @@
 """State dicts from files, URLs and Hugging Face, and back to files."""
 
 import os
-import re
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
-from .. import _core, _torch
+from .. import _core
 from .._arrays import detached, is_array
-from .._errors import ValidationError
 from .._results import new_tensor
 from .._sharing import share
 from .._typing import AnyTensor
 from ._hub import Repository, is_hub_name
+from ._url_cache import cached_download
 
 PathLike: TypeAlias = str | os.PathLike[str]
 NativeState: TypeAlias = list[tuple[str, _core.Tensor]]
@@ -61,35 +60,5 @@ def local_file(source: PathLike, progress: bool, check_hash: bool = True) -> str
     if isinstance(source, str) and is_hub_name(source):
         return Repository.named(source).weights_file(progress)
     if isinstance(source, str) and source.startswith(("https://", "http://", "file://")):
-        return _cached_download(source, progress, check_hash)
+        return cached_download(source, progress, check_hash)
     return os.fsdecode(source)
-
-
-def _cached_download(url: str, progress: bool, check_hash: bool) -> str:
-    name = re.split("[?#]", url)[0].rpartition("/")[2]
-    if name in ("", ".", ".."):
-        raise ValidationError(f"[load_weights] {url} does not end in the name of a file")
-    torch = _torch.module  # It may have been told another folder with torch.hub.set_dir.
-    folder = f"{torch.hub.get_dir()}/checkpoints" if torch else _core.checkpoint_folder()
-    stated = re.search(r"-([0-9a-f]{8,64})\.", name)
-    if not stated:  # Many URLs end in a name such as best.pth.
-        import hashlib
-
-        name = f"{hashlib.sha256(url.encode()).hexdigest()[:16]}_{name}"
-    path = os.path.join(folder, name)
-    if not os.path.isfile(path):
-        from ..datasets import utils
-        from ..datasets._download import download
-
-        prefix = stated[1] if stated and check_hash else ""
-        download(
-            url,
-            path,
-            None,
-            10,
-            utils.TIMEOUT,
-            sha256_prefix=prefix,
-            progress=progress,
-            op="load_weights",
-        )
-    return path

@@ -3,6 +3,7 @@
 #include "backends/backend.h"
 #include "backends/reference/nodes.h"
 #include "backends/shared/derived_images.h"
+#include "pyflame_vision/core/limits.h"
 #include "pyflame_vision/core/overloaded.h"
 
 namespace pyflame_vision::backends {
@@ -26,6 +27,7 @@ class Interpreter {
     ImageSpec spec = graph.source_spec();
     for (const graph::Node& node : graph.nodes()) {
       spec = graph::output_of(node, spec);
+      check_image_size("graph", spec.size.height, spec.size.width);
       const Tensor next = allocate_image(spec);
       std::visit(
           Overloaded{[&](const graph::Point& point) {
