@@ -5,6 +5,7 @@
 
 #include "core/fork_safe_mutex.h"
 #include "data/cache_files.h"
+#include "data/cached_image.h"
 #include "pyflame_vision/core/error.h"
 
 namespace pyflame_vision::data {
@@ -72,7 +73,7 @@ std::optional<Tensor> look_up(CacheTable& table, const DecodedCache::Key& key) {
   auto turn = TableTurn::lock();
   const CacheTable::Entry* entry = table.find(key);
   if (entry == nullptr) return std::nullopt;
-  const auto [record, verified_at] = *entry;
+  const CacheRecord record = entry->record;
   turn.unlock();
 
   const Descriptor& file = table.files.pixels();
@@ -80,8 +81,6 @@ std::optional<Tensor> look_up(CacheTable& table, const DecodedCache::Key& key) {
   const bool was_settled = has_settled(before);
   std::optional<Tensor> pixels = read_pixels(file, before.size, record);
   // A power cut can lose pixels, and whoever cuts or replaces the file can put others there.
-  const bool is_unchanged = file.stamp().changed == before.changed;
-  if (pixels && is_unchanged && verified_at == before.changed) return pixels;
   if (pixels && checksum_of(bytes_of(*pixels)) != record.pixel_checksum) pixels.reset();
 
   turn.lock();
@@ -89,7 +88,7 @@ std::optional<Tensor> look_up(CacheTable& table, const DecodedCache::Key& key) {
   if (current == nullptr || current->record.checksum != record.checksum) return pixels;
   if (!pixels)
     table.forget(key);
-  else if (was_settled && is_unchanged)
+  else if (was_settled)
     current->verified_at = before.changed;
   return pixels;
 }
@@ -122,6 +121,18 @@ std::optional<Tensor> DecodedCache::find(const Key& key) {
   std::optional<Tensor> pixels = look_up(*state_->table(), key);
   ++(pixels ? state_->hits : state_->misses);
   return pixels;
+}
+
+std::shared_ptr<const graph::EncodedImage> DecodedCache::open_verified(const Key& key,
+                                                                       Decode decode_again) {
+  const std::shared_ptr<CacheTable> table = state_->table();
+  const Descriptor& file = table->files.pixels();
+  const int64_t changed = file.stamp().changed;
+  const auto turn = TableTurn::lock();
+  const CacheTable::Entry* entry = table->find(key);
+  if (entry == nullptr || entry->verified_at != changed) return nullptr;
+  ++state_->hits;
+  return cached_image({table, &file}, entry->record, changed, std::move(decode_again));
 }
 
 bool DecodedCache::has_room_for(int64_t bytes) {

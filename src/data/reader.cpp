@@ -29,6 +29,11 @@ Image open_file(const Input& input, const io::ReadOptions& options) {
   return io::open_image(encoded, options);
 }
 
+Tensor pixels_of(Image image) {
+  image.kind = Kind::array;
+  return evaluate(image);
+}
+
 Image open_through(DecodedCache& cache, const Input& input, const io::ReadOptions& options) {
   const auto* range = std::get_if<io::FileRange>(&input);
   const std::string& path = range != nullptr ? range->path : std::get<std::string>(input);
@@ -48,6 +53,11 @@ Image open_through(DecodedCache& cache, const Input& input, const io::ReadOption
     std::string identity = path.starts_with('/') ? path : std::filesystem::absolute(path).string();
     key = DecodedCache::key_of(
         identity.append(reinterpret_cast<const char*>(state.data()), sizeof(state)));
+    if (auto stored =
+            cache.open_verified(key, [=] { return pixels_of(open_file(input, options)); })) {
+      const int channels = stored->spec().channels;
+      return {graph::Graph(std::move(stored)), Kind::picture, io::pillow_mode_for(channels)};
+    }
     if (const auto pixels = cache.find(key)) return picture_over(*pixels);
   }
 
@@ -56,8 +66,7 @@ Image open_through(DecodedCache& cache, const Input& input, const io::ReadOption
   if (!settled || image.dtype() != DType::uint8 || image.channels() > 4 ||
       !cache.has_room_for(image.shape().product()))
     return image;
-  image.kind = Kind::array;
-  const Tensor pixels = evaluate(image);
+  const Tensor pixels = pixels_of(std::move(image));
   const Stopwatch stopwatch(time_spent().reading);
   cache.store(key, pixels);
   return picture_over(pixels);

@@ -4,10 +4,11 @@ import os
 import shutil
 import time
 
+import numpy as np
 import pytest
 from loader_support import in_python, listed, training
 from PIL import Image
-from support import ROOT, run_python
+from support import ROOT, picture, run_python
 
 import pyflame_vision.transforms as T
 from pyflame_vision import ValidationError
@@ -150,6 +151,23 @@ def test_a_file_that_is_cut_while_it_is_read_kills_nobody(tmp_path):
     """
     got = run_python(code, shades(tmp_path / "in", range(8)), tmp_path / "cache")
     assert got == f"{ {tuple(range(8))} }\n"
+
+
+@pytest.mark.parametrize("cut", [False, True])
+def test_a_verified_entry_gives_any_crop(tmp_path, cut):
+    (tmp_path / "in" / "a").mkdir(parents=True)
+    picture(9, 4000).save(tmp_path / "in" / "a" / "wide.png")
+    settle(tmp_path / "in" / "a")
+    dataset = ImageFolder(tmp_path / "in", cache=DecodedCache(tmp_path, 10**8))
+    dataset[0], settle(tmp_path / "decoded.pixels"), dataset[0]
+    opened = dataset._reader().open_first(dataset._inputs([0]))
+    assert "the cache" in opened.explain()
+    if cut:
+        os.truncate(tmp_path / "decoded.pixels", 0)
+    assert np.array_equal(opened.evaluate().numpy(), picture(9, 4000))
+    for size in ((5, 7), (3, 3900)):
+        dataset.transform = T.Compose([T.CenterCrop(size)])
+        assert dataset[0][0] == T.CenterCrop(size)(picture(9, 4000))
 
 
 def test_clearing_needs_no_room(image_folder, tmp_path):

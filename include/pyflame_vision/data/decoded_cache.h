@@ -2,12 +2,14 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "pyflame_vision/core/tensor.h"
+#include "pyflame_vision/graph/source.h"
 
 namespace pyflame_vision::data {
 
@@ -38,6 +40,10 @@ class DecodedCache {
 
   /// A uint8 [H, W, C] copy of the stored pixels.
   std::optional<Tensor> find(const Key& key);
+  /// The same as an image of which only the needed part is read, if the entry has been found whole
+  /// since the cache last changed; else null. `decode_again` gives contiguous [H, W, C] pixels.
+  using Decode = std::function<Tensor()>;
+  std::shared_ptr<const graph::EncodedImage> open_verified(const Key& key, Decode decode_again);
   bool has_room_for(int64_t bytes);
   /// `pixels` is contiguous uint8 [H, W, C].
   void store(const Key& key, const Tensor& pixels);
