@@ -68,7 +68,7 @@ def _pooled_for(batch: Sequence[Any]) -> Any:
     if dtype is None or first.nbytes * len(batch) < _SMALLEST_POOLED_BYTES:
         return None
     for each in batch:
-        is_plain = type(each) is _torch.tensor_class and each.is_cpu and not each.requires_grad
+        is_plain = type(each) is _torch.module.Tensor and each.is_cpu and not each.requires_grad
         if not is_plain or (each.dtype, each.shape) != (first.dtype, first.shape):
             return None
     return Tensor._over(_core.Tensor.empty((len(batch), *first.shape), dtype)).torch()

@@ -5,6 +5,7 @@ job would, and whatever the user's code does to that generator counts.
 """
 
 import enum
+import functools
 import pickle
 import random
 import threading
@@ -40,6 +41,8 @@ class Place(enum.Enum):
 
 # One thread at a time may borrow the program's generators.
 _borrowing = threading.RLock()
+# As they are before `follow_seeding`.
+_seed_python, _seed_numpy = random.seed, np.random.seed
 
 
 class Draws:
@@ -136,10 +139,10 @@ class Draws:
 
     def _seed_others(self, seed: int) -> None:
         if "random" in self._held and "random" not in self._running_on:
-            random.seed(seed)
+            _seed_python(seed)
             self._python_state = seed
         if "numpy" in self._held and "numpy" not in self._running_on:
-            np.random.seed(seed % 2**32)
+            _seed_numpy(seed % 2**32)
 
     def left_to_the_program(self) -> set[str]:
         return {"random", "numpy", "torch"} - set(self._held)
@@ -159,6 +162,24 @@ class Draws:
         yield
         self._users = {name for name, state in _fingerprints().items() if state != before.get(name)}
         self._running_on |= self._users
+
+    def follow_seeding(self) -> None:
+        """In a process of its own. A dataset may seed NumPy or `random` once, to repeat its draws
+        or to keep ranks apart. Unlike torch's generator, these do not tell that they were."""
+
+        def follow(name: str, module: Any) -> None:
+            plain = module.seed
+
+            @functools.wraps(plain)
+            def seed(*arguments: Any, **named: Any) -> None:
+                self._running_on.add(name)
+                plain(*arguments, **named)
+
+            module.seed = seed
+
+        if self._seeding is Seeding.EACH_BATCH:
+            follow("random", random)
+            follow("numpy", np.random)
 
     def seed(self, seed: int) -> Generator:
         generator = Generator(seed)

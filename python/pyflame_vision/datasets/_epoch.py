@@ -51,7 +51,7 @@ class Batches:
         if isinstance(self._epoch, Epoch):
             self._epoch.close()
 
-    __del__ = close
+    __del__ = _shutdown_workers = close  # The second is torch's name.
 
 
 class Epoch:
@@ -178,15 +178,16 @@ class PrefetchingEpoch(Epoch):
         count: int,
         prefetch_factor: int,
         timeout: float,
-        persistent: bool,
+        owner: object,
         keeps_count: bool,
     ) -> None:
-        """`finish` runs the user's code that a thread has left to the consumer."""
+        """`finish` runs the user's code that a thread has left to the consumer. Workers that
+        persist have an `owner`, which stops them once it is dropped."""
         super().__init__(order, None, keeps_count=keeps_count)
         self._workers, self._count = workers, count
         self._finish_here = finish
         self._timeout = timeout
-        self._persistent = persistent
+        self._persistent, self._owner = owner is not None, owner
         self._ended: set[int] = set()
         """The workers whose streams have run out."""
         self._pending: collections.deque[tuple[Task, Progress, Future[Loaded]]]
@@ -254,3 +255,4 @@ class PrefetchingEpoch(Epoch):
         self._pending.clear()
         if self._interrupted or not self._persistent:
             self._workers.close(at_once=self._interrupted)
+        self._owner = None

@@ -1,5 +1,6 @@
 """The DataLoader."""
 
+import functools
 import multiprocessing
 import operator
 from collections.abc import Callable, Iterable, Iterator
@@ -13,31 +14,39 @@ from .._random import checked_source
 from . import _datapipes
 from ._collate import default_collate, default_convert
 from ._dataset import T_co, is_stream
-from ._epoch import Batches, Epoch
-from ._generator_states import StandIn
-from ._order import Samplers
-from ._routing import sources_of
-from ._run import Run, unfinished_from_version_1
+from ._epoch import Batches
+from ._loader_pickle import pickled, unpickled
+from ._run import Run, has_run
 from ._sample_errors import SkippedSample
 from ._samplers import (
-    BatchSampler,
+    EndlessSampler,
     RandomSampler,
     SequentialSampler,
     batch_count,
     batches_of,
     check_positive,
 )
-from ._shards import TarShards
-from ._staffing import WORKER_TYPES, Persistent, Staffing
+from ._staffing import WORKER_TYPES, Staffing
 from ._timings import Timings
 
-_PICKLE_VERSION = 2
 # The samplers are built from these, so a new value would go unnoticed. torch refuses them too.
 _FIXED = ("dataset", "batch_size", "sampler", "batch_sampler", "drop_last")
 
 
 class _Chosen(str):
     """A `worker_type` that nobody asked for. A loader that is built with it chooses for itself."""
+
+
+class _OfLatestEpoch(Generic[T_co]):
+    """Not in `vars(loader)`, which programs pass to the constructor. Unlike a property, it gives
+    way to a subclass's attribute of the same name."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, loader: Any, owner: type | None = None) -> T_co:
+        value: T_co = self if loader is None else getattr(loader._run_of_epochs, self._name)  # type: ignore[assignment]
+        return value
 
 
 class DataLoader(_torch.DataLoader, Generic[T_co]):
@@ -60,9 +69,14 @@ class DataLoader(_torch.DataLoader, Generic[T_co]):
     multiprocessing_context: Any = None
     # Frameworks use these of torch's loader.
     __initialized = False
-    _iterator = _IterableDataset_len_called = None
+    _IterableDataset_len_called = None
+    _iterator: Any = None
+    """The persistent workers. Lightning, for one, sets it to None to get new ones."""
 
-    _persistent: Persistent | None = None
+    seed: int | None
+    device: str
+    skipped = _OfLatestEpoch[list[SkippedSample]]()
+    timings = _OfLatestEpoch[Timings]()
 
     def __init__(
         self,
@@ -106,8 +120,9 @@ class DataLoader(_torch.DataLoader, Generic[T_co]):
                     "[DataLoader] on_error='skip' needs a dataset with indices: an iterable one "
                     "cannot go on after it has raised"
                 )
+            sampler = EndlessSampler()
             if batch_size is not None:
-                BatchSampler((), batch_size, drop_last)
+                batch_sampler = batches_of(sampler, batch_size, drop_last)
         elif batch_sampler is not None:
             _refuse_with(
                 "batch_sampler",
@@ -132,9 +147,9 @@ class DataLoader(_torch.DataLoader, Generic[T_co]):
         self.sampler: Any = sampler
         self.batch_sampler: Any = batch_sampler
         self.num_workers = num_workers
-        self.collate_fn = collate_fn or (
-            default_collate if self._auto_collation else default_convert
-        )
+        if collate_fn is None:
+            collate_fn = default_collate if self._auto_collation else default_convert
+        self.collate_fn = collate_fn
         self.pin_memory = pin_memory
         self.drop_last = drop_last
         self.timeout = timeout
@@ -145,12 +160,15 @@ class DataLoader(_torch.DataLoader, Generic[T_co]):
         self.persistent_workers = persistent_workers
         self.pin_memory_device = pin_memory_device
         self.in_order = in_order
-        self.seed = None if seed is None else operator.index(seed)
         self.on_error = on_error
-        self.device = name_of(checked_device("DataLoader", device))
-        self.skipped: list[SkippedSample] = []
-        self.timings = Timings()
-        self._run = Run(0, None, StandIn(None))
+        run = self._run_of_epochs = Run(
+            None if seed is None else operator.index(seed),
+            name_of(checked_device("DataLoader", device)),
+        )
+        # Frameworks rebuild a loader from these. A subclass may have its own of these names.
+        for name in ("seed", "device"):
+            if not hasattr(type(self), name):
+                vars(self).setdefault(name, getattr(run, name))
         self.__initialized = True
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -160,13 +178,17 @@ class DataLoader(_torch.DataLoader, Generic[T_co]):
             )
         if name == "multiprocessing_context" and isinstance(value, str):
             value = multiprocessing.get_context(value)
+        if name in ("seed", "skipped", "timings") and type(self) is DataLoader:
+            setattr(self._run_of_epochs, name, value)
+            if name != "seed":
+                return
         object.__setattr__(self, name, value)
 
     @property
     def worker_type(self) -> str | None:
         """The kind that was asked for, or else the one that the dataset needs."""
-        asked: str | None = vars(self)["worker_type"]
-        return asked or _Chosen(Staffing(self).worker_type)
+        asked: str | None = vars(self).get("worker_type")
+        return asked or (_Chosen(Staffing(self).worker_type) if has_run(self) else None)
 
     @worker_type.setter
     def worker_type(self, asked: str | None) -> None:
@@ -186,72 +208,36 @@ class DataLoader(_torch.DataLoader, Generic[T_co]):
     def _dataset_kind(self) -> int:
         return int(is_stream(self.dataset))
 
-    @property
-    def _device(self) -> int:
-        return checked_device("DataLoader", self.device)
-
-    def _samplers(self) -> Samplers:
-        return Samplers(self._index_sampler, self.generator)
-
     def __len__(self) -> int:
         if not is_stream(self.dataset):
             return len(self._index_sampler)
         return batch_count(len(self.dataset), self.batch_size or 1, self.drop_last)
 
     def __iter__(self) -> Iterator[Any]:
-        # A Trainer that resumes calls iter() before it has set the sampler's epoch.
-        epoch = self._start_epoch if self._run.resuming_loop else self._start_epoch()
-        return Batches(epoch, self.__len__, self._device)
+        return self._get_iterator()
 
-    def _start_epoch(self) -> Epoch:
-        staffing = Staffing(self)
-        epoch = staffing.start(self._run.next_order(self, staffing), self._run.reading)
-        self.skipped, self.timings = epoch.skipped, epoch.timings
-        shards = [each for each in sources_of(self.dataset) if isinstance(each, TarShards)]
-        self.skipped += dict.fromkeys(skipped for each in shards for skipped in each.skipped)
-        return epoch
+    def _get_iterator(self) -> Iterator[Any]:
+        run = self._run_of_epochs
+        device = checked_device("DataLoader", run.device)
+        start = functools.partial(run.start_epoch, self)
+        # A Trainer that resumes calls iter() before it has set the sampler's epoch.
+        return Batches(start if run.resuming_loop else start(), self.__len__, device)
 
     def state_dict(self) -> dict[str, Any]:
         """Where the latest iterator stands, as plain data. Batches that were prefetched but not yet
         handed over do not count."""
-        return self._run.state(self)
+        return self._run_of_epochs.state(self) if has_run(self) else {}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Make the next iterator go on from a `state_dict`, with any number of workers."""
-        self._run.load(self, state)
+        if has_run(self):
+            self._run_of_epochs.load(self, state)
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {**vars(self), "_run": self._run.detached(), "_pickle_version": _PICKLE_VERSION}
-        state.pop("_persistent", None)
-        if self.batch_size and getattr(self.batch_sampler, "sampler", self) is self.sampler:
-            del state["batch_sampler"]  # It may be torch's.
-        return state
+        return pickled(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
-        version = state.pop("_pickle_version", 1)
-        if version == 1:
-            _migrate_pickle(state)
-        elif version != _PICKLE_VERSION:
-            raise ValidationError(
-                f"[DataLoader] the pickle has version {version!r}; "
-                f"this release reads versions 1 to {_PICKLE_VERSION}"
-            )
-        if "batch_sampler" not in state:
-            sampler, size = state["sampler"], state["batch_size"]
-            state["batch_sampler"] = batches_of(sampler, size, state["drop_last"])
-        vars(self).update(state)
-        self.multiprocessing_context = state["multiprocessing_context"]
-        self.__initialized = True
-
-
-def _migrate_pickle(state: dict[str, Any]) -> None:
-    to_resume = unfinished_from_version_1(state.pop("_to_resume"))
-    state["_run"] = Run(state.pop("_epoch"), to_resume, state.pop("_stand_in"))
-    state["device"] = name_of(state.pop("_device"))
-    if state["worker_type"] == "thread":  # It was the default.
-        state["worker_type"] = None
-    del state["_order"], state["_persistent"]
+        vars(self).update(unpickled(state))
 
 
 def _check_choice(name: str, value: Any, *choices: str) -> None:

@@ -27,7 +27,8 @@ from ._samplers import can_seek, seek
 class Samplers:
     """A loader's sampler and those within it, with what they keep from one epoch to the next."""
 
-    def __init__(self, outermost: Any, generator: Any) -> None:
+    def __init__(self, loader: Any) -> None:
+        outermost, generator = loader._index_sampler, loader.generator
         self._all: list[Any] = []
         while outermost is not None and not any(outermost is seen for seen in self._all):
             self._all.append(outermost)
@@ -61,7 +62,7 @@ class Samplers:
         return {
             "generators": [state_of(generator) for generator in self._generators],
             "epochs": [int(sampler.epoch) for sampler in self._with_epoch],
-            "own": [copy.deepcopy(sampler.state_dict()) for sampler in self._stateful],
+            "own": [_own_state(sampler) for sampler in self._stateful],
         }
 
     def set_state(self, state: State) -> None:
@@ -74,11 +75,21 @@ class Samplers:
             set_state(generator, saved)
         self.set_epochs(state["epochs"])
         for sampler, saved in zip(self._stateful, state["own"], strict=True):
-            sampler.load_state_dict(copy.deepcopy(saved))
+            if saved is not None:
+                sampler.load_state_dict(copy.deepcopy(saved))
 
     def set_epochs(self, epochs: list[int]) -> None:
         for sampler, epoch in zip(self._with_epoch, epochs, strict=True):
             sampler.set_epoch(epoch)
+
+
+def _own_state(sampler: Any) -> Any:
+    """None if it has none to give. torch never asks, so its `state_dict` may want arguments, or
+    an epoch under way. A resumed epoch's checksum then tells whether the state was needed."""
+    try:
+        return copy.deepcopy(sampler.state_dict())
+    except (AttributeError, NotImplementedError, TypeError):
+        return None
 
 
 class Progress(NamedTuple):

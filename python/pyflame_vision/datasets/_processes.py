@@ -154,6 +154,7 @@ def _become_worker(fetcher: Fetcher, start: Start) -> None:
     if initialise is not None:
         with fetcher.draws.keeping_seeds() if keeps_seeds else contextlib.nullcontext():
             initialise(info.id)
+    fetcher.draws.follow_seeding()
 
 
 def _listen(

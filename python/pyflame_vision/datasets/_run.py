@@ -11,12 +11,17 @@ from .._random import current_source
 from . import _lightning
 from ._dataset import is_stream
 from ._draws import outside_the_sample
+from ._epoch import Epoch
 from ._generator_states import StandIn, State, seed_of
 from ._keys import BatchKey
-from ._order import Order
+from ._order import Order, Samplers
+from ._routing import sources_of
+from ._sample_errors import SkippedSample
 from ._samplers import rank_in_group
+from ._shards import TarShards
 from ._staffing import Staffing
 from ._streams import Reading
+from ._timings import Timings
 
 if TYPE_CHECKING:
     from ._loader import DataLoader
@@ -32,14 +37,35 @@ class Run:
     resuming_loop: Any = None
     """Lightning's, from `load` until the next epoch starts."""
 
-    def __init__(self, epochs_begun: int, to_resume: State | None, stand_in: StandIn) -> None:
-        self._epochs_begun, self._to_resume, self._stand_in = epochs_begun, to_resume, stand_in
+    def __init__(
+        self,
+        seed: int | None,
+        device: str,
+        epochs_begun: int = 0,
+        to_resume: State | None = None,
+        stand_in: StandIn | None = None,
+    ) -> None:
+        self.seed, self.device = seed, device
+        self.skipped: list[SkippedSample] = []
+        self.timings = Timings()
+        self._epochs_begun, self._to_resume = epochs_begun, to_resume
+        self._stand_in = stand_in or StandIn(None)
 
     def detached(self) -> "Run":
         """For a copy of the loader."""
-        return Run(self._epochs_begun, self._to_resume, self._stand_in)
+        run = Run(self.seed, self.device, self._epochs_begun, self._to_resume, self._stand_in)
+        run.skipped, run.timings = self.skipped, self.timings
+        return run
 
-    def next_order(self, loader: "DataLoader[Any]", staffing: Staffing) -> Order:
+    def start_epoch(self, loader: "DataLoader[Any]") -> Epoch:
+        staffing = Staffing(loader)
+        epoch = staffing.start(self._resumed_or_fresh(loader, staffing), self.reading)
+        self.skipped, self.timings = epoch.skipped, epoch.timings
+        shards = [each for each in sources_of(loader.dataset) if isinstance(each, TarShards)]
+        self.skipped += dict.fromkeys(skipped for each in shards for skipped in each.skipped)
+        return epoch
+
+    def _resumed_or_fresh(self, loader: "DataLoader[Any]", staffing: Staffing) -> Order:
         loop, self.resuming_loop = self.resuming_loop, None
         if loop is not None:
             self._to_resume = _lightning.rest_of_epoch(loop, self._to_resume)
@@ -53,20 +79,20 @@ class Run:
         return self._next_order(loader, staffing)
 
     def _next_order(self, loader: "DataLoader[Any]", staffing: Staffing) -> Order:
-        samplers, source, rest = loader._samplers(), self._stand_in.source(), self._to_resume
+        samplers, source, rest = Samplers(loader), self._stand_in.source(), self._to_resume
         saved = rest if rest is not None and rest["at_start"] is not None else None
         if saved is not None:
             seed, epoch = saved["seed"], saved["epoch"]
-        elif loader.seed is None:
+        elif self.seed is None:
             seed, epoch = (
                 _core.draw_seed(source if loader.generator is None else loader.generator),
                 0,
             )
         else:
-            seed, epoch = loader.seed % 2**64, self._epochs_begun - (rest is not None)
+            seed, epoch = self.seed % 2**64, self._epochs_begun - (rest is not None)
         key = BatchKey(seed, epoch, *samplers.rank())
         # With a fixed seed the shuffle follows from it too; else it draws as torch's does.
-        source = source if loader.seed is None else key.order_stream()
+        source = source if self.seed is None else key.order_stream()
 
         reading = None
         if is_stream(loader.dataset):
@@ -99,11 +125,11 @@ class Run:
                 "version": _VERSION,
                 "layout": _layout(loader),
                 "origin": _origin(loader),
-                "seed": loader.seed,
+                "seed": self.seed,
                 "epochs_begun": self._epochs_begun,
                 "unfinished": copy.deepcopy(unfinished),
-                "samplers": loader._samplers().state(),
-                "source": self._stand_in.state() if loader.seed is None else None,
+                "samplers": Samplers(loader).state(),
+                "source": self._stand_in.state() if self.seed is None else None,
             }
 
     def load(self, loader: "DataLoader[Any]", state: Any) -> None:
@@ -117,7 +143,7 @@ class Run:
         self.resuming_loop = loop
 
     def _load(self, loader: "DataLoader[Any]", state: State) -> None:
-        samplers, unfinished = loader._samplers(), state["unfinished"]
+        samplers, unfinished = Samplers(loader), state["unfinished"]
         theirs, ours = state["origin"] or _origin(loader), _origin(loader)
         is_foreign = theirs["rank"] != ours["rank"] and samplers.rank()[1] == 1
         for name, here in _layout(loader).items():
@@ -135,8 +161,15 @@ class Run:
         else:
             stand_in = StandIn(state["source"])
             samplers.set_state(state["samplers"])
-            loader.seed, self._stand_in = state["seed"], stand_in
+            if vars(loader).get("seed") is self.seed:  # Else it is a subclass's own.
+                vars(loader)["seed"] = state["seed"]
+            self.seed, self._stand_in = state["seed"], stand_in
         self._epochs_begun, self._to_resume, self.order = state["epochs_begun"], unfinished, None
+
+
+def has_run(loader: Any) -> bool:
+    """False for a subclass that only wraps another loader, and never calls `__init__`."""
+    return "_run_of_epochs" in vars(loader)
 
 
 def _layout(loader: "DataLoader[Any]") -> State:
@@ -146,7 +179,7 @@ def _layout(loader: "DataLoader[Any]") -> State:
         "samples": len(loader.dataset) if sized else None,
         "batch_size": None if loader.batch_size is None else int(loader.batch_size),
         "drop_last": loader.drop_last,
-        "ranks": loader._samplers().rank()[1],
+        "ranks": Samplers(loader).rank()[1],
     }
 
 
@@ -154,7 +187,8 @@ def _origin(loader: "DataLoader[Any]") -> State:
     """Frameworks save one rank's state, and give it to all."""
     rank, ranks = rank_in_group()
     source = current_source() if loader.generator is None else loader.generator
-    seed = seed_of(source) if loader.seed is None else loader.seed
+    fixed = loader._run_of_epochs.seed
+    seed = seed_of(source) if fixed is None else fixed
     return {"rank": rank, "seed": seed if ranks > 1 else None}
 
 

@@ -39,6 +39,13 @@ class Sampler(_torch.Sampler, Generic[T_co]):
         raise NotImplementedError(f"{type(self).__name__} does not define __iter__")
 
 
+class EndlessSampler(Sampler[None]):
+    """What a loader of an iterable dataset has for a sampler, as under torch."""
+
+    def __iter__(self) -> Iterator[None]:
+        return itertools.repeat(None)
+
+
 class _Seekable(Sampler[int]):
     def __iter__(self) -> Iterator[int]:
         return self._from(0)
@@ -230,19 +237,19 @@ def batches_of(sampler: Iterable[Any], size: int, drop_last: bool) -> Iterable[l
     return theirs
 
 
-def _batches_plainly(sampler: Any) -> bool:
+def batches_plainly(sampler: Any) -> bool:
     theirs = _torch.module and _torch.module.utils.data.BatchSampler
     return type(sampler) in (BatchSampler, theirs)
 
 
 def can_seek(sampler: Any) -> bool:
-    inner = sampler.sampler if _batches_plainly(sampler) else sampler
+    inner = sampler.sampler if batches_plainly(sampler) else sampler
     return getattr(type(inner), "__iter__", None) is _Seekable.__iter__
 
 
 def seek(sampler: Any, items: int) -> tuple[Iterator[Any], int]:
     """What a sampler gives after its first `items`, and the number of indices in those."""
-    if not _batches_plainly(sampler):
+    if not batches_plainly(sampler):
         return sampler._from(items), items
     start = items * sampler.batch_size
     return in_batches(sampler.sampler._from(start), sampler.batch_size, sampler.drop_last), start

@@ -6,10 +6,10 @@ import multiprocessing
 import weakref
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
 from .. import _core, _worker_info
-from .._devices import CPU
+from .._devices import CPU, checked_device
 from .._worker_info import WorkerInfo
 from . import _datapipes, _lightning, _our_code
 from ._dataset import is_stream
@@ -18,7 +18,7 @@ from ._epoch import Epoch, PrefetchingEpoch
 from ._fetch import Begun, Fetcher, Loaded, Task, is_our_collate
 from ._generator_states import State, globals_kept
 from ._keys import BatchKey
-from ._order import Order
+from ._order import Order, Samplers
 from ._routing import datasets_within
 from ._samplers import rank_in_group
 from ._streams import Reading, StreamFetcher
@@ -30,18 +30,20 @@ if TYPE_CHECKING:
 WORKER_TYPES = ("thread", "process")
 
 
-class Persistent(NamedTuple):
-    workers: Workers
-    number: int
-    first_seed: int
+class Persistent:
+    """Workers that live as long as their loader, or an epoch, holds this."""
+
+    def __init__(self, workers: Workers, number: int, first_seed: int) -> None:
+        self.workers, self.number, self.first_seed = workers, number, first_seed
+        self._shutdown_workers = weakref.finalize(self, workers.close)  # torch's name.
 
 
 class Staffing:
     """For one epoch."""
 
     def __init__(self, loader: "DataLoader[Any]") -> None:
-        self._loader = loader
-        rank = loader._samplers().rank()[0]
+        self._loader, self._seed = loader, loader._run_of_epochs.seed
+        rank = Samplers(loader).rank()[0]
         self._asked = _type_asked_for(loader)
         self._is_stream = is_stream(loader.dataset)
         self._is_native = (
@@ -53,7 +55,7 @@ class Staffing:
             not self._is_stream and _lightning.rank_that_it_seeds(loader.worker_init_fn) == rank
         )
         self._initialises = loader.worker_init_fn is not None and not self._only_seeds
-        self._seeds_each_sample = loader.seed is not None or self._asked == "process"
+        self._seeds_each_sample = self._seed is not None or self._asked == "process"
         self.worker_type: Literal["thread", "process"] = self._asked or (
             "thread" if self._suits_threads() else "process"
         )
@@ -73,13 +75,14 @@ class Staffing:
         return not leaves_work or on_main_thread()
 
     def _first_seed(self, key: BatchKey) -> int:
-        if self._loader.seed is None:
+        if self._seed is None:
             return key.seed  # As under torch.
         return _core.draw_seed(key.order_stream()) // 2 + key.position * self.count
 
     def _kept(self) -> Persistent | None:
-        kept = self._loader._persistent
-        return kept if kept and kept.number == self.count and kept.workers.is_sound() else None
+        kept = self._loader._iterator
+        fits = isinstance(kept, Persistent) and kept.number == self.count
+        return kept if fits and kept.workers.is_sound() else None
 
     def reading(self, key: BatchKey) -> Reading:
         seed, kept = self._first_seed(key), self._kept()
@@ -89,7 +92,7 @@ class Staffing:
 
     def start(self, order: Order, reading: Reading | None) -> Epoch:
         loader = self._loader
-        shares_epoch = max(order.key.step, rank_in_group()[1]) > 1 and loader._samplers().pads()
+        shares_epoch = max(order.key.step, rank_in_group()[1]) > 1 and Samplers(loader).pads()
         keeps_count = loader.on_error == "skip" and shares_epoch
         first_seed = self._first_seed(order.key)
         if reading is not None:
@@ -111,7 +114,9 @@ class Staffing:
             count=self.count,
             prefetch_factor=loader.prefetch_factor or 2,
             timeout=loader.timeout,
-            persistent=loader._persistent is not None and loader._persistent.workers is workers,
+            owner=loader._iterator
+            if getattr(loader._iterator, "workers", None) is workers
+            else None,
             keeps_count=keeps_count,
         )
 
@@ -123,7 +128,8 @@ class Staffing:
         if self._is_stream:
             size, drop_last = loader.batch_size or 1, loader.drop_last
             return StreamFetcher(*shared, stop=stop, batch_size=size, drop_last=drop_last)
-        device = CPU if place is Place.OWN_PROCESS else loader._device
+        named = loader._run_of_epochs.device
+        device = CPU if place is Place.OWN_PROCESS else checked_device("DataLoader", named)
         return Fetcher(*shared, loader.on_error == "skip", stop, device, self._has_own_generator)
 
     def _loading_here(self, globals_at_start: State | None) -> Callable[[Task], Loaded]:
@@ -151,10 +157,7 @@ class Staffing:
         started = start_processes(loader.multiprocessing_context, fetcher, starts)
         workers = Workers(started, loader.pin_memory, take_turns=True)
         if loader.persistent_workers:
-            if loader._persistent is not None:
-                loader._persistent.workers.close()
-            loader._persistent = Persistent(workers, count, first_seed)
-            weakref.finalize(loader, workers.close)
+            loader._iterator = Persistent(workers, count, first_seed)
         return workers
 
     def _threads(self, first_seed: int) -> tuple[Workers, Callable[[Begun], Loaded]]:
@@ -165,7 +168,7 @@ class Staffing:
         workers = []
         for number in range(self.count):
             own = copy.copy(dataset) if self._is_stream and self.count > 1 else dataset
-            info = WorkerInfo(number, self.count, first_seed + number, own)
+            info = WorkerInfo(number, self.count, first_seed + number, own, worker_method="thread")
             fetcher = self._fetcher(own, Place.AMONG_THREADS, Seeding.NEVER)
             workers.append(ThreadWorker(fetcher, info, initialise, run_all))
 

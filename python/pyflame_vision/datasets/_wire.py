@@ -6,6 +6,8 @@ import socket
 import struct
 from typing import Any
 
+import numpy as np
+
 from .. import _core, _torch
 from .._sharing import share_torch
 from .._tensor import Tensor
@@ -19,6 +21,8 @@ def _as_torch(tensor: Tensor) -> Any:
 
 class _Pickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
+        if type(value) is np.ndarray and not value.flags.writeable:
+            return value.copy("K").__reduce_ex__(5)  # From torch's workers it comes writable.
         torch = _torch.module
         if torch is None or type(value) is not torch.Tensor or value.layout is not torch.strided:
             return NotImplemented
