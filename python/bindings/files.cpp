@@ -3,6 +3,7 @@
 #include "casters.h"
 #include "gil.h"
 #include "inputs.h"
+#include "pyflame_vision/core/durable.h"
 #include "pyflame_vision/core/error.h"
 #include "pyflame_vision/data/folder.h"
 #include "pyflame_vision/data/shards.h"
@@ -45,7 +46,7 @@ void bind_folders(nb::module_& module) {
   const auto without_gil = nb::call_guard<ReleaseGil>();
   module.def("image_extensions", data::image_extensions);
   module.def(
-      "list_classes", [](const Path& root) { return as_paths(data::list_classes(root.bytes)); },
+      "list_folders", [](const Path& root) { return as_paths(data::list_folders(root.bytes)); },
       without_gil);
   module.def(
       "list_files",
@@ -53,6 +54,16 @@ void bind_folders(nb::module_& module) {
         return as_paths(data::list_files(folder.bytes, extensions ? &*extensions : nullptr));
       },
       nb::arg("folder"), nb::arg("extensions").none(), without_gil);
+  module.def("is_litter", [](const Path& name) { return data::is_litter(name.bytes); });
+  module.def(
+      "sync_files",
+      [](const std::vector<Path>& paths) {
+        std::vector<std::string> names;
+        names.reserve(paths.size());
+        for (const Path& path : paths) names.push_back(path.bytes);
+        sync_files(names);
+      },
+      without_gil);
   module.def("file_inputs", [](const std::vector<Path>& paths) {
     Inputs inputs;
     for (const Path& path : paths) inputs.all.emplace_back(path.bytes);
@@ -65,6 +76,7 @@ void bind_shards(nb::module_& module) {
       .def("__len__", [](const Shard& self) { return self.samples.size(); })
       .def("name",
            [](const Shard& self, size_t index) { return Path{self.samples.at(index).name}; })
+      .def("left_out", [](const Shard& self) { return as_paths(self.left_out); })
       .def("__getstate__", state_of)
       .def("__setstate__", restore);
   module.def(

@@ -3,10 +3,20 @@
 from . import _core
 
 
+def printable(text: str) -> str:
+    """A file's name may hold line breaks, a terminal's escapes, or bytes that are not text."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
 class ValidationError(ValueError):
-    """A bad value, shape or size."""
+    """A bad value, shape or size. Its text is one printable line, whatever names it quotes."""
 
     __module__ = "pyflame_vision"
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class DecodeError(ValidationError, RuntimeError, OSError):

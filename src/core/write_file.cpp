@@ -9,13 +9,27 @@
 #include <optional>
 #include <random>
 
+#include "pyflame_vision/core/durable.h"
 #include "pyflame_vision/core/limits.h"
 
 namespace pyflame_vision {
 namespace {
 
+struct Content {
+  const Tensor& bytes;
+  bool durable;
+};
+
 // These return the error number, or 0.
-int write_all(int file, const Tensor& bytes) {
+int flush(int file) {
+  // EINVAL comes from what has no disk behind it, and from folders on some network file systems.
+  return fsync(file) == 0 || errno == EINVAL ? 0 : errno;
+}
+
+int flush_file_system(int file) { return syncfs(file) == 0 ? 0 : errno; }
+
+int write_all(int file, const Content& content) {
+  const Tensor& bytes = content.bytes;
   int error = 0;
   for (int64_t done = 0; error == 0 && done < bytes.numel();) {
     const ssize_t count = write(file, bytes.bytes() + done, bytes.numel() - done);
@@ -24,15 +38,22 @@ int write_all(int file, const Tensor& bytes) {
     else if (count == 0 || errno != EINTR)
       error = count == 0 ? EIO : errno;
   }
-  return error;
+  return error == 0 && content.durable ? flush(file) : error;
 }
 
 // A network file system may report a full disk only on closing.
 int close_after(int file, int error) { return close(file) != 0 && error == 0 ? errno : error; }
 
-int write_through(const std::string& path, const Tensor& bytes) {
+int flush_path(const std::filesystem::path& path, int (*how)(int) = flush) {
+  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  // A folder that we may write to but not read cannot be flushed.
+  if (file < 0) return errno == EACCES ? 0 : errno;
+  return close_after(file, how(file));
+}
+
+int write_through(const std::string& path, const Content& content) {
   const int file = open(path.c_str(), O_WRONLY | O_CLOEXEC);
-  return file < 0 ? errno : close_after(file, write_all(file, bytes));
+  return file < 0 ? errno : close_after(file, write_all(file, content));
 }
 
 // The last link may point to a file that does not exist yet.
@@ -49,13 +70,13 @@ std::filesystem::path behind_links(std::filesystem::path path) {
 
 // The file gets its name only once it is whole, so a process that is killed leaves nothing behind.
 // Gives nothing where the system cannot do that.
-std::optional<int> write_unnamed(const std::filesystem::path& draft, const Tensor& bytes,
+std::optional<int> write_unnamed(const std::filesystem::path& draft, const Content& content,
                                  mode_t permissions) {
 #ifdef O_TMPFILE
   const std::filesystem::path folder = draft.parent_path() / ".";
   const int file = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, permissions);
   if (file < 0) return std::nullopt;
-  const int error = write_all(file, bytes);
+  const int error = write_all(file, content);
   const std::string handle = concat("/proc/self/fd/", file);
   if (error != 0 ||
       linkat(AT_FDCWD, handle.c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW) == 0)
@@ -65,15 +86,15 @@ std::optional<int> write_unnamed(const std::filesystem::path& draft, const Tenso
   return std::nullopt;
 }
 
-int write_new(const std::filesystem::path& draft, const Tensor& bytes, mode_t permissions) {
-  if (const std::optional<int> error = write_unnamed(draft, bytes, permissions)) return *error;
+int write_new(const std::filesystem::path& draft, const Content& content, mode_t permissions) {
+  if (const std::optional<int> error = write_unnamed(draft, content, permissions)) return *error;
   const int file = open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions);
-  return file < 0 ? errno : close_after(file, write_all(file, bytes));
+  return file < 0 ? errno : close_after(file, write_all(file, content));
 }
 
 // The draft lies beside the target, since only a rename within one file system is atomic. Its dot
 // hides it from a dataset that scans the folder meanwhile.
-int write_and_rename(const std::filesystem::path& target, const Tensor& bytes,
+int write_and_rename(const std::filesystem::path& target, const Content& content,
                      const struct stat* replaced) {
   if (replaced != nullptr && faccessat(AT_FDCWD, target.c_str(), W_OK, AT_EACCESS) != 0)
     return errno;
@@ -81,32 +102,51 @@ int write_and_rename(const std::filesystem::path& target, const Tensor& bytes,
   const std::filesystem::path draft =
       target.parent_path() / concat('.', std::hex, random(), random(), ".part");
   const mode_t permissions = replaced != nullptr ? replaced->st_mode & 0777 : 0666;
-  int error = write_new(draft, bytes, permissions);
+  int error = write_new(draft, content, permissions);
   // The umask is for new files only.
   if (error == 0 && replaced != nullptr) chmod(draft.c_str(), permissions);
   if (error == 0 && rename(draft.c_str(), target.c_str()) != 0) error = errno;
   if (error != 0) unlink(draft.c_str());
-  return error;
+  return error == 0 && content.durable ? flush_path(target.parent_path() / ".") : error;
 }
 
-}  // namespace
-
-void write_file(const std::string& path, const Tensor& bytes) {
+void write_checked(const std::string& path, const Content& content) {
+  const Tensor& bytes = content.bytes;
   if (bytes.dtype() != DType::uint8 || bytes.ndim() != 1)
     fail<TypeError>("write_file", "the data for ", path, " must be a 1-D uint8 tensor, got ",
                     bytes.shape(), ' ', bytes.dtype());
   limits().max_path_length.check("write_file", "the length of the path", std::ssize(path));
   if (path.find('\0') != std::string::npos)
     fail("write_file", "the path '", path.c_str(), "...' holds a null byte");
-  if (!bytes.is_contiguous()) return write_file(path, bytes.clone());
+  if (!bytes.is_contiguous()) return write_checked(path, {bytes.clone(), content.durable});
 
   struct stat status {};
   const bool exists = stat(path.c_str(), &status) == 0;
   if (!exists && errno != ENOENT) throw FileError(errno, path);
   const int error = exists && !S_ISREG(status.st_mode)
-                        ? write_through(path, bytes)
-                        : write_and_rename(behind_links(path), bytes, exists ? &status : nullptr);
+                        ? write_through(path, content)
+                        : write_and_rename(behind_links(path), content, exists ? &status : nullptr);
   if (error != 0) throw FileError(error, path);
+}
+
+}  // namespace
+
+void write_file(const std::string& path, const Tensor& bytes) {
+  write_checked(path, {.bytes = bytes, .durable = false});
+}
+
+void write_file_durably(const std::string& path, const Tensor& bytes) {
+  write_checked(path, {.bytes = bytes, .durable = true});
+}
+
+void sync_files(const std::vector<std::string>& paths) {
+  constexpr size_t kMostOneByOne = 16;
+  const bool at_once = paths.size() > kMostOneByOne;
+  for (const std::string& path : paths) {
+    if (const int error = flush_path(path, at_once ? flush_file_system : flush); error != 0)
+      throw FileError(error, path);
+    if (at_once) break;
+  }
 }
 
 }  // namespace pyflame_vision

@@ -54,7 +54,7 @@ class BatchBuilder {
       const Stopwatch stopwatch(whole);
       work();
     } catch (const Error& error) {
-      const std::string text = error.what(), name = name_of(items_[index].input);
+      const std::string text = error.what(), name = printable(name_of(items_[index].input));
       slot.failure.emplace(text.find(name) != std::string::npos ? text : name + ": " + text, index,
                            std::current_exception());
       if (!options_.skip_errors || !is_fault_of_sample(error)) throw *slot.failure;

@@ -1,10 +1,14 @@
 #include "pyflame_vision/data/folder.h"
 
 #include <dirent.h>
+#include <fnmatch.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cerrno>
 #include <filesystem>
 #include <memory>
@@ -18,6 +22,33 @@ using Names = std::vector<std::string>;
 
 std::string join_path(const std::string& folder, const std::string& name) {
   return folder.empty() || folder.back() == '/' ? folder + name : folder + '/' + name;
+}
+
+/// As Python decodes a name: a byte that is not UTF-8 becomes a code from U+DC80 on.
+std::u32string code_points(std::string_view name) {
+  constexpr std::array<char32_t, 5> kLeastOfLength{0, 0, 0x80, 0x800, 0x10000};
+  std::u32string codes;
+  while (!name.empty()) {
+    const auto lead = static_cast<uint8_t>(name[0]);
+    const auto length = static_cast<size_t>(std::countl_one(lead));
+    char32_t code = lead & (0x7FU >> length);
+    bool valid = length >= 2 && length <= 4 && length <= name.size();
+    for (size_t i = 1; valid && i < length; ++i) {
+      valid = (name[i] & 0xC0) == 0x80;
+      code = code << 6 | (name[i] & 0x3F);
+    }
+    valid = valid && code >= kLeastOfLength[length] && code <= 0x10FFFF && code >> 11 != 0x1B;
+    const char32_t alone = lead < 0x80 ? lead : 0xDC00 + lead;
+    codes.push_back(valid ? code : alone);
+    name.remove_prefix(valid ? length : 1);
+  }
+  return codes;
+}
+
+/// Python's order, and so torchvision's.
+bool sorts_before(const std::string& a, const std::string& b) {
+  const auto at = std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first - a.begin();
+  return ((a[at] | b[at]) & 0x80) == 0 ? a[at] < b[at] : code_points(a) < code_points(b);
 }
 
 struct Listing {
@@ -36,17 +67,20 @@ Listing list_directory(const std::string& path) {
     const dirent* entry = readdir(directory.get());
     if (entry == nullptr && errno != 0) throw FileError(errno, path);
     if (entry == nullptr) break;
-    if (entry->d_name[0] == '.') continue;
+    const std::string_view name = entry->d_name;
+    if (name == "." || name == "..") continue;
     bool is_folder = entry->d_type == DT_DIR;
     if (entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN) {
       struct stat status {};
       is_folder = fstatat(dirfd(directory.get()), entry->d_name, &status, 0) == 0 &&
                   S_ISDIR(status.st_mode);
     }
-    (is_folder ? listing.folders : listing.files).emplace_back(entry->d_name);
+    const bool is_private = is_folder && name[0] == '.' &&
+                            faccessat(dirfd(directory.get()), entry->d_name, R_OK | X_OK, 0) != 0;
+    if (!is_private) (is_folder ? listing.folders : listing.files).emplace_back(name);
   }
-  std::sort(listing.folders.begin(), listing.folders.end());
-  std::sort(listing.files.begin(), listing.files.end());
+  std::sort(listing.folders.begin(), listing.folders.end(), sorts_before);
+  std::sort(listing.files.begin(), listing.files.end(), sorts_before);
   return listing;
 }
 
@@ -67,7 +101,8 @@ class Walker {
       ancestors_.push_back(identity_of(above));
     }
     walk(start, 0);
-    std::sort(found.begin(), found.end());
+    std::sort(found.begin(), found.end(),
+              [](const auto& a, const auto& b) { return sorts_before(a.first, b.first); });
   }
 
   /// Each folder's path and its files.
@@ -87,6 +122,8 @@ class Walker {
       return;
     limits().max_directory_depth.check("ImageFolder", "the depth of " + path, depth);
     Listing listing = list_directory(path);
+    std::erase_if(listing.folders, is_litter);
+    std::erase_if(listing.files, is_litter);
     found.emplace_back(path, std::move(listing.files));
     ancestors_.push_back(identity);
     for (const std::string& name : listing.folders) walk(join_path(path, name), depth + 1);
@@ -98,13 +135,39 @@ class Walker {
 
 }  // namespace
 
+bool is_litter(std::string_view name) {
+  if (!name.starts_with('.')) return false;
+  static const Names patterns{
+      // File managers, photo viewers and file servers.
+      "._*", ".DS_Store", ".AppleDouble", ".Spotlight-V100", ".fseventsd", ".TemporaryItems",
+      ".Trash", ".Trashes", ".Trash-*", ".trashed-*", ".thumbnails", ".@__thumb", ".snapshot",
+      ".snapshots", ".zfs", ".stversions",
+      // Programmers' tools.
+      ".ipynb_checkpoints", ".git", ".hg", ".svn", ".dvc", ".cache", ".venv", ".idea", ".vscode",
+      // Our own drafts.
+      ".unfinished", ".*.partial-*"};
+  const std::string text(name);
+  return std::any_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) {
+    return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+  });
+}
+
 const Names& image_extensions() {
   static const Names extensions{".jpg", ".jpeg", ".png",  ".ppm", ".bmp",
                                 ".pgm", ".tif",  ".tiff", ".webp"};
   return extensions;
 }
 
-Names list_classes(const std::string& root) { return list_directory(root).folders; }
+Names list_folders(const std::string& root) { return list_directory(root).folders; }
+
+Names list_classes(const std::string& root) {
+  Names names = list_folders(root);
+  std::erase_if(names, [&](const std::string& name) {
+    return name[0] == '.' &&
+           (is_litter(name) || list_files(join_path(root, name), &image_extensions()).empty());
+  });
+  return names;
+}
 
 Names list_files(const std::string& folder, const Names* extensions) {
   Names paths;

@@ -8,6 +8,7 @@
 #include "core/descriptor.h"
 #include "data/tar.h"
 #include "pyflame_vision/core/limits.h"
+#include "pyflame_vision/data/folder.h"
 
 namespace pyflame_vision::data {
 namespace {
@@ -15,11 +16,16 @@ namespace {
 bool is_hidden(std::string_view name) {
   for (size_t start = 0; start < name.size();) {
     const std::string_view part = name.substr(start, name.find('/', start) - start);
-    if (part.starts_with('.') && part != "." && part != "..") return true;
+    if (is_litter(part)) return true;
     if (start == 0 && part.starts_with("__") && part.ends_with("__")) return true;  // Metadata.
     start += part.size() + 1;
   }
   return false;
+}
+
+/// The dot before a name's extension, or npos.
+size_t end_of_key(const std::string& name) {
+  return name.find('.', name.find_first_not_of('.', name.rfind('/') + 1));
 }
 
 bool ends_in(const std::string& name, const std::string& extension) {
@@ -49,20 +55,17 @@ Shard index_shard(const std::string& path, const std::vector<std::string>& image
 
   std::vector<Gathered> gathered;
   std::unordered_map<std::string, size_t> by_key;
-  // Such as "a.depth.png": a sample's second image, or a name that was not meant to split there.
-  std::vector<std::pair<std::string, std::string>> other_images;
+  std::vector<std::string> others;
   list_tar({path, stamp.size, read}, [&](const TarMember& member) {
-    const size_t dot = member.name.find('.', member.name.rfind('/') + 1);
-    if (dot == std::string::npos || is_hidden(member.name)) return;
+    if (is_hidden(member.name)) return;
+    const size_t dot = end_of_key(member.name);
     const auto has = [&](const std::string& extension) {
-      return strcasecmp(&member.name[dot + 1], extension.c_str()) == 0;
+      return dot != std::string::npos && strcasecmp(&member.name[dot + 1], extension.c_str()) == 0;
     };
     const auto image = std::find_if(image_extensions.begin(), image_extensions.end(), has);
     const bool is_target = target_extension && has(*target_extension);
     if (image == image_extensions.end() && !is_target) {
-      if (std::any_of(image_extensions.begin(), image_extensions.end(),
-                      [&](const std::string& ending) { return ends_in(member.name, ending); }))
-        other_images.emplace_back(member.name.substr(0, dot), member.name);
+      others.push_back(member.name);
       return;
     }
     if (member.is_special)
@@ -86,12 +89,19 @@ Shard index_shard(const std::string& path, const std::vector<std::string>& image
       limits().max_dataset_size.check("TarShards", "the number of samples", place->second + 1);
   });
 
-  for (const auto& [key, name] : other_images)
-    if (!by_key.contains(key))
+  Shard shard{path, stamp.version(), {}};
+  for (const std::string& name : others) {
+    const std::string key = name.substr(0, end_of_key(name));
+    if (by_key.contains(key)) continue;
+    // Such as "a.v2.png", which was not meant to split at its first dot.
+    if (key != name &&
+        std::any_of(image_extensions.begin(), image_extensions.end(),
+                    [&](const std::string& ending) { return ends_in(name, ending); }))
       refuse(name, " belongs to no sample, since a key ends at the first dot; rename it, or give ",
              name.substr(key.size() + 1), " as the image's extension");
+    shard.left_out.push_back(name);
+  }
 
-  Shard shard{path, stamp.version(), {}};
   shard.samples.reserve(gathered.size());
   for (Gathered& found : gathered) {
     if (found.image_rank == SIZE_MAX) refuse("the sample ", found.key, " has no image");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <optional>
 #include <string_view>
@@ -94,11 +95,30 @@ struct TarOverrides {
   }
 };
 
+/// Whether the zeros from `end_mark` on are what a writer adds: two blocks, and then as many as
+/// fill its last record. More are the unwritten rest of a file whose size was set beforehand.
+bool is_padding(const TarSource& source, int64_t end_mark, int64_t end_of_data) {
+  constexpr int64_t kUsualRecord = 20 * kBlock, kLargestRecord = 4 << 20;
+  const int64_t filling = source.size - end_mark - 2 * kBlock;
+  if (filling <= 0 || (filling < kUsualRecord && source.size % kUsualRecord == 0)) return true;
+  const auto record = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(filling) + 1));
+  const bool fills_a_record =
+      filling < kUsualRecord || (record <= kLargestRecord && source.size % record == 0);
+  if (!fills_a_record || end_of_data == 0) return false;
+  // `tar -b` makes other records. A cut file may have their size by chance, but then its zeros
+  // nearly always start within a member.
+  std::array<std::byte, 1> last{};
+  source.read(end_of_data - 1, last);
+  return last[0] != std::byte{0};
+}
+
 }  // namespace
 
 void list_tar(const TarSource& source, const std::function<void(const TarMember&)>& visit) {
   const auto refuse = [&](const auto&... cause) { fail("TarShards", source.name, ": ", cause...); };
   TarOverrides overrides;
+  int64_t end_of_data = 0;
+  bool awaits_member = false;
   for (int64_t at = 0;;) {
     TarHeader header;
     const int64_t present = std::clamp<int64_t>(source.size - at, 0, kBlock);
@@ -110,11 +130,15 @@ void list_tar(const TarSource& source, const std::function<void(const TarMember&
                                        : "it is not a tar file");
     if (present < kBlock) refuse("it is cut short at byte ", source.size, ", before its end mark");
     if (header.is_end()) {
+      const int64_t end_mark = at;
       // Zeros with more behind them are a hole in a download, or archives joined end to end.
       for (at += kBlock; at + kBlock <= source.size; at += kBlock) {
         source.read(at, std::as_writable_bytes(std::span(header.bytes)));
         if (!header.is_end()) refuse("there is data at byte ", at, ", after its end mark");
       }
+      if (awaits_member || !is_padding(source, end_mark, end_of_data))
+        refuse("it is cut short: from byte ", end_mark, " of ", source.size,
+               " it holds only zeros, as an unfinished download does");
       return;
     }
     if (!valid || !header.size()) refuse("the header at byte ", at, " is damaged");
@@ -145,6 +169,8 @@ void list_tar(const TarSource& source, const std::function<void(const TarMember&
       if (type != '5' && !member.name.ends_with('/')) visit(member);
       overrides = {};
     }
+    awaits_member = extends && type != 'g';
+    if (size > 0) end_of_data = at + size;
     at += (size + kBlock - 1) / kBlock * kBlock;
   }
 }

@@ -24,7 +24,8 @@ struct TarSource {
 };
 
 /// Visits all members but folders, in order, reading only the headers. It knows the v7, ustar, GNU
-/// and pax forms, and refuses an archive that is damaged, cut short or compressed.
+/// and pax forms, and refuses an archive that is damaged, cut short or compressed. More zeros at
+/// the end than a writer pads with are a cut.
 void list_tar(const TarSource& source, const std::function<void(const TarMember&)>& visit);
 
 }  // namespace pyflame_vision::data

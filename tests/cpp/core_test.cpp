@@ -16,6 +16,14 @@ int64_t parallel_sum(int64_t count) {
   return sum;
 }
 
+TEST(Errors, NamesStayText) {
+  const std::string name = "é猫\n\x1b\x7f\xc2\x9b", shown = R"(é猫\n\x1b\x7f\x9b)";
+  EXPECT_EQ(DecodeError(name).what(), shown);
+  EXPECT_EQ(TypeError(name).what(), shown);
+  EXPECT_TRUE(std::string(FileError(ENOENT, name).what()).starts_with(shown));
+  EXPECT_EQ(FileError(ENOENT, name).path, name);
+}
+
 TEST(Threads, TheErrorOfTheLowestIndexIsRethrown) {
   try {
     parallel_for(100, [](int64_t i) {

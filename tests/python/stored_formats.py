@@ -118,6 +118,10 @@ def _write_wafer_program(path, scratch):
     shutil.make_archive(path.with_suffix(""), "zip", scratch / "program")
 
 
+def _write_preprocessed(path, source):
+    main(["preprocess", str(source), str(path), *PREPROCESS_OPTIONS])
+
+
 _WRITERS = {
     "transforms_v1.pickle": lambda path, _: path.write_bytes(pickle.dumps(transforms(), 4)),
     "tensors_v1.pickle": lambda path, _: path.write_bytes(pickle.dumps(tensors(), 4)),
@@ -134,9 +138,8 @@ _WRITERS = {
     "weights.safetensors": lambda path, _: models.save_weights(weights(), path),
     "decoded_cache_v1": _write_cache,
     "wafer_program_v1.zip": _write_wafer_program,
-    "preprocess_v1": lambda path, source: main(
-        ["preprocess", str(source), str(path), *PREPROCESS_OPTIONS]
-    ),
+    "preprocess_v1": _write_preprocessed,
+    "preprocess_v2": _write_preprocessed,
 }
 
 if __name__ == "__main__":

@@ -117,7 +117,7 @@ def test_python_code_that_draws_resumes_to_the_same_output(cli, source):
     [
         (("--pipeline", "RandomResizedCrop(13), PILToTensor()"), "another pipeline"),
         (("--seed", 1), "another --seed"),
-        (("--shard-size", 9, "--upright"), "another --shard-size and --upright"),
+        (("--shard-size", 9, "--no-upright"), "another --shard-size and --upright"),
         (("--format", "webp"), "another --format and --quality"),
     ],
 )
@@ -187,7 +187,9 @@ def test_a_bad_file_stops_it_or_is_skipped(cli, source):
     ("options", "cause"),
     [
         (("--pipeline", "Resize(9)"), "a shard holds images of one shape, but astronaut/0RGB.jpg"),
-        (("--pipeline", "RandomCrop(999)", "--skip-bad"), "while transforming"),
+        (("--pipeline", "RandomCrop(999)"), "while transforming"),
+        (("--pipeline", "RandomCrop(999)", "--skip-bad"), "every image failed"),
+        (("--pipeline", "Resize(9)", "--skip-bad"), "a shard holds images of one shape"),
         (("--pipeline", "imagenet-eval", "--format", "jpeg"), "the pipeline gives float32"),
         (("--quality", 50), "--quality is from 1 to 100, and for --format jpeg or webp"),
         (("--size", 9, "--pipeline", "Resize(9)"), "not allowed with"),
@@ -210,7 +212,7 @@ def test_it_touches_no_file_that_it_did_not_write(cli, source):
     good = Path("out/manifest.json").read_text()
     for text, cause in [
         (good.replace("images-00000.npy", "../thesis.tex"), "could lead outside"),
-        (good.replace('"version": 1', '"version": 2', 1), "it is version 2"),
+        (good.replace('"version": 2', '"version": 3', 1), "it is version 3"),
         (good[:100], "is not a manifest"),
         ("[]", "is not a manifest"),
     ]:

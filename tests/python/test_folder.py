@@ -31,11 +31,12 @@ def test_samples_are_torchvisions(image_folder):
         assert label == want_label
 
 
-def test_dot_names_and_cycles_are_skipped(tmp_path):
+def test_litter_and_cycles_are_skipped(tmp_path):
     make_tree(tmp_path, ".ipynb_checkpoints/x.jpg", "a/x.jpg", "a/._x.jpg", "b/c/x.jpg")
     (tmp_path / "a" / "root").symlink_to(tmp_path)
     (tmp_path / "b" / "c" / "up").symlink_to(tmp_path / "b")
-    assert ImageFolder(tmp_path).targets == [0, 1]
+    with pytest.warns(UserWarning, match="ipynb_checkpoints"):
+        assert ImageFolder(tmp_path).targets == [0, 1]
 
 
 def test_empty_and_missing_folders(tmp_path):

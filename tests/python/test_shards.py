@@ -5,6 +5,7 @@ import errno
 import gzip
 import io
 import pickle
+import subprocess
 import tarfile
 from pathlib import Path
 
@@ -118,6 +119,8 @@ GOOD = tar_of([("a.png", PNG), ("a.cls", b"1")])
         (GOOD[:2048], "cut short at byte 2048"),
         (GOOD[:1024] + b"?" + GOOD[1025:], "header at byte 1024 is damaged"),
         (GOOD + GOOD, "after its end mark"),
+        (bytes(1 << 16), "cut short: from byte 0 "),
+        (tar_of([("é.png", PNG)])[:1024].ljust(10240, b"\0"), "only zeros"),
         (tar_of([("a.png", PNG)]), r"a has no \.cls"),
         (tar_of([("a.cls", b"1")]), "a has no image"),
         (tar_of([("a.png", PNG), ("a.png", PNG)]), r"a\.png is there twice"),
@@ -137,6 +140,38 @@ def test_bad_shards_are_refused_by_name(tmp_path, data, cause):
         dataset = TarShards([bad, good], on_error="skip")
     assert (len(dataset), dataset.shards) == (1, [str(good)])
     assert [each[:2] for each in dataset.skipped] == [(None, str(bad))]
+
+
+@pytest.mark.parametrize("format", [tarfile.USTAR_FORMAT, tarfile.PAX_FORMAT])
+def test_a_tail_of_zeros_is_a_cut(tmp_path, format):
+    whole = tar_of([(f"{index}.png", b"x" * 700) for index in range(52)], format)
+    assert len(whole) == 5 << 14  # Which is also a whole number of records of 32 blocks.
+    for cut in range(0, len(whole) - 13_000, 509):
+        path = written(tmp_path, whole[:cut].ljust(len(whole), b"\0"))
+        if cut % 1536 > 1212 and len(whole) - cut < 1 << 14:
+            continue  # Between members, that is byte for byte a sound archive of such records.
+        with pytest.raises(ValidationError, match=r"cut short|damaged|not a tar"):
+            TarShards(path, target=None)
+
+
+@pytest.mark.parametrize("blocks", [1, 2, 10, 20, 64, 128, 2048])
+def test_the_padding_of_tar_is_no_cut(tmp_path, blocks):
+    for count in range(1, 22):
+        written(tmp_path, PNG, f"{count}.png")
+        names = [path.name for path in tmp_path.glob("*.png")]
+        subprocess.run(["tar", "-b", str(blocks), "-cf", "s.tar", *names], cwd=tmp_path, check=True)
+        assert len(TarShards(tmp_path / "s.tar", target=None)) == count
+
+
+def test_every_image_is_taken_or_named(tmp_path):
+    gif, jpeg = (encoded(picture(4, 4), format) for format in ("GIF", "JPEG"))
+    members = [("a.gif", gif), ("b.jfif", jpeg), (".22/c.png", PNG), ("d/.e.png", PNG)]
+    members += [("f.gif", gif), ("f.png", PNG), ("f.npy", b""), (".ipynb_checkpoints/a.png", PNG)]
+    members += [("README", b""), ("stats.json", b""), ("g.raw2", PNG), ("h", PNG)]
+    with pytest.warns(SkippedSampleWarning, match=r"left out \S*tar:g\.raw2, \S*tar:h: no image"):
+        dataset = TarShards(written(tmp_path, tar_of(members)), target=None)
+    widths = {key: image.width for image, key in dataset}
+    assert widths == {"a": 4, "b": 4, ".22/c": 2, "d/.e": 2, "f": 2}
 
 
 def test_the_samples_of_the_other_shards_remain(shards):

@@ -101,9 +101,10 @@ def test_a_decoded_cache(tmp_path):
     assert cache.info().entries == 3
 
 
-def test_a_preprocessed_folder_resumes(cli):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_preprocessed_folder_resumes(cli, version):
     arguments = ("preprocess", made.write_source(Path("source")), "out", *made.PREPROCESS_OPTIONS)
-    stored = files_in(shutil.copytree(DATA / "preprocess_v1", Path("out")))
+    stored = files_in(shutil.copytree(DATA / f"preprocess_v{version}", Path("out")))
     assert cli(*arguments, "--json").facts["written"] == 0
     Path("out/images-00001.npy").unlink()
     assert cli(*arguments, "--json").facts["written"] == 1

@@ -13,14 +13,17 @@ struct Error : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// With line breaks and other control characters as escapes, since a file's name may hold any.
+std::string printable(std::string_view text);
+
 /// A bad value, shape or size.
 struct ValidationError : Error {
-  using Error::Error;
+  explicit ValidationError(std::string_view text) : Error(printable(text)) {}
 };
 
 /// An input of a kind or dtype that the operation does not take.
 struct TypeError : Error {
-  using Error::Error;
+  explicit TypeError(std::string_view text) : Error(printable(text)) {}
 };
 
 /// Bytes that are not a whole, readable image.

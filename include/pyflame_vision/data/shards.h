@@ -10,7 +10,8 @@
 namespace pyflame_vision::data {
 
 /// A tar file in WebDataset's form. Members whose names agree up to the first dot after the last
-/// slash are one sample, and the rest of a name is its extension. Dot-names are skipped.
+/// slash are one sample, and the rest of a name is its extension. Litter (see folder.h) is
+/// skipped, and dots that start a name do not count.
 struct Shard {
   struct Stretch {
     int64_t offset = 0;
@@ -30,6 +31,8 @@ struct Shard {
   /// The `FileStamp::version` that was indexed.
   uint64_t version = 0;
   std::vector<Sample> samples;
+  /// The members that belong to no sample.
+  std::vector<std::string> left_out = {};
 };
 
 /// Reads the headers. Each sample must have a member with one of `image_extensions` (the earlier in

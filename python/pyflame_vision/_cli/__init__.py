@@ -8,21 +8,27 @@ import signal
 import sys
 import traceback
 from collections.abc import Sequence
+from typing import NoReturn
 
 from .. import __version__
+from .._errors import printable
 from .._limits import limits
 from .._settings import set_num_threads
 from . import arguments
 from .commands import COMMANDS
-from .report import printable
 
 PROGRAM = "pyflame-vision"
 BAD_FILES, FAILED = 1, 2
 INTERRUPTED, PIPE_CLOSED = 128 + signal.SIGINT, 128 + signal.SIGPIPE
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(message))  # It may quote a file's name that a glob gave.
+
+
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog=PROGRAM,
         description="Check image folders, try out pipelines, preprocess and classify.",
         epilog="Exit codes: 0 done, 1 done but some files were bad, 2 failed, 130 interrupted.",
@@ -68,7 +74,7 @@ def _described(error: Exception) -> str:
         text = str(error)
     else:
         text = f"{type(error).__name__}: {error}".removesuffix(": ")
-    return "\n".join(map(printable, [*text.splitlines(), *getattr(error, "__notes__", ())]))
+    return "\n".join(map(printable, [text, *getattr(error, "__notes__", ())]))
 
 
 def _drop_unwritten_output() -> None:
@@ -98,7 +104,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return PIPE_CLOSED
     except Exception as error:
         if options and options.traceback:
-            traceback.print_exc()
+            lines = traceback.format_exc().split("\n")
+            print("\n".join(map(printable, lines)), end="", file=sys.stderr)
         print(f"{PROGRAM}: error: {_described(error)}", file=sys.stderr)
         return FAILED
     finally:

@@ -61,10 +61,12 @@ def add_seed(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_upright(parser: argparse.ArgumentParser, default: bool) -> None:
+def add_upright(parser: argparse.ArgumentParser, default: bool | None) -> None:
+    """None is yes too, for a command that must know whether the option was given."""
+    answer = "no" if default is False else "yes"
     parser.add_argument(
         "--upright",
         action=argparse.BooleanOptionalAction,
         default=default,
-        help=f"turn each image as its EXIF tag says (default: {'yes' if default else 'no'})",
+        help=f"turn each image as its metadata says (default: {answer})",
     )

@@ -16,6 +16,7 @@ from ..datasets._files import read_whole
 from ..transforms import Compose, v2
 from ..transforms._base import fused_step
 from ..transforms._compose import ComposeBase
+from .imports import imported_by
 from .written_steps import parse_steps
 
 _TO_NORMALIZED = (
@@ -42,7 +43,7 @@ _IN_PYTHON = re.compile(r"(.+\.py|[\w.]+):([\w.]+)")
 class Pipeline(NamedTuple):
     transform: ComposeBase
     identity: dict[str, Any]
-    """Its JSON form. For one that runs Python code: its name, and a digest of any file."""
+    """Its JSON form. For one that runs Python code: its name, and digests of that code."""
 
 
 def load_pipeline(name: str) -> Pipeline:
@@ -57,7 +58,10 @@ def load_pipeline(name: str) -> Pipeline:
         return stored(written) if fused_step(written) else Pipeline(written, {"steps": name})
     if (weights := weights_named(name, progress=False)) is not None:
         return stored(Compose([weights.transforms()]))
-    raise ValidationError(f"{name!r} names no pipeline.\n{HELP}")
+    error = ValidationError(f"{name!r} names no pipeline.")
+    for line in HELP.splitlines():
+        error.add_note(line)
+    raise error
 
 
 def weights_named(name: str, progress: bool) -> models.Weights | models.WeightsEnum | None:
@@ -88,6 +92,7 @@ def _from_file(path: str) -> Pipeline:
 
 def _from_python(name: str, place: str, attribute: str) -> Pipeline:
     first, _, rest = attribute.partition(".")
+    loaded_before = set(sys.modules)
     try:
         names = _names_in(place)
     except SystemExit as ending:
@@ -110,7 +115,10 @@ def _from_python(name: str, place: str, attribute: str) -> Pipeline:
         return stored(compose)
     except TypeError:
         code = read_whole("pipeline", names["__file__"])
-        return Pipeline(compose, {"python": name, "sha256": hashlib.sha256(code).hexdigest()})
+        loaded = sys.modules.keys() - loaded_before - {place}
+        modules = imported_by(names["__file__"], names["__package__"] or "", loaded)
+        digest = hashlib.sha256(code).hexdigest()
+        return Pipeline(compose, {"python": name, "sha256": digest, "modules": modules})
 
 
 def _names_in(place: str) -> dict[str, Any]:

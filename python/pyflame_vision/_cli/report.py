@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
+from .._errors import printable
+
 
 class Report(NamedTuple):
     facts: dict[str, Any]
@@ -19,11 +21,6 @@ class Report(NamedTuple):
 def progress_bar(options: argparse.Namespace, total: int, done: int = 0) -> "tqdm[Any]":
     hidden = options.quiet or not sys.stderr.isatty()
     return tqdm(total=total, initial=done, unit="image", disable=hidden, leave=False)
-
-
-def printable(line: str) -> str:
-    """A file's name may hold line breaks, a terminal's escapes, or bytes that are not text."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
 
 
 def counted(count: int, noun: str) -> str:
@@ -44,8 +41,13 @@ def first_few(lines: Sequence[str], most: int) -> list[str]:
     return [f"  {line}" for line in [*lines[:most], *rest]]
 
 
+def other_files_lines(names: Sequence[str]) -> list[str]:
+    heading = f"Ignored {counted(len(names), 'file')} without an image's ending:"
+    return [heading, *first_few(names, 10)] if names else []
+
+
 def cause_of(error: str, path: str) -> str:
     """An error's text without the op and the file, which the report gives in its own way."""
-    before, found, after = error.partition(f"{path}: ")
+    before, found, after = printable(error).partition(f"{printable(path)}: ")
     cause = after if found else before.removesuffix(f": {path!r}")
     return re.sub(r"^\[[\w ]+\] ", "", cause)

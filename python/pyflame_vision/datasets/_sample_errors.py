@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from .._errors import printable
 from ._routing import shares_of
 
 
@@ -14,15 +15,25 @@ class SkippedSample(NamedTuple):
     error: str
 
     def __str__(self) -> str:
-        name = "" if self.file is None or self.file in self.error else f" ({self.file})"
         what = "a shard" if self.sample is None else f"sample {self.sample}"
-        return f"skipped {what}{name}: {self.error}"
+        return f"skipped {what}{_unless_in(self.error, self.file)}: {printable(self.error)}"
 
 
 class SkippedSampleWarning(UserWarning):
     """`on_error="skip"` left a sample or a shard out."""
 
     __module__ = "pyflame_vision.datasets"
+
+
+def _unless_in(text: str, file: str | None) -> str:
+    return "" if file is None or printable(file) in printable(text) else f" ({printable(file)})"
+
+
+def _is_just_text(error: Exception) -> bool:
+    match error.args:
+        case [str(text)]:
+            return str(error) in (text, printable(text))
+    return False
 
 
 def place_in_batch(error: Exception) -> int | None:
@@ -44,11 +55,11 @@ def name_sample(error: Exception, dataset: Any, index: Any) -> SkippedSample:
     """Add the sample and its file to an error's text, or as a note where the text is structured."""
     file, text = _file_of(dataset, index), str(error)
     record = SkippedSample(index, file, f"{type(error).__name__}: {text}")
-    where = f"sample {index}" if file is None or file in text else f"sample {index} ({file})"
+    where = f"sample {index}{_unless_in(text, file)}"
     if isinstance(error, OSError) and error.strerror:
         error.strerror = f"{where}: {error.strerror}"
         error.args = (error.errno, error.strerror)
-    elif error.args == (text,):
+    elif _is_just_text(error):
         error.args = (f"{where}: {text}",)
     else:
         error.add_note(f"while loading {where}")

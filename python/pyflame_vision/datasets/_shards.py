@@ -15,11 +15,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._errors import ValidationError
+from .._errors import ValidationError, printable
 from .._exhaustion import is_out_of_resources
 from .._limits import check_limit
 from .._random import Generator
 from ..io._decode import PathLike
+from ..io._formats import decodable_extensions
 from ._cache import DecodedCache
 from ._file_dataset import FileDataset, ReadSettings
 from ._routing import locate
@@ -32,6 +33,8 @@ _PARSERS: dict[str, Callable[[bytes], Any]] = {
     **dict.fromkeys(("txt", "text"), bytes.decode),
     "json": json.loads,
 }
+_NO_IMAGE = re.compile(rf"\.[^.]*|README|LICEN[CS]E|.*\.(md|csv|{'|'.join(_PARSERS)})", re.I)
+_MOST_NAMED = 5
 _INDEXING_THREADS = 8  # They wait on the disk.
 
 
@@ -69,7 +72,9 @@ class TarShards(FileDataset):
         self._settings = ReadSettings(cache, apply_exif_orientation, allow_truncated)
         self._reader()
         self._target = None if target is None else target.removeprefix(".")
-        endings = [e.removeprefix(".") for e in ([image] if image else _core.image_extensions())]
+        # Of a sample's several images, the first in this order is read.
+        usual_first = dict.fromkeys([*_core.image_extensions(), *decodable_extensions()])
+        endings = [ending.removeprefix(".") for ending in ([image] if image else usual_first)]
         patterns = [shards] if isinstance(shards, str | os.PathLike) else shards
         paths = [os.path.abspath(p) for pattern in patterns for p in _expand(os.fsdecode(pattern))]
         with ThreadPoolExecutor(_INDEXING_THREADS) as pool:
@@ -84,6 +89,23 @@ class TarShards(FileDataset):
         check_limit("max_dataset_size", "TarShards", "the number of samples", len(self))
         for each in self.skipped:
             warnings.warn(str(each), SkippedSampleWarning, stacklevel=2)
+        if not image:
+            self._name_what_is_left_out()
+
+    def _name_what_is_left_out(self) -> None:
+        names = [
+            f"{path}:{name}"
+            for path, shard in zip(self.shards, self._indices, strict=True)
+            for name in shard.left_out()
+            if not _NO_IMAGE.fullmatch(name.rpartition("/")[2])
+        ]
+        if names:
+            rest = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
+            text = (
+                f"[TarShards] left out {', '.join(names[:_MOST_NAMED])}{rest}: no image has such "
+                "an ending; `image` can name another"
+            )
+            warnings.warn(printable(text), SkippedSampleWarning, stacklevel=3)
 
     @functools.cached_property
     def skipped(self) -> list[SkippedSample]:
@@ -119,7 +141,9 @@ class TarShards(FileDataset):
     def _targets(self, indices: Sequence[int]) -> list[Any]:
         places = self._places(indices)
         if self._target is None:
-            return [re.sub(r"\.[^/]*$", "", shard.name(within)) for shard, within in places]
+            return [
+                re.sub(r"(?<=[^/.])\.[^/]*$", "", shard.name(within)) for shard, within in places
+            ]
         parse = _PARSERS.get(self._target.rpartition(".")[2].lower(), bytes)
         targets = []
         for index, content in zip(indices, _core.read_shard_targets(places), strict=True):
@@ -153,7 +177,9 @@ def _expand(pattern: str) -> Iterator[str]:
     pattern = os.path.expanduser(pattern)
     span = re.search(r"\{(\d+)\.\.(\d+)\}", pattern)
     if os.path.isdir(pattern):
-        yield from _expand(os.path.join(glob.escape(pattern), "*.tar"))
+        if not (names := sorted(glob.glob("*.tar", root_dir=pattern))):
+            raise FileNotFoundError(printable(f"[TarShards] no local file matches {pattern}/*.tar"))
+        yield from (os.path.join(pattern, name) for name in names)
     elif os.path.exists(pattern):
         yield pattern
     elif span is not None:
@@ -163,7 +189,7 @@ def _expand(pattern: str) -> Iterator[str]:
     elif matches := sorted(glob.glob(pattern)):
         yield from matches
     else:
-        raise FileNotFoundError(f"[TarShards] no local file matches {pattern}")
+        raise FileNotFoundError(printable(f"[TarShards] no local file matches {pattern}"))
 
 
 class ShardSampler(DistributedSampler):

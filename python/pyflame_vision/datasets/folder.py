@@ -7,10 +7,11 @@ from typing import Any
 import PIL.Image
 
 from .. import _core
-from .._errors import ValidationError
+from .._errors import ValidationError, printable
 from ..io import decode_image, read_image
 from ..io._decode import PathLike
 from ._cache import DecodedCache
+from ._classes import class_folders
 from ._file_dataset import FileDataset, ReadSettings, evaluated
 from ._vision import Transform
 
@@ -46,11 +47,33 @@ def is_image_file(filename: str) -> bool:
 
 
 def find_classes(directory: PathLike) -> tuple[list[str], dict[str, int]]:
-    """The sorted names of the folders in `directory`, and their indices. Dot-names are skipped."""
-    classes = _core.list_classes(os.fsdecode(directory))
+    """The sorted names of the folders in `directory`, and their indices.
+
+    A dot-folder counts if it holds an image, unless it is a tool's, as `.ipynb_checkpoints` is.
+    """
+    return _find_classes(os.fsdecode(directory), IMG_EXTENSIONS, None, allow_empty=False)
+
+
+def _find_classes(
+    root: str,
+    extensions: Extensions | None,
+    is_valid_file: Callable[[str], bool] | None,
+    allow_empty: bool,
+) -> tuple[list[str], dict[str, int]]:
+    def takes(path: str) -> bool:
+        if is_valid_file is not None:
+            return _may_be_sample(path) and is_valid_file(path)
+        return has_file_allowed_extension(path, extensions or ())
+
+    classes = class_folders(root, takes, allow_empty)
     if not classes:
-        raise FileNotFoundError(f"[ImageFolder] {os.fsdecode(directory)} holds no class folder")
+        raise FileNotFoundError(printable(f"[ImageFolder] {root} holds no class folder"))
     return classes, {name: index for index, name in enumerate(classes)}
+
+
+def _may_be_sample(path: str) -> bool:
+    """`is_valid_file` is not asked about the likes of `.gitkeep`."""
+    return not path.startswith(".", path.rfind("/") + 1) or is_image_file(path)
 
 
 def make_dataset(
@@ -63,7 +86,7 @@ def make_dataset(
     """(path, class index) for each file, chosen by `extensions` or by `is_valid_file`."""
     root = os.path.expanduser(os.fsdecode(directory))
     if class_to_idx is None:
-        _, class_to_idx = find_classes(root)
+        _, class_to_idx = _find_classes(root, extensions, is_valid_file, allow_empty)
     if not class_to_idx:
         raise ValidationError("[make_dataset] class_to_idx is empty")
     if (extensions is None) == (is_valid_file is None):
@@ -79,15 +102,17 @@ def make_dataset(
             continue
         paths = _core.list_files(folder, endings)
         if is_valid_file is not None:
-            paths = [path for path in paths if is_valid_file(path)]
+            paths = [path for path in paths if _may_be_sample(path) and is_valid_file(path)]
         if not paths:
             empty.append(name)
         samples += [(path, label) for path in paths]
     if empty and not allow_empty:
         wanted = "" if endings is None else f" ending in {', '.join(endings)}"
         raise FileNotFoundError(
-            f"[ImageFolder] in {root}, the classes {', '.join(empty)} have no file{wanted}; "
-            "allow_empty=True accepts that"
+            printable(
+                f"[ImageFolder] in {root}, the classes {', '.join(empty)} have no file{wanted}"
+            )
+            + "; allow_empty=True accepts that"
         )
     return samples
 
@@ -107,6 +132,13 @@ def default_loader(path: PathLike) -> Any:
 class DatasetFolder(FileDataset):
     """The files of root/class/..., each read by `loader`, with its class's index as the target."""
 
+    # extensions, is_valid_file and allow_empty, which decide whether a dot-folder is a class.
+    _choice: tuple[Extensions | None, Callable[[str], bool] | None, bool] = (
+        IMG_EXTENSIONS,
+        None,
+        False,
+    )
+
     def __init__(
         self,
         root: PathLike,
@@ -118,7 +150,9 @@ class DatasetFolder(FileDataset):
         allow_empty: bool = False,
     ) -> None:
         super().__init__(root, transform=transform, target_transform=target_transform)
+        self._choice = extensions, is_valid_file, allow_empty
         self.classes, self.class_to_idx = self.find_classes(self.root)
+        del self._choice  # A lambda in it would keep the dataset from being pickled.
         self.samples = self.make_dataset(
             self.root,
             class_to_idx=self.class_to_idx,
@@ -134,7 +168,7 @@ class DatasetFolder(FileDataset):
 
     def find_classes(self, directory: PathLike) -> tuple[list[str], dict[str, int]]:
         """Override this to choose or rename classes."""
-        return find_classes(directory)
+        return _find_classes(os.fsdecode(directory), *self._choice)
 
     def __len__(self) -> int:
         return len(self.samples)

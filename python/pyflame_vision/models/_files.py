@@ -34,7 +34,7 @@ def load_weights(
 
 
 def save_weights(state_dict: Mapping[str, Any], path: PathLike) -> None:
-    """Write safetensors. The path gets the whole new file or keeps what it had."""
+    """Write safetensors. Even in a power cut, the path gets the whole file or keeps its own."""
     _core.write_weights(native_state("save_weights", state_dict), os.fsdecode(path))
 
 

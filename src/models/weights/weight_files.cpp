@@ -2,7 +2,7 @@
 
 #include "core/descriptor.h"
 #include "models/weights/formats.h"
-#include "pyflame_vision/io/write.h"
+#include "pyflame_vision/core/durable.h"
 
 namespace pyflame_vision::models {
 namespace {
@@ -35,7 +35,7 @@ nn::StateDict parse_weights(std::span<const std::byte> bytes, const std::string&
 }
 
 void write_weights(const nn::StateDict& state, const std::string& path) {
-  io::write_file(path, encode_safetensors(state, path));
+  write_file_durably(path, encode_safetensors(state, path));
 }
 
 }  // namespace pyflame_vision::models

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..._settings import get_num_threads
+from ...datasets.folder import is_image_file
 from .. import arguments
 from ..files import Folder
 from ..inspection import Inspection, inspect_file
@@ -62,10 +63,19 @@ class _Survey:
         self._sizes = collections.Counter[tuple[int, int]]()
         self._sums = [[0, 0] for _ in "RGB"]
         self._first_with: dict[bytes, str] = {}
-        self._findings = [(name, "ignored", cause) for name, cause in folder.ignored.items()]
+        self._findings = [
+            *((name, "ignored", "it is in no class folder") for name in folder.loose),
+            *((name, "ignored", "its ending is not an image's") for name in folder.others),
+        ]
 
     def add(self, name: str, inspection: Inspection) -> None:
         picture, findings = inspection
+        if not is_image_file(name):  # So ImageFolder would not fail on it.
+            faults = "".join(f", and {findings[kind]}" for kind in _BAD if kind in findings)
+            findings = {
+                kind: findings[kind] for kind in findings if kind not in (*_BAD, "misnamed")
+            }
+            findings["ignored"] = f"ImageFolder does not list its ending{faults}"
         self._findings += [(name, kind, detail) for kind, detail in findings.items()]
         if picture is None:
             return
@@ -81,9 +91,9 @@ class _Survey:
     def facts(self) -> dict[str, Any]:
         counts = collections.Counter(self._folder.labels)
         classes = {name: counts[label] for label, name in enumerate(self._folder.classes)}
-        empty = [
-            (name, "empty class", "it holds no image") for name in classes if not classes[name]
-        ]
+        listed = {name.partition("/")[0] for name in filter(is_image_file, self._folder.names)}
+        cause = "it holds no image that ImageFolder lists"
+        empty = [(name, "empty class", cause) for name in classes if name not in listed]
         findings = [
             {"path": path, "kind": kind, "detail": detail}
             for path, kind, detail in sorted(self._findings + empty, key=lambda row: row[1])

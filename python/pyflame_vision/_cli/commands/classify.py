@@ -17,8 +17,9 @@ from ...models._hub import is_hub_name
 from ...models._pretrained import architecture_of
 from ...transforms import Compose
 from .. import arguments, pipelines
-from ..files import Unreadable, images_named, load, one_image
-from ..report import Report, progress_bar
+from ..files import images_named
+from ..loading import Failure, attempt, load
+from ..report import Report, other_files_lines, progress_bar
 
 SUMMARY = "name what is in images, with a pretrained model"
 DESCRIPTION = f"""\
@@ -52,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> Report:
-    paths = images_named(options.images)
+    paths, others = images_named(options.images)
     labels = _read_labels(options.labels) if options.labels else None
     progress = not options.quiet and sys.stderr.isatty()
     architecture, weights = _named_model(options.model, progress)
@@ -64,16 +65,21 @@ def run(options: argparse.Namespace) -> Report:
     model.eval()
 
     results: list[dict[str, Any]] = []
+    fault = None
     with progress_bar(options, len(paths)) as bar:
         for path, outcome in _classified(model, transform, paths, options.upright):
-            if isinstance(outcome, Unreadable):
+            if isinstance(outcome, Failure):
+                if fault is None and outcome.fault is not None:
+                    fault = outcome.error(path)
                 results.append({"path": path, "error": outcome.cause})
             else:
                 names = _names_for(len(outcome), labels, weights.meta.get("categories"))
                 results.append({"path": path, "classes": _likeliest(outcome, names, options.top)})
             bar.update()
-    lines = [line for result in results for line in _lines(result)]
-    facts = {"model": architecture, "images": results}
+    if fault is not None and all("error" in result for result in results):
+        raise fault  # It is the pipeline or the model, then.
+    lines = [line for result in results for line in _lines(result)] + other_files_lines(others)
+    facts = {"model": architecture, "images": results, "other_files": others}
     return Report(facts, lines, any("error" in result for result in results))
 
 
@@ -103,22 +109,29 @@ def _named_model(name: str, progress: bool) -> tuple[str, models.Weights | model
 
 def _classified(
     model: nn.Module, transform: Any, paths: Sequence[str], upright: bool
-) -> Iterator[tuple[str, NDArray[Any] | Unreadable]]:
+) -> Iterator[tuple[str, NDArray[Any] | Failure]]:
+    def probabilities(batch: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(nn.functional.softmax(model(batch), 1))
+
     for start in range(0, len(paths), _BATCH_SIZE):
         some = paths[start : start + _BATCH_SIZE]
-        outcomes = load(some, transform, BatchKey(0, 0, start), upright)
+        images = load(some, transform, BatchKey(0, 0, start), upright)
+        outcomes: list[Any] = [attempt(_as_input, image) for image in images]
         by_shape: dict[tuple[int, ...], list[int]] = {}
         for place, image in enumerate(outcomes):
-            if not isinstance(image, Unreadable):
-                outcomes[place] = _as_input(one_image(image, some[place]))
-                by_shape.setdefault(outcomes[place].shape, []).append(place)
+            if not isinstance(image, Failure):
+                by_shape.setdefault(image.shape, []).append(place)
         for places in by_shape.values():
-            logits = model(np.stack([outcomes[place] for place in places]))
-            for place, row in zip(
-                places, np.asarray(nn.functional.softmax(logits, 1)), strict=True
-            ):
-                outcomes[place] = row
+            rows = attempt(probabilities, np.stack([outcomes[place] for place in places]))
+            for row, place in enumerate(places):
+                outcomes[place] = rows if isinstance(rows, Failure) else attempt(_finite, rows[row])
         yield from zip(some, outcomes, strict=True)
+
+
+def _finite(probabilities: NDArray[Any]) -> NDArray[Any]:
+    if not np.isfinite(probabilities).all():
+        raise ValidationError("the model gave values that are not numbers; check its weights")
+    return probabilities
 
 
 def _as_input(image: Any) -> NDArray[Any]:
@@ -139,8 +152,6 @@ def _names_for(count: int, given: list[str] | None, published: list[str] | None)
 
 
 def _likeliest(probabilities: NDArray[Any], names: list[str], top: int) -> list[dict[str, Any]]:
-    if not np.isfinite(probabilities).all():
-        raise ValidationError("the model gave values that are not numbers; check its weights")
     return [
         {"index": index, "label": names[index], "probability": float(probabilities[index])}
         for index in np.argsort(-probabilities, kind="stable")[:top].tolist()

@@ -9,7 +9,7 @@ import numpy as np
 from ... import _core
 from ..._lazy import LazyImage
 from .. import arguments, pipelines
-from ..files import open_picture
+from ..loading import open_picture
 from ..report import Report
 
 SUMMARY = "show how a pipeline's steps are fused"

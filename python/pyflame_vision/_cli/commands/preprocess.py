@@ -8,14 +8,14 @@ from tqdm import tqdm
 from ..._errors import ValidationError
 from ..._settings import get_num_threads
 from ...datasets._scratch import one_at_a_time
-from ...datasets.folder import is_image_file
 from .. import arguments, pipelines
 from ..files import Folder
 from ..preprocessing.job import Job
 from ..preprocessing.on_ray import write_on_ray
-from ..preprocessing.output import Output, Receipt
+from ..preprocessing.output import Output
 from ..preprocessing.parts import ENDINGS, Part, Settings, parts_of
-from ..report import Report, counted, first_few, progress_bar
+from ..preprocessing.receipt import Receipt
+from ..report import Report, counted, first_few, other_files_lines, progress_bar
 
 SUMMARY = "turn a folder into .npy shards or resized images, resumably"
 DESCRIPTION = f"""\
@@ -56,8 +56,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="images in a shard, and so the most that an interruption loses (default: 1024)",
     )
     arguments.add_seed(parser)
-    arguments.add_upright(parser, default=False)
-    parser.add_argument("--skip-bad", action="store_true", help="leave out unreadable files")
+    arguments.add_upright(parser, default=None)
+    parser.add_argument(
+        "--skip-bad",
+        action="store_true",
+        help="leave out files that are unreadable, or on which the pipeline fails",
+    )
     parser.add_argument(
         "--overwrite",
         action="store_true",
@@ -83,12 +87,15 @@ def run(options: argparse.Namespace) -> Report:
     parts = parts_of(folder, settings)
     output = Output(target, settings, folder.classes)
     with one_at_a_time(target, "preprocess"):
-        done = output.resume(parts, options.overwrite)
+        done = output.resume(folder, parts, options.overwrite, options.upright is None)
         job = Job(source, output, pipeline.transform, options.skip_bad)
         written = _write(job, [part for part in parts if part.number not in done], folder, options)
         receipts = sorted([*done.values(), *written])
+        if not any(receipt.images for receipt in receipts):
+            name, cause = next(iter(receipts[0].skipped.items()))
+            raise ValidationError(f"every image failed; the first was {name}: {cause}")
         output.finish(receipts)
-    return _report(options.output, receipts, written, list(filter(is_image_file, folder.ignored)))
+    return _report(options.output, receipts, written, folder)
 
 
 def _resizing(options: argparse.Namespace) -> str:
@@ -109,7 +116,7 @@ def _settings(options: argparse.Namespace, pipeline: pipelines.Pipeline) -> Sett
         quality,
         options.shard_size,
         options.seed,
-        options.upright,
+        options.upright is not False,
     )
 
 
@@ -123,9 +130,7 @@ def _write(
         return [job.write(part, get_num_threads(), bar.update) for part in parts]
 
 
-def _report(
-    output: str, receipts: list[Receipt], written: list[Receipt], loose: list[str]
-) -> Report:
+def _report(output: str, receipts: list[Receipt], written: list[Receipt], folder: Folder) -> Report:
     images, new = (sum(receipt.images for receipt in some) for some in (receipts, written))
     skipped = {name: cause for receipt in receipts for name, cause in receipt.skipped.items()}
     size = sum(sum(receipt.files.values()) for receipt in receipts)
@@ -137,9 +142,14 @@ def _report(
     if skipped:
         causes = [f"{name}: {cause}" for name, cause in skipped.items()]
         lines += [f"Skipped {counted(len(skipped), 'file')}:", *first_few(causes, 10)]
-    if loose:
+    if loose := folder.loose:
         lines += [
             f"Ignored {counted(len(loose), 'image')} in no class folder:",
             *first_few(loose, 10),
         ]
-    return Report(facts | {"ignored": loose}, lines, found_bad_files=bool(skipped))
+    lines += other_files_lines(folder.others)
+    filled = {name.partition("/")[0] for name in folder.names if name not in skipped}
+    if empty := [name for name in folder.classes if name not in filled]:
+        lines += ["These classes have no image, and keep their indices:", *first_few(empty, 10)]
+    facts |= {"ignored": loose, "other_files": folder.others, "empty_classes": empty}
+    return Report(facts, lines, found_bad_files=bool(skipped))

@@ -16,8 +16,9 @@ from ...datasets._keys import BatchKey
 from ...transforms import v2
 from ...transforms.v2 import functional as F
 from .. import arguments, pipelines
-from ..files import Unreadable, images_named, load, one_image
-from ..report import Report, counted, progress_bar
+from ..files import images_named
+from ..loading import Failure, load
+from ..report import Report, counted, other_files_lines, progress_bar
 
 SUMMARY = "draw a contact sheet of a pipeline's augmentations"
 DESCRIPTION = f"""\
@@ -49,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> Report:
     pipeline = pipelines.load_pipeline(options.pipeline)
-    paths = images_named(options.images)
+    paths, others = images_named(options.images)
     if os.path.exists(options.output) and os.path.realpath(options.output) in map(
         os.path.realpath, paths
     ):
@@ -63,11 +64,13 @@ def run(options: argparse.Namespace) -> Report:
         for row, path in enumerate(paths):
             key = BatchKey(options.seed, 0, row * options.draws)
             (original,) = load([path], None, key, options.upright)
-            if isinstance(original, Unreadable):
+            if isinstance(original, Failure):
                 unreadable[path] = original.cause
             else:
                 draws = load([path] * options.draws, pipeline.transform, key, options.upright)
-                tiles += [fit(_levels(one_image(x, path), pipeline)) for x in (original, *draws)]
+                for failure in (draw for draw in draws if isinstance(draw, Failure)):
+                    raise failure.error(path)
+                tiles += [fit(_levels(x, pipeline)) for x in (original, *draws)]
                 shown.append(path)
             bar.update()
     problems = [f"{path}: {cause}" for path, cause in unreadable.items()]
@@ -75,9 +78,15 @@ def run(options: argparse.Namespace) -> Report:
         raise ValidationError(problems[0])
     sheet = utils.make_grid(tiles, nrow=options.draws + 1, padding=4, pad_value=_WHITE)
     io.write_image(sheet, options.output, quality=_QUALITY)
-    facts = {"output": options.output, "rows": shown, "unreadable": unreadable}
+    facts = {
+        "output": options.output,
+        "rows": shown,
+        "unreadable": unreadable,
+        "other_files": others,
+    }
     summary = f"{counted(len(shown), 'image')}, each with {counted(options.draws, 'draw')}"
-    return Report(facts, [*problems, f"Wrote {options.output}: {summary}"], bool(unreadable))
+    lines = [*problems, *other_files_lines(others), f"Wrote {options.output}: {summary}"]
+    return Report(facts, lines, bool(unreadable))
 
 
 def _normalizations(tree: Any) -> Iterator[dict[str, Any]]:

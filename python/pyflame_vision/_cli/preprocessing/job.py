@@ -1,5 +1,6 @@
 """Computing and writing one part, in this process or on another machine."""
 
+import collections
 import contextlib
 import os
 from collections.abc import Callable, Generator, Iterable
@@ -12,11 +13,12 @@ from numpy.typing import NDArray
 from ..._errors import ValidationError
 from ...datasets._keys import BatchKey
 from ...io import encode_image
-from ..files import Unreadable, fuses, load, one_image
+from ..loading import Failure, attempt, fuses, load
 from ..report import shape_text
 from ..threads import in_order
-from .output import Output, Receipt
+from .output import Output
 from .parts import Part
+from .receipt import Receipt, digest_of
 
 _FILES_PER_TASK = 16
 
@@ -32,21 +34,41 @@ class Job(NamedTuple):
 
     def write(self, part: Part, threads: int, advance: Callable[[int], object]) -> Receipt:
         skipped: dict[str, str] = {}
-        store = _store_shard if self.output.settings.format == "npy" else _store_images
         try:
-            with (
-                self.output.draft() as draft,
-                contextlib.closing(self._rows(part, threads, advance, skipped)) as rows,
-            ):
-                names = store(part, rows, draft)
-                sizes = {name: os.path.getsize(f"{draft}/{i}") for i, name in enumerate(names)}
+            with self.output.draft() as draft:
+                names = self._draft(part, draft, threads, advance, skipped)
+                paths = [f"{draft}/{place}" for place in range(len(names))]
+                sizes = dict(zip(names, map(os.path.getsize, paths), strict=True))
                 count = len(part.names) - len(skipped)
-                receipt = Receipt(part.number, part.fingerprint, count, sizes, skipped)
-                self.output.commit(receipt, draft)
+                receipt = Receipt(
+                    part.number, part.fingerprint, count, sizes, skipped, digest_of(paths)
+                )
+                self.output.commit(receipt, paths)
         except OSError as error:
-            error.filename = error.filename or self.output.root  # A failed write names no file.
+            if error.errno is not None:  # A failed write names no file.
+                error.filename = error.filename or self.output.root
             raise
         return receipt
+
+    def _draft(
+        self,
+        part: Part,
+        draft: str,
+        threads: int,
+        advance: Callable[[int], object],
+        skipped: dict[str, str],
+    ) -> list[str]:
+        """Writes the part's files under their places in the list of names that it returns."""
+        with contextlib.closing(self._rows(part, threads, advance, skipped)) as rows:
+            if self.output.settings.format != "npy":
+                return _store_images(part, rows, draft)
+            shapes = _Shapes(part, self.skip_bad, skipped)
+            names = _store_shard(part, shapes.alike(rows), draft)
+        if shapes.chose_the_usual():
+            return names
+        skipped.clear()
+        with contextlib.closing(self._rows(part, threads, lambda _: None, skipped)) as rows:
+            return _store_shard(part, shapes.alike(rows), draft)
 
     def _rows(
         self, part: Part, threads: int, advance: Callable[[int], object], skipped: dict[str, str]
@@ -58,26 +80,24 @@ class Job(NamedTuple):
         ) as tasks:
             for start, results in zip(starts, tasks, strict=True):
                 for place, result in enumerate(results, start):
-                    if not isinstance(result, Unreadable):
+                    if not isinstance(result, Failure):
                         yield place, result
                     elif self.skip_bad:
                         skipped[part.names[place]] = result.cause
                     else:
-                        raise ValidationError(
-                            f"{os.path.join(self.source, part.names[place])}: {result.cause}\n"
+                        error = result.error(os.path.join(self.source, part.names[place]))
+                        error.add_note(
                             "Mend or remove it, or pass --skip-bad; the next run goes on from here."
                         )
+                        raise error
                 advance(len(results))
 
-    def _results(self, part: Part, start: int) -> list[NDArray[Any] | Unreadable]:
+    def _results(self, part: Part, start: int) -> list[NDArray[Any] | Failure]:
         settings = self.output.settings
         paths = [os.path.join(self.source, n) for n in part.names[start : start + _FILES_PER_TASK]]
         key = BatchKey(settings.seed, 0, part.start + start)
         images = load(paths, self.transform, key, settings.upright)
-        return [
-            image if isinstance(image, Unreadable) else self._as_stored(one_image(image, path))
-            for path, image in zip(paths, images, strict=True)
-        ]
+        return [attempt(self._as_stored, image) for image in images]
 
     def _as_stored(self, image: Any) -> NDArray[Any]:
         settings = self.output.settings
@@ -91,6 +111,45 @@ class Job(NamedTuple):
             )
         source = pixels if isinstance(image, PIL.Image.Image) else image
         return np.asarray(encode_image(source, settings.format, settings.quality or 100))
+
+
+class _Shapes:
+    """A shard holds images of one shape and dtype. Those that differ from most can be skipped."""
+
+    def __init__(self, part: Part, skip_bad: bool, skipped: dict[str, str]) -> None:
+        self._names, self._skip_bad, self._skipped = part.names, skip_bad, skipped
+        self._counts = collections.Counter[str]()
+        self._first_with: dict[str, str] = {}
+        self._chosen: str | None = None
+
+    def alike(self, rows: _Rows) -> _Rows:
+        for place, image in rows:
+            shape = f"{shape_text(image.shape)} {image.dtype}"
+            self._chosen = self._chosen or shape
+            self._counts[shape] += 1
+            self._first_with.setdefault(shape, self._names[place])
+            if shape == self._chosen:
+                yield place, image
+            elif self._skip_bad:
+                self._skipped[self._names[place]] = f"it gives {shape}, and most {self._chosen}"
+            else:
+                raise self._mixed()
+
+    def chose_the_usual(self) -> bool:
+        """If the first image was the odd one, the usual shape is chosen for another pass."""
+        if not self._counts:
+            return True
+        ((usual, count),) = self._counts.most_common(1)
+        if 2 * count <= self._counts.total():
+            raise self._mixed()
+        first, self._chosen = self._chosen, usual
+        return first == usual
+
+    def _mixed(self) -> ValidationError:
+        one, other, *_ = (f"{name} gives {shape}" for shape, name in self._first_with.items())
+        return ValidationError(
+            f"a shard holds images of one shape, but {one} and {other}; add a crop to the pipeline"
+        )
 
 
 def _store_images(part: Part, rows: _Rows, draft: str) -> list[str]:
@@ -110,12 +169,6 @@ def _store_shard(part: Part, rows: _Rows, draft: str) -> list[str]:
             if not places:
                 first = image
                 _write_header(file, first, 0)
-            elif (image.shape, image.dtype) != (first.shape, first.dtype):
-                raise ValidationError(
-                    f"a shard holds images of one shape, but {part.names[places[0]]} gives "
-                    f"{shape_text(first.shape)} {first.dtype} and {part.names[place]} gives "
-                    f"{shape_text(image.shape)} {image.dtype}; add a crop to the pipeline"
-                )
             file.write(image.data)
             places.append(place)
         if not places:

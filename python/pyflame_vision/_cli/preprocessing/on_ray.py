@@ -7,8 +7,8 @@ from typing import Any
 from ... import _core
 from ...datasets._process_settings import ProcessSettings
 from .job import Job
-from .output import Receipt
 from .parts import Part
+from .receipt import Receipt
 
 
 def _write_there(job: Job, settings: ProcessSettings, part: Part) -> Receipt:

@@ -2,7 +2,8 @@
 
 A part is drafted in a hidden folder. Its receipt, which lists its files, is stored before they are
 renamed into place. So whenever a run stops, each output file is whole and some receipt names it.
-At the end the receipts move into the manifest.
+At the end the receipts move into the manifest. Each of these steps waits for the disk, so the same
+holds after a power cut.
 """
 
 import contextlib
@@ -13,26 +14,29 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from ... import _core
 from ..._errors import ValidationError
+from ..._settings import get_num_threads
 from ...datasets._files import path_under
 from ...io import write_file
 from ...transforms import v2
+from ..files import Folder
 from ..pipelines import stored
+from ..threads import in_order
+from . import version_1
 from .parts import Part, Settings
+from .receipt import Receipt, digest_of
 
 MANIFEST = "manifest.json"
-_FORMAT, _VERSION = "pyflame_vision.preprocess", 1
+_FORMAT, _VERSION = "pyflame_vision.preprocess", 2
 _UNFINISHED = ".unfinished"
 
 
-class Receipt(NamedTuple):
-    number: int
-    fingerprint: str
-    images: int
-    files: dict[str, int]
-    """Each one's size, by its path from the output folder."""
-    skipped: dict[str, str]
-    """Why, by the path from the source folder."""
+class _Recorded(NamedTuple):
+    version: int
+    settings: Settings
+    classes: list[str]
+    receipts: list[Receipt]
 
 
 class Output(NamedTuple):
@@ -40,13 +44,18 @@ class Output(NamedTuple):
     settings: Settings
     classes: list[str]
 
-    def resume(self, parts: Sequence[Part], overwrite: bool) -> dict[int, Receipt]:
+    def resume(
+        self, source: Folder, parts: Sequence[Part], overwrite: bool, upright_is_default: bool
+    ) -> dict[int, Receipt]:
         """The parts that are done. Whatever else an earlier run left is removed."""
-        settings, receipts = self._recorded()
-        changed = [] if settings is None else _differences(settings, self.settings)
-        wanted = {(part.number, part.fingerprint) for part in parts if not changed}
-        current = [receipt for receipt in receipts if receipt[:2] in wanted]
-        if len(current) < len(receipts) and not overwrite:
+        version, settings, classes, receipts = self._recorded()
+        was_upright, known = settings.upright, list(parts)
+        if version == 1:
+            settings = version_1.as_meant(settings, self.settings, upright_is_default)
+            known += version_1.parts_as_listed(source, settings)
+        changed = _differences(settings, self.settings)
+        marks = {(part.number, part.fingerprint) for part in known if not changed}
+        if not overwrite and any(each.files and each[:2] not in marks for each in receipts):
             what = (
                 f"another {' and '.join(changed)}" if changed else "files that have since changed"
             )
@@ -54,18 +63,37 @@ class Output(NamedTuple):
                 f"{self.root} was made from {what}; pass --overwrite to replace what differs, "
                 "or choose another output folder"
             )
-        done = {receipt.number: receipt for receipt in current if self._is_whole(receipt)}
+        wanted = {(part.number, part.fingerprint): part for part in parts if not changed}
+
+        def verified(receipt: Receipt) -> Receipt | None:
+            part = wanted.get((receipt.number, receipt.fingerprint))
+            if part is None or not receipt.files or not receipt.is_present(self.root):
+                return None
+            digest = digest_of(receipt.paths(self.root))
+            if receipt.sha256:
+                return receipt if receipt.sha256 == digest else None
+            is_sideways = was_upright != self.settings.upright and version_1.has_turned_image(
+                receipt, part, source.root
+            )
+            if is_sideways or not version_1.looks_whole(receipt, part, self.root):
+                return None
+            _core.sync_files(receipt.paths(self.root))
+            return receipt._replace(sha256=digest)
+
+        done = {r.number: r for r in in_order(verified, receipts, get_num_threads()) if r}
         kept = {name for receipt in done.values() for name in receipt.files}
         for receipt in receipts:
             for name in receipt.files.keys() - kept:
                 self._remove(name)
+        for name in classes:
+            self._remove_empty_folders(name)
         if changed:  # Else a kill just here would leave old receipts under new settings.
             self._clear_unfinished()
         self._record(list(done.values()), complete=len(done) == len(parts))
         return done
 
     def finish(self, receipts: Sequence[Receipt]) -> None:
-        complete = all(map(self._is_whole, receipts))
+        complete = all(receipt.is_present(self.root) for receipt in receipts)
         self._record(receipts, complete)
         if not complete:
             raise ValidationError(f"files vanished from {self.root} meanwhile; run this again")
@@ -80,9 +108,18 @@ class Output(NamedTuple):
             "images": sum(receipt.images for receipt in receipts),
             "parts": [receipt._asdict() for receipt in sorted(receipts)],
         }
+        folders = {os.path.dirname(name) for receipt in receipts for name in receipt.files}
+        if complete and self.settings.format != "npy":
+            folders |= set(self.classes)
+            for name in self.classes:  # Without an empty one, every later label would shift.
+                os.makedirs(os.path.join(self.root, name), exist_ok=True)
+        paths = [os.path.join(self.root, name) for name in {"", "..", *folders}]
         with self.draft() as draft:
-            _write_json(os.path.join(draft, MANIFEST), manifest)
-            os.replace(os.path.join(draft, MANIFEST), os.path.join(self.root, MANIFEST))
+            drafted = os.path.join(draft, MANIFEST)
+            _write_json(drafted, manifest)
+            _core.sync_files([drafted, *filter(os.path.isdir, paths)])
+            os.replace(drafted, os.path.join(self.root, MANIFEST))
+        _core.sync_files([self.root])
         self._clear_unfinished()
 
     @contextlib.contextmanager
@@ -91,13 +128,14 @@ class Output(NamedTuple):
         with tempfile.TemporaryDirectory(dir=self._unfinished) as folder:
             yield folder
 
-    def commit(self, receipt: Receipt, draft: str) -> None:
-        """The draft holds each of the receipt's files, named by its place in that list."""
-        _write_json(os.path.join(self._unfinished, f"{receipt.number}.json"), receipt._asdict())
-        for place, name in enumerate(receipt.files):
-            target = os.path.join(self.root, name)
+    def commit(self, receipt: Receipt, drafts: list[str]) -> None:
+        """`drafts` are the receipt's files, in its order."""
+        record = os.path.join(self._unfinished, f"{receipt.number}.json")
+        _write_json(record, receipt._asdict())
+        _core.sync_files([record, self._unfinished, *drafts])
+        for draft, target in zip(drafts, receipt.paths(self.root), strict=True):
             os.makedirs(os.path.dirname(target), exist_ok=True)
-            os.replace(os.path.join(draft, str(place)), target)
+            os.replace(draft, target)
 
     def has_manifest(self) -> bool:
         return os.path.exists(os.path.join(self.root, MANIFEST))
@@ -110,7 +148,7 @@ class Output(NamedTuple):
         with contextlib.suppress(FileNotFoundError):
             shutil.rmtree(self._unfinished)
 
-    def _recorded(self) -> tuple[Settings | None, list[Receipt]]:
+    def _recorded(self) -> _Recorded:
         path = os.path.join(self.root, MANIFEST)
         if not self.has_manifest():
             if any(name[0] != "." for name in os.listdir(self.root)):
@@ -118,42 +156,46 @@ class Output(NamedTuple):
                     f"{self.root} holds other files; choose a new or empty folder"
                 )
             self._clear_unfinished()
-            return None, []
+            return _Recorded(_VERSION, self.settings, [], [])
         with _reading(path) as manifest:
-            if manifest["format"] != _FORMAT or manifest["version"] != _VERSION:
+            if manifest["format"] != _FORMAT or manifest["version"] not in (1, _VERSION):
                 raise ValueError(
                     f"it is version {manifest['version']!r} of {manifest['format']!r}; this "
-                    f"release reads version {_VERSION} of {_FORMAT!r}"
+                    f"release reads versions 1 to {_VERSION} of {_FORMAT!r}"
                 )
             settings = Settings(**manifest["settings"])
             settings = settings._replace(pipeline=_as_saved_today(settings.pipeline))
             receipts = [self._receipt(fields) for fields in manifest["parts"]]
+            version, classes = manifest["version"], list(manifest["classes"])
+            for name in classes:  # These may be deleted.
+                path_under("preprocess", self.root, name, "it")
         for name in os.listdir(self._unfinished) if os.path.isdir(self._unfinished) else ():
             if name.endswith(".json"):
                 # A power cut can leave one empty. Its part is then written again.
                 path = os.path.join(self._unfinished, name)
                 with contextlib.suppress(ValidationError), _reading(path) as fields:
                     receipts.append(self._receipt(fields))
-        return settings, receipts
+        return _Recorded(version, settings, classes, receipts)
 
     def _receipt(self, fields: dict[str, Any]) -> Receipt:
         receipt = Receipt(**fields)
-        if tuple(map(type, receipt)) != (int, str, int, dict, dict):
+        if tuple(map(type, receipt)) != (int, str, int, dict, dict, str):
             raise ValueError("the record of a part is damaged")
         for name in receipt.files:  # These may be deleted.
             path_under("preprocess", self.root, name, "it")
         return receipt
 
-    def _is_whole(self, receipt: Receipt) -> bool:
-        paths = {os.path.join(self.root, name): size for name, size in receipt.files.items()}
-        return all(os.path.isfile(p) and os.path.getsize(p) == size for p, size in paths.items())
-
     def _remove(self, name: str) -> None:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(os.path.join(self.root, name))
-        with contextlib.suppress(OSError):  # An empty folder would pass for a class.
-            while name := os.path.dirname(name):
+        self._remove_empty_folders(os.path.dirname(name))
+
+    def _remove_empty_folders(self, name: str) -> None:
+        """One that is left over would pass for a class."""
+        with contextlib.suppress(OSError):
+            while name:
                 os.rmdir(os.path.join(self.root, name))
+                name = os.path.dirname(name)
 
 
 def _write_json(path: str, value: object) -> None:
@@ -172,11 +214,14 @@ def _reading(path: str) -> Iterator[Any]:
 
 def _as_saved_today(pipeline: dict[str, Any]) -> Any:
     """A later release may spell out more of a step's defaults."""
-    if "python" in pipeline:
+    if "python" in pipeline or isinstance(pipeline.get("steps"), str):
         return pipeline
     return stored(v2.Compose.from_json(json.dumps(pipeline))).identity
 
 
 def _differences(old: Settings, new: Settings) -> list[str]:
     names = [name for name, a, b in zip(old._fields, old, new, strict=True) if a != b]
-    return [name if name == "pipeline" else f"--{name.replace('_', '-')}" for name in names]
+    before, now = (settings.pipeline.get("modules", {}) for settings in (old, new))
+    modules = ", ".join(name for name in before if now.get(name, before[name]) != before[name])
+    pipeline = f"pipeline (its imports changed: {modules})" if modules else "pipeline"
+    return [pipeline if name == "pipeline" else f"--{name.replace('_', '-')}" for name in names]
