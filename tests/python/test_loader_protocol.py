@@ -215,6 +215,12 @@ def test_a_wrappers_getitem_is_never_bypassed(image_folder, loader, wrap, outer)
     assert labels.tolist() == [-1] * 4
 
 
+def test_a_patch_of_torchs_classes_is_not_bypassed(image_folder, monkeypatch):
+    whole = torch.utils.data.ConcatDataset([ImageFolder(image_folder, training(4))])
+    monkeypatch.setattr(type(whole), "__getitem__", lambda self, index: -index)
+    assert next(iter(DataLoader(whole, 3))).tolist() == [0, -1, -2]
+
+
 @pytest.mark.parametrize(
     "name", ["DataLoader", "Sampler", "BatchSampler", "DistributedSampler", "RandomSampler"]
 )

@@ -48,22 +48,34 @@ def split_concatenation(share: Share) -> list[Share]:
     return [Share(whole.datasets[part], *chosen) for part, chosen in parts.items()]
 
 
+_TORCHS_SPLITTERS: dict[str | None, Splitter] = {
+    "Subset.__getitem__": split_subset,
+    "ConcatDataset.__getitem__": split_concatenation,
+}
+
+
 def own_batch_method(dataset: Any) -> Callable[[Any, Any], Any] | None:
     """A user's `__getitems__`. Ours cannot be called, and torch's Subset's only forwards."""
     # Looked up on the class: a wrapper's __getattr__ must not lead past its __getitem__.
     method = getattr(type(dataset), "__getitems__", None)
-    forwards = _torch.module is not None and method is _torch.module.utils.data.Subset.__getitems__
-    return method if callable(method) and not forwards else None
+    return (
+        method if callable(method) and _torchs_name_for(method) != "Subset.__getitems__" else None
+    )
+
+
+def _torchs_name_for(method: Any) -> str | None:
+    """None for a function that a program has put on torch's class."""
+    if _torch.module is None:
+        return None
+    is_torchs = getattr(method, "__globals__", None) is vars(_torch.module.utils.data.dataset)
+    return method.__qualname__ if is_torchs else None
 
 
 def _splitter_of(dataset: Any) -> Splitter | None:
-    if _torch.module is not None:
-        data = _torch.module.utils.data
-        SPLITTERS[data.Subset.__getitem__] = split_subset
-        SPLITTERS[data.ConcatDataset.__getitem__] = split_concatenation
     if own_batch_method(dataset):
         return None
-    return SPLITTERS.get(getattr(type(dataset), "__getitem__", None))
+    method = getattr(type(dataset), "__getitem__", None)
+    return SPLITTERS.get(method) or _TORCHS_SPLITTERS.get(_torchs_name_for(method))
 
 
 def datasets_within(dataset: Any) -> list[Any]:
