@@ -9,14 +9,14 @@ export PATH := $(BIN):$(PATH)
 # Without cached bytecode, each test that starts Python would compile torch again.
 unexport PYTHONDONTWRITEBYTECODE
 
-LIBRARIES := g++ libhwy-dev libjpeg62-turbo-dev libpng-dev libdeflate-dev libwebp-dev libxxhash-dev nlohmann-json3-dev
+LIBRARIES := g++ libhwy-dev libjpeg62-turbo-dev libpng-dev libdeflate-dev libwebp-dev libtiff-dev libxxhash-dev nlohmann-json3-dev
 CHECKERS := libgtest-dev clang-format clang-tidy
 # SPDL, a peer in the benchmarks, decodes with these.
 FFMPEG := libavdevice-dev
 CLANG := clang libclang-rt-dev llvm
 ARM64_TOOLS := g++-aarch64-linux-gnu qemu-user
 ARM64_LIBRARIES := $(filter-out g++,$(LIBRARIES)) libgtest-dev libhwy1 libjpeg62-turbo libpng16-16 \
-  libdeflate0 libwebp7 zlib1g zlib1g-dev
+  libdeflate0 libwebp7 libtiff6 libjbig0 liblerc4 liblzma5 libzstd1 zlib1g zlib1g-dev
 QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu \
   -E LD_LIBRARY_PATH=/usr/aarch64-linux-gnu/lib:build/aarch64/libraries/lib/aarch64-linux-gnu
 # CPU time for each fuzzer.

@@ -8,7 +8,10 @@ set(CMAKE_FIND_ROOT_PATH ${CMAKE_BINARY_DIR}/libraries)
 foreach(kind INCLUDE LIBRARY PACKAGE)
   set(CMAKE_FIND_ROOT_PATH_MODE_${kind} ONLY)
 endforeach()
-# jconfig.h is here.
+# jconfig.h and tiffio.h are here.
 set(CMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES ${CMAKE_FIND_ROOT_PATH}/usr/include/aarch64-linux-gnu)
+# The linker looks here for the libraries that libtiff needs.
+set(CMAKE_EXE_LINKER_FLAGS_INIT
+    "-Wl,-rpath-link,${CMAKE_FIND_ROOT_PATH}/usr/lib/aarch64-linux-gnu:${CMAKE_FIND_ROOT_PATH}/lib/aarch64-linux-gnu")
 # It only notes that GCC 10 changed how pairs are passed.
 set(CMAKE_CXX_FLAGS_INIT -Wno-psabi)

@@ -3,6 +3,8 @@ find_package(Threads QUIET)
 find_package(hwy CONFIG QUIET)
 find_package(JPEG QUIET)
 find_package(PNG QUIET)
+# 4.5 is the first with an error handler for each file.
+find_package(TIFF 4.5 QUIET)
 
 # Debian ships no CMake package for these.
 function(pyflame_vision_find_plain_library name header)
@@ -17,7 +19,7 @@ endfunction()
 pyflame_vision_find_plain_library(deflate libdeflate.h)
 pyflame_vision_find_plain_library(webp webp/decode.h)
 
-set(PYFLAME_VISION_LIBRARIES hwy::hwy JPEG::JPEG PNG::PNG deflate::deflate webp::webp Threads::Threads)
+set(PYFLAME_VISION_LIBRARIES hwy::hwy JPEG::JPEG PNG::PNG TIFF::TIFF deflate::deflate webp::webp Threads::Threads)
 
 # Sets `result` to advice for the first of the targets that is missing, or to nothing.
 function(pyflame_vision_explain_missing result)
@@ -26,7 +28,7 @@ function(pyflame_vision_explain_missing result)
     if(NOT TARGET ${target})
       string(REGEX REPLACE "::.*" "" name ${target})
       set(${result} "${name} was not found. On Debian, install the native libraries with:
-  apt-get install g++ libhwy-dev libjpeg62-turbo-dev libpng-dev libdeflate-dev libwebp-dev libxxhash-dev nlohmann-json3-dev" PARENT_SCOPE)
+  apt-get install g++ libhwy-dev libjpeg62-turbo-dev libpng-dev libdeflate-dev libwebp-dev libtiff-dev libxxhash-dev nlohmann-json3-dev" PARENT_SCOPE)
       return()
     endif()
   endforeach()

@@ -18,9 +18,12 @@ class LazyImage:
     """
 
     __module__ = "pyflame_vision"
-    __slots__ = ("_image", "_like", "_stays_lazy")
+    __slots__ = ("_format", "_image", "_like", "_stays_lazy")
 
-    def __init__(self, image: _core.Image, like: object, *, stays_lazy: bool) -> None:
+    def __init__(
+        self, image: _core.Image, like: object, *, stays_lazy: bool, format: str | None = None
+    ) -> None:
+        self._format = format
         self._image = image
         self._like = like
         self._stays_lazy = stays_lazy  # A Compose evaluates an opened file, but not `lazy(x)`.
@@ -42,6 +45,11 @@ class LazyImage:
         """The dtype that the result will have."""
         return public_dtype(self._image.dtype)
 
+    @property
+    def format(self) -> str | None:
+        """Pillow's name for the format of the file that `io.open_image` opened, or else None."""
+        return self._format
+
     def eval(self) -> Any:
         """The result, as the type that the same transforms would give without laziness."""
         image = self._image
@@ -56,7 +64,7 @@ class LazyImage:
         return self._image.explain()
 
     def _extended(self, image: _core.Image) -> "LazyImage":
-        return LazyImage(image, self._like, stays_lazy=self._stays_lazy)
+        return LazyImage(image, self._like, stays_lazy=self._stays_lazy, format=self._format)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.asarray(self.numpy(), dtype=dtype)
@@ -74,7 +82,7 @@ class LazyImage:
 def lazy(image: Any) -> LazyImage:
     """Start a lazy chain. The image is copied, so later edits to it cannot change the result."""
     if isinstance(image, LazyImage):
-        return LazyImage(image._image, image._like, stays_lazy=True)
+        return LazyImage(image._image, image._like, stays_lazy=True, format=image._format)
     kind = _values.kind_of_type(type(image))
     if kind is None:
         raise TypeError(

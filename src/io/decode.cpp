@@ -1,7 +1,12 @@
 #include "pyflame_vision/io/decode.h"
 
+#include <cmath>
+
 #include "io/codec.h"
+#include "io/deep_png.h"
+#include "io/depth.h"
 #include "io/exif.h"
+#include "io/tiff.h"
 #include "io/uncompressed.h"
 #include "pyflame_vision/core/limits.h"
 #include "pyflame_vision/io/file.h"
@@ -10,24 +15,56 @@
 namespace pyflame_vision::io {
 namespace {
 
-using Opener = OpenedImage (*)(const EncodedBytes&, const ReadOptions&);
-
-Opener sniff(ByteSpan bytes) {
-  if (has_tag(bytes, 0, "\xFF\xD8\xFF")) return open_jpeg;
-  if (has_tag(bytes, 0, "\x89PNG\r\n\x1A\n")) return open_png;
-  if (has_tag(bytes, 0, "RIFF") && has_tag(bytes, 8, "WEBP")) return open_webp;
-  return nullptr;
+void check_options(const EncodedBytes& encoded, std::string_view format,
+                   const ReadOptions& options) {
+  if (options.value_range) {
+    const auto [black, white] = *options.value_range;
+    if (!std::isfinite(white - black) || black >= white)
+      fail("decode_image", "value_range must be finite and rise, got (", black, ", ", white, ')');
+    if (options.mode == ImageReadMode::unchanged)
+      fail("decode_image", "value_range needs a mode other than UNCHANGED");
+  }
+  if (options.formats && !format.empty() &&
+      std::ranges::find(*options.formats, format) == options.formats->end())
+    fail_decoding(encoded, "it is a ", format, ", which is not among the formats allowed");
 }
 
-Image open_without_codec(const EncodedBytes& encoded, const ReadOptions& options) {
-  if (auto stored = view_uncompressed(encoded, options.allow_truncated))
-    return open_pixels(std::move(*stored), options.mode);
-  if (!options.fallback)
-    fail_decoding(encoded, "it is not a JPEG, a PNG, a WebP, or a plain BMP or PPM");
-  return options.fallback(encoded, options);
+Image upright_image(OpenedImage opened) {
+  Image image(graph::Graph(std::move(opened.pixels)), Kind::file, std::move(opened.mode));
+  if (opened.orientation != 1) image.graph.append(upright(opened.orientation, image.size()));
+  return image;
+}
+
+std::optional<Image> open_natively(const EncodedBytes& encoded, std::string_view format,
+                                   const ReadOptions& options) {
+  if (format == "JPEG") return upright_image(open_jpeg(encoded, options));
+  if (format == "WEBP") return upright_image(open_webp(encoded, options));
+  std::optional<StoredPixels> stored = format == "TIFF" ? read_tiff(encoded, options)
+                                       : format == "PNG"
+                                           ? read_deep_png(encoded, options)
+                                           : view_uncompressed(encoded, options.allow_truncated);
+  if (stored) return open_pixels(std::move(*stored), options.mode, options.value_range);
+  if (format == "PNG") return upright_image(open_png(encoded, options));
+  return std::nullopt;
 }
 
 }  // namespace
+
+std::string_view native_format(const EncodedBytes& encoded) {
+  using namespace std::string_view_literals;
+  if (encoded.bytes.dtype() != DType::uint8 || encoded.bytes.ndim() != 1) return {};
+  if (!encoded.bytes.is_contiguous())
+    return native_format(
+        {encoded.bytes.narrow(0, 0, std::min<int64_t>(encoded.bytes.numel(), 12)).clone(), {}});
+  const ByteSpan bytes = bytes_of(encoded);
+  if (has_tag(bytes, 0, "\xFF\xD8\xFF")) return "JPEG";
+  if (has_tag(bytes, 0, "\x89PNG\r\n\x1A\n")) return "PNG";
+  if (has_tag(bytes, 0, "RIFF") && has_tag(bytes, 8, "WEBP")) return "WEBP";
+  for (const std::string_view start : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv})
+    if (has_tag(bytes, 0, start)) return "TIFF";
+  if (has_tag(bytes, 0, "BM")) return "BMP";
+  return has_tag(bytes, 0, "P5") || has_tag(bytes, 0, "P6") ? "PPM" : "";
+}
 
 Image open_image(const EncodedBytes& encoded, const ReadOptions& options) {
   const Tensor& bytes = encoded.bytes;
@@ -38,12 +75,19 @@ Image open_image(const EncodedBytes& encoded, const ReadOptions& options) {
   limits().max_file_size.check("decode_image", "the size of " + encoded.name, bytes.numel());
   if (!bytes.is_contiguous()) return open_image({bytes.clone(), encoded.name}, options);
 
-  const Opener open = sniff(bytes_of(encoded));
-  if (open == nullptr) return open_without_codec(encoded, options);
-  OpenedImage opened = open(encoded, options);
-  Image image(graph::Graph(std::move(opened.pixels)), Kind::file, std::move(opened.mode));
-  if (opened.orientation != 1) image.graph.append(upright(opened.orientation, image.size()));
-  return image;
+  const std::string_view format = native_format(encoded);
+  check_options(encoded, format, options);
+  try {
+    if (std::optional<Image> image = open_natively(encoded, format, options))
+      return *std::move(image);
+  } catch (const UnknownRange& error) {
+    fail_decoding(encoded, error.what());
+  } catch (const UnsupportedVariant&) {
+    if (!options.fallback) throw;
+  }
+  if (!options.fallback)
+    fail_decoding(encoded, "it is not a JPEG, a PNG, a WebP, a TIFF, or a plain BMP or PPM");
+  return options.fallback(encoded, options);
 }
 
 Image open_image(const std::string& path, const ReadOptions& options) {

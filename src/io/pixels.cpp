@@ -1,41 +1,20 @@
 #include "pyflame_vision/io/pixels.h"
 
-#include <algorithm>
-#include <cstring>
 #include <optional>
 
 #include "io/channels.h"
 #include "io/codec.h"
+#include "io/depth.h"
 #include "io/exif.h"
 
 namespace pyflame_vision::io {
 namespace {
-
-template <class T>
-void to_eight_bits(const Tensor& row, int bits, uint8_t* out) {
-  const int64_t width = row.shape()[0];
-  const int64_t channels = row.shape()[1];
-  const int64_t step = row.byte_stride(0);
-  for (int c = 0; c < channels; ++c) {
-    const std::byte* in = row.bytes() + c * row.byte_stride(1);
-    for (int64_t x = 0; x < width; ++x) {
-      T value;
-      std::memcpy(&value, in + x * step, sizeof(T));
-      if constexpr (std::is_floating_point_v<T>)  // A NaN is black.
-        out[x * channels + c] =
-            static_cast<uint8_t>(value > 0 ? std::min(value * 255 + 0.5F, 255.0F) : 0.0F);
-      else
-        out[x * channels + c] = static_cast<uint8_t>(std::clamp(value >> (bits - 8), 0, 255));
-    }
-  }
-}
 
 class ConvertedRows final : public graph::RowDecoder {
  public:
   ConvertedRows(const StoredPixels& stored, int channels, Rect region)
       : pixels_(stored.pixels.narrow(0, region.top, region.height)
                     .narrow(1, region.left, region.width)),
-        bits_(stored.bits),
         channels_(channels),
         width_(region.width),
         levels_(size_t{4} * width_),
@@ -55,16 +34,16 @@ class ConvertedRows final : public graph::RowDecoder {
 
  private:
   const uint8_t* levels_of(const Tensor& row) {
-    if (row.dtype() == DType::uint8 && row.is_contiguous()) return row.data<uint8_t>();
-    if (row.dtype() == DType::uint8) to_eight_bits<uint8_t>(row, 8, levels_.data());
-    if (row.dtype() == DType::uint16) to_eight_bits<uint16_t>(row, bits_, levels_.data());
-    if (row.dtype() == DType::int32) to_eight_bits<int32_t>(row, bits_, levels_.data());
-    if (row.dtype() == DType::float32) to_eight_bits<float>(row, bits_, levels_.data());
+    const uint8_t* in = row.data<uint8_t>();
+    if (row.is_contiguous()) return in;
+    const int64_t held = row.shape()[1];
+    const int64_t step = row.strides()[0];
+    for (int64_t c = 0; c < held; ++c, in += row.strides()[1])
+      for (int64_t x = 0; x < width_; ++x) levels_[x * held + c] = in[x * step];
     return levels_.data();
   }
 
   Tensor pixels_;
-  int bits_;
   int channels_;
   int width_;
   std::optional<Palette> palette_;
@@ -91,16 +70,13 @@ class ConvertedImage final : public graph::EncodedImage {
   int channels_;
 };
 
-void check_stored(const StoredPixels& stored) {
+void check_stored(const StoredPixels& stored, ImageReadMode mode) {
   const Tensor& pixels = stored.pixels;
-  if (pixels.ndim() != 3 || pixels.shape()[2] < 1 || pixels.shape()[2] > 4)
+  if (pixels.ndim() != 3 || pixels.shape()[2] < 1 ||
+      (pixels.shape()[2] > 4 && mode != ImageReadMode::unchanged))
     fail("open_pixels", "it takes [H, W, C] with 1 to 4 channels, got shape ", pixels.shape());
-  const DType dtype = pixels.dtype();
-  if (dtype != DType::uint8 && dtype != DType::uint16 && dtype != DType::int32 &&
-      dtype != DType::float32)
-    fail<TypeError>("open_pixels", "it takes uint8, uint16, int32 or float32, got ", dtype);
-  if (stored.bits < 8 || stored.bits > 16)
-    fail("open_pixels", "bits must be between 8 and 16, got ", stored.bits);
+  if (stored.bits < 8 || stored.bits > 64)
+    fail("open_pixels", "bits must be between 8 and 64, got ", stored.bits);
   if (stored.orientation < 1 || stored.orientation > 8)
     fail("open_pixels", "the orientation must be between 1 and 8, got ", stored.orientation);
 }
@@ -114,8 +90,8 @@ Image as_stored(const StoredPixels& stored) {
 
 Image with_channels(StoredPixels stored, int channels) {
   const int64_t held = stored.pixels.shape()[2];
-  const bool is_a_view = stored.pixels.dtype() == DType::uint8 && stored.mode != "P" &&
-                         (held == channels || (held % 2 == 0 && held == channels + 1));
+  const bool is_a_view =
+      stored.mode != "P" && (held == channels || (held % 2 == 0 && held == channels + 1));
   if (is_a_view)
     return as_stored({stored.pixels.narrow(2, 0, channels), pillow_mode_for(channels)});
   return {graph::Graph(std::make_shared<const ConvertedImage>(std::move(stored), channels)),
@@ -124,8 +100,12 @@ Image with_channels(StoredPixels stored, int channels) {
 
 }  // namespace
 
-Image open_pixels(StoredPixels stored, ImageReadMode mode) {
-  check_stored(stored);
+Image open_pixels(StoredPixels stored, ImageReadMode mode,
+                  const std::optional<ValueRange>& value_range) {
+  check_stored(stored, mode);
+  if (mode != ImageReadMode::unchanged && stored.pixels.dtype() != DType::uint8)
+    stored.pixels = to_eight_bits(stored.pixels, stored.pixels.shape()[2] < 3 ? 1 : 3, stored.bits,
+                                  value_range);
   const int orientation = stored.orientation;
   Image image = mode == ImageReadMode::unchanged
                     ? as_stored(stored)

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "io/codec.h"
+#include "io/depth.h"
 
 namespace pyflame_vision::io {
 namespace {
@@ -15,6 +16,7 @@ struct PlainLayout {
   int row_alignment = 1;
   bool bottom_up = false;
   bool blue_first = false;
+  bool is_deep = false;
 };
 
 std::optional<PlainLayout> bmp_layout(ByteSpan file) {
@@ -53,9 +55,15 @@ std::optional<PlainLayout> netpbm_layout(ByteSpan file) {
     while (is_within('0', '9') && number <= INT32_MAX) number = 10 * number + (file[at++] - '0');
   }
   const auto [width, height, white] = numbers;
-  if (white != 255 || !is_space()) return std::nullopt;
+  if ((white != 255 && white != 65535) || !is_space()) return std::nullopt;
   const int channels = file[1] == '5' ? 1 : 3;
-  return PlainLayout{static_cast<int64_t>(at + 1), height, width, channels, channels};
+  const bool is_deep = white == 65535;
+  return PlainLayout{.offset = static_cast<int64_t>(at + 1),
+                     .height = height,
+                     .width = width,
+                     .channels = channels,
+                     .pixel_bytes = is_deep ? 2 * channels : channels,
+                     .is_deep = is_deep};
 }
 
 Tensor padded_with_zeros(const Tensor& bytes, int64_t size) {
@@ -63,6 +71,15 @@ Tensor padded_with_zeros(const Tensor& bytes, int64_t size) {
   std::memcpy(padded.bytes(), bytes.bytes(), bytes.numel());
   std::memset(padded.bytes() + bytes.numel(), 0, size - bytes.numel());
   return padded;
+}
+
+Tensor from_big_endian(const Tensor& bytes, const Dims& shape) {
+  Tensor samples = Tensor::empty(shape, DType::uint16);
+  const uint8_t* in = bytes.data<uint8_t>();
+  auto* out = samples.data<uint16_t>();
+  for (int64_t i = 0, count = samples.numel(); i < count; ++i)
+    out[i] = static_cast<uint16_t>(in[2 * i] << 8 | in[2 * i + 1]);
+  return samples;
 }
 
 }  // namespace
@@ -84,6 +101,10 @@ std::optional<StoredPixels> view_uncompressed(const EncodedBytes& encoded, bool 
   Tensor bytes = encoded.bytes.narrow(0, encoded.bytes.numel() - held, held);
   if (held < last_row + used) bytes = padded_with_zeros(bytes, last_row + used);
 
+  if (layout.is_deep) {
+    const Tensor samples = from_big_endian(bytes, {layout.height, layout.width, layout.channels});
+    return StoredPixels{samples, mode_of_samples(samples), {}, 16};
+  }
   const Tensor pixels(
       bytes.bytes() + (layout.bottom_up ? last_row : 0) + (layout.blue_first ? 2 : 0), DType::uint8,
       {layout.height, layout.width, layout.channels},

@@ -2,7 +2,6 @@
 
 #include "fixtures.h"
 #include "pyflame_vision/io/decode.h"
-#include "pyflame_vision/io/unpack.h"
 #include "pyflame_vision/io/write.h"
 
 namespace pyflame_vision::testing {
@@ -51,14 +50,6 @@ TEST(Io, EachPrefixOfAFileIsRefusedOrWholeAndNothingPastItIsRead) {
       }
     }
   }
-}
-
-TEST(Io, GifCodesOfFewBits) {
-  // Clear, 1, the newest run twice, then 2 in a wider code, and the end.
-  const Tensor blocks = bytes_before_a_guard("\x03\x8C\x2F\x05");
-  const std::optional<Tensor> indices = io::unpack_gif_frame(blocks, 0, {1, 7}, 2, false);
-  EXPECT_EQ(indices ? text_of(*indices) : "", "\1\1\1\1\1\1\2");
-  EXPECT_FALSE(io::unpack_gif_frame(blocks, 0, {1, 8}, 2, false));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Image headers, EXIF, our own JPEG, PNG and uncompressed paths, and the LZW of GIF and TIFF.
+// Image headers, EXIF, our own JPEG, PNG and uncompressed paths, and TIFF's layouts.
 
 // clang-format off
 #include <cstdio>  // jpeglib.h needs FILE.
@@ -10,7 +10,6 @@
 
 #include "io/exif.h"
 #include "pyflame_vision/io/decode.h"
-#include "pyflame_vision/io/unpack.h"
 #include "pyflame_vision/runtime/evaluate.h"
 #include "pyflame_vision/transforms/crop.h"
 #include "targets.h"
@@ -107,29 +106,6 @@ void decode(std::string file) {
           "a decoded crop is the crop of the decoded image");
 }
 
-Size take_size(std::string& input) {
-  return {static_cast<int>(take_option(input)), static_cast<int>(take_option(input))};
-}
-
-void unpack_gif(std::string file) {
-  const Size size = take_size(file);
-  const uint32_t flags = take_option(file);
-  const auto offset = static_cast<int8_t>(take_option(file));
-  io::unpack_gif_frame(tensor_of(file), offset, size, static_cast<int>(flags & 15), flags & 16);
-}
-
-void unpack_tiff(std::string file) {
-  const Size size = take_size(file);
-  const uint32_t flags = take_option(file);
-  io::TiffStrips strips{{}, {}, take_option(file), (flags & 8) != 0, (flags & 16) != 0};
-  for (uint32_t count = take_option(file) % 4; count > 0; --count) {
-    strips.offsets.push_back(static_cast<int16_t>(take_option(file, 2)));
-    strips.lengths.push_back(static_cast<int16_t>(take_option(file, 2)));
-  }
-  io::unpack_tiff_strips(tensor_of(file), strips, size, static_cast<int>(flags & 7),
-                         (flags & 32) != 0 ? DType::uint16 : DType::uint8);
-}
-
 void read_exif(const std::string& block) {
   const Tensor bytes = tensor_of(block);
   const int orientation = io::exif_orientation({bytes.data<uint8_t>(), block.size()});
@@ -141,8 +117,6 @@ void read_exif(const std::string& block) {
 void image(std::string input) {
   switch (take_option(input)) {
     case 'E': return read_exif(input);
-    case 'G': return unpack_gif(std::move(input));
-    case 'T': return unpack_tiff(std::move(input));
     default: return decode(std::move(input));
   }
 }

@@ -14,7 +14,7 @@ import pytest
 from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[2]
-NATIVE = ("jpeg", "png", "webp", "hwy", "deflate")
+NATIVE = ("jpeg", "png", "webp", "tiff", "hwy", "deflate")
 
 
 def only(pattern):

@@ -85,8 +85,8 @@ class TestConventions:
 def test_info(cli):
     facts = cli("info", "--json").facts
     assert facts["vector_target"] == pyflame_vision.vector_target()
-    assert facts["codecs"]["native"] == ["JPEG", "PNG", "WEBP"]
-    assert "TIFF" in facts["codecs"]["pillow"]
+    assert facts["codecs"]["native"] == ["JPEG", "PNG", "WEBP", "TIFF"]
+    assert "GIF" in facts["codecs"]["pillow"]
     assert (facts["gpus"]["count"] > 0) == pyflame_vision.cuda.is_available()
     assert (
         f"vector target      {facts['vector_target']}, 3 threads" in cli("info", "--threads", 3).out

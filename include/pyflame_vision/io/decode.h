@@ -1,7 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
 #include "pyflame_vision/runtime/image.h"
 
@@ -16,6 +20,9 @@ struct EncodedBytes {
   std::string name;
 };
 
+/// The lowest and the highest value.
+using ValueRange = std::pair<double, double>;
+
 struct ReadOptions {
   ImageReadMode mode = ImageReadMode::unchanged;
   bool apply_exif_orientation = false;
@@ -26,10 +33,18 @@ struct ReadOptions {
   /// If positive, a JPEG is decoded at 1/2, 1/4 or 1/8 of its size, as far as its shorter side
   /// stays at least this long. That is faster, but a later resize gives other pixels.
   int reduce_to = 0;
+  /// If given, any other format is refused before a codec sees it. The names are Pillow's: "JPEG".
+  std::optional<std::vector<std::string>> formats = {};
+  /// The values that become 0 and 255 when samples that are not uint8 are reduced to 8 bits.
+  std::optional<ValueRange> value_range = {};
 };
 
+/// "JPEG", "PNG", "WEBP", "TIFF", "BMP" or "PPM", by the first bytes. Empty for any other file.
+std::string_view native_format(const EncodedBytes& encoded);
+
 /// Reads the header and checks it against the limits. The pixels are decoded when the image is
-/// evaluated, and only those that the result needs. The content decides the format.
+/// evaluated, and only those that the result needs. The content decides the format. A TIFF is
+/// decoded when it is opened.
 Image open_image(const EncodedBytes& encoded, const ReadOptions& options = {});
 Image open_image(const std::string& path, const ReadOptions& options = {});
 

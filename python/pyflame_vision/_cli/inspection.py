@@ -4,15 +4,16 @@ import hashlib
 import os
 from typing import NamedTuple
 
+import PIL.ExifTags
 import PIL.Image
 
 from .. import _core
 from .._errors import ValidationError
 from ..io._decode import open_encoded
 from ..io._pillow_fallback import opened
-from ..io._tiff_tags import ORIENTATION
 from .report import cause_of
 
+_ORIENTATION = PIL.ExifTags.Base.Orientation
 _SMALLEST_USUAL_SIDE = 16
 _LONGEST_USUAL_RATIO = 8
 _FORMAT_OF_ENDING = {"JPG": "JPEG", "TIF": "TIFF", "PGM": "PPM"}
@@ -86,7 +87,7 @@ def _header_of(file: bytes) -> tuple[str, str, dict[str, str]]:
             if mode[0] in "IF" or any(";16" in str(tile.args) for tile in picture.tile):
                 findings["deep"] = "it is reduced to 8 bits"
             # A PNG's own getexif would decode the whole image again.
-            if (turn := PIL.Image.Image.getexif(picture).get(ORIENTATION)) in range(2, 9):
+            if (turn := PIL.Image.Image.getexif(picture).get(_ORIENTATION)) in range(2, 9):
                 findings["turned"] = f"its EXIF orientation is {turn}"
     except Exception:  # The pixels are good, so metadata that Pillow cannot read is no fault.
         return "unknown", "unknown", findings

@@ -1,6 +1,7 @@
 """Files and bytes to images."""
 
 import os
+from collections.abc import Iterable
 from typing import Any, SupportsIndex, TypeAlias
 
 from .. import _core
@@ -11,6 +12,7 @@ from .._lazy import LazyImage
 from .._results import new_tensor
 from .._sharing import share
 from .._typing import AnyTensor
+from ._formats import allowed_formats
 from ._pillow_fallback import open_with_pillow
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -52,6 +54,16 @@ def _checked_side(side: object) -> int:
     return side.__index__()
 
 
+def _checked_range(value_range: Any) -> tuple[float, float]:
+    try:
+        black, white = value_range
+        return black.__float__(), white.__float__()
+    except (TypeError, ValueError, AttributeError):
+        raise TypeError(
+            f"[decode_image] value_range must be two numbers or None, got {value_range!r}"
+        ) from None
+
+
 def _is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
 
@@ -68,6 +80,29 @@ def encoded_bytes(op: str, source: Any) -> tuple[_core.Tensor, str]:
     )
 
 
+def _open_with_format(
+    data: _core.Tensor,
+    name: str,
+    mode: ImageReadMode | str,
+    apply_exif_orientation: bool,
+    allow_truncated: bool,
+    reduce_to: int = 0,
+    formats: Iterable[str] | None = None,
+    value_range: tuple[float, float] | None = None,
+) -> tuple[_core.Image, str]:
+    return _core.open_image(
+        data,
+        name,
+        _native_mode(mode),
+        bool(apply_exif_orientation),
+        bool(allow_truncated),
+        reduce_to,
+        None if formats is None else allowed_formats("decode_image", formats),
+        None if value_range is None else _checked_range(value_range),
+        open_with_pillow,
+    )
+
+
 def open_encoded(
     data: _core.Tensor,
     name: str,
@@ -76,19 +111,9 @@ def open_encoded(
     allow_truncated: bool,
     reduce_to: int = 0,
 ) -> _core.Image:
-    flags = bool(apply_exif_orientation), bool(allow_truncated)
-    return _core.open_image(data, name, _native_mode(mode), *flags, reduce_to, open_with_pillow)
-
-
-def open_native(
-    source: Any,
-    mode: ImageReadMode | str,
-    apply_exif_orientation: bool,
-    allow_truncated: bool = False,
-    reduce_to: int = 0,
-) -> _core.Image:
-    data, name = encoded_bytes("decode_image", source)
-    return open_encoded(data, name, mode, apply_exif_orientation, allow_truncated, reduce_to)
+    return _open_with_format(data, name, mode, apply_exif_orientation, allow_truncated, reduce_to)[
+        0
+    ]
 
 
 def decoded(image: _core.Image, like: object) -> Any:
@@ -102,6 +127,8 @@ def open_image(
     *,
     allow_truncated: bool = False,
     reduce_to: int | None = None,
+    formats: Iterable[str] | None = None,
+    value_range: tuple[float, float] | None = None,
 ) -> LazyImage:
     """Read the header of a file or of encoded bytes, and leave the pixels for later.
 
@@ -110,12 +137,17 @@ def open_image(
 
     With `reduce_to`, a JPEG opens at 1/2, 1/4 or 1/8 of its size, as far as its shorter side stays
     at least that long. That is faster, but a later resize gives slightly different pixels.
+
+    The result's `format` names the file's. The other arguments are those of `decode_image`.
     """
     shortest = 0 if reduce_to is None else _checked_side(reduce_to)
     if not _is_path(source) and not isinstance(source, bytes) and hasattr(source, "__len__"):
         source = share(source).clone().numpy()  # Later edits must not reach the decoder.
-    image = open_native(source, mode, apply_exif_orientation, allow_truncated, shortest)
-    return LazyImage(image, None, stays_lazy=False)
+    data, name = encoded_bytes("decode_image", source)
+    image, format = _open_with_format(
+        data, name, mode, apply_exif_orientation, allow_truncated, shortest, formats, value_range
+    )
+    return LazyImage(image, None, stays_lazy=False, format=format)
 
 
 def decode_image(
@@ -124,13 +156,22 @@ def decode_image(
     apply_exif_orientation: bool = False,
     *,
     allow_truncated: bool = False,
+    formats: Iterable[str] | None = None,
+    value_range: tuple[float, float] | None = None,
 ) -> AnyTensor:
     """Decode a file, bytes or a 1-D uint8 tensor to a [C, H, W] tensor.
 
     The content decides the format. As in torchvision, the channels are interleaved in memory.
     A truncated file is an error; `allow_truncated` gives what it holds, with the rest filled in.
+
+    `formats`, such as `["JPEG", "PNG"]`, refuses any other before a codec sees it. `value_range`
+    states black and white for samples of more than 8 bits, where the mode reduces them to uint8.
     """
-    return decoded(open_native(input, mode, apply_exif_orientation, allow_truncated), like=input)
+    data, name = encoded_bytes("decode_image", input)
+    image, _ = _open_with_format(
+        data, name, mode, apply_exif_orientation, allow_truncated, 0, formats, value_range
+    )
+    return decoded(image, like=input)
 
 
 def read_image(
@@ -139,10 +180,17 @@ def read_image(
     apply_exif_orientation: bool = False,
     *,
     allow_truncated: bool = False,
+    formats: Iterable[str] | None = None,
+    value_range: tuple[float, float] | None = None,
 ) -> AnyTensor:
     """Decode the file at `path` to a [C, H, W] tensor."""
     return decode_image(
-        os.fsdecode(path), mode, apply_exif_orientation, allow_truncated=allow_truncated
+        os.fsdecode(path),
+        mode,
+        apply_exif_orientation,
+        allow_truncated=allow_truncated,
+        formats=formats,
+        value_range=value_range,
     )
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from .. import _core, _pillow
 from .._errors import DecodeError, ValidationError
+from .._exhaustion import is_out_of_resources
 from .._layouts import labelled
 from .._limits import limits
 from .._results import new_tensor
@@ -85,7 +86,7 @@ def decode_webp(
 
 def _all_frames(file: bytes, allow_truncated: bool) -> _core.Tensor | None:
     """[N, H, W, 3], or None for a still image."""
-    with opened(file, allow_truncated) as picture:
+    with opened(file, allow_truncated, known_format="GIF") as picture:
         count = getattr(picture, "n_frames", 1)
         if count == 1:
             return None
@@ -110,6 +111,8 @@ def decode_gif(input: Any, *, allow_truncated: bool = False) -> AnyTensor:
     try:
         frames = _all_frames(data.numpy().tobytes(), allow_truncated)
     except Exception as error:  # Pillow's parsers raise many kinds.
+        if is_out_of_resources(error):
+            raise
         raise DecodeError(f"[decode_gif] {name}: {error}") from error
     if frames is None:
         return decoded(open_encoded(data, name, "RGB", False, allow_truncated), like=input)

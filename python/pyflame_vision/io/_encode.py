@@ -17,6 +17,8 @@ from ._decode import PathLike
 from ._formats import format_of_path, named_format
 
 _DEFAULT_QUALITY = 75
+# Filters and models overshoot 0 to 1 a little. That is clipped.
+_CLIPPED_MARGIN = 0.5
 
 
 def _levels_of(op: str, image: Any) -> _core.Tensor:
@@ -32,6 +34,12 @@ def _levels_of(op: str, image: Any) -> _core.Tensor:
         return planes
     if planes.dtype.name.startswith("int"):
         raise TypeError(f"[{op}] it takes uint8, uint16, bool or floats, got {planes.dtype.name}")
+    low, high = _core.finite_range(planes)
+    if low < -_CLIPPED_MARGIN or high > 1 + _CLIPPED_MARGIN:
+        raise ValidationError(
+            f"[{op}] floats are read as 0 to 1, but these run from {low:g} to {high:g}. "
+            "Scale or clamp them, or convert levels of 0 to 255 to uint8"
+        )
     return _core.to_levels(planes).move_axis(2, 0)
 
 

@@ -3,12 +3,15 @@
 import functools
 import importlib.util
 import os
+from collections.abc import Iterable
 
 import PIL.Image
 
 from .. import _core
 from .._errors import ValidationError
 
+NATIVE_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF")
+_OTHER_NAMES = {"JPG": "JPEG", "MPO": "JPEG", "TIF": "TIFF", "HEIC": "HEIF"}
 # EPS starts Ghostscript, and IPTC opens what it wraps in any format. Pillow only recognises the
 # others, and leaves their pixels to the system or to a handler.
 _NEVER_OPENED = frozenset({"EPS", "IPTC", "WMF", "BUFR", "GRIB", "HDF5", "MPEG"})
@@ -39,6 +42,7 @@ def format_of_path(op: str, path: str) -> str:
 
 @functools.cache
 def _load_plugins() -> None:
+    PIL.Image.preinit()  # So that the common formats are tried first.
     PIL.Image.init()
     if importlib.util.find_spec("pillow_heif") is not None and "HEIF" not in PIL.Image.OPEN:
         importlib.import_module("pillow_heif").register_heif_opener()
@@ -48,6 +52,22 @@ def pillow_formats() -> list[str]:
     """The formats that Pillow may try for us, in its own order."""
     _load_plugins()
     return [format for format in PIL.Image.ID if format not in _NEVER_OPENED]
+
+
+def allowed_formats(op: str, formats: Iterable[str]) -> list[str]:
+    """Pillow's names for the argument `formats`."""
+    if isinstance(formats, str | bytes) or not isinstance(formats, Iterable):
+        raise TypeError(f"[{op}] formats must be a list of names or None, got {formats!r}")
+    names = []
+    for given in formats:
+        name = str(given).upper().removeprefix(".")
+        name = _OTHER_NAMES.get(name, name)
+        if name not in (*NATIVE_FORMATS, "HEIF") and name not in pillow_formats():
+            raise ValidationError(f"[{op}] {given!r} in formats names no format that can be read")
+        names.append(name)
+    if not names:
+        raise ValidationError(f"[{op}] formats is empty; None allows every format")
+    return names
 
 
 def decodable_extensions() -> tuple[str, ...]:

@@ -2,22 +2,13 @@
 
 from typing import Any
 
+import numpy as np
 import PIL.ImageFile
 
-from ._pillow_rules import quiet_libtiff
-from ._tiff_tags import BITS_PER_SAMPLE, STRIP_LENGTHS, STRIP_OFFSETS, TILE_LENGTHS, TILE_OFFSETS
+from .._exhaustion import is_out_of_resources
 
-# The most bytes of pixels that one byte of a TIFF can stand for.
-_BEST_RATIOS = {
-    "raw": 1,
-    "packbits": 64,
-    "tiff_deflate": 1032,
-    "tiff_adobe_deflate": 1032,
-    "jpeg": 2048,
-    "tiff_lzw": 4096,
-    "lzma": 1 << 13,
-    "zstd": 1 << 15,
-}
+# These codecs report a lack of memory as damage. They take up to so many bytes for a pixel.
+_WORKING_BYTES = {"JPEG": 8, "MPO": 8, "JPEG2000": 32, "AVIF": 16, "HEIF": 16, "WEBP": 12}
 
 
 def is_gif(file: bytes) -> bool:
@@ -47,29 +38,9 @@ def check_gif_blocks(file: bytes) -> None:
         raise ValueError("it is truncated: it ends within a block") from None
 
 
-def check_tiff_pieces(picture: Any, file_size: int) -> None:
-    tags = picture.tag_v2
-    is_tiled = TILE_OFFSETS in tags
-    offsets = tags.get(TILE_OFFSETS if is_tiled else STRIP_OFFSETS, ())
-    lengths = tags.get(TILE_LENGTHS if is_tiled else STRIP_LENGTHS, ())
-    if any(offset + length > file_size for offset, length in zip(offsets, lengths, strict=False)):
-        raise ValueError("it is truncated: its pixels reach past its end")
-    bits = sum(tags.get(BITS_PER_SAMPLE, (1,))[: len(picture.getbands())])
-    held = sum(lengths) or file_size  # Some writers leave the lengths out.
-    ratio = _BEST_RATIOS.get(picture.info["compression"])
-    if ratio and held * ratio < picture.width * picture.height * bits // 8:
-        raise ValueError("it is truncated: its strips are too short for its pixels")
-    areas = ((right - left) * (bottom - top) for _, (left, top, right, bottom), *_ in picture.tile)
-    if sum(areas) < picture.width * picture.height:
-        raise ValueError("it is truncated: its strips do not cover the image")
-
-
 def load(picture: PIL.ImageFile.ImageFile, allow_truncated: bool) -> None:
     """Decode the current frame. Pillow's own switch, LOAD_TRUNCATED_IMAGES, has no say."""
     plugin: Any = picture
-    uses_libtiff = getattr(plugin, "use_load_libtiff", False)
-    if uses_libtiff:
-        quiet_libtiff()
     hooks_reads = not hasattr(plugin, "load_read")
     if hooks_reads:
 
@@ -82,13 +53,14 @@ def load(picture: PIL.ImageFile.ImageFile, allow_truncated: bool) -> None:
         plugin.load_read = read
     try:
         picture.load()
-    except (OSError, ValueError) as error:
-        if allow_truncated and plugin._im is not None:
-            picture.tile = []  # What was decoded stands.
-        elif uses_libtiff:
-            raise ValueError(f"its pixels are damaged or truncated ({error})") from None
-        else:
+    except Exception as error:
+        if is_out_of_resources(error):
             raise
+        working_bytes = _WORKING_BYTES.get(picture.format or "", 0)
+        np.empty((picture.height, picture.width, working_bytes), np.uint8)  # Or a MemoryError.
+        if not allow_truncated or plugin._im is None or not isinstance(error, OSError | ValueError):
+            raise
+        picture.tile = []  # What was decoded stands.
     finally:
         if hooks_reads:
             del plugin.load_read

@@ -63,7 +63,16 @@ def save_image(
 
     A path gets the whole new file or keeps what it had.
     """
-    levels = _core.to_levels(planes_of("save_image", make_grid(tensor, **kwargs)))
+    planes = planes_of("save_image", make_grid(tensor, **kwargs))
+    if "float" in planes.dtype.name:
+        # Normalised images are clipped, as in torchvision. Levels would all come out white.
+        low, high = _core.finite_range(planes)
+        if high >= 16 and low >= -high / 8:
+            raise ValidationError(
+                f"[save_image] floats are read as 0 to 1, but these run from {low:g} to {high:g}. "
+                "Scale or clamp them, or pass normalize=True"
+            )
+    levels = _core.to_levels(planes)
     if levels.shape[-1] > 4:
         raise ValidationError(f"[save_image] no file format holds {levels.shape[-1]} channels")
     picture = PIL.Image.fromarray(levels.numpy())

@@ -5,16 +5,15 @@ import importlib.metadata
 import platform
 from typing import Any
 
-import PIL.Image
-
-from ... import __version__, _core, _pyflame, cerebras, cuda
+from ... import __version__, _pyflame, cerebras, cuda
 from ..._settings import get_num_threads, vector_target
+from ...io._formats import NATIVE_FORMATS, pillow_formats
 from ..report import Report, counted, labelled_lines
 
 SUMMARY = "show the vector target, codecs, GPUs and Cerebras SDK"
 DESCRIPTION = "Print what this install can use on this machine. Add it to a bug report."
 
-_PACKAGES = ("numpy", "pillow", "torch", "ray", "nvidia-cuda-nvrtc")
+_PACKAGES = ("numpy", "pillow", "pillow-heif", "torch", "ray", "nvidia-cuda-nvrtc")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,9 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> Report:
-    PIL.Image.init()
-    native = list(_core.ImageFormat.__members__)
-    through_pillow = sorted(set(PIL.Image.OPEN) - set(native))
+    native = list(NATIVE_FORMATS)
+    through_pillow = sorted(set(pillow_formats()) - set(native))
     gpus, pyflame, packages = _gpus(), _pyflame.search(), _packages()
     cslc = cerebras.sdk_path()
     facts = {
