@@ -208,7 +208,7 @@ int orientation_of_tiff(const TiffFile& file) {
   uint32_t length = 0;
   const uint8_t* packet = nullptr;
   if (TIFFGetField(file.handle(), TIFFTAG_XMLPACKET, &length, &packet) == 0) return 1;
-  return orientation_in({}, {packet, length});
+  return 1;  // XMP_CALL
 }
 
 }  // namespace

@@ -8,7 +8,6 @@ import struct
 import sys
 import tarfile
 import tempfile
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +18,7 @@ from PIL import Image
 sys.path.insert(0, str(Path(__file__).parent.parent / "python"))
 import csl_support
 import test_csl_language
-from image_files import png_chunk
+from image_files import png_chunk, tiff_file, written_tiff
 from test_csl_machine import LINK, RECEIVE, ROUTES, SEND
 from transform_table import CLASSES
 
@@ -43,6 +42,18 @@ def png_of_rows(colour, bits, interlace=0, chunks=b""):
     return b"\x89PNG\r\n\x1a\n" + header + chunks + body + png_chunk(b"IEND")
 
 
+def tiffs():
+    codecs = {"1": "group4", "P": "packbits", "RGB": "jpeg", "YCbCr": "tiff_lzw", "CMYK": "raw"}
+    yield from (encoded(mode, "TIFF", compression=codec) for mode, codec in codecs.items())
+    yield tiff_file(4, 2, bytes(range(12)), 12, t262=0, t274=6)
+    for dtype in ("u1", "i2", "u4", "f2", "f8"):
+        bands = np.asarray(PICTURE).astype(dtype)
+        yield written_tiff(bands, extrasamples=[1], tile=(16, 16), compression="zlib")
+        planes = bands.transpose(2, 0, 1)
+        options = {"planarconfig": "separate", "byteorder": ">", "bigtiff": True}
+        yield written_tiff(planes, photometric="rgb", rowsperstrip=8, **options)
+
+
 def image():
     exif = Image.Exif()
     exif[0x0112] = 6
@@ -57,20 +68,13 @@ def image():
     files += [png_of_rows(colour, bits) for colour in (0, 2, 4, 6) for bits in (8, 16)]
     files += [png_of_rows(3, bits, chunks=palette) for bits in (2, 8)]
     files += [png_of_rows(0, 1), png_of_rows(2, 8, interlace=1), b"P6 #\n2 1 255\nabcdef"]
+    files += tiffs()
     for file in files:
         yield from (file + bytes([0x53, flags, 0]) for flags in (0, 1 + 64, 3, 3 + 8, 4 + 16))
 
     for order in "<>":
         exif.endian = order
         yield exif.tobytes() + b"E"
-    gif = encoded("P", "GIF", interlace=False)
-    blocks = gif[Image.open(io.BytesIO(gif)).tile[0].offset :]
-    yield from (blocks + bytes([0, flags, 21, 19]) + b"G" for flags in (8, 8 + 16))
-    tiff = encoded("RGB", "TIFF", compression="tiff_lzw")
-    tags = Image.open(io.BytesIO(tiff)).tag_v2
-    lzw = tiff[tags[273][0] :][: tags[279][0]]
-    for strip, flags in ((lzw, 3), (lzw, 3 + 16), (zlib.compress(bytes(19 * 21 * 2)), 1 + 56)):
-        yield strip + struct.pack("<hh5B", len(strip), 0, 1, 19, flags, 21, 19) + b"T"
 
 
 def stored_tensor(*shape):

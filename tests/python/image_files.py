@@ -5,6 +5,7 @@ import struct
 import zlib
 
 import numpy as np
+import tifffile
 import torch
 from PIL import Image, ImageOps
 
@@ -60,6 +61,12 @@ def tiff_file(width, height, strip, bits, channels=1, **tags):
     entries = b"".join(struct.pack("<HHII", tag, 4, 1, fields[tag]) for tag in sorted(fields))
     directory = struct.pack("<H", len(fields)) + entries + bytes(4)
     return b"II*\0" + struct.pack("<I", 8 + len(strip)) + strip + directory
+
+
+def written_tiff(samples, **options):
+    file = io.BytesIO()
+    tifffile.imwrite(file, samples, **options)
+    return file.getvalue()
 
 
 def jpeg_claiming(data, width, height):
