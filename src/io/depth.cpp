@@ -152,6 +152,10 @@ std::optional<LevelScale> usual_scale(const Tensor& samples, ValueRange found, i
 }
 
 LevelScale colour_scale(const Tensor& colours, int bits) {
+  // One high value settles it for these, and the first row mostly has one.
+  if (colours.dtype() == DType::uint16 && bits <= 16 &&
+      finite_range(colours.narrow(0, 0, 1)).second > 255)
+    return top_bits_of(bits);
   const ValueRange found = finite_range(colours);
   if (const std::optional<LevelScale> scale = usual_scale(colours, found, bits)) return *scale;
   throw UnknownRange(concat("its ", colours.dtype(), " values run from ", found.first, " to ",
@@ -176,6 +180,13 @@ void scale_as(const Tensor& samples, LevelScale scale, const Tensor& levels) {
   const int64_t out_step = levels.strides()[1];
   for_each_run(samples, [=](int64_t y, int64_t c, const std::byte* in, int64_t count, auto step) {
     uint8_t* __restrict out = levels.data<uint8_t>() + y * levels.strides()[0] + c;
+    if constexpr (std::is_same_v<T, uint16_t>) {
+      if (black == 0 && rounding == 0 && gain == Real{1} / 256) {  // The commonest by far.
+        for (int64_t x = 0; x < count; ++x)
+          out[x * out_step] = static_cast<uint8_t>(sample_at<T>(in + x * step * 2) >> 8);
+        return;
+      }
+    }
     for (int64_t x = 0; x < count; ++x) {
       const auto value = static_cast<Real>(sample_at<T>(in + x * step * int64_t{sizeof(T)}));
       const Real level = (value - black) * gain + rounding;

@@ -161,18 +161,14 @@ Tensor picture_bands(const Tensor& samples, TiffBands& bands) {
 }
 
 StoredPixels stored_in(TiffFile& file, const ReadOptions& options) {
-  TiffLayout layout = layout_of(file);
+  const TiffLayout layout = layout_of(file);
   if (!options.allow_truncated) check_pieces(file, layout);
   auto photometric = file.field<uint16_t>(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISWHITE);
   if (photometric == PHOTOMETRIC_CIELAB && layout.bits == 8 && layout.bands == 3 &&
       options.fallback)
     fail<UnsupportedVariant>("decode_image", file.encoded().name, ": its colours are CIELAB");
   if (photometric == PHOTOMETRIC_YCBCR && layout.bands == 1) photometric = PHOTOMETRIC_MINISBLACK;
-  if (photometric == PHOTOMETRIC_YCBCR && layout.compression == COMPRESSION_JPEG &&
-      layout.planes == 1) {
-    TIFFSetField(file.handle(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
-    photometric = PHOTOMETRIC_RGB;
-  }
+  if (layout.is_jpeg_in_ycbcr) photometric = PHOTOMETRIC_RGB;
   if (photometric == PHOTOMETRIC_YCBCR || photometric == PHOTOMETRIC_LOGL ||
       photometric == PHOTOMETRIC_LOGLUV)
     return {read_as_rgb(file, layout, options.allow_truncated), "RGB"};

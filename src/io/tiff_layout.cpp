@@ -76,6 +76,9 @@ TiffLayout layout_of(const TiffFile& file) {
     layout.planes = layout.bands;
   read_sample_type(file, layout);
   layout.compression = file.field<uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE);
+  layout.is_jpeg_in_ycbcr = layout.compression == COMPRESSION_JPEG &&
+                            layout.bands_in_piece() == 3 &&
+                            file.field<uint16_t>(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR;
   if (TIFFIsCODECConfigured(layout.compression) == 0)
     fail_decoding(encoded, "libtiff has no decoder for its compression, ", layout.compression);
   try {

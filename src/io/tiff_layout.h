@@ -15,6 +15,8 @@ struct TiffLayout {
   int bits = 8;
   uint16_t sample_format = SAMPLEFORMAT_UINT;
   uint16_t compression = COMPRESSION_NONE;
+  /// libjpeg then gives RGB.
+  bool is_jpeg_in_ycbcr = false;
   /// The narrowest type that holds every sample.
   DType dtype = DType::uint8;
 

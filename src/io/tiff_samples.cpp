@@ -5,6 +5,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "pyflame_vision/core/threads.h"
+
 namespace pyflame_vision::io {
 namespace {
 
@@ -134,6 +136,49 @@ void read_piece(TiffFile& file, const TiffLayout& layout, const TiffPiece& piece
   salvage(file, piece, row_bytes, out);
 }
 
+/// How many threads are worth a handle of their own.
+int64_t count_shares(const TiffLayout& layout, const Tensor& planes) {
+  constexpr int64_t kFewestBytes = 1 << 16;
+  if (layout.compression == COMPRESSION_NONE) return 1;
+  return std::min({int64_t{available_threads()}, layout.planes * layout.down() * layout.across(),
+                   1 + (planes.end() - planes.begin()) / kFewestBytes});
+}
+
+struct PieceShare {
+  int64_t index, count;
+};
+
+/// Decodes every so many pieces into `planes`, which is [planes, H, W, bands in a piece].
+void read_share(TiffFile& file, const TiffLayout& layout, PieceShare share, bool allow_truncated,
+                const Tensor& planes) {
+  if (layout.is_jpeg_in_ycbcr)
+    TIFFSetField(file.handle(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
+  const int sample = size_of(layout.dtype);
+  const bool is_direct = !layout.is_tiled && is_held_as_stored(layout);
+  const Tensor scratch =
+      Tensor::empty({is_direct ? 0 : layout.piece.height, layout.row_bytes()}, DType::uint8);
+  int64_t seen = 0;
+  for_each_piece(file, layout, [&](const TiffPiece& piece) {
+    if (seen++ % share.count != share.index) return;
+    std::byte* corner = planes.bytes() + piece.plane * planes.byte_stride(0) +
+                        piece.place.top * planes.byte_stride(1) +
+                        piece.place.left * planes.byte_stride(2);
+    const int64_t count = int64_t{piece.place.width} * layout.bands_in_piece();
+    if (is_sparse(file, piece)) {
+      const double value = no_data_value(file);
+      for (int64_t i = 0; i < count; ++i) store_value(value, layout.dtype, corner + i * sample);
+      for (int y = 1; y < piece.place.height; ++y)
+        std::memcpy(corner + y * planes.byte_stride(1), corner, count * sample);
+      return;
+    }
+    auto* rows = reinterpret_cast<uint8_t*>(is_direct ? corner : scratch.bytes());
+    read_piece(file, layout, piece, allow_truncated, rows);
+    for (int y = 0; y < piece.place.height && !is_direct; ++y)
+      copy_samples(rows + y * layout.row_bytes(), layout, count,
+                   corner + y * planes.byte_stride(1));
+  });
+}
+
 void check_fits_int64(const TiffFile& file, const Tensor& samples) {
   const int64_t* first = samples.data<int64_t>();
   if (std::any_of(first, first + samples.numel(), [](int64_t value) { return value < 0; }))
@@ -149,28 +194,12 @@ Tensor read_samples(TiffFile& file, const TiffLayout& layout, bool allow_truncat
 
   const auto [height, width] = layout.size;
   const int bands = layout.bands_in_piece();
-  const int sample = size_of(layout.dtype);
   const Tensor planes = Tensor::empty({layout.planes, height, width, bands}, layout.dtype);
-  const bool is_direct = !layout.is_tiled && is_held_as_stored(layout);
-  const Tensor scratch =
-      Tensor::empty({is_direct ? 0 : layout.piece.height, layout.row_bytes()}, DType::uint8);
-  for_each_piece(file, layout, [&](const TiffPiece& piece) {
-    std::byte* corner = planes.bytes() + piece.plane * planes.byte_stride(0) +
-                        piece.place.top * planes.byte_stride(1) +
-                        piece.place.left * planes.byte_stride(2);
-    const int64_t count = int64_t{piece.place.width} * bands;
-    if (is_sparse(file, piece)) {
-      const double value = no_data_value(file);
-      for (int64_t i = 0; i < count; ++i) store_value(value, layout.dtype, corner + i * sample);
-      for (int y = 1; y < piece.place.height; ++y)
-        std::memcpy(corner + y * planes.byte_stride(1), corner, count * sample);
-      return;
-    }
-    auto* rows = reinterpret_cast<uint8_t*>(is_direct ? corner : scratch.bytes());
-    read_piece(file, layout, piece, allow_truncated, rows);
-    for (int y = 0; y < piece.place.height && !is_direct; ++y)
-      copy_samples(rows + y * layout.row_bytes(), layout, count,
-                   corner + y * planes.byte_stride(1));
+  const int64_t shares = count_shares(layout, planes);
+  parallel_for(shares, [&](int64_t share) {
+    std::optional<TiffFile> own;  // A handle serves one thread.
+    if (share > 0) own.emplace(file.encoded());
+    read_share(own ? *own : file, layout, {share, shares}, allow_truncated, planes);
   });
   if (may_overflow) check_fits_int64(file, planes);
   if (layout.planes == 1) return planes.select(0, 0);

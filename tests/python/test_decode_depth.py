@@ -27,7 +27,7 @@ def deep_png(levels, chunks=b""):
 
 @pytest.mark.parametrize(
     ("format", "dtype"),
-    [("PNG", "u2"), ("PPM", "u2"), ("PPM", "f4"), ("JPEG2000", "u2"), ("IM", "i4"), ("IM", "f4")]
+    [("PNG", "u2"), ("PPM", "u2"), ("PPM", "f4"), ("JPEG2000", "u2")]
     + [("TIFF", dtype) for dtype in ("u2", "i4", "f4")],
 )
 def test_levels_within_255_are_pillows(format, dtype, tmp_path):
@@ -79,7 +79,7 @@ def test_other_levels_are_scaled(dtype, gain):
 def test_any_other_range_has_to_be_stated(dtype, low, high):
     values = (low + RAMP * (high - low) / 255).astype(dtype)
     files = [written_tiff(values)]
-    files += [encoded(Image.fromarray(values), "IM")] if dtype in ("f4", "i4") else []
+    files += [encoded(Image.fromarray(values), "PPM")] if dtype == "f4" else []
     for data in files:
         with pytest.raises(DecodeError, match=f"encoded data: .*from {low} to {high}.*value_range"):
             decode_image(data, "RGB")

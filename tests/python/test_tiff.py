@@ -87,9 +87,9 @@ def test_samples_of_three_bytes():
     ],
 )
 def test_codecs_and_colour_spaces(stored, compression):
-    source = photo().resize((61, 43)).convert(stored)
+    source = photo().resize((261, 243)).convert(stored)
     source.info.clear()
-    data = encoded(source, "TIFF", compression=compression, strip_size=2000)
+    data = encoded(source, "TIFF", compression=compression, strip_size=20000)
     assert_close(decode_image(data, "RGB"), by_pillow(data))
 
 

@@ -10,6 +10,7 @@ from .. import _core
 from .._errors import DecodeError
 from .._limits import check_limit
 from ..io._decode import PathLike
+from ..io._formats import pillow_formats
 from ._files import DatasetError, not_found, path_under, read_whole
 from ._staging import unfinished_marker
 from ._vision import Transform, VisionDataset
@@ -121,7 +122,7 @@ class VOCSegmentation(_VOCBase):
         path = self.masks[index]
         content = read_whole(type(self).__name__, path)
         try:  # Through Pillow, because our decoder does not keep the palette.
-            mask = PIL.Image.open(io.BytesIO(content))
+            mask = PIL.Image.open(io.BytesIO(content), formats=pillow_formats())
             _core.validate_image_shape((mask.height, mask.width))
             mask.load()
         except (OSError, ValueError, SyntaxError, PIL.Image.DecompressionBombError) as error:
