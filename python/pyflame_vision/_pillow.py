@@ -56,6 +56,11 @@ def from_picture(picture: PIL.Image.Image) -> _core.Image:
 def to_picture(pixels: _core.Tensor, mode: str, like: object = None) -> PIL.Image.Image:
     """A PIL image of contiguous [H, W, C] pixels, with the palette and metadata of `like`."""
     height, width = pixels.shape[:2]
+    if not mode or (mode in _BYTE_BANDS and pixels.dtype is not _core.DType.uint8):
+        raise TypeError(
+            f"no PIL image holds {pixels.dtype.name} of shape {pixels.shape}. "
+            "Open the file in a mode other than UNCHANGED, or use it as a tensor"
+        )
     raw_mode = "1;8" if mode == "1" else mode
     picture = PIL.Image.frombytes(mode, (width, height), pixels.numpy(), "raw", raw_mode)
     return _dressed(picture, like)
@@ -64,7 +69,7 @@ def to_picture(pixels: _core.Tensor, mode: str, like: object = None) -> PIL.Imag
 def evaluate_picture(image: _core.Image, like: object) -> PIL.Image.Image:
     """Compute straight into a new PIL image, where its memory can be had."""
     mode = image.mode
-    if mode in _BYTE_BANDS:
+    if mode in _BYTE_BANDS and image.dtype is _core.DType.uint8:
         picture = PIL.Image.new(mode, image.size[::-1], None)
         pixels = _share_bands(picture, is_ours=True)
         if pixels is not None:

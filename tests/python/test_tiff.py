@@ -13,6 +13,7 @@ from support import assert_close, encoded, photo, picture
 
 from pyflame_vision import DecodeError, limits
 from pyflame_vision.io import decode_image, open_image
+from pyflame_vision.transforms import Compose
 from pyflame_vision.transforms import functional as F
 
 LAYOUTS = [
@@ -197,6 +198,13 @@ def test_a_strip_that_ends_early(stored, compression):
         decode_image(cut)
     got = decode_image(cut, "RGB", allow_truncated=True)
     assert_close(got[:, :16], by_pillow(data)[:, :16])
+
+
+@pytest.mark.parametrize(("dtype", "bands"), [("u2", 3), ("u1", 13)])
+def test_samples_that_no_pil_image_holds_are_not_forced_into_one(dtype, bands):
+    data = written_tiff(samples(dtype, 4, 5, bands), photometric="rgb", planarconfig="contig")
+    with pytest.raises(TypeError, match="no PIL image holds"):
+        Compose([lambda image: image])(open_image(data, "UNCHANGED"))
 
 
 def test_what_cannot_be_read_is_named():
