@@ -30,6 +30,13 @@ inline uint32_t little_endian(ByteSpan bytes, size_t at, int count) {
   return value;
 }
 
+/// A download that was given its full size beforehand, and then broke off, ends in zeros.
+inline ByteSpan without_zero_tail(ByteSpan bytes) {
+  size_t size = bytes.size();
+  while (size > 0 && bytes[size - 1] == 0) --size;
+  return bytes.first(size);
+}
+
 /// The options that outlive the header.
 struct DecodeSettings {
   ImageReadMode mode;

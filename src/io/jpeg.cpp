@@ -5,7 +5,9 @@
 #include "io/channels.h"
 #include "io/exif.h"
 #include "io/jpeg_entropy.h"
+#include "io/jpeg_outline.h"
 #include "io/jpeg_session.h"
+#include "io/jpeg_verdict.h"
 
 namespace pyflame_vision::io {
 namespace {
@@ -33,17 +35,6 @@ void add_opaque_alpha(uint8_t* gray, ptrdiff_t width) {
   }
 }
 
-// A file that is cut between two scans is well formed: it only lacks a component, or detail.
-bool lacks_scans(const jpeg_decompress_struct& info) {
-  const auto is_unfinished = [](int missing_bits) { return missing_bits != 0; };
-  for (int c = 0; c < info.num_components; ++c) {
-    if (info.comp_info[c].quant_table == nullptr) return true;
-    if (info.progressive_mode != 0 && std::ranges::any_of(info.coef_bits[c], is_unfinished))
-      return true;
-  }
-  return false;
-}
-
 // Huffman coding spends at least a bit on each block.
 int64_t fewest_jpeg_bytes(JpegSession& session) {
   int64_t blocks = 0;
@@ -52,33 +43,43 @@ int64_t fewest_jpeg_bytes(JpegSession& session) {
   return session->arith_code != 0 ? 0 : blocks / 8;
 }
 
+// Cropping and skipping in libjpeg go wrong where it smooths blocks, and where it reduces chroma
+// less than luma and still has to interpolate it.
+bool can_crop(const jpeg_decompress_struct& info, const JpegOutline& outline) {
+  const int sampling = std::max(info.max_h_samp_factor, info.max_v_samp_factor);
+  return !is_smoothed(info, outline) && (info.scale_denom == 1 || sampling <= 2);
+}
+
 class JpegRows final : public graph::RowDecoder {
  public:
   JpegRows(const EncodedBytes& encoded, DecodeSettings settings, Rect region)
-      : session_(encoded, /*keep_exif=*/false, settings.allow_truncated),
+      : outline_(outline_of_jpeg(bytes_of(encoded))),
+        session_(encoded, outline_.data, tolerance_for(outline_, settings.allow_truncated)),
         channels_(channels_in(settings.mode, session_->num_components)),
         converts_ink_(is_ink(session_->jpeg_color_space) &&
                       settings.mode != ImageReadMode::unchanged),
-        region_(region) {
+        region_(region),
+        margin_(region.left) {
     constexpr J_COLOR_SPACE kByChannels[] = {JCS_GRAYSCALE, JCS_GRAYSCALE, JCS_RGB, JCS_EXT_RGBA};
     session_->out_color_space =
         is_ink(session_->jpeg_color_space) ? JCS_CMYK : kByChannels[channels_ - 1];
     session_->scale_num = 1;
     session_->scale_denom = settings.reduction;
     session_.run(jpeg_start_decompress);
-    if (!settings.allow_truncated && lacks_scans(*session_))
-      fail_decoding(encoded, "bad JPEG: it is truncated: its last scans are missing");
+    if (!settings.allow_truncated) check_whole_jpeg(encoded, outline_, *session_);
     const Rect read = with_spare_chroma(region);
     const int scale = settings.reduction;
     entropy_ = replace_entropy_decoder(
         *session_, {read.top * scale, read.left * scale, read.height * scale, read.width * scale});
-    session_.run([&](j_decompress_ptr info) {
-      auto left = static_cast<JDIMENSION>(read.left);
-      auto width = static_cast<JDIMENSION>(read.width);
-      jpeg_crop_scanline(info, &left, &width);
-      margin_ = region.left - static_cast<int>(left);
-      if (region.top > 0) jpeg_skip_scanlines(info, region.top);
-    });
+    if (can_crop(*session_, outline_)) {
+      session_.run([&](j_decompress_ptr info) {
+        auto left = static_cast<JDIMENSION>(read.left);
+        auto width = static_cast<JDIMENSION>(read.width);
+        jpeg_crop_scanline(info, &left, &width);
+        margin_ -= static_cast<int>(left);
+        if (region.top > 0) jpeg_skip_scanlines(info, region.top);
+      });
+    }
     row_.resize(size_t{4} * (session_->output_width + 1) + graph::kRowSlack);
   }
 
@@ -128,12 +129,13 @@ class JpegRows final : public graph::RowDecoder {
     return {top, left, region.bottom() - top, right - left};
   }
 
+  JpegOutline outline_;
   JpegSession session_;
   std::shared_ptr<void> entropy_;
   int channels_;
   bool converts_ink_;
   Rect region_;
-  int margin_ = 0;
+  int margin_;
   std::vector<uint8_t> row_;
 };
 
@@ -144,19 +146,39 @@ int reduction_for(Size size, int shortest) {
 }
 
 int orientation_of(JpegSession& session) {
-  for (auto* marker = session->marker_list; marker != nullptr; marker = marker->next)
-    if (marker->data_length >= 6 && std::memcmp(marker->data, "Exif\0", 5) == 0)
-      return exif_orientation({marker->data, marker->data_length});
-  return 1;
+  using namespace std::string_view_literals;
+  constexpr auto kExif = "Exif\0"sv;
+  constexpr auto kXmp = "http://ns.adobe.com/xap/1.0/\0"sv;
+  std::vector<uint8_t> exif;  // A long block is spread over several segments.
+  ByteSpan xmp;
+  for (auto* marker = session->marker_list; marker != nullptr; marker = marker->next) {
+    const ByteSpan segment(marker->data, marker->data_length);
+    if (has_tag(segment, 0, kExif) && segment.size() > kExif.size())
+      exif.insert(exif.end(), segment.begin() + kExif.size() + 1, segment.end());
+    if (has_tag(segment, 0, kXmp)) xmp = segment;
+  }
+  return orientation_in(exif, xmp);
 }
 
-}  // namespace
+// Most variants stop libjpeg at the header. These do so only later, or only in some of its builds.
+void check_variant(const EncodedBytes& encoded, const jpeg_decompress_struct& info) {
+  const auto lacks = [&](const auto&... variant) {
+    fail<UnsupportedVariant>("decode_image", encoded.name, ": a JPEG with ", variant...,
+                             " is not supported");
+  };
+  if (info.jpeg_color_space == JCS_UNKNOWN) lacks(info.num_components, " components");
+  if (info.data_precision != 8) lacks(info.data_precision, " bits");
+  if (info.progressive_mode == 0 && info.Ss != 0 && info.Se == 0) lacks("lossless coding");
+#ifndef D_ARITH_CODING_SUPPORTED
+  if (info.arith_code != 0) lacks("arithmetic coding");
+#endif
+}
 
-OpenedImage open_jpeg(const EncodedBytes& encoded, const ReadOptions& options) {
-  JpegSession session(encoded, options.apply_exif_orientation, options.allow_truncated);
+OpenedImage open_natively(const EncodedBytes& encoded, const ReadOptions& options) {
+  JpegSession session(encoded, bytes_of(encoded), tolerance_for({}, options.allow_truncated),
+                      options.apply_exif_orientation);
   check_header_size(encoded, session->image_height, session->image_width);
-  if (session->jpeg_color_space == JCS_UNKNOWN)
-    fail_decoding(encoded, "a JPEG with ", session->num_components, " components is not supported");
+  check_variant(encoded, *session);
   const int channels = channels_in(options.mode, session->num_components);
   const Size size{static_cast<int>(session->image_height), static_cast<int>(session->image_width)};
   if (!options.allow_truncated) check_length(encoded, size, fewest_jpeg_bytes(session));
@@ -165,10 +187,30 @@ OpenedImage open_jpeg(const EncodedBytes& encoded, const ReadOptions& options) {
   const int reduction = reduction_for(size, options.reduce_to);
   const Size reduced{(size.height + reduction - 1) / reduction,
                      (size.width + reduction - 1) / reduction};
-  return {
-      std::make_shared<CodecImage<JpegRows>>(
-          "JPEG", encoded, options, graph::ImageSpec{channels, reduced, DType::uint8}, reduction),
-      keeps_ink ? "CMYK" : pillow_mode_for(channels), orientation_of(session)};
+  const auto image = std::make_shared<CodecImage<JpegRows>>(
+      "JPEG", encoded, options, graph::ImageSpec{channels, reduced, DType::uint8}, reduction);
+  // Versions of libjpeg-turbo smooth differently, so only Pillow's own gives Pillow's pixels.
+  if (options.fallback && session->progressive_mode != 0 && reduction == 1 && !keeps_ink) {
+    const JpegOutline outline = outline_of_jpeg(bytes_of(encoded));
+    if (outline.has_end && is_smoothed(*session, outline)) {
+      image->decode({0, 0, 1, 1});  // This reads every scan. Pillow would not notice a short one.
+      fail<UnsupportedVariant>("decode_image", encoded.name, ": its scans omit coarse detail");
+    }
+  }
+  return {image, keeps_ink ? "CMYK" : pillow_mode_for(channels), orientation_of(session)};
+}
+
+}  // namespace
+
+OpenedImage open_jpeg(const EncodedBytes& encoded, const ReadOptions& options) {
+  try {
+    return open_natively(encoded, options);
+  } catch (const UnsupportedVariant&) {
+    // The fallback would take a tail of zeros for pixels.
+    if (!options.allow_truncated && !outline_of_jpeg(bytes_of(encoded)).has_end)
+      fail_decoding(encoded, "bad JPEG: it is truncated: it has no end marker");
+    throw;
+  }
 }
 
 }  // namespace pyflame_vision::io

@@ -3,6 +3,9 @@
 #include "io/encoder.h"
 #include "io/jpeg_session.h"
 
+// It needs jpeglib.h before it.
+#include <jerror.h>
+
 namespace pyflame_vision::io {
 namespace {
 
@@ -33,7 +36,10 @@ struct Compressor {
     info.err = jpeg_std_error(&errors);
     info.client_data = this;
     errors.error_exit = on_error;
-    if (setjmp(escape) != 0) fail("encode_jpeg", message);
+    if (setjmp(escape) != 0) {
+      if (errors.msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
+      fail("encode_jpeg", message);
+    }
     jpeg_create_compress(&info);
     info.dest = &destination;
     info.image_height = pixels.shape()[0];

@@ -6,9 +6,10 @@
 #include <vector>
 
 #include "io/codec.h"
-#include "io/exif.h"
 #include "io/png_chunks.h"
 #include "io/png_inflated.h"
+#include "io/png_memory.h"
+#include "io/png_orientation.h"
 
 namespace pyflame_vision::io {
 namespace {
@@ -17,9 +18,12 @@ namespace {
 /// file.
 class PngSession {
  public:
-  PngSession(const EncodedBytes& encoded, ImageReadMode mode)
-      : encoded_(encoded), unread_(bytes_of(encoded)) {
-    handles_.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, on_error, on_warning);
+  PngSession(const EncodedBytes& encoded, ImageReadMode mode, bool allow_truncated)
+      : encoded_(encoded),
+        unread_(allow_truncated ? without_zero_tail(bytes_of(encoded)) : bytes_of(encoded)),
+        allow_truncated_(allow_truncated) {
+    handles_.png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, this, on_error, on_warning,
+                                            &memory_, PngMemory::take, PngMemory::release);
     handles_.info = png_create_info_struct(handles_.png);
     if (handles_.info == nullptr) throw std::bad_alloc();
     run([this](png_structp png) {
@@ -27,7 +31,10 @@ class PngSession {
       png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);  // Ours are checked below.
       // Only the pixels matter. Unread, a bad profile or gamma cannot fail or change them.
       png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+      if (allow_truncated_) forgive_flaws();
       png_read_info(png, handles_.info);
+      // `check_chunks` verifies the rest, also those that a crop does not reach.
+      png_set_crc_action(png, PNG_CRC_QUIET_USE, PNG_CRC_QUIET_USE);
     });
     check_header_size(encoded, png_get_image_height(png(), info()),
                       png_get_image_width(png(), info()));
@@ -46,7 +53,10 @@ class PngSession {
   /// Runs libpng calls. libpng leaves them by longjmp, so `calls` may own nothing.
   template <class Calls>
   void run(Calls calls) {
-    if (setjmp(png_jmpbuf(png())) != 0) fail_decoding(encoded_, "bad PNG: ", message_);
+    if (setjmp(png_jmpbuf(png())) != 0) {
+      if (memory_.ran_out) throw std::bad_alloc();
+      fail_decoding(encoded_, "bad PNG: ", message_);
+    }
     calls(png());
   }
 
@@ -61,22 +71,29 @@ class PngSession {
 
   int64_t fewest_bytes() const {
     constexpr int kBestDeflateRatio = 1032;
-    const auto [height, width] = stored_.size;
-    return int64_t{height} * width * stored_.channels * stored_bits_ / 8 / kBestDeflateRatio;
+    return stored_bytes() / kBestDeflateRatio;
   }
 
-  /// The faster decoder, where it gives libpng's pixels and the region needs most of the data.
-  std::unique_ptr<graph::RowDecoder> inflated_rows(Rect region) const {
+  /// Whether reading on below a crop, to the stream's own checksum, takes next to no time.
+  bool is_small() const {
+    constexpr int64_t kFewBytes = 1 << 17;
+    return stored_bytes() <= kFewBytes;
+  }
+
+  /// Whether the faster decoder gives libpng's pixels, and the region needs enough of the data.
+  bool suits_inflating(Rect region) const {
     const int channels = spec().channels;
-    const bool expands = stored_type_ == PNG_COLOR_TYPE_PALETTE && !gives_indices();
-    const bool makes_gray = (expands || stored_.channels >= 3) && channels < 3;
-    const bool keys_alpha = has_transparency_ && !expands && channels % 2 == 0;
-    if (stored_bits_ != 8 || passes_ > 1 || makes_gray || keys_alpha ||
-        region.bottom() < stored_.size.height / 3)
-      return nullptr;
+    const bool makes_gray = (expands() || stored_.channels >= 3) && channels < 3;
+    const bool keys_alpha = has_transparency_ && !expands() && channels % 2 == 0;
+    return stored_bits_ == 8 && passes_ == 1 && !makes_gray && !keys_alpha &&
+           stored_bytes() <= kMostInflatedBytes &&
+           (region.bottom() >= stored_.size.height / 3 || is_small());
+  }
+
+  std::unique_ptr<graph::RowDecoder> inflated_rows(Rect region) const {
     std::optional<Palette> palette;
-    if (expands) palette.emplace(palette_, channels);
-    return inflated_png_rows(bytes_of(encoded_), stored_, palette, channels, region);
+    if (expands()) palette.emplace(palette_, spec().channels);
+    return inflated_png_rows(bytes_of(encoded_), stored_, palette, spec().channels, region);
   }
 
  private:
@@ -92,6 +109,20 @@ class PngSession {
 
   png_structp png() const { return handles_.png; }
   png_infop info() const { return handles_.info; }
+
+  bool expands() const { return stored_type_ == PNG_COLOR_TYPE_PALETTE && !gives_indices(); }
+  int64_t stored_bytes() const {
+    return int64_t{stored_.size.height} * stored_.size.width * stored_.channels * stored_bits_ / 8;
+  }
+
+  void forgive_flaws() {
+    png_set_crc_action(png(), PNG_CRC_QUIET_USE, PNG_CRC_QUIET_USE);
+#ifdef PNG_IGNORE_ADLER32
+    png_set_option(png(), PNG_IGNORE_ADLER32, PNG_OPTION_ON);
+#endif
+    // libpng uses nothing of a read that the file's end cuts short.
+    png_set_compression_buffer_size(png(), 64);
+  }
 
   void read_palette() {
     png_colorp colours = nullptr;
@@ -140,10 +171,15 @@ class PngSession {
     png_longjmp(png, 1);
   }
 
-  static void on_warning(png_structp /*png*/, png_const_charp /*message*/) {}
+  // libpng only warns of a bad stream checksum that it meets after the last row.
+  static void on_warning(png_structp png, png_const_charp message) {
+    if (std::strstr(message, "incorrect data check") != nullptr) on_error(png, message);
+  }
 
   const EncodedBytes& encoded_;
   ByteSpan unread_;
+  bool allow_truncated_;
+  PngMemory memory_;
   Handles handles_;
   graph::ImageSpec stored_;
   int stored_bits_ = 0;
@@ -154,12 +190,20 @@ class PngSession {
   char message_[256]{};
 };
 
+/// Refuses a file whose pixels fail their checksums, and tells whether it has its end marker.
+bool check_chunks(const EncodedBytes& encoded) {
+  return for_each_png_chunk(bytes_of(encoded), [&](PngChunk chunk) {
+    for (const char* type : {"IDAT", "tRNS"})
+      if (chunk.is(type) && !chunk.matches_checksum())
+        fail_decoding(encoded, "bad PNG: ", type, ": CRC error");
+  });
+}
+
 /// Rows cannot be skipped, since each is predicted from the one above, but decoding stops early.
 class PngRows final : public graph::RowDecoder {
  public:
   PngRows(const EncodedBytes& encoded, DecodeSettings settings, Rect region)
-      : session_(encoded, settings.mode),
-        inflated_(session_.inflated_rows(region)),
+      : session_(encoded, settings.mode, settings.allow_truncated),
         allow_truncated_(settings.allow_truncated),
         spec_(session_.spec()),
         region_(region),
@@ -170,22 +214,20 @@ class PngRows final : public graph::RowDecoder {
         rows_(Tensor::empty(
             {row_bytes_ * (interlaced() ? region.height + 1 : 1) + ptrdiff_t{graph::kRowSlack}},
             DType::uint8)) {
-    if (allow_truncated_) {
-      clear_rows();
-      // libpng uses nothing of a read that the file's end cuts short.
-      session_.run([](png_structp png) { png_set_compression_buffer_size(png, 64); });
-    }
-    if (interlaced()) read_passes();
+    const bool has_end = allow_truncated_ || check_chunks(encoded);
+    const bool inflates = has_end && session_.suits_inflating(region);
+    if (inflates) inflated_ = session_.inflated_rows(region);
+    if (inflated_) return;
+    if (allow_truncated_) clear_rows();
+    if (interlaced())
+      read_passes();
+    else if (!allow_truncated_ && (!has_end || inflates))
+      read_every_row(encoded, settings.mode);
   }
 
   const std::byte* row(int y) override {
     if (inflated_) return inflated_->row(y);
-    if (!interlaced() && !ended_) {
-      read([this, y](png_structp png) {
-        for (; rows_read_ <= region_.top + y; ++rows_read_) png_read_row(png, slot(0), nullptr);
-      });
-      if (ended_) clear_rows();
-    }
+    if (!interlaced()) read_up_to(region_.top + y);
     return reinterpret_cast<const std::byte*>(slot(interlaced() ? y + 1 : 0)) +
            region_.left * pixel_bytes_;
   }
@@ -194,6 +236,28 @@ class PngRows final : public graph::RowDecoder {
   bool interlaced() const { return session_.passes() > 1; }
   png_bytep slot(int index) const { return rows_.data<uint8_t>() + index * row_bytes_; }
   void clear_rows() { std::memset(rows_.bytes(), 0, rows_.numel()); }
+
+  /// Judges a file that shows a flaw, wherever the region lies.
+  void read_every_row(const EncodedBytes& encoded, ImageReadMode mode) const {
+    PngSession(encoded, mode, /*allow_truncated=*/false).run([this](png_structp png) {
+      for (int y = 0; y < spec_.size.height; ++y) png_read_row(png, nullptr, nullptr);
+    });
+  }
+
+  void read_up_to(int last) {
+    if (!ended_) {
+      read([this, last](png_structp png) {
+        for (; rows_read_ <= last; ++rows_read_) {
+          if (allow_truncated_) clear_rows();
+          png_read_row(png, slot(0), nullptr);
+        }
+        if (allow_truncated_ || last + 1 != region_.bottom() || !session_.is_small()) return;
+        for (; rows_read_ < spec_.size.height; ++rows_read_) png_read_row(png, nullptr, nullptr);
+      });
+    }
+    // The image's last row is delivered before a flaw that follows it.
+    if (ended_ && rows_read_ != last) clear_rows();
+  }
 
   template <class Calls>
   void read(Calls calls) {
@@ -229,26 +293,17 @@ class PngRows final : public graph::RowDecoder {
   int rows_read_ = 0;
 };
 
-// The eXIf chunk may follow the pixels, where libpng would see it only after decoding them.
-int orientation_of(ByteSpan file) {
-  int orientation = 1;
-  for_each_png_chunk(file, [&](PngChunk chunk) {
-    if (chunk.is("eXIf")) orientation = exif_orientation(chunk.body());
-  });
-  return orientation;
-}
-
 }  // namespace
 
 OpenedImage open_png(const EncodedBytes& encoded, const ReadOptions& options) {
-  const PngSession session(encoded, options.mode);
+  const PngSession session(encoded, options.mode, options.allow_truncated);
   const graph::ImageSpec spec = session.spec();
   if (!options.allow_truncated) check_length(encoded, spec.size, session.fewest_bytes());
   const bool deep_gray = spec.channels == 1 && spec.dtype == DType::uint16;
   const char* mode = deep_gray ? "I;16" : pillow_mode_for(spec.channels);
   return {std::make_shared<CodecImage<PngRows>>("PNG", encoded, options, spec),
           session.gives_indices() ? "P" : mode,
-          options.apply_exif_orientation ? orientation_of(bytes_of(encoded)) : 1};
+          options.apply_exif_orientation ? png_orientation(bytes_of(encoded)) : 1};
 }
 
 }  // namespace pyflame_vision::io

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "io/encoder.h"
+#include "io/png_memory.h"
 
 namespace pyflame_vision::io {
 namespace {
@@ -30,11 +31,15 @@ struct PngWriter {
   void write(const Tensor& pixels, int level) {
     constexpr int kByChannels[] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA,
                                    PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGB_ALPHA};
-    png = png_create_write_struct(PNG_LIBPNG_VER_STRING, this, on_error,
-                                  [](png_structp, png_const_charp) {});
+    png = png_create_write_struct_2(
+        PNG_LIBPNG_VER_STRING, this, on_error, [](png_structp, png_const_charp) {}, &memory,
+        PngMemory::take, PngMemory::release);
     info = png_create_info_struct(png);
     if (info == nullptr) throw std::bad_alloc();
-    if (setjmp(png_jmpbuf(png)) != 0) fail("encode_png", message);
+    if (setjmp(png_jmpbuf(png)) != 0) {
+      if (memory.ran_out) throw std::bad_alloc();
+      fail("encode_png", message);
+    }
     png_set_write_fn(png, this, append, [](png_structp) {});
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);  // Ours are checked already.
     png_set_IHDR(png, info, pixels.shape()[1], pixels.shape()[0], 8 * size_of(pixels.dtype()),
@@ -48,6 +53,7 @@ struct PngWriter {
     png_write_end(png, info);
   }
 
+  PngMemory memory;
   png_structp png = nullptr;
   png_infop info = nullptr;
   char message[256]{};

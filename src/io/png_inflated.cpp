@@ -9,8 +9,6 @@
 namespace pyflame_vision::io {
 namespace {
 
-constexpr int64_t kMostInflatedBytes = int64_t{48} << 20;
-
 // A pixel depends on the one before it, so a vector holds one pixel, and its other lanes are noise.
 // Baseline instructions are enough for that, which spares a dispatch.
 using PixelBytes = uint8_t __attribute__((vector_size(16)));
@@ -71,16 +69,12 @@ void unfilter(int filter, const uint8_t* __restrict in, const uint8_t* __restric
 bool inflate_png(ByteSpan file, uint8_t* out, size_t size) {
   const Tensor joined = Tensor::empty({std::ssize(file)}, DType::uint8);
   size_t length = 0;
-  bool is_intact = true;
   for_each_png_chunk(file, [&](PngChunk chunk) {
     if (!chunk.is("IDAT")) return;
-    const size_t covered = chunk.bytes.size() - 4;
-    is_intact = is_intact && libdeflate_crc32(0, chunk.bytes.data(), covered) ==
-                                 png_get_uint_32(&chunk.bytes[covered]);
     std::memcpy(joined.bytes() + length, chunk.body().data(), chunk.body().size());
     length += chunk.body().size();
   });
-  return is_intact && inflate_exactly({joined.data<uint8_t>(), length}, {out, size});
+  return inflate_exactly({joined.data<uint8_t>(), length}, {out, size});
 }
 
 class InflatedRows final : public graph::RowDecoder {
@@ -133,7 +127,6 @@ std::unique_ptr<graph::RowDecoder> inflated_png_rows(ByteSpan file, const graph:
                                                      int channels, Rect region) {
   const int64_t row_bytes = int64_t{stored.size.width} * stored.channels + 1;
   const int64_t size = row_bytes * stored.size.height;
-  if (size > kMostInflatedBytes) return nullptr;
   // Two spare rows are at least the three bytes that `unfilter` reads past the last.
   Tensor filtered = Tensor::empty({stored.size.height + 2, row_bytes}, DType::uint8);
   auto* bytes = filtered.data<uint8_t>();

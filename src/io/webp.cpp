@@ -1,6 +1,7 @@
 #include <webp/decode.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstring>
 #include <vector>
 
@@ -11,6 +12,9 @@
 namespace pyflame_vision::io {
 namespace {
 
+/// An encoder may end its stream with this many bytes that the decoder does not need.
+constexpr size_t kSpareBytes = 8;
+
 /// What a WebP's chunks say. libwebp's own reader of them refuses a file that is cut short.
 struct WebpFile {
   Size canvas;
@@ -18,6 +22,9 @@ struct WebpFile {
   Rect frame;
   ByteSpan bitstream;
   ByteSpan exif;
+  ByteSpan xmp;
+  /// How much of `bitstream` lies in a tail of zeros that runs to the file's end.
+  size_t zero_tail = 0;
   bool has_alpha = false;
 };
 
@@ -44,7 +51,9 @@ WebpFile read_webp_chunks(ByteSpan file) {
       webp.has_alpha = (body[0] & kAlphaFlag) != 0;
       webp.canvas = {field(7) + 1, field(4) + 1};
     } else if (is("EXIF")) {
-      webp.exif = body;
+      if (webp.exif.empty()) webp.exif = body;
+    } else if (is("XMP ")) {
+      if (webp.xmp.empty()) webp.xmp = body;
     } else if (webp.bitstream.empty() && is("ANMF") && body.size() > kFrameHeader) {
       webp.frame.left = 2 * field(0);
       webp.frame.top = 2 * field(3);
@@ -59,6 +68,10 @@ WebpFile read_webp_chunks(ByteSpan file) {
                         body.data() + std::min(length + length % 2, rest.size())};
     at += kChunkHeader + length + length % 2;
   }
+  if (webp.bitstream.empty()) return webp;
+  const size_t written = without_zero_tail(file).size();
+  const size_t end = webp.bitstream.data() - file.data() + webp.bitstream.size();
+  if (written < end) webp.zero_tail = std::min(end - written, webp.bitstream.size());
   return webp;
 }
 
@@ -93,15 +106,17 @@ class WebpRows final : public graph::RowDecoder {
         channels_(channels_in(settings.mode, webp_.has_alpha ? 4 : 3)),
         decoded_channels_(channels_ % 2 == 0 ? 4 : 3),
         region_(region),
-        window_(frame_fills_canvas() ? widened(region)
-                                     : Rect{0, 0, webp_.canvas.height, webp_.canvas.width}),
+        window_(frame_fills_canvas() && !has_zero_tail()
+                    ? widened(region)
+                    : Rect{0, 0, webp_.canvas.height, webp_.canvas.width}),
         row_bytes_(ptrdiff_t{window_.width} * decoded_channels_),
         pixels_(Tensor::empty({row_bytes_ * window_.height + ptrdiff_t{graph::kRowSlack}},
                               DType::uint8)) {
     if (channels_ != decoded_channels_) row_.resize(size_t{4} * region.width + graph::kRowSlack);
-    VP8StatusCode status = decode(/*partly=*/false);
-    if (status != VP8_STATUS_OK && settings.allow_truncated) status = decode(/*partly=*/true);
-    if (status != VP8_STATUS_OK) fail_webp(encoded, status);
+    const VP8StatusCode status = decode(has_zero_tail() ? Extent::doubtful_zeros : Extent::whole);
+    if (status == VP8_STATUS_OK) return;
+    if (!settings.allow_truncated) fail_webp(encoded, status);
+    decode(Extent::written_part);
   }
 
   const std::byte* row(int y) override {
@@ -118,6 +133,9 @@ class WebpRows final : public graph::RowDecoder {
   }
 
  private:
+  enum class Extent : uint8_t { whole, doubtful_zeros, written_part };
+
+  bool has_zero_tail() const { return webp_.zero_tail > kSpareBytes; }
   bool frame_fills_canvas() const { return webp_.frame.size() == webp_.canvas; }
 
   uint8_t* at(int y, int x) const {
@@ -134,7 +152,7 @@ class WebpRows final : public graph::RowDecoder {
             std::min(region.right() + 2, webp_.canvas.width) - left};
   }
 
-  VP8StatusCode decode(bool partly) {
+  VP8StatusCode decode(Extent extent) {
     WebPDecoderConfig config;
     PYFLAME_VISION_ASSERT(WebPInitDecoderConfig(&config));
     if (frame_fills_canvas() && window_.size() != webp_.canvas) {
@@ -144,21 +162,42 @@ class WebpRows final : public graph::RowDecoder {
       config.options.crop_height = window_.height;
       config.options.crop_width = window_.width;
     }
-    if (!frame_fills_canvas() || partly) std::memset(pixels_.bytes(), 0, pixels_.numel());
+    if (!frame_fills_canvas() || extent == Extent::written_part)
+      std::memset(pixels_.bytes(), 0, pixels_.numel());
     uint8_t* first =
         frame_fills_canvas() ? pixels_.data<uint8_t>() : at(webp_.frame.top, webp_.frame.left);
     config.output.colorspace = decoded_channels_ == 4 ? MODE_RGBA : MODE_RGB;
     config.output.is_external_memory = 1;
     config.output.u.RGBA = {first, static_cast<int>(row_bytes_),
                             static_cast<size_t>(at(window_.bottom(), window_.left) - first)};
-    if (!partly) return WebPDecode(webp_.bitstream.data(), webp_.bitstream.size(), &config);
-
-    WebPIDecoder* decoder = WebPIDecode(nullptr, 0, &config);
-    if (decoder == nullptr) return VP8_STATUS_OUT_OF_MEMORY;
+    errno = 0;
     const VP8StatusCode status =
-        WebPIUpdate(decoder, webp_.bitstream.data(), webp_.bitstream.size());
-    WebPIDelete(decoder);
-    return status == VP8_STATUS_OUT_OF_MEMORY ? status : VP8_STATUS_OK;
+        extent == Extent::whole
+            ? WebPDecode(webp_.bitstream.data(), webp_.bitstream.size(), &config)
+            : decode_in_steps(config, extent);
+    // libwebp reports some failed allocations as errors in the stream.
+    if (status == VP8_STATUS_OUT_OF_MEMORY || (status != VP8_STATUS_OK && errno == ENOMEM))
+      throw std::bad_alloc();
+    return status;
+  }
+
+  // A flat area can code as zeros, but then the image ends where they do. Zeros that stand for lost
+  // data decode as noise, which ends anywhere else.
+  VP8StatusCode decode_in_steps(WebPDecoderConfig& config, Extent extent) const {
+    const std::unique_ptr<WebPIDecoder, void (*)(WebPIDecoder*)> decoder(
+        WebPIDecode(nullptr, 0, &config), WebPIDelete);
+    if (!decoder) return VP8_STATUS_OUT_OF_MEMORY;
+    const auto all_but = [&](size_t bytes) {
+      return WebPIUpdate(decoder.get(), webp_.bitstream.data(), webp_.bitstream.size() - bytes);
+    };
+    if (extent == Extent::written_part) return all_but(has_zero_tail() ? webp_.zero_tail : 0);
+    // The zeros may also be padding that no pixel needs.
+    VP8StatusCode status = all_but(webp_.zero_tail - kSpareBytes / 2);
+    if (status == VP8_STATUS_SUSPENDED && webp_.zero_tail - kSpareBytes / 2 > kSpareBytes) {
+      status = all_but(kSpareBytes);
+      if (status == VP8_STATUS_OK) return VP8_STATUS_NOT_ENOUGH_DATA;
+    }
+    return status == VP8_STATUS_SUSPENDED ? all_but(0) : status;
   }
 
   WebpFile webp_;
@@ -180,7 +219,7 @@ OpenedImage open_webp(const EncodedBytes& encoded, const ReadOptions& options) {
   return {std::make_shared<CodecImage<WebpRows>>(
               "WebP", encoded, options, graph::ImageSpec{channels, webp.canvas, DType::uint8}),
           pillow_mode_for(channels),
-          options.apply_exif_orientation ? exif_orientation(webp.exif) : 1};
+          options.apply_exif_orientation ? orientation_in(webp.exif, webp.xmp) : 1};
 }
 
 }  // namespace pyflame_vision::io

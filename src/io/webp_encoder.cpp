@@ -44,6 +44,10 @@ Tensor encode_webp(const Tensor& image, int quality) {
                     WebPEncode(&config, &picture) != 0;
   WebPPictureFree(&picture);
   const std::shared_ptr<void> owner(written.mem, WebPFree);
+  if (picture.error_code == VP8_ENC_ERROR_OUT_OF_MEMORY ||
+      picture.error_code == VP8_ENC_ERROR_BITSTREAM_OUT_OF_MEMORY ||
+      picture.error_code == VP8_ENC_ERROR_BAD_WRITE)  // Our writer only takes memory.
+    throw std::bad_alloc();
   if (!done)
     fail("encode_webp", "libwebp gave error ", picture.error_code, " for an image of shape ",
          image.shape(), " at quality ", quality);

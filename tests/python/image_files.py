@@ -30,6 +30,10 @@ def half(data):
     return data[: len(data) // 2]
 
 
+def jpeg_segment(marker, body):
+    return bytes([255, marker]) + struct.pack(">H", len(body) + 2) + body
+
+
 def png_chunk(kind, body=b""):
     return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
 

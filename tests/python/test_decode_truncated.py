@@ -78,8 +78,6 @@ WELL_ENDED = {
     "jpeg": lambda: half(file_of("jpeg")) + b"\xff\xd9",
     "restarts": lambda: file_of("restarts").split(b"\xff\xd3")[0] + b"\xff\xd9",
     "progressive": lambda: half(file_of("progressive")) + b"\xff\xd9",
-    "one scan": lambda: first_scans(1),
-    "all scans but one": lambda: first_scans(-1),
     "one component": one_scan_of_three,
     "png stream": lambda: png_file(96, 128, half(zlib.compress(ROWS))),
     "png rows": lambda: png_file(96, 128, zlib.compress(half(ROWS))),

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from image_files import by_pillow, planes
+from image_files import by_pillow, jpeg_segment, planes
 from PIL import Image, ImageFile
 from support import assert_close, encoded, photo, picture
 
@@ -85,6 +85,41 @@ def test_a_reduced_decode_is_pillows_draft(side, reduction, subsampling):
     draft.draft("RGB", (301 // reduction, 203 // reduction))
     assert draft.height == -(-203 // reduction)
     assert_every_part_is(planes(draft), data, reduce_to=side)
+
+
+def sampled(factors):
+    """150x131, with random levels and one wave in each block. Pillow writes few samplings."""
+    rng = np.random.default_rng(0)
+    across, down = max(f >> 4 for f in factors), max(f & 15 for f in factors)
+    units = -(-150 // (8 * across)) * -(-131 // (8 * down))
+    blocks = units * sum((f >> 4) * (f & 15) for f in factors)
+    # A DC step of 3 bits, an AC value of 3 bits, and the end of the block.
+    bits = "".join(f"0{dc:03b}10{ac:03b}0" for dc, ac in rng.integers(8, size=(blocks, 2)))
+    bits += "1" * (-len(bits) % 8)
+    scan = int(bits, 2).to_bytes(len(bits) // 8, "big").replace(b"\xff", b"\xff\0")
+    components = b"".join(bytes([index + 1, f, 0]) for index, f in enumerate(factors))
+    segments = {
+        0xDB: b"\0" + b"\x08" * 64,
+        0xC0: bytes([8, 0, 131, 0, 150, 3]) + components,
+        0xC4: b"\0\1" + bytes(15) + b"\3" + b"\x10\1\1" + bytes(14) + b"\0\3",
+        0xDA: bytes([3, 1, 0, 2, 0, 3, 0, 0, 63, 0]),
+    }
+    return b"\xff\xd8" + b"".join(jpeg_segment(*s) for s in segments.items()) + scan + b"\xff\xd9"
+
+
+SAMPLINGS = [
+    *(f"{luma}1111" for luma in (11, 12, 13, 14, 21, 22, 23, 24, 31, 32, 41, 42)),
+    *("222111", "221211", "222112", "221221", "112211", "111122", "412111", "141212", "212121"),
+]
+
+
+@pytest.mark.parametrize("sampling", SAMPLINGS)
+def test_any_part_at_any_size_and_sampling(sampling):
+    data = sampled(bytes.fromhex(sampling))
+    for reduction in (1, 2, 4, 8):
+        draft = Image.open(io.BytesIO(data))
+        draft.draft("RGB", (150 // reduction, 131 // reduction))
+        assert_every_part_is(planes(draft), data, reduce_to=131 // reduction)
 
 
 def test_only_a_jpeg_is_reduced_and_only_to_a_length():

@@ -1,0 +1,20 @@
+#pragma once
+
+// Which flaws of a JPEG are errors.
+
+#include "io/jpeg_outline.h"
+#include "io/jpeg_session.h"
+
+namespace pyflame_vision::io {
+
+JpegTolerance tolerance_for(const JpegOutline& outline, bool allow_truncated);
+
+/// Whether a progressive file omits detail that libjpeg then estimates.
+bool is_smoothed(const jpeg_decompress_struct& info, const JpegOutline& outline);
+
+/// Refuses a file that lacks pixels anywhere, as far as its markers give cause to look. `started`
+/// has been through `jpeg_start_decompress`.
+void check_whole_jpeg(const EncodedBytes& encoded, const JpegOutline& outline,
+                      jpeg_decompress_struct& started);
+
+}  // namespace pyflame_vision::io
