@@ -54,16 +54,27 @@ Outcome run_steps(const std::vector<Transform>& steps, Image given, nb::handle s
   return std::pair{evaluate(*result), result->kind};
 }
 
+bool looks_channels_first(const Dims& shape, int most_channels) {
+  return shape.size() >= 3 && shape[-3] <= most_channels && shape[-2] > most_channels &&
+         shape[-1] > most_channels;
+}
+
 /// The same for a NumPy array, or for the DLPack capsule of a torch tensor. A result of the same
-/// kind goes back in the same form, unless it is a tensor of at most `narrow` columns.
+/// kind goes back in the same form, unless its shape hides its layout: a tensor of at most `narrow`
+/// columns, or an array that looks channels-first. Given such an array, it gives NotImplemented.
 nb::object run_steps_on_array(const std::vector<Transform>& steps, nb::handle array,
                               nb::handle source, int narrow) {
   const Kind kind = PyCapsule_CheckExact(array.ptr()) ? Kind::tensor : Kind::array;
-  Outcome outcome = run_steps(steps, Image(import_array(array), kind), source);
+  const Tensor given = import_array(array);
+  if (kind == Kind::array && looks_channels_first(given.shape(), narrow))
+    return nb::not_implemented();
+  Outcome outcome = run_steps(steps, Image(given, kind), source);
   const auto* done = std::get_if<std::pair<Tensor, Kind>>(&outcome);
   if (done != nullptr && done->second == kind && done->first.device() == kCpu) {
     const Tensor& pixels = done->first;
-    if (kind == Kind::array && pixels.dtype() != DType::bfloat16) return to_numpy(pixels);
+    if (kind == Kind::array && pixels.dtype() != DType::bfloat16 &&
+        !looks_channels_first(pixels.shape(), narrow))
+      return to_numpy(pixels);
     if (kind == Kind::tensor && pixels.shape()[-1] > narrow) return to_torch_capsule(pixels);
   }
   return nb::cast(std::move(outcome));

@@ -18,6 +18,7 @@ from ._dtypes import (
 from ._enums import ColorSpace, InterpolationMode
 from ._errors import DecodeError, ValidationError
 from ._image_tensor import ImageTensor
+from ._layouts import with_layout
 from ._lazy import LazyImage, lazy
 from ._limits import limits
 from ._random import Generator, manual_seed
@@ -82,6 +83,7 @@ __all__ = [
     "uint8",
     "uint16",
     "vector_target",
+    "with_layout",
 ]
 
 _SUBPACKAGES = (

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from . import _core, _pyflame, _torch
-from ._layouts import layout_of, require_layout
+from ._errors import GradientError
+from ._layouts import channels_come_first, require_layout
 from ._results import new_tensor
 from ._sharing import beside, share
 from ._tensor import Tensor
@@ -20,6 +21,14 @@ def shared_array(op: str, value: Any) -> _core.Tensor:
     if not is_array(value):
         raise TypeError(f"[{op}] it takes a tensor or a NumPy array, got {type(value).__name__}")
     return share(value)
+
+
+def shared_values(op: str, value: Any) -> _core.Tensor:
+    """For an input that no gradient would reach in torchvision either."""
+    try:
+        return shared_array(op, value)
+    except GradientError:
+        return shared_array(op, value.detach())
 
 
 def shared_planes(op: str, value: Any) -> _core.Tensor:
@@ -42,11 +51,11 @@ def detached(value: Any) -> Any:
 
 
 def has_channels_last(value: Any) -> bool:
-    return isinstance(value, np.ndarray) and value.ndim >= 3 and layout_of(value) != "CHW"
+    return isinstance(value, np.ndarray) and value.ndim >= 3 and not channels_come_first(value)
 
 
 def planes_of(op: str, image: Any) -> _core.Tensor:
-    """[..., C, H, W]. As everywhere, a bare NumPy array has its channels last."""
+    """[..., C, H, W]. A NumPy array is read as transforms read it."""
     if has_channels_last(image):
         return shared_array(op, image).move_axis(-1, -3)
     require_layout(op, image, "CHW")

@@ -28,6 +28,10 @@ class DecodeError(ValidationError, RuntimeError, OSError):
     __module__ = "pyflame_vision"
 
 
+class GradientError(ValidationError):
+    """A tensor whose gradient would be cut."""
+
+
 class CudaError(RuntimeError):
     """A missing driver or compiler, or a call of theirs that failed."""
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from . import _core, _pyflame, _values
 from ._dtypes import DTypeLike, public_dtype
+from ._layouts import labelled, layout_of
 from ._tensor import Tensor
 
 
@@ -31,7 +32,7 @@ class LazyImage:
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of `numpy()`."""
-        shape = self._image.shape
+        shape = _values.as_stored(self._image, self._like).shape
         flat_picture = self._image.kind is _core.Kind.PICTURE and shape[-1] == 1
         return shape[:2] if flat_picture else shape
 
@@ -53,10 +54,14 @@ class LazyImage:
     def eval(self) -> Any:
         """The result, as the type that the same transforms would give without laziness."""
         image = self._image
-        return _values.present(image.evaluate(), image.kind, image.mode, self._like)
+        pixels = _values.as_stored(image, self._like).evaluate()
+        return _values.present(pixels, image.kind, image.mode, self._like)
 
     def numpy(self) -> NDArray[Any]:
         """The result as a NumPy array."""
+        if self._image.kind is _core.Kind.ARRAY:
+            array: NDArray[Any] = self.eval()
+            return array
         return Tensor(self._image.evaluate()).cpu().numpy().reshape(self.shape)
 
     def explain(self) -> str:
@@ -95,4 +100,5 @@ def lazy(image: Any) -> LazyImage:
         kept = image  # Reading it copies it.
     else:
         kept = image.clone() if hasattr(image, "clone") else copy.copy(image)
+        labelled(kept, layout_of(image))
     return LazyImage(_values.to_native(kept, kind), kept, stays_lazy=True)

@@ -7,15 +7,17 @@ from numpy.typing import NDArray
 
 from . import _core, _devices, _gpu_exchange, _pyflame, _torch
 from ._devices import CPU
-from ._errors import ValidationError
+from ._errors import GradientError, ValidationError
 
 
 def share_torch(tensor: Any) -> _core.Tensor:
     if tensor.requires_grad:
-        raise ValidationError(
-            "the tensor requires a gradient, but PyFlameVision computes none and would cut the "
-            "graph unnoticed; pass tensor.detach()"
-        )
+        if _torch.module.is_grad_enabled():
+            raise GradientError(
+                "the tensor requires a gradient, and PyFlameVision computes none; keep torchvision "
+                "for this call, or make it under torch.no_grad() if nothing is being trained"
+            )
+        tensor = tensor.detach()
     if _torch.module.jit.is_tracing():
         raise ValidationError(
             "torch.jit.trace cannot see into PyFlameVision, and would keep this result as a "
@@ -28,6 +30,11 @@ def share_torch(tensor: Any) -> _core.Tensor:
     if not tensor.is_cuda or _torch.module.version.hip:
         raise ValidationError(f"the tensor is on {tensor.device}; move it to the CPU or to CUDA")
     return _gpu_exchange.from_torch(tensor)
+
+
+def without_gradient(value: Any) -> Any:
+    """For a result that has no gradient anyway, such as indices or a size."""
+    return value.detach() if _torch.is_tensor(value) and value.requires_grad else value
 
 
 def share_numpy(array: NDArray[Any]) -> _core.Tensor:

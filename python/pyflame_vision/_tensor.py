@@ -8,7 +8,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
-from . import _core, _devices, _gpu_exchange, _gpu_views, _layouts
+from . import _core, _devices, _gpu_exchange, _gpu_views, _layouts, _torch
 from ._devices import CPU, DeviceLike
 from ._dtypes import DTypeLike, public_dtype, split_vector_dtype
 from ._errors import ValidationError
@@ -295,6 +295,9 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
         return tensor
 
 
-def _blank(cls: type[Tensor]) -> Tensor:
-    """Pickles name this function."""
+def _blank(cls: type) -> Any:
+    """Pickles name this function. With torch, the name of a typed tensor gives its torch class."""
+    cls = vars(cls).get("_without_torch", cls)
+    if not issubclass(cls, Tensor):
+        return _torch.module.empty(0).as_subclass(cls)
     return _core.BufferBase.__new__(cls)

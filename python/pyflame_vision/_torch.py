@@ -7,18 +7,17 @@ object becomes one of torch's. Pickles hold none of torch's state, so they load 
 """
 
 import abc
-import sys
-from collections.abc import Callable, Sequence
-from importlib.machinery import ModuleSpec
-from types import ModuleType
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from ._imports import after_import
 
 module: Any = None
 """torch, once its import has finished."""
 
 tensor_class: type | None = None
 module_state: frozenset[str] = frozenset()
-_waiting: list[Callable[[Any], None]] = []
+_waiting: list[Callable[[Any], object]] = []
 
 
 if TYPE_CHECKING:  # So that a checker takes our classes wherever torch wants its own.
@@ -122,7 +121,7 @@ def _adopt(torch: Any) -> None:
         _waiting.pop(0)(torch)
 
 
-def when_imported(callback: Callable[[Any], None]) -> None:
+def when_imported(callback: Callable[[Any], object]) -> None:
     """Call it with torch: now, or when torch's import ends."""
     if module is None:
         _waiting.append(callback)
@@ -130,36 +129,8 @@ def when_imported(callback: Callable[[Any], None]) -> None:
         callback(module)
 
 
-class _ImportWatcher:
-    """Calls `_adopt` when torch's import ends. It finds and loads nothing itself."""
-
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        if name != "torch":
-            return None
-        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
-            spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
-            if spec is not None:
-                if spec.loader is not None:
-                    spec.loader.exec_module = self._then_adopt(spec.loader.exec_module)  # type: ignore[method-assign,assignment]
-                return spec
-        return None
-
-    def _then_adopt(self, execute: Callable[[ModuleType], None]) -> Callable[[ModuleType], None]:
-        def execute_then_adopt(loaded: ModuleType) -> None:
-            execute(loaded)
-            if loaded.__name__ == "torch" and module is None:
-                _adopt(loaded)
-
-        return execute_then_adopt
-
-
 def is_tensor(value: object) -> bool:
     return module is not None and isinstance(value, module.Tensor)
 
 
-if sys.modules.get("torch") is not None:
-    _adopt(__import__("torch"))  # Waits, if another thread is still importing it.
-else:
-    sys.meta_path.insert(0, _ImportWatcher())
+after_import("torch", _adopt)

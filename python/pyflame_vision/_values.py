@@ -8,7 +8,7 @@ import PIL.Image
 from . import _core, _pillow, _pyflame, _torch, tv_tensors
 from ._core import Kind
 from ._devices import CPU
-from ._layouts import MOST_CHANNELS, labelled, require_layout
+from ._layouts import MOST_CHANNELS, array_result, channels_come_first, labelled, require_layout
 from ._results import new_tensor
 from ._sharing import share, share_numpy, share_on_cpu
 from ._tensor import Tensor
@@ -21,6 +21,8 @@ _TV_CLASSES: dict[Kind, type[tv_tensors.TVTensor]] = {
     Kind.POINTS: tv_tensors.KeyPoints,
 }
 ANNOTATION_KINDS = (Kind.BOXES, Kind.POINTS)
+CONVERSIONS = ("ToTensor", "ToImage", "ToPILImage")
+"""The steps that read a NumPy array as [H, W, C] whatever its shape, as torchvision's do."""
 # Looking a member up on its enum is slow enough to show on small images.
 _PICTURE, _ARRAY, _TENSOR = Kind.PICTURE, Kind.ARRAY, Kind.TENSOR
 _kinds: dict[type, Kind | None] = {}
@@ -47,23 +49,37 @@ def kind_of_type(cls: type) -> Kind | None:
         return _kinds.setdefault(cls, _classify(cls))
 
 
+def is_planar_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and channels_come_first(value)
+
+
+def _channels_last(array: Any) -> _core.Tensor:
+    pixels = share_numpy(array)
+    return pixels.move_axis(-3, -1) if channels_come_first(array) else pixels
+
+
+def as_stored(image: _core.Image, like: object) -> _core.Image:
+    """What was made from `like`, set to be computed in the layout that it is given back in."""
+    return image.as_kind(_TENSOR) if image.kind is _ARRAY and is_planar_array(like) else image
+
+
 def to_native(value: Any, kind: Kind) -> _core.Image:
     if kind is _PICTURE:
         return _pillow.from_picture(value)
-    require_layout("transforms", value, "HWC" if kind is _ARRAY else "CHW")
     if kind is _ARRAY:
-        return _core.Image(share_numpy(value), kind)
+        return _core.Image(_channels_last(value), kind)
+    require_layout("transforms", value, "CHW")
     if kind in ANNOTATION_KINDS:
         raise TypeError(f"an image is needed here, got {type(value).__name__}")
     return _core.Image(share(value), kind)
 
 
 def present(pixels: _core.Tensor, kind: Kind, mode: str, like: object = None) -> Any:
-    """Computed pixels as the type that `kind` names, in the framework of `like`."""
+    """Pixels, computed `as_stored`, as the type that `kind` names, in the framework of `like`."""
     if kind is _PICTURE:
         return _pillow.to_picture(share_on_cpu(pixels), mode, like)
     if kind is _ARRAY:
-        return Tensor._over(share_on_cpu(pixels)).numpy()
+        return array_result(share_on_cpu(pixels), like)
     tensor = new_tensor(pixels, like)
     if kind is _TENSOR or kind is Kind.FILE:
         # `pipe` refuses a wider image by its shape, so only a narrow one needs the label.
@@ -80,12 +96,15 @@ def from_native(image: _core.Image, like: object) -> Any:
         if image.device != CPU:
             return present(image.evaluate(), kind, image.mode, like)
         return _pillow.evaluate_picture(image, like)
+    if kind is _ARRAY and is_planar_array(like):
+        planes = image.as_kind(_TENSOR)
+        return array_result(share_on_cpu(planes.view() or planes.evaluate()), like)
     source = kind_of_type(type(like))
     may_share = kind is source or (kind is not _ARRAY and source not in (_ARRAY, _PICTURE, None))
     return present((may_share and image.view()) or image.evaluate(), kind, "", like)
 
 
 def write_into(value: Any, image: _core.Image) -> None:
-    image.evaluate_into(share(value))
+    as_stored(image, value).evaluate_into(share(value))
     if _torch.is_tensor(value) and not value.is_inference():  # So that autograd notices the edit.
         _torch.module.autograd.graph.increment_version(value)

@@ -102,6 +102,9 @@ AffineMotion Rotate::motion(Size input, bool as_pillow) const {
   AffineMotion result{
       about({cosine, -sine, sine, cosine}, center.value_or(centre_of(input)), {0, 0}), input, true};
   if (!expand) return result;
+  // About any other point the image does not land at the canvas's corner, which is where
+  // torchvision measures boxes from. They then follow the pixels' own map, as under `affine`.
+  result.is_rotation = !center || *center == centre_of(input);
   auto& m = result.to_source;
   result.canvas = {turned_side(&m[3], input, as_pillow), turned_side(&m[0], input, as_pillow)};
   const double x = -0.5 * (result.canvas.width - input.width);

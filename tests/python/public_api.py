@@ -37,7 +37,12 @@ def public_values():
     for module in _modules():
         names = {f"{module.__name__}.{name}": getattr(module, name) for name in _names_in(module)}
         values |= {module.__name__: module, **names}
-    return {path.removeprefix(f"{PACKAGE}."): value for path, value in values.items()}
+    return {path.removeprefix(f"{PACKAGE}."): _own(value) for path, value in values.items()}
+
+
+def _own(value):
+    """A typed tensor is described as it is without torch, whose members are not ours to record."""
+    return vars(value).get("_without_torch", value) if isinstance(value, type) else value
 
 
 def members_of(cls):

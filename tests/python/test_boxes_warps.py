@@ -1,5 +1,6 @@
 """Boxes and key points through rotations, affine maps, perspectives and elastic warps."""
 
+import numpy as np
 import pytest
 import torch
 from detection_support import (
@@ -22,7 +23,9 @@ from pyflame_vision.transforms import v2
 WARPS = {
     "rotate": lambda T: T.RandomRotation(170),
     "expand": lambda T: T.RandomRotation(170, expand=True),
-    "expand_off_centre": lambda T: T.RandomRotation(80, expand=True, center=[9, 30]),
+    "expand_at_centre": lambda T: T.RandomRotation(
+        80, expand=True, center=[CANVAS[1] / 2, CANVAS[0] / 2]
+    ),
     "affine": lambda T: T.RandomAffine(40, (0.2, 0.1), (0.7, 1.3), (-9, 9, -15, 15)),
     "affine_off_centre": lambda T: T.RandomAffine(20, center=[9, 30]),
     "perspective": lambda T: T.RandomPerspective(0.4, p=1),
@@ -42,7 +45,7 @@ def test_they_move_as_in_torchvision(name, format, dtype):
 
 
 @every_layout
-@pytest.mark.parametrize("name", ["expand", "expand_off_centre"])
+@pytest.mark.parametrize("name", ["expand", "expand_at_centre"])
 def test_an_expanded_canvas_is_the_images(name, format, dtype):
     """torchvision's canvas can be a pixel off its own image, so it is compared unclamped."""
     marks = [make_boxes(their_types, format, dtype, mode=None), make_points(their_types, dtype)]
@@ -93,3 +96,23 @@ def test_boxes_are_enclosed_once_on_the_way_back():
 def test_a_displacement_must_cover_the_canvas():
     with pytest.raises(ValidationError, match="displacement"):
         v2.functional.elastic(make_boxes(tv_tensors), torch.zeros(1, 5, 5, 2))
+
+
+@pytest.mark.parametrize("angle", [-140, 30, 89, 90, 180, 200])
+@pytest.mark.parametrize("center", [[60, 100], [120, 50], [100, 110]])
+def test_annotations_stay_on_their_mask_when_it_turns_about_any_point(angle, center):
+    def turned(value):
+        return np.asarray(v2.functional.rotate(value, angle, expand=True, center=center))
+
+    ys, xs = np.mgrid[:160, :200]
+    source_x, source_y = turned(tv_tensors.Mask(np.stack([xs + 1, ys + 1]).astype(np.int32))) - 1
+    rows, columns = np.nonzero(source_x >= 0)
+    row, column = rows[len(rows) // 2], columns[len(rows) // 2]
+    x, y = float(source_x[row, column]) + 0.5, float(source_y[row, column]) + 0.5
+    on = {"canvas_size": (160, 200)}
+    for typed in (
+        tv_tensors.KeyPoints([[x, y]], **on),
+        tv_tensors.BoundingBoxes([[x, y, 4, 2]], format="CXCYWH", clamping_mode=None, **on),
+        tv_tensors.BoundingBoxes([[x, y, 4, 2, 20]], format="CXCYWHR", clamping_mode=None, **on),
+    ):
+        assert np.abs(turned(typed)[0, :2] - (column + 0.5, row + 0.5)).max() < 0.75

@@ -148,7 +148,6 @@ def changed(tensor, index, value):
         (BOXES[:, :3], SCORES, r"must be \[N, 4\]"),
         (BOXES, SCORES[:2], "3 boxes, but scores"),
         (BOXES[:1].expand(100_001, 4), SCORES, "max_nms_boxes"),
-        (BOXES.clone().requires_grad_(), SCORES, "computes none.*detach"),
     ],
 )
 def test_bad_input(op, boxes, scores, message):

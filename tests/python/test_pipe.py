@@ -307,9 +307,8 @@ def test_transforms_refuse_a_result_with_its_channels_last(wrap):
     assert_same(flip(result.permute(0, 3, 1, 2)), planar(noise(2, 8, 9, 3)).flip(-1))
 
 
-def test_transforms_refuse_a_planar_numpy_result():
-    with pytest.raises(ValidationError, match="channels first"):
-        T.Resize(4)(F.to_planar(IMAGE.numpy()))
+def test_transforms_read_a_planar_numpy_result_as_planar():
+    assert_same(T.CenterCrop(4)(F.to_planar(IMAGE.numpy())), T.CenterCrop(4)(planar(IMAGE)).numpy())
 
 
 @pytest.mark.parametrize("tensor_type", ["torch", "pyflame_vision"])

@@ -165,3 +165,37 @@ def test_boxes_of_another_canvas_are_refused():
     _, record = v2.record(v2.Letterbox(32), *sample)
     with pytest.raises(ValidationError, match=r"canvas_size is \(47, 62\)"):
         record.boxes_to_source(sample[1]["boxes"])
+
+
+def flipped_in_place(image):
+    image[:] = image[:, ::-1].copy()
+    return image
+
+
+@pytest.mark.parametrize(
+    "foreign", [lambda x: x[:, ::-1], lambda x: np.roll(x, 3, 1), flipped_in_place]
+)
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_the_way_back_is_refused_through_code_that_was_not_followed(foreign, place):
+    steps = [v2.Resize((20, 30)), v2.RandomVerticalFlip(1)]
+    steps.insert(place, v2.Lambda(foreign))
+    photo = np.random.default_rng(0).integers(0, 256, (40, 60, 3), np.uint8)
+    pixels, record = v2.record(v2.Compose(steps), photo.copy())
+    with pytest.raises(ValueError, match="geometry is not known"):
+        record.points_to_source([[1, 1]])
+    assert np.array_equal(record.replay(photo), pixels)
+
+
+def test_the_way_back_leads_through_code_that_only_calls_ours():
+    def own(image):
+        flipped = v2.functional.hflip(tv_tensors.Image(image))
+        return v2.functional.normalize(flipped, [0.5], [2.0], inplace=True)
+
+    _, record = v2.record(v2.Compose([own, v2.ToPureTensor()]), torch.rand(3, 10, 20))
+    assert record.boxes_to_source([[0, 0, 5, 5]]).tolist() == [[15, 0, 20, 5]]
+
+
+def test_a_new_image_that_looks_the_same_either_way_is_not_taken_for_a_copy():
+    _, record = v2.record(v2.Lambda(lambda x: x.flip(-1)), torch.zeros(3, 8, 9))
+    with pytest.raises(ValidationError, match="geometry is not known"):
+        record.points_to_source([[1, 1]])

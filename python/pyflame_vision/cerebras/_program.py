@@ -116,7 +116,10 @@ class Program:
         drawn = _core.apply_steps([step], [image], current_source())[0] or image
         result = self._native.run_drawn(image, drawn, how)
         like = given._like if isinstance(given, LazyImage) else given
-        return result, _values.present(result.values, drawn.kind, drawn.mode, like)
+        pixels = result.values
+        if _values.as_stored(drawn, like) is not drawn and len(pixels.shape) == len(image.shape):
+            pixels = pixels.move_axis(-1, -3).clone()
+        return result, _values.present(pixels, drawn.kind, drawn.mode, like)
 
     def __repr__(self) -> str:
         report = self.report

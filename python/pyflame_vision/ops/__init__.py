@@ -1,5 +1,6 @@
 """Operators on tensors and NumPy arrays. Results are in the framework of the first argument."""
 
+from .._compiling import keep_uncompiled
 from ..transforms._base import publish
 from ._boxes import (
     box_area,
@@ -48,3 +49,4 @@ __all__ = [
 ]
 
 publish(globals())
+keep_uncompiled(globals()[name] for name in __all__)

@@ -5,7 +5,7 @@ from typing import Any
 
 from .. import _core
 from .._annotations import native_format
-from .._arrays import in_framework_of, shared_array
+from .._arrays import in_framework_of, shared_array, shared_values
 from .._sharing import share_on_cpu
 from .._typing import AnyArray
 from ..transforms import _arguments as parse
@@ -35,13 +35,13 @@ def remove_small_boxes(boxes: Any, min_size: float) -> AnyArray:
     """The indices of the boxes whose sides are both at least `min_size`."""
     op = "remove_small_boxes"
     least = parse.number(op, "min_size", min_size)
-    return in_framework_of(boxes, _core.remove_small_boxes(shared_array(op, boxes), least))
+    return in_framework_of(boxes, _core.remove_small_boxes(shared_values(op, boxes), least))
 
 
 def masks_to_boxes(masks: Any) -> AnyArray:
     """The first and last nonzero columns and rows of [N, H, W] masks; zeros for an empty one."""
     return in_framework_of(
-        masks, _core.masks_to_boxes(share_on_cpu(shared_array("masks_to_boxes", masks)))
+        masks, _core.masks_to_boxes(share_on_cpu(shared_values("masks_to_boxes", masks)))
     )
 
 

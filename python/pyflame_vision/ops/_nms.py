@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._arrays import in_framework_of, shared_array
+from .._arrays import in_framework_of, shared_values
 from .._typing import AnyArray
 from ..transforms._arguments import number
 from ._base import Op, ShapeLike, choice, shape_of
@@ -23,14 +23,14 @@ def nms(boxes: Any, scores: Any, iou_threshold: float) -> AnyArray:
     """
     op = "nms"
     rule = _core.NMS(number(op, "iou_threshold", iou_threshold))
-    return in_framework_of(boxes, rule(shared_array(op, boxes), shared_array(op, scores)))
+    return in_framework_of(boxes, rule(shared_values(op, boxes), shared_values(op, scores)))
 
 
 def batched_nms(boxes: Any, scores: Any, idxs: Any, iou_threshold: float) -> AnyArray:
     """`nms` among the boxes with the same value in `idxs`."""
     op = "batched_nms"
     rule = _core.BatchedNMS(number(op, "iou_threshold", iou_threshold))
-    kept = rule(shared_array(op, boxes), shared_array(op, scores), shared_array(op, idxs))
+    kept = rule(shared_values(op, boxes), shared_values(op, scores), shared_values(op, idxs))
     return in_framework_of(boxes, kept)
 
 
@@ -55,7 +55,7 @@ def soft_nms(
         number(op, "score_threshold", score_threshold),
         choice(op, "method", method, _METHODS),
     )
-    kept, lowered = rule(shared_array(op, boxes), shared_array(op, scores))
+    kept, lowered = rule(shared_values(op, boxes), shared_values(op, scores))
     return in_framework_of(boxes, kept), in_framework_of(scores, lowered)
 
 
@@ -119,7 +119,7 @@ class NMS(_Suppression):
         return _core.NMS(number("nms", "iou_threshold", self.iou_threshold))
 
     def _native_inputs(self, boxes: Any, scores: Any) -> tuple[_core.Tensor, _core.Tensor]:
-        return shared_array("nms", boxes), shared_array("nms", scores)
+        return shared_values("nms", boxes), shared_values("nms", scores)
 
     def forward(self, boxes: Any, scores: Any = None) -> Any:
         """`nms` with these settings."""

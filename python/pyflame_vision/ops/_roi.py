@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._arrays import in_framework_of, shared_array, shared_planes
+from .._arrays import in_framework_of, shared_planes, shared_values
 from .._sharing import share
 from .._typing import AnyArray
 from ..transforms import _arguments as parse
@@ -25,10 +25,10 @@ class ROI(NamedTuple):
 
 def _native_rois(op: str, boxes: Any) -> _core.Tensor:
     if not isinstance(boxes, list | tuple):
-        return shared_array(op, boxes)
+        return shared_values(op, boxes)
     if boxes and all(isinstance(roi, ROI) for roi in boxes):
         return share(np.array(boxes, np.float64))
-    return _core.rois_from([shared_array(op, of_image) for of_image in boxes])
+    return _core.rois_from([shared_values(op, of_image) for of_image in boxes])
 
 
 def _align_rule(output_size: Any, scale: Any, sampling_ratio: Any, aligned: Any) -> _core.ROIAlign:

@@ -3,6 +3,7 @@
 import importlib
 from types import ModuleType
 
+from .._compiling import keep_uncompiled
 from .._enums import AutoAugmentPolicy, InterpolationMode
 from . import functional
 from ._base import publish
@@ -98,3 +99,6 @@ def __getattr__(name: str) -> ModuleType:
     if name in ("v2", "autoaugment"):
         return importlib.import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+keep_uncompiled(globals()[name] for name in __all__)

@@ -8,6 +8,7 @@ from .._lazy import LazyImage, lazy
 from .._random import current_source
 from ._base import TransformBase, WholeCall, fused_step, one_sample, rehearsal
 from ._run import Laziness, kind_of, native_image, run
+from ._torchvision_steps import call_step
 
 Transforms: TypeAlias = Sequence[Callable[..., Any]]
 
@@ -57,7 +58,7 @@ class Container(TransformBase):
                 steps.append(item)
                 continue
             sample = run(self._as_run(steps), sample, for_callable)
-            sample = item(*sample) if len(inputs) > 1 else item(sample)
+            sample = call_step(item, sample, len(inputs) > 1)
             steps = []
         if stays_lazy and kind_of(sample) is not None:
             sample = lazy(sample)

@@ -5,12 +5,21 @@ import inspect
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+from .. import _torch
 from .._tree import leaves_of
+from ..tv_tensors._twins import TORCH_TWINS
 
 Kernel: TypeAlias = Callable[..., Any]
 
 KERNELS: dict[type, dict[Kernel, Kernel]] = {}
 """By class, then by the functional that they stand in for."""
+
+
+def _extend_to_twins(_: object) -> None:
+    KERNELS.update({TORCH_TWINS.get(cls, cls): kernels for cls, kernels in KERNELS.items()})
+
+
+_torch.when_imported(_extend_to_twins)
 
 
 def kernels_for(value: Any) -> dict[Kernel, Kernel]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import _core, _pyflame, _torch, _values, tv_tensors
 from .._errors import ValidationError
+from .._layouts import labelled, layout_of
 from .._random import current_source
 from .._results import new_tensor
 from .._sharing import share
@@ -18,7 +19,7 @@ from ._run import kind_of, native_image, sized_leaves
 def apply_per_sample(
     transform: Callable[[Any], Any], step: _core.Transform | None, batch: Any
 ) -> Any:
-    if step is None or kind_of(batch) is None:
+    if step is None or kind_of(batch) is None or _values.is_planar_array(batch):
         return _in_a_loop(transform, batch)
     pixels, kind = _core.apply_per_sample(step, native_image("per_sample", batch), current_source())
     if kind is _core.Kind.PICTURE:
@@ -71,4 +72,4 @@ def _stacked(parts: tuple[Any, ...]) -> Any:
         raise ValidationError(f"[per_sample] results of shapes {shapes} do not stack")
     stack = _torch.module.stack if _torch.is_tensor(parts[0]) else np.stack
     arrays = [Tensor(part) if _pyflame.is_tensor(part) else part for part in parts]
-    return _typed(stack(arrays), parts[0])
+    return labelled(_typed(stack(arrays), parts[0]), layout_of(parts[0]))

@@ -9,15 +9,30 @@ import PIL.Image
 
 from .. import _annotations, _core, _pyflame, _torch, _values
 from .._core import Kind
-from .._layouts import MOST_CHANNELS, labels
+from .._errors import GradientError
+from .._layouts import (
+    MOST_CHANNELS,
+    channels_come_first,
+    is_guessed_channels_first,
+    labels,
+    layout_of,
+)
 from .._lazy import LazyImage
 from .._random import current_source
+from .._sharing import without_gradient
 from .._tree import leaves_of, with_leaves
 from .._values import ANNOTATION_KINDS
 from ..tv_tensors._base import untyped
+from ._conversion_layout import (
+    first_conversion,
+    holds_guesses,
+    read_as_by_torchvision,
+    refuse_guessed_conversion,
+)
 from ._kernels import KERNELS, kernel_of_caller
 from ._trails import Sized, TracingSource
 
+_ARRAY = Kind.ARRAY
 _BYTES = np.dtype(np.uint8)
 _CAPSULE = type(datetime.datetime_CAPI)  # It has no name before Python 3.13.
 
@@ -33,10 +48,9 @@ class Laziness(enum.Enum):
 
 def run(steps: list[_core.Transform], sample: Any, laziness: Laziness = Laziness.KEEP) -> Any:
     cls, source = type(sample), current_source()
-    if type(source) is TracingSource:
-        return _run_nested(steps, sample, laziness, source)
+    is_traced = type(source) is TracingSource
     # The usual inputs go straight in: finding out what they are costs more than a small image does.
-    if steps and not labels:
+    if steps and not is_traced and not (labels and layout_of(sample)):
         if cls is _torch.tensor_class:
             torch = _torch.module
             if sample.is_cpu and not (
@@ -50,18 +64,50 @@ def run(steps: list[_core.Transform], sample: Any, laziness: Laziness = Laziness
                 return _presented(result, sample)
         elif cls is np.ndarray and sample.dtype == _BYTES:
             result = _core.run_steps_on_array(steps, sample, source, MOST_CHANNELS)
-            return result if type(result) is cls else _presented(result, sample)
-    if cls is LazyImage:
-        (image,) = _core.apply_steps(steps, [sample._image], source)
-        return _settle(sample._extended(image or sample._image), laziness)
+            if type(result) is cls:
+                return result
+            if result is not NotImplemented:
+                return _presented(result, sample)
     kind = _values.kind_of_type(cls)
-    if kind is None:
-        return _run_nested(steps, sample, laziness, source)
-    if not steps:
-        return sample
-    if kind in ANNOTATION_KINDS:
-        return _run_on_coordinates(steps, sample, kind, source)
-    return _presented(_core.run_steps(steps, _values.to_native(sample, kind), source), sample)
+    try:
+        if is_traced or (kind is None and cls is not LazyImage):
+            return _run_nested(steps, sample, laziness, source)
+        if kind is None:
+            if steps and is_guessed_channels_first(sample._like):
+                return _run_nested(steps, sample, laziness, source)
+            (image,) = _core.apply_steps(steps, [sample._image], source)
+            return _settle(sample._extended(image or sample._image), laziness)
+        if not steps:
+            return sample
+        if kind in ANNOTATION_KINDS:
+            return _run_on_coordinates(steps, sample, kind, source)
+        if kind is _ARRAY and channels_come_first(sample):
+            return _run_on_planes(steps, sample, source)
+        return _presented(_core.run_steps(steps, _values.to_native(sample, kind), source), sample)
+    except GradientError as refusal:  # It comes before any draw.
+        return _run_unless_gradient_is_cut(steps, sample, laziness, refusal)
+
+
+def _run_unless_gradient_is_cut(
+    steps: list[_core.Transform], sample: Any, laziness: Laziness, refusal: GradientError
+) -> Any:
+    """PIL images and integers have no gradient, and annotations that no step moved keep theirs."""
+    with _torch.module.no_grad():
+        result = run(steps, sample, laziness)
+    for given, made in zip(leaves_of(sample), leaves_of(result), strict=True):
+        if _torch.is_tensor(given) and given.requires_grad and _torch.is_tensor(made):
+            is_kept = made is given and given is not sample
+            if made.is_floating_point() and not is_kept:
+                raise refusal
+    return result
+
+
+def _run_on_planes(steps: list[_core.Transform], array: Any, source: object) -> Any:
+    if first_conversion(steps) is not None:
+        return _run_nested(steps, array, Laziness.KEEP, source)
+    (made,) = _core.apply_steps(steps, [_values.to_native(array, _ARRAY)], source)
+    refuse_guessed_conversion(array, made)
+    return array if made is None else _values.from_native(made, array)
 
 
 def _presented(result: Any, sample: Any) -> Any:
@@ -103,15 +149,22 @@ def _run_nested(
     is_one_image = kind_of(sample) not in (None, *ANNOTATION_KINDS)
     if not is_one_image:
         _refuse_v1(steps, sample)
-    given = leaves_of(sample)
-    leaves = list(given)
+    leaves = leaves_of(sample)
+    tracer = source if isinstance(source, TracingSource) else None
+    trail = tracer.trail_of(sized_leaves(leaves)) if tracer else None
+    cut = first_conversion(steps) if holds_guesses(leaves) else None
+    if cut:  # The array is computed there, as it is when the steps run one by one.
+        sample = _run_nested(steps[:cut], sample, Laziness.KEEP, source)
+        return _run_nested(steps[cut:], sample, laziness, source)
+    if cut == 0:
+        leaves = list(map(read_as_by_torchvision, leaves))
     if is_one_image:
-        images = {0: native_image("transform", sample)}
+        images = {0: native_image("transform", leaves[0])}
     else:
         images = _native_leaves(leaves) if steps or laziness is not Laziness.KEEP else {}
     _apply_to_leaves(steps, leaves, images, laziness, source)
-    if isinstance(source, TracingSource):
-        source.follow(sized_leaves(given), sized_leaves(leaves))
+    if tracer and trail:
+        tracer.follow(trail, sized_leaves(leaves))
     return with_leaves(sample, iter(leaves))
 
 
@@ -140,6 +193,8 @@ def _apply_to_leaves(
         leaves[:] = [leaf if i in images else untyped(leaf) for i, leaf in enumerate(leaves)]
     for (index, image), result in zip(images.items(), new_images, strict=True):
         leaf = leaves[index]
+        if image.kind is _ARRAY:
+            refuse_guessed_conversion(leaf, result)
         if isinstance(leaf, LazyImage):
             leaves[index] = _settle(leaf._extended(image if result is None else result), laziness)
         elif result is not None:
@@ -226,7 +281,7 @@ def dimensions_of(op: str, value: Any) -> tuple[int, int, int]:
     """(channels, height, width), without touching the pixels."""
     if isinstance(value, PIL.Image.Image):
         return len(value.getbands()), value.height, value.width
-    image = native_image(op, value)
+    image = native_image(op, without_gradient(value))
     return image.channels, *image.size
 
 
@@ -252,7 +307,12 @@ def apply_in_place(step: _core.Transform, value: Any) -> Any:
     is_unwritable = isinstance(value, LazyImage) or _pyflame.is_tensor(value)
     if is_unwritable or kind_of(value) in (Kind.PICTURE, *ANNOTATION_KINDS):
         return apply_function(step, value)
-    (result,) = _core.apply_steps([step], [native_image(step.name, value)], current_source())
+    source = current_source()
+    tracer = source if type(source) is TracingSource else None
+    trail = tracer.trail_of(sized_leaves([value])) if tracer else None
+    (result,) = _core.apply_steps([step], [native_image(step.name, value)], source)
     if result is not None:
         _values.write_into(value, result)
+    if tracer and trail:
+        tracer.follow(trail, sized_leaves([value]))
     return value

@@ -1,14 +1,29 @@
 """Which geometric moves led to each value of a recorded call."""
 
-from collections.abc import Iterator
+import zlib
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
-from .. import _core
+import numpy as np
+import PIL.Image
+from numpy.typing import NDArray
+
+from .. import _core, _pillow, _torch
+from .._arrays import detached, planes_of
 from .._core import Kind
+from .._lazy import LazyImage
+from .._tensor import Tensor
+from .._values import ANNOTATION_KINDS
 
 Sized = tuple[Any, Kind]
 _COMPANIONS = (Kind.MASK, Kind.BOXES, Kind.POINTS)
+
+
+class Trail(NamedTuple):
+    moves: list[_core.Move]
+    is_whole: bool = True
+    """False if code that is not ours made or changed the value on its way."""
 
 
 def _role(kind: Kind) -> Kind:
@@ -20,33 +35,93 @@ def leader_of(values: list[Sized]) -> Sized:
     return min(values, key=lambda sized: sized[1] in _COMPANIONS)
 
 
+def _place_of(value: Any) -> Hashable:
+    """Equal for values that show the same memory in the same way, as a retyped tensor does."""
+    if _torch.is_tensor(value):
+        return value.data_ptr(), value.shape, value.stride()
+    if isinstance(value, np.ndarray) or (isinstance(value, Tensor) and value.device == "cpu"):
+        array = value._bits() if isinstance(value, Tensor) else value
+        return array.__array_interface__["data"][0], array.shape, array.strides
+    return id(value)
+
+
+def _pixels_of(value: Any) -> NDArray[Any]:
+    """[..., H, W]"""
+    if isinstance(value, PIL.Image.Image):
+        return Tensor(_pillow.pixels_of(value).move_axis(2, 0))._bits()
+    return (
+        Tensor(planes_of("record", value) if isinstance(value, np.ndarray) else detached(value))
+        .cpu()
+        ._bits()
+    )
+
+
+def _digest(value: Any) -> Hashable:
+    if isinstance(value, LazyImage):
+        return id(value)
+    pixels = _pixels_of(value)
+    return pixels.shape, zlib.crc32(np.ascontiguousarray(pixels).data)
+
+
+def _shows_any_move(value: Any) -> bool:
+    """False for an image that looks the same when it is mirrored or turned."""
+    pixels = _pixels_of(value)
+    if pixels.ndim < 2:
+        return False
+    mirrored = [np.flip(pixels, axes) for axes in (-1, -2, (-1, -2))]
+    turned = [view.swapaxes(-1, -2) for view in (pixels, *mirrored)]
+    return not any(np.array_equal(pixels, view) for view in mirrored + turned)
+
+
+class _Known(NamedTuple):
+    value: Any
+    """Holding it keeps its place."""
+    digest: Hashable
+    trail: Trail
+
+
 class TracingSource(_core.RecordingSource):
     """Tapes draws, and keeps a trail of moves for each value.
 
     One list of moves would not do, because a subclass moves the image and its mask in two calls.
     """
 
-    def __init__(self, record: _core.Record, source: object) -> None:
+    def __init__(self, record: _core.Record, source: object, *, meets_foreign_code: bool) -> None:
         super().__init__(record, source)
         self._record = record
-        self._trails: dict[int, tuple[Any, list[_core.Move]]] = {}  # Holding a value keeps its id.
-        self._latest: dict[Kind, list[_core.Move]] = {}
+        self._meets_foreign_code = meets_foreign_code
+        self._known: dict[Hashable, _Known] = {}
+        self._by_digest: dict[Hashable, Trail] = {}
+        self._latest: dict[Kind, Trail] = {}
 
-    def trail_of(self, value: Any, kind: Kind) -> list[_core.Move]:
-        """A value that foreign code made is taken to follow from the last one in its role."""
-        known = self._trails.get(id(value))
-        return self._latest.get(_role(kind), []) if known is None else known[1]
+    def trail_of(self, values: list[Sized]) -> Trail:
+        """That of a sample's leader. Foreign code is followed if it passed it on, or copied it."""
+        if not values:
+            return Trail([])
+        value, kind = leader_of(values)
+        latest = self._latest.get(_role(kind), Trail([]))
+        if not self._meets_foreign_code:  # Outside its steps, our code moves nothing.
+            known = self._known.get(id(value))
+            return latest if known is None else known.trail
+        known, digest = self._known.get(_place_of(value)), _digest(value)
+        if known is not None and known.digest == digest:
+            return known.trail
+        if digest in self._by_digest and (kind in ANNOTATION_KINDS or _shows_any_move(value)):
+            return self._by_digest[digest]
+        return latest._replace(is_whole=False)
 
-    def assign(self, values: list[Sized], trail: list[_core.Move]) -> None:
+    def assign(self, values: list[Sized], trail: Trail) -> None:
         for value, kind in values:
-            self._trails[id(value)] = value, trail
             self._latest[_role(kind)] = trail
+            if self._meets_foreign_code:
+                known = self._known[_place_of(value)] = _Known(value, _digest(value), trail)
+                self._by_digest[known.digest] = trail
+            else:
+                self._known[id(value)] = _Known(value, None, trail)
 
-    def follow(self, before: list[Sized], after: list[Sized]) -> None:
-        """Steps have just made `after` from `before`."""
-        moves = self._record.swap_moves([])
-        if before:
-            self.assign(after, self.trail_of(*leader_of(before)) + moves)
+    def follow(self, trail: Trail, made: list[Sized]) -> None:
+        """Steps have just made these from a sample that had `trail`."""
+        self.assign(made, trail._replace(moves=trail.moves + self._record.swap_moves([])))
 
 
 @contextmanager

@@ -1,9 +1,13 @@
 """Tensors that say what they hold, so that v2 transforms treat each rightly.
 
-With torch imported they are `torch.Tensor`s; without it, our `Tensor`s. torchvision's own classes
-count as instances of these, and transforms give them back as they came.
+With torch imported they are subclasses of `torch.Tensor`; without it, of our `Tensor`. These and
+torchvision's count as each other's instances, and transforms give them back as they came.
 """
 
+import importlib
+
+from .. import _torch
+from .._compiling import keep_uncompiled
 from ._annotations import BoundingBoxes, BoundingBoxFormat, KeyPoints, is_rotated_bounding_format
 from ._base import TVTensor, set_return_type
 from ._images import Image, Mask, Video
@@ -21,3 +25,6 @@ __all__ = [
     "set_return_type",
     "wrap",
 ]
+
+keep_uncompiled([BoundingBoxes, Image, KeyPoints, Mask, Video, wrap])
+_torch.when_imported(lambda _: importlib.import_module("._torch_base", __name__))

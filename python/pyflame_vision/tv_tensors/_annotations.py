@@ -6,7 +6,8 @@ from typing import Any, Literal, Self, TypeAlias
 from .._dtypes import DTypeLike
 from .._enums import MatchingEnum
 from .._errors import ValidationError
-from ._base import _PACKAGE, TVTensor, as_tensor, retyped
+from ._base import TVTensor, as_tensor, retyped
+from ._twins import PACKAGE
 
 ClampingMode: TypeAlias = Literal["soft", "hard"] | None
 
@@ -17,7 +18,7 @@ class BoundingBoxFormat(MatchingEnum):
     X and Y are a corner, CX and CY the centre, and R the anticlockwise angle in degrees.
     """
 
-    __module__ = _PACKAGE
+    __module__ = PACKAGE
 
     XYXY = "XYXY"
     XYWH = "XYWH"
@@ -75,7 +76,7 @@ class BoundingBoxes(TVTensor):
     lets the corners of a rotated box stick out where "hard" would cut off part of the object.
     """
 
-    __module__ = _PACKAGE
+    __module__ = PACKAGE
 
     format: BoundingBoxFormat
     canvas_size: tuple[int, int]
@@ -118,7 +119,7 @@ class BoundingBoxes(TVTensor):
 class KeyPoints(TVTensor):
     """Points (x, y), [..., 2], on an image of `canvas_size` (height, width)."""
 
-    __module__ = _PACKAGE
+    __module__ = PACKAGE
 
     canvas_size: tuple[int, int]
 

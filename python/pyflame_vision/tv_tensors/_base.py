@@ -1,7 +1,5 @@
-"""The base class, and how one public class stands for two array types."""
+"""The base class of the typed tensors."""
 
-import functools
-import importlib
 from types import TracebackType
 from typing import Any, Self
 
@@ -14,36 +12,13 @@ from .._errors import ValidationError
 from .._results import prefers_torch
 from .._sharing import share, to_torch
 from .._tensor import Tensor
-
-_PACKAGE = "pyflame_vision.tv_tensors"
-_TWINS = f"{_PACKAGE}._torch_twins"
+from ._twins import PACKAGE, TORCH_TWINS, AwaitsTwin, without_torch
 
 
-class _StandsForTwins(type):
-    """A torch subclass cannot be made before torch is imported, so each class has a twin there."""
-
-    def __subclasscheck__(cls, other: type) -> bool:
-        return _stands_for(cls, other)
-
-    def __instancecheck__(cls, instance: object) -> bool:
-        return cls.__subclasscheck__(type(instance))
-
-
-@functools.lru_cache(maxsize=1024)
-def _stands_for(cls: type, other: type) -> bool:
-    if type.__subclasscheck__(cls, other):
-        return True
-    return cls.__module__ == _PACKAGE and any(
-        base.__name__ == cls.__name__
-        and base.__module__.startswith((_TWINS, "torchvision.tv_tensors"))
-        for base in other.__mro__
-    )
-
-
-class TVTensor(Tensor, metaclass=_StandsForTwins):  # type: ignore[metaclass]
+class TVTensor(Tensor, metaclass=AwaitsTwin):  # type: ignore[metaclass]
     """The base of the typed tensors. Most operations on one give a plain tensor."""
 
-    __module__ = _PACKAGE
+    __module__ = PACKAGE
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         if not hasattr(self, "_native"):
@@ -51,11 +26,13 @@ class TVTensor(Tensor, metaclass=_StandsForTwins):  # type: ignore[metaclass]
 
     @classmethod
     def _holding(cls, tensor: Any, **metadata: Any) -> Self:
-        """`tensor` as this class, or as its twin if it is torch's."""
-        if not _torch.is_tensor(tensor) or cls.__module__ != _PACKAGE:
-            result = cls._over(share(tensor))
-        else:
-            result = tensor.as_subclass(getattr(importlib.import_module(_TWINS), cls.__name__))
+        """`tensor` as this class, or as the twin of it that is in the tensor's library."""
+        chosen: Any = cls
+        if _torch.is_tensor(tensor):
+            chosen = TORCH_TWINS.get(cls, cls)
+        elif cls.__module__ == PACKAGE:
+            chosen = without_torch(cls)
+        result: Self = _as_class(tensor, chosen)
         result.__dict__.update(metadata)
         return result
 
@@ -70,6 +47,12 @@ class TVTensor(Tensor, metaclass=_StandsForTwins):  # type: ignore[metaclass]
 
     def __repr__(self) -> str:
         return with_metadata(super().__repr__(), self)
+
+
+def _as_class(tensor: Any, cls: Any) -> Any:
+    if issubclass(cls, Tensor):
+        return cls._over(share(tensor))
+    return (tensor if _torch.is_tensor(tensor) else to_torch(share(tensor))).as_subclass(cls)
 
 
 def with_metadata(text: str, tensor: Any) -> str:
@@ -98,8 +81,10 @@ def as_tensor(data: Any, dtype: DTypeLike, device: Any, requires_grad: bool | No
         if isinstance(data, np.ndarray):
             data = to_torch(share(data))
         wanted = None if dtype is None else getattr(torch, native_dtype(dtype).name)
-        tensor = torch.as_tensor(data, dtype=wanted, device=device).as_subclass(torch.Tensor)
-        return tensor if requires_grad is None else tensor.requires_grad_(requires_grad)
+        tensor = torch.as_tensor(data, dtype=wanted, device=device)
+        if requires_grad is not None:
+            tensor = tensor.requires_grad_() if requires_grad else tensor.detach()
+        return tensor.as_subclass(torch.Tensor)
     if isinstance(data, Tensor) and not requires_grad and "cuda" in f"{data.device}{device}":
         if dtype is not None and native_dtype(dtype) is not data._native.dtype:
             return as_tensor(data.cpu(), dtype, None, None).to(device or data.device)
@@ -115,11 +100,7 @@ def as_tensor(data: Any, dtype: DTypeLike, device: Any, requires_grad: bool | No
 def retyped(wrappee: Any, like: Any, changes: dict[str, Any]) -> Any:
     """`wrappee` with the class and the metadata of `like`, unchecked."""
     metadata = {name: changes.get(name, value) for name, value in vars(like).items()}
-    if isinstance(like, Tensor):
-        result = type(like)._over(share(wrappee))
-    else:
-        tensor = wrappee if _torch.is_tensor(wrappee) else to_torch(share(wrappee))
-        result = tensor.as_subclass(type(like))
+    result = _as_class(wrappee, type(like))
     result.__dict__.update(metadata)
     return result
 

@@ -4,7 +4,8 @@ from typing import Any, Self
 
 from .._dtypes import DTypeLike
 from .._errors import ValidationError
-from ._base import _PACKAGE, TVTensor, as_tensor
+from ._base import TVTensor, as_tensor
+from ._twins import PACKAGE
 
 
 def _require_axes(name: str, tensor: Any, count: int) -> None:
@@ -15,7 +16,7 @@ def _require_axes(name: str, tensor: Any, count: int) -> None:
 class Image(TVTensor):
     """An image, [..., C, H, W]."""
 
-    __module__ = _PACKAGE
+    __module__ = PACKAGE
 
     def __new__(
         cls,
@@ -33,7 +34,7 @@ class Image(TVTensor):
 class Video(TVTensor):
     """Frames, [..., T, C, H, W]. All of them get the same draws."""
 
-    __module__ = _PACKAGE
+    __module__ = PACKAGE
 
     def __new__(
         cls,
@@ -51,7 +52,7 @@ class Video(TVTensor):
 class Mask(TVTensor):
     """Labels per pixel, [..., H, W]. It moves with the image, and is never blended or coloured."""
 
-    __module__ = _PACKAGE
+    __module__ = PACKAGE
 
     def __new__(
         cls,

@@ -1,5 +1,6 @@
 """Looking at images: grids, files, and annotations drawn on top."""
 
+from .._compiling import keep_uncompiled
 from ._boxes import draw_bounding_boxes
 from ._grid import make_grid, save_image
 from ._keypoints import draw_keypoints
@@ -12,3 +13,5 @@ __all__ = [
     "make_grid",
     "save_image",
 ]
+
+keep_uncompiled(globals()[name] for name in __all__)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .. import _core, _torch
 from .._arrays import detached, has_channels_last, in_framework_of
 from .._errors import ValidationError
-from .._layouts import labelled
+from .._layouts import array_result, labelled
 from .._tensor import Tensor
 
 Color: TypeAlias = str | tuple[int, ...]
@@ -22,7 +22,9 @@ _PALETTE_STEPS = (2**25 - 1, 2**15 - 1, 2**21 - 1)
 def like_input(image: Any, planes: _core.Tensor) -> Any:
     """[C, H, W] pixels in the framework, layout and device of `image`."""
     if has_channels_last(image):
-        return in_framework_of(image, planes.move_axis(0, 2).clone())
+        return array_result(planes.move_axis(0, 2).clone(), image)
+    if isinstance(image, np.ndarray) and image.ndim > 2:
+        return array_result(planes, image)
     result = in_framework_of(image, planes)
     return result.to(image.device) if _torch.is_tensor(image) else labelled(result, "CHW")
 

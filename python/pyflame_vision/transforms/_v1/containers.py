@@ -9,6 +9,7 @@ from ..._random import current_sample, current_source
 from .._base import TransformBase
 from .._compose import ComposeBase
 from .._random_containers import RandomApplyBase, RandomChoiceBase, RandomOrderBase
+from .._torchvision_steps import call_step
 
 
 def _listed(transforms: Sequence[Any]) -> str:
@@ -55,6 +56,13 @@ class RandomChoice(RandomChoiceBase):
     def _drawn(self) -> list[int]:
         places = range(len(self.transforms))
         return _picks(lambda: random.choices(places, weights=self.p), super()._drawn)
+
+    def forward(self, *inputs: Any) -> Any:
+        """Draws a transform, and calls it with all the arguments."""
+        if len(inputs) == 1:
+            return super().forward(*inputs)
+        (chosen,) = self._chosen()
+        return call_step(chosen, inputs, is_spread=True)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({_listed(self.transforms)})(p={self.p})"

@@ -11,7 +11,7 @@ from .. import _steps, functional
 from .._arguments import FillLike, InterpolationLike, SizeLike
 from .._base import TransformBase
 from .._last_draw import last_value, last_values
-from .._run import native_image
+from .._run import size_of
 
 
 class Resize(TransformBase):
@@ -110,7 +110,7 @@ class RandomCrop(TransformBase):
     @staticmethod
     def get_params(img: Any, output_size: Sequence[int]) -> tuple[int, int, int, int]:
         """Draw (top, left, height, width)."""
-        size = native_image("RandomCrop", img).size
+        size = size_of("RandomCrop", img)
         wanted = parse.size_pair("RandomCrop", output_size)
         return _core.draw_crop(current_source(), _core.Api.V1, size, wanted)
 
@@ -119,7 +119,7 @@ class RandomCrop(TransformBase):
         if self.padding is not None:
             img = functional.pad(img, self.padding, self.fill, self.padding_mode)
         if self.pad_if_needed:
-            shortfall = _core.crop_shortfall(native_image("RandomCrop", img).size, self.size)
+            shortfall = _core.crop_shortfall(size_of("RandomCrop", img), self.size)
             img = functional.pad(img, shortfall, self.fill, self.padding_mode)
         return functional.crop(img, *self.get_params(img, self.size))
 
@@ -159,7 +159,7 @@ class RandomResizedCrop(TransformBase):
         op = "RandomResizedCrop"
         return _core.draw_resized_crop(
             current_source(),
-            native_image(op, img).size,
+            size_of(op, img),
             parse.bounds(op, "scale", scale),
             parse.bounds(op, "ratio", ratio),
         )

@@ -1,5 +1,6 @@
 """The v1 transforms as functions. Each evaluates at once, unless its input is lazy."""
 
+from ..._compiling import keep_uncompiled
 from ..._enums import InterpolationMode
 from .._base import publish
 from ._color import (
@@ -72,3 +73,4 @@ __all__ = [
     "vflip",
 ]
 publish(globals())
+keep_uncompiled(globals()[name] for name in __all__)

@@ -1,5 +1,6 @@
 """torchvision's v2 transforms: they take nested samples, and within a `Compose` they fuse."""
 
+from ..._compiling import keep_uncompiled
 from ..._enums import AutoAugmentPolicy, InterpolationMode
 from .._base import publish
 from .._extensions import ConvertColor, MixChannels, ToneCurve
@@ -125,3 +126,4 @@ __all__ = [
 ]
 __all__ += _detection.__all__
 publish(globals())
+keep_uncompiled(globals()[name] for name in __all__)

@@ -60,7 +60,7 @@ class ToDtype(Transform):
 
 
 class ConvertImageDtype(Transform):
-    """The older spelling of `ToDtype(dtype, scale=True)`."""
+    """`ToDtype(dtype, scale=True)` that also casts masks, boxes and points, without scaling."""
 
     def __init__(self, dtype: DTypeLike = float32) -> None:
         super().__init__()
@@ -68,7 +68,7 @@ class ConvertImageDtype(Transform):
         self._check()
 
     def _step(self) -> _core.Transform:
-        return _steps.to_dtype(self._api, self.dtype, scale=True)
+        return _steps.to_dtype(self._api, {"others": self.dtype}, scale=True)
 
 
 class Normalize(Transform):

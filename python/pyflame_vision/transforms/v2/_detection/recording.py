@@ -15,7 +15,7 @@ from ...._tree import leaves_of
 from ....tv_tensors._annotations import ClampingMode, FormatLike
 from ..._base import TransformBase, fused_step, rehearsal
 from ..._run import kind_of, size_of, sized_leaves
-from ..._trails import Sized, TracingSource, leader_of
+from ..._trails import Sized, TracingSource, Trail, leader_of
 
 _States: TypeAlias = list[tuple[Callable[[Any], object], Any]]
 
@@ -51,6 +51,16 @@ def _is_native(transform: object) -> bool:
         return fused_step(transform) is not None
 
 
+def _is_all_ours(transform: Any) -> bool:
+    """Whether it calls none of the user's code that could move an image."""
+    return (
+        isinstance(transform, TransformBase)
+        and transform._is_unchanged()
+        and not hasattr(transform, "lambd")
+        and all(map(_is_all_ours, getattr(transform, "transforms", ())))
+    )
+
+
 def _refuse_hidden_generators(transform: Any, called_alone: bool) -> None:
     """A v1 transform that runs through `forward` draws from its own generator unseen."""
     if not isinstance(transform, TransformBase):
@@ -82,20 +92,26 @@ class Record:
         self._states: _States = []
         self._shared_source: object = None
         self._sizes: list[tuple[int, int] | None] = []
+        self._is_followed = False
 
     def _take(self, inputs: tuple[Any, ...]) -> Any:
         source = current_source()
-        if not _is_native(self._transform):
+        is_native = _is_native(self._transform)
+        if not is_native:
             self._states = _global_states()
             if _torch.module is not None and source is _torch.module.default_generator:
                 self._shared_source = source
-        tracer = TracingSource(self._native, source)
+        tracer = TracingSource(
+            self._native,
+            source,
+            meets_foreign_code=not (is_native or _is_all_ours(self._transform)),
+        )
         before = sized_leaves(leaves_of(inputs))
-        tracer.assign(before, [])
+        tracer.assign(before, Trail([]))
         with drawing_from(tracer):
             result = self._transform(*inputs)
         after = sized_leaves(leaves_of(result))
-        moves = tracer.trail_of(*leader_of(after)) if after else []
+        moves, self._is_followed = tracer.trail_of(after)
         self._native.swap_moves(moves)
         sizes = (size for move in moves for size in (move.input, move.output))
         self._sizes = [_size_of_sample(before), *sizes, _size_of_sample(after)]
@@ -129,6 +145,12 @@ class Record:
                     "and its geometry is not known"
                 )
             size = met
+        if not self._is_followed:
+            raise ValidationError(
+                f"[{op}] a callable that is not ours made or changed the image, and its geometry "
+                "is not known; move the image with our transforms and functions, and run other "
+                "code outside the recorded call"
+            )
         if typed is not None and size_of(op, typed) != size:
             raise ValidationError(
                 f"[{op}] canvas_size is {typed.canvas_size}, but the recorded call gave {size}"

@@ -5,6 +5,7 @@ from typing import Any
 from .... import _annotations
 from ...._core import Kind
 from ...._errors import ValidationError
+from ...._sharing import without_gradient
 from ...._tree import leaves_of, with_leaves
 from ..._base import one_sample
 from ..._run import kind_of
@@ -80,7 +81,7 @@ class SanitizeBoundingBoxes(_Sanitize):
 
     def _valid(self, leaves: list[Any]) -> Any:
         boxes = get_bounding_boxes(leaves)
-        native = _annotations.native_boxes(boxes)
+        native = _annotations.native_boxes(without_gradient(boxes))
         return valid_boxes("SanitizeBoundingBoxes", native, boxes, self.min_size, self.min_area)
 
     def _goes_by_row(self, value: Any, count: int) -> bool:
@@ -100,7 +101,8 @@ class SanitizeKeyPoints(_Sanitize):
 
     def _valid(self, leaves: list[Any]) -> Any:
         points = get_keypoints(leaves)
-        return _annotations.array_like(_annotations.native_points(points).valid(), points)
+        native = _annotations.native_points(without_gradient(points))
+        return _annotations.array_like(native.valid(), points)
 
     def _goes_by_row(self, value: Any, count: int) -> bool:
         if kind_of(value) is Kind.POINTS and len(value) != count:

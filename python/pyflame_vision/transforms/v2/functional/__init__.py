@@ -1,5 +1,6 @@
 """The v2 transforms as functions. Each evaluates at once, unless its input is lazy."""
 
+from ...._compiling import keep_uncompiled
 from ...._enums import InterpolationMode
 from ..._base import publish
 from ...functional import pil_to_tensor, to_pil_image
@@ -108,3 +109,4 @@ __all__ = [
 ]
 __all__ += _detection.__all__
 publish(globals())
+keep_uncompiled(globals()[name] for name in __all__)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from .... import _annotations, _core, _torch, _values, tv_tensors
 from ...._core import Kind
 from ...._errors import ValidationError
-from ...._sharing import share
+from ...._sharing import share, without_gradient
 from ...._typing import AnyArray, ImageT
 from ....tv_tensors._annotations import FormatLike
 from ....tv_tensors._base import untyped
@@ -124,7 +124,7 @@ def sanitize_bounding_boxes(
 ) -> tuple[Any, AnyArray]:
     """The boxes that lie on the canvas and are large enough, and the mask that picked them."""
     op = "sanitize_bounding_boxes"
-    boxes = _boxes(op, bounding_boxes, format, canvas_size)
+    boxes = _boxes(op, without_gradient(bounding_boxes), format, canvas_size)
     valid = valid_boxes(op, boxes, bounding_boxes, min_size, min_area)
     return rows_where(bounding_boxes, valid), valid
 
@@ -133,7 +133,7 @@ def sanitize_keypoints(
     key_points: Any, canvas_size: Sequence[int] | None = None
 ) -> tuple[Any, AnyArray]:
     """The points, or groups of points, that lie on the canvas, and the mask that picked them."""
-    points = _points("sanitize_keypoints", key_points, canvas_size)
+    points = _points("sanitize_keypoints", without_gradient(key_points), canvas_size)
     valid = _annotations.array_like(points.valid(), key_points)
     return rows_where(key_points, valid), valid
 
