@@ -9,7 +9,7 @@ import PIL.Image
 
 from .. import _core
 from .._errors import ValidationError
-from ..io._decode import open_encoded
+from ..io._decode import open_encoded, open_image
 from ..io._pillow_fallback import opened
 from .report import cause_of
 
@@ -47,6 +47,8 @@ def inspect_file(path: str, upright: bool) -> Inspection:
         return Inspection(None, {"truncated" if is_cut else "unreadable": cause})
     file = data.numpy().tobytes()
     format, mode, findings = _header_of(file)
+    if format == "unknown":  # libtiff reads more than Pillow does.
+        format = open_image(file, "UNCHANGED").format or format
     ending = os.path.splitext(path)[1][1:].upper()
     if format not in (_FORMAT_OF_ENDING.get(ending, ending), "unknown"):
         findings["misnamed"] = f"it is a {format}"
