@@ -201,7 +201,10 @@ StoredPixels stored_in(TiffFile& file, const ReadOptions& options) {
 int orientation_of_tiff(const TiffFile& file) {
   if (const int tagged = file.field<uint16_t>(TIFFTAG_ORIENTATION); tagged >= 1 && tagged <= 8)
     return tagged;
-  return 1;
+  uint32_t length = 0;
+  const uint8_t* packet = nullptr;
+  if (TIFFGetField(file.handle(), TIFFTAG_XMLPACKET, &length, &packet) == 0) return 1;
+  return orientation_in({}, {packet, length});
 }
 
 }  // namespace

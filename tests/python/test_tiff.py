@@ -160,7 +160,7 @@ def test_orientation(stored, turn):
     source = picture(9, 12).convert(stored)
     xmp = b'<x:xmpmeta><rdf:Description tiff:Orientation="%d"/></x:xmpmeta>' % turn
     unturned = by_pillow(encoded(source, "TIFF", compression="tiff_lzw"))
-    for tags in ({274: turn}, {274: turn, 700: xmp}):
+    for tags in ({274: turn}, {700: xmp}):
         data = encoded(source, "TIFF", compression="tiff_lzw", tiffinfo=tags)
         assert_close(decode_image(data, "RGB", True), by_pillow(data, upright=True))
         assert_close(decode_image(data, "RGB"), unturned)
