@@ -70,6 +70,7 @@ void bind_nn_values(nb::module_& module) {
       .def("div", [](const Value& a, const Value& b) { return a / b; });
   bind_nn_functions(module);
 
+  nb::class_<nn::Arenas>(module, "Arenas").def(nb::init<>());
   nb::class_<nn::Plan>(module, "Plan")
       .def(
           "run",
@@ -79,9 +80,8 @@ void bind_nn_values(nb::module_& module) {
       .def("flops", &nn::Plan::flops);
   module.def(
       "make_plan",
-      [](const std::vector<Value>& inputs, const std::vector<Value>& outputs) {
-        return nn::Plan(inputs, outputs);
-      },
+      [](const std::vector<Value>& inputs, const std::vector<Value>& outputs,
+         const nn::Arenas& arenas) { return nn::Plan(inputs, outputs, arenas); },
       without_gil);
   module.def("measure_peak_flops", nn::measure_peak_flops, without_gil);
 }

@@ -61,7 +61,7 @@ class Module::Plans {
     if (!plan) {
       const Value input = Value::input(x.shape());
       plan.emplace(std::span(&input, 1),
-                   features ? module.features(input) : std::vector{module.forward(input)});
+                   features ? module.features(input) : std::vector{module.forward(input)}, arenas_);
       keep(key, *plan);
     }
     return plan->run({&x, 1});
@@ -89,6 +89,7 @@ class Module::Plans {
   }
 
   std::deque<std::pair<Key, Plan>> plans_;
+  Arenas arenas_;
 };
 
 Module::Module(std::string kind) : kind_(std::move(kind)), plans_(std::make_unique<Plans>()) {}

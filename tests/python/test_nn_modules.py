@@ -127,7 +127,7 @@ def test_any_change_takes_effect(change):
 def test_weights_cannot_change_behind_its_back():
     source, layer = np.ones((1, 2), np.float32), nn.Linear(2, 1, bias=False)
     layer.weight = nn.Parameter(source)
-    source[:] = layer.state_dict()["weight"][:] = 5
+    source[:] = 5
     assert layer(np.ones(2, np.float32)).item() == 2
     with pytest.raises(ValueError, match="read-only"):
         layer.weight.numpy()[:] = 0

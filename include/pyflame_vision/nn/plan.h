@@ -9,12 +9,24 @@
 
 namespace pyflame_vision::nn {
 
+/// The working memory of plans: one arena for each run in progress, kept for the next, and as large
+/// as the largest plan that used it. Copies share the arenas.
+class Arenas {
+ public:
+  Arenas();
+
+ private:
+  friend class Plan;
+  struct Pool;
+  std::shared_ptr<Pool> pool_;
+};
+
 /// Computes `outputs` from `inputs`, for their shapes. Making it folds batch norms, packs weights,
 /// fuses biases, residuals and activations into their layers, and lays all else out in one arena.
 /// Running it allocates only the outputs. Any number of threads may run one at once.
 class Plan {
  public:
-  Plan(std::span<const Value> inputs, std::span<const Value> outputs);
+  Plan(std::span<const Value> inputs, std::span<const Value> outputs, Arenas arenas = {});
 
   /// The inputs may be of any floating-point dtype; the outputs are contiguous float32.
   std::vector<Tensor> run(std::span<const Tensor> inputs) const;

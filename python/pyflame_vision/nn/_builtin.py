@@ -22,9 +22,9 @@ class Builtin(Module):
     def _adopt(self, native: _core.Module) -> None:
         """Take over the parts of a module that was just built."""
         settings = {k: tuple(v) if isinstance(v, list) else v for k, v in native.settings}
-        vars(self).update(settings, _setting_names=tuple(settings))
+        self.__dict__.update(settings, _setting_names=tuple(settings))
         for name, value, is_buffer in native.parameters:
-            registry = self._buffers if is_buffer else self._parameters
+            registry = vars(self)["_buffers" if is_buffer else "_parameters"]
             registry[name] = None if value is None else Parameter._over(value)
         for name, child in native.children:
             self.add_module(name, mirrored(child))
@@ -32,7 +32,7 @@ class Builtin(Module):
     def _as_native(self) -> _core.Module:
         settings = [(name, _setting(self, name)) for name in self._setting_names]
         native = _core.bare_module(self._kind, settings)
-        for name, parameter in (*self._parameters.items(), *self._buffers.items()):
+        for name, parameter in (vars(self)["_parameters"] | vars(self)["_buffers"]).items():
             if parameter is not None:
                 native.add_parameter(name, parameter._value)
         for name, child in self.named_children():
@@ -51,7 +51,7 @@ class Builtin(Module):
     def extra_repr(self) -> str:
         """A layer's settings, for `repr`."""
         shown = [f"{name}={getattr(self, name)!r}" for name in self._setting_names]
-        if "bias" in self._parameters:
+        if "bias" in vars(self)["_parameters"]:
             shown.append(f"bias={self.bias is not None}")
         return "" if self._modules else ", ".join(shown)
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from .. import _torch
 from .._tree import leaves_of, with_leaves
 from . import functional
 from ._parameter import Parameter
@@ -11,7 +10,7 @@ from ._symbolic import Symbolic, TensorSpec, specs_in, tracing, value_of
 
 def call_for(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     if tracing.calls is None and not specs_in((args, kwargs)):
-        return _on_copies(function, args, kwargs)
+        return _on_views(function, args, kwargs)
     name = function.__name__
     kwargs = {k: v for k, v in kwargs.items() if k != "_stacklevel" and (k != "dtype" or v)}
     if name == "hardtanh" and (kwargs.get("min_val"), kwargs.get("max_val")) == (0, 6):
@@ -27,12 +26,11 @@ def call_for(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     )
 
 
-def _on_copies(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+def _on_views(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     """Outside a trace, a parameter is just its numbers."""
-    target: Any = args[0] if args else kwargs.get("tensor")
     leaves = leaves_of((args, kwargs))
-    copies = {id(x): _torch.module.tensor(x.numpy()) for x in leaves if isinstance(x, Parameter)}
-    args, kwargs = with_leaves((args, kwargs), (copies.get(id(x), x) for x in leaves))
+    weights = [x for x in leaves if isinstance(x, Parameter)]
+    views = {id(x): x._current_mirror().tensor() for x in weights}
+    args, kwargs = with_leaves((args, kwargs), (views.get(id(x), x) for x in leaves))
     result = function(*args, **kwargs)
-    writes = function.__name__.endswith("_") and not function.__name__.endswith("__")
-    return target.copy_(copies[id(target)]) if writes and id(target) in copies else result
+    return next((x for x in weights if views[id(x)] is result), result)

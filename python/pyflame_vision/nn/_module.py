@@ -1,6 +1,7 @@
 """The base of layers and models."""
 
 import collections
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -8,6 +9,7 @@ from .. import _torch
 from .._errors import ValidationError
 from .._typing import AnyTensor
 from . import _changes, _state
+from ._in_torch import PartOfTorch
 from ._parameter import Parameter, refuse_training
 from ._plans import Plans, frozen, trace
 from ._summary import summary_of
@@ -15,10 +17,25 @@ from ._symbolic import Call, TensorSpec, tracing
 
 _PICKLE_VERSION = 1
 _REGISTRIES = ("_parameters", "_buffers", "_modules")
+_BOOKKEEPING = frozenset(
+    (
+        *_REGISTRIES,
+        "_forward_hooks",
+        "_non_persistent_buffers_set",
+        "_plans",
+        "__dict__",
+        "__class__",
+    )
+)
 
 
 def is_foreign(value: Any) -> bool:
-    return _torch.module is not None and isinstance(value, _torch.module.nn.Module)
+    is_torchs = _torch.module is not None and isinstance(value, _torch.module.nn.Module)
+    return is_torchs and not isinstance(value, Module)
+
+
+class _KeyWithKwargs:
+    """The key of a hook that takes the named inputs too."""
 
 
 class HookHandle(NamedTuple):
@@ -31,24 +48,22 @@ class HookHandle(NamedTuple):
 
 
 def _recorded_forward(module: "Module", *args: Any, **kwargs: Any) -> Any:
-    inputs = frozen(args)
+    inputs, named = frozen((args, kwargs))
     output = module.forward(*args, **kwargs)
     if tracing.calls is not None:
-        tracing.calls.append(Call(module, inputs, frozen(output)))
+        tracing.calls.append(Call(module, inputs, named, frozen(output)))
     return output
 
 
-class Module:
+class Module(PartOfTorch):
     """A layer or a model, for inference. Subclass it as you would torch's.
 
     Called on tensors or arrays it computes, in their framework; on a `TensorSpec` it infers the
-    shape. `forward` is traced once for each shape of input, and again after any assignment to the
+    shape. `forward` is traced once for each shape of input, and again after any edit of the
     module or its parts. Many threads may call one module at once.
     """
 
     training = False
-    _parameters: dict[str, Any]
-    _buffers: dict[str, Any]
     _modules: dict[str, Any]
     _forward_hooks: dict[object, Callable[..., Any]]
     _non_persistent_buffers_set: set[str]
@@ -56,10 +71,10 @@ class Module:
     _changed_at: int
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        module = super().__new__(cls)
-        vars(module).update({name: {} for name in (*_REGISTRIES, "_forward_hooks")})
-        vars(module).update(_non_persistent_buffers_set=set())
-        vars(module).update(_plans=Plans(), _changed_at=_changes.tick())
+        module = object.__new__(cls)
+        module.__dict__.update({name: {} for name in (*_REGISTRIES, "_forward_hooks")})
+        module.__dict__.update(_non_persistent_buffers_set=set())
+        module.__dict__.update(_plans=Plans(), _changed_at=_changes.tick())
         return module
 
     def forward(self, *inputs: Any, **named: Any) -> Any:
@@ -70,11 +85,10 @@ class Module:
         return self._plans.call(self, _recorded_forward, inputs, named)
 
     def _note_change(self) -> None:
-        vars(self)["_changed_at"] = _changes.tick()
+        self.__dict__["_changed_at"] = _changes.tick()
 
     def _last_change(self) -> int:
-        parts = (*self.modules(), *self.parameters(), *self.buffers())
-        return max(getattr(part, "_changed_at", 0) for part in parts)
+        return max(part._changed_at for part in self.modules() if isinstance(part, Module))
 
     def _foreign_modules(self) -> list[Any]:
         ours = (module for module in self.modules() if isinstance(module, Module))
@@ -86,41 +100,45 @@ class Module:
     def _register(self, registry: dict[str, Any], name: str, value: Any) -> None:
         if not name or "." in name:
             raise ValidationError(f"[Module] a name cannot be empty or hold a dot, got {name!r}")
-        for other in (vars(self), *(vars(self)[each] for each in _REGISTRIES)):
+        for other in (self.__dict__, *(vars(self)[each] for each in _REGISTRIES)):
             if other is not registry:
                 other.pop(name, None)
         self._non_persistent_buffers_set.discard(name)
         registry[name] = value
         self._note_change()
 
+    def __getattribute__(self, name: str) -> Any:
+        value = object.__getattribute__(self, name)
+        if name not in _BOOKKEEPING and (note := tracing.note_read) is not None:
+            note(self, value)
+        return value
+
     def __getattr__(self, name: str) -> Any:
         registry = self._registry_of(name)
-        if registry is None:
-            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        return registry[name]
+        return super().__getattr__(name) if registry is None else registry[name]
 
     def __setattr__(self, name: str, value: Any) -> None:
         is_torchs = _torch.module is not None and isinstance(value, _torch.module.nn.Parameter)
         if isinstance(value, Module) or is_foreign(value) or name in self._modules:
             self.add_module(name, value)
-        elif name in self._buffers:
+        elif name in vars(self)["_buffers"]:
             self.register_buffer(name, value, name not in self._non_persistent_buffers_set)
-        elif isinstance(value, Parameter) or is_torchs or name in self._parameters:
+        elif isinstance(value, Parameter) or is_torchs or name in vars(self)["_parameters"]:
             self.register_parameter(name, value)
         else:
-            super().__setattr__(name, value)
+            object.__setattr__(self, name, value)
             self._note_change()
 
     def __delattr__(self, name: str) -> None:
         registry = self._registry_of(name)
         if registry is None:
-            super().__delattr__(name)
+            object.__delattr__(self, name)
         else:
             del registry[name]
         self._note_change()
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *(name for each in _REGISTRIES for name in vars(self)[each])]
+        return [*object.__dir__(self), *(name for each in _REGISTRIES for name in vars(self)[each])]
 
     def add_module(self, name: str, module: Any) -> None:
         """Add or replace a part. One of torch's layers is put in evaluation mode."""
@@ -130,11 +148,11 @@ class Module:
 
     def register_parameter(self, name: str, parameter: Any) -> None:
         """Add or replace a weight."""
-        self._register(self._parameters, name, _as_parameter(parameter))
+        self._register(vars(self)["_parameters"], name, _as_parameter(parameter))
 
     def register_buffer(self, name: str, tensor: Any, persistent: bool = True) -> None:
         """Add or replace state that is not a weight. If `persistent`, it is in the state dict."""
-        self._register(self._buffers, name, _as_parameter(tensor))
+        self._register(vars(self)["_buffers"], name, _as_parameter(tensor))
         if not persistent:
             self._non_persistent_buffers_set.add(name)
 
@@ -146,29 +164,40 @@ class Module:
         """The direct parts."""
         return (child for _, child in self.named_children())
 
-    def named_modules(self) -> Iterator[tuple[str, Any]]:
+    def named_modules(
+        self, memo: set[Any] | None = None, prefix: str = "", remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Any]]:
         """This module and all within it, each once."""
-        return _state.once_each(_state.walk(self))
+        memo = set() if memo is None else memo
+        for name, module in _state.walk(self, prefix):
+            if module not in memo:
+                if remove_duplicate:
+                    memo.add(module)
+                yield name, module
 
     def modules(self) -> Iterator[Any]:
         """As `named_modules`, without the names."""
         return (module for _, module in self.named_modules())
 
-    def named_parameters(self) -> Iterator[tuple[str, Parameter]]:
+    def named_parameters(
+        self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Parameter]]:
         """The weights here and in all parts, each once, by their dotted paths."""
-        return _state.once_each(_state.tensors(self, "_parameters"))
+        return _state.members(self, "_parameters", prefix, recurse, remove_duplicate)
 
-    def parameters(self) -> Iterator[Parameter]:
+    def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
         """As `named_parameters`, without the names."""
-        return (parameter for _, parameter in self.named_parameters())
+        return (parameter for _, parameter in self.named_parameters(recurse=recurse))
 
-    def named_buffers(self) -> Iterator[tuple[str, Parameter]]:
+    def named_buffers(
+        self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Parameter]]:
         """The state that is not weights, here and in all parts, by its dotted paths."""
-        return _state.once_each(_state.tensors(self, "_buffers"))
+        return _state.members(self, "_buffers", prefix, recurse, remove_duplicate)
 
-    def buffers(self) -> Iterator[Parameter]:
+    def buffers(self, recurse: bool = True) -> Iterator[Parameter]:
         """As `named_buffers`, without the names."""
-        return (buffer for _, buffer in self.named_buffers())
+        return (buffer for _, buffer in self.named_buffers(recurse=recurse))
 
     def get_submodule(self, target: str) -> Any:
         """By a dotted path, such as "layer1.0.conv1"."""
@@ -184,9 +213,13 @@ class Module:
         function(self)
         return self
 
-    def state_dict(self) -> "collections.OrderedDict[str, AnyTensor]":
-        """Parameters and buffers by torch's keys: copies with torch imported, else read-only."""
-        return _state.state_dict(self)
+    def state_dict(
+        self, *, destination: Any = None, prefix: str = "", keep_vars: bool = False
+    ) -> "collections.OrderedDict[str, AnyTensor]":
+        """Parameters and buffers by torch's keys. An edit reaches the model, or raises."""
+        state = collections.OrderedDict() if destination is None else destination
+        state.update(_state.state_dict(self, prefix))
+        return state
 
     def load_state_dict(
         self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
@@ -194,31 +227,43 @@ class Module:
         """All or nothing: a wrong shape or, if `strict`, a missing or unknown key is an error."""
         return _state.load_state_dict(self, state_dict, strict)
 
-    def register_forward_hook(self, hook: Callable[[Any, Any, Any], None]) -> HookHandle:
-        """`hook(module, inputs, output)` is called after each run. It cannot change the output."""
-        handle = HookHandle(self, object())
+    def register_forward_hook(
+        self, hook: Callable[..., None], *, with_kwargs: bool = False
+    ) -> HookHandle:
+        """`hook(module, inputs, output)` is called after each run. It cannot change the output.
+
+        With `with_kwargs`, it is `hook(module, inputs, kwargs, output)`.
+        """
+        handle = HookHandle(self, _KeyWithKwargs() if with_kwargs else object())
         self._forward_hooks[handle.key] = hook
         self._note_change()
         return handle
 
-    def _run_hooks(self, inputs: tuple[Any, ...], output: Any) -> None:
-        for hook in list(self._forward_hooks.values()):
-            if hook(self, inputs, output) is not None:
+    def _run_hooks(self, inputs: tuple[Any, ...], named: dict[str, Any], output: Any) -> None:
+        for key, hook in list(self._forward_hooks.items()):
+            given = (inputs, named) if isinstance(key, _KeyWithKwargs) else (inputs,)
+            if hook(self, *given, output) is not None:
                 raise TypeError(
                     "[Module] a hook runs after the whole model, so it cannot replace an output; "
                     "wrap the layer in a Module of your own instead"
                 )
 
     def train(self, mode: bool = True) -> Self:
-        """Only `train(False)` is possible."""
-        if mode:
+        """Only `train(False)` is possible, though a torch module that holds this one may train."""
+        caller = sys._getframe(1).f_code
+        if mode and (_torch.module is None or caller is not _torch.module.nn.Module.train.__code__):
             refuse_training("train()")
+        for part in self.modules():
+            if isinstance(part, Module):
+                part._plans.parent_is_training = mode
         return self
 
     def requires_grad_(self, requires_grad: bool = True) -> Self:
-        """Only False is possible."""
+        """Only False is possible. It lets a torch module that holds this one train without it."""
         if requires_grad:
             refuse_training("requires_grad_()")
+        for parameter in self.parameters():
+            parameter.requires_grad_(False)
         return self
 
     def eval(self) -> Self:
@@ -273,7 +318,7 @@ class Module:
                 f"[Module] the pickle has version {version!r}; "
                 f"this release reads version {_PICKLE_VERSION}"
             )
-        vars(self).update(state)
+        self.__dict__.update(state)
 
 
 def _as_parameter(value: Any) -> Parameter | None:

@@ -1,6 +1,7 @@
 """A module's weights."""
 
 import operator
+import weakref
 from collections.abc import Callable
 from typing import Any, NoReturn, Self
 
@@ -10,9 +11,10 @@ from numpy.typing import NDArray
 from .. import _core
 from .._arrays import detached, is_array
 from .._errors import ValidationError
-from .._results import new_tensor
+from .._results import prefers_torch
 from .._tensor import Tensor
 from . import _changes
+from ._mirrors import Mirror
 from ._symbolic import Symbolic, copied, specs_in, tracing
 
 
@@ -38,19 +40,28 @@ def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]
     def method(self: "Parameter", other: Any) -> Any:
         if isinstance(other, Parameter) or is_array(other):
             other = np.asarray(detached(other))
-        return compare(self.numpy(), other)
+        return compare(self._numbers(), other)
 
     return method
+
+
+def _nothing() -> None:
+    """As a weak reference to what is gone."""
 
 
 class Parameter(Symbolic):
     """A copy of `data` that a module owns, as float32 (or int64, for a counter).
 
-    Its memory is read-only, since plans hold it repacked. `copy_` and the other methods that change
-    it make the module plan again.
+    An edit, here or through a torch view, makes the module plan again. NumPy views are read-only.
     """
 
     grad = None
+    _is_frozen = False
+    # Weak references: to the mirror of its views, to the tensor that a torch parent lists among its
+    # parameters, and to that tensor's mirror.
+    _mirror: Callable[[], Mirror | None] = staticmethod(_nothing)
+    _stand_in: Callable[[], Any] = staticmethod(_nothing)
+    _follower: Callable[[], Mirror | None] = staticmethod(_nothing)
 
     def __init__(self, data: Any, requires_grad: bool = False) -> None:
         """`requires_grad` is taken for torch's sake and ignored."""
@@ -61,17 +72,71 @@ class Parameter(Symbolic):
         return cls.__new__(cls)._set(value)
 
     def _set(self, value: _core.Value) -> Self:
-        self._value = value
+        self._stored = value
+        mirror = self._mirror()
+        if mirror is not None and mirror.shows is not value and mirror.holds(value):
+            mirror.shows = value  # A state dict that is loaded back can still be edited.
+        if (follower := self._follower()) is not None:
+            old, new = follower.shows.tensor(), value.tensor()
+            if (old.shape, old.dtype) == (new.shape, new.dtype):
+                follower.follow()
+            else:
+                self._follower = self._stand_in = _nothing
         self._changed_at = _changes.tick()
         return self
 
+    @property
+    def _value(self) -> _core.Value:  # type: ignore[override]
+        self._settle()
+        return self._stored
+
+    def _numbers(self) -> NDArray[Any]:
+        return Tensor._over(self._value.tensor()).numpy()
+
+    def _has_mirrors(self) -> bool:
+        return self._mirror() is not None or self._follower() is not None
+
+    def _settle(self) -> None:
+        if (mirror := self._mirror()) is not None:
+            mirror.settle()
+        if (mirror := self._follower()) is not None:
+            mirror.settle()
+
+    def _take_from(self, mirror: Mirror, numbers: NDArray[Any]) -> None:
+        mirror.shows = value = copied(numbers)
+        self._set(value)
+
+    def _current_mirror(self) -> Mirror:
+        mirror = self._mirror()
+        if mirror is None or self._value is not mirror.shows:
+            self._mirror = weakref.ref(mirror := Mirror(self))
+        return mirror
+
     def _exported(self) -> Any:
-        return new_tensor(self._value.tensor())
+        if prefers_torch():
+            return self._current_mirror().tensor()
+        return Tensor._over(self._value.tensor())
+
+    def _viewed(self, view: Callable[[NDArray[Any]], NDArray[Any]]) -> Any:
+        part = view(whole := self._numbers())
+        if not prefers_torch():
+            return Tensor(part)
+        offset = (part.ctypes.data - whole.ctypes.data) // part.itemsize if part.size else 0
+        return self._current_mirror().tensor(part, offset)
+
+    def _for_torch(self, is_learned: bool) -> Any:
+        if (tensor := self._stand_in()) is None:
+            mirror = self._follower() or Mirror(self)
+            tensor = mirror.tensor()
+            tensor.requires_grad = is_learned and not self._is_frozen and tensor.is_floating_point()
+            tensor._is_param = is_learned
+            self._follower, self._stand_in = weakref.ref(mirror), weakref.ref(tensor)
+        return tensor
 
     @property
     def dtype(self) -> Any:
         """float32, or int64 for a counter."""
-        return self.numpy().dtype
+        return self._numbers().dtype
 
     @property
     def data(self) -> Self:
@@ -84,13 +149,16 @@ class Parameter(Symbolic):
 
     @property
     def requires_grad(self) -> bool:
-        """Always False."""
+        """Always False. Setting it so says that a torch parent is to train without this."""
         return False
 
     @requires_grad.setter
     def requires_grad(self, wanted: bool) -> None:
         if wanted:
             refuse_training("requires_grad = True")
+        self._is_frozen = True
+        if (tensor := self._stand_in()) is not None:
+            tensor.requires_grad = False
 
     def requires_grad_(self, requires_grad: bool = True) -> Self:
         """Only False is possible."""
@@ -99,20 +167,20 @@ class Parameter(Symbolic):
 
     def numpy(self) -> NDArray[Any]:
         """A read-only view."""
-        return Tensor._over(self._value.tensor()).numpy()
+        return np.asarray(self._current_mirror())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.numpy(), dtype=dtype, copy=copy)
 
     def item(self) -> Any:
         """Its only value, as a Python number."""
-        return self.numpy().item()
+        return self._numbers().item()
 
     def __float__(self) -> float:
         return float(self.item())
 
     def __bool__(self) -> bool:
-        return bool(self.numpy())
+        return bool(self._numbers())
 
     # Its numbers are known during a trace, so these give arrays.
     __eq__ = _comparison(operator.eq)
@@ -124,9 +192,9 @@ class Parameter(Symbolic):
     __hash__ = object.__hash__
 
     def __setitem__(self, index: Any, values: Any) -> None:
-        edited = self.numpy().copy()
+        edited = self._numbers().copy()
         try:
-            edited[index] = Parameter(values).numpy()
+            edited[index] = Parameter(values)._numbers()
         except ValueError as error:
             raise ValidationError(f"[Parameter] {error}") from None
         self._set(constant_of(edited))
@@ -159,7 +227,8 @@ class Parameter(Symbolic):
         return self._updated(operator.truediv, other)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (Tensor._over(self._value.tensor()),)
+        state = {"_is_frozen": True} if self._is_frozen else None
+        return type(self), (Tensor._over(self._value.tensor()),), state
 
     def __repr__(self) -> str:
-        return f"Parameter({np.array2string(self.numpy(), separator=', ', prefix='Parameter(')})"
+        return f"Parameter({np.array2string(self._numbers(), separator=', ', prefix='Parameter(')})"

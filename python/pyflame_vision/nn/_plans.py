@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 from .. import _core, _torch
 from .._arrays import in_framework_of, is_array
 from .._layouts import require_layout
-from .._sharing import share
 from .._tree import leaves_of, with_leaves
-from . import _changes
-from ._symbolic import Call, Symbolic, TensorSpec, filled, specs_in, traced, tracing
+from ._in_torch import PartOfTorch, refusing_gradients
+from ._parameter import Parameter
+from ._reads import Reads
+from ._symbolic import Call, Symbolic, TensorSpec, filled, shared_input, specs_in, traced, tracing
+from ._watch import Watch
 
 _MOST_PLANS = 8
 # Any other object might hold a TensorSpec, which could not be replaced by its result.
@@ -34,6 +36,8 @@ class Traced(NamedTuple):
     output: Any
     calls: list[Call]
     """Of the modules that have hooks."""
+    read: list[Any]
+    is_random: bool
 
 
 def frozen(tree: Any) -> Any:
@@ -45,8 +49,17 @@ def frozen(tree: Any) -> Any:
 def trace(module: Any, method: Callable[..., Any], arguments: Any) -> Traced:
     """`arguments` is (args, kwargs), with a TensorSpec for each input."""
     inputs = list({id(spec): spec._value for spec in specs_in(arguments)}.values())
-    with traced() as calls:
-        output = frozen(method(module, *arguments[0], **arguments[1]))
+    reads = Reads()
+    given = (leaf for leaf in leaves_of(arguments) if not isinstance(leaf, TensorSpec))
+    for value in (*module._foreign_modules(), *given):
+        reads.note(value)
+    previous, tracing.note_read = tracing.note_read, reads.note_attribute
+    try:
+        with traced() as calls:
+            output = frozen(method(module, *arguments[0], **arguments[1]))
+    finally:
+        tracing.note_read = previous
+    is_random = reads.drew()
     for leaf in leaves_of(output):
         if not (isinstance(leaf, _OUTPUT_TYPES) or is_array(leaf)):
             raise TypeError(
@@ -55,48 +68,23 @@ def trace(module: Any, method: Callable[..., Any], arguments: Any) -> Traced:
             )
     hooked = [call for call in calls if call.module._forward_hooks]
     wanted = specs_in([output, [call[1:] for call in hooked]])
-    return Traced(_core.make_plan(inputs, [spec._value for spec in wanted]), output, hooked)
-
-
-class _Snapshot:
-    """What a module was when its plans were made."""
-
-    def __init__(self, module: Any) -> None:
-        self._checked_at = _changes.now
-        self._changed_at = module._last_change()
-        # torch's layers do not say when they change, so their numbers are compared.
-        self._foreign = module._foreign_modules()
-        self._parts = self._foreign_parts()
-        self._copies = [(x, x.detach().clone()) for x in self._parts if _torch.is_tensor(x)]
-
-    def _foreign_parts(self) -> list[Any]:
-        """Their layers, tensors, settings and hooks."""
-        parts = []
-        for layer in (each for module in self._foreign for each in module.modules()):
-            registries = layer._parameters, layer._buffers, layer._forward_pre_hooks
-            for held in (vars(layer), *registries, layer._forward_hooks):
-                parts += held.values()
-            parts.append(layer)
-        return parts
-
-    def still_is(self, module: Any) -> bool:
-        if self._checked_at != (now := _changes.now):
-            if module._last_change() != self._changed_at:
-                return False
-            self._checked_at = now
-        if not self._foreign:
-            return True
-        same_parts = list(map(id, self._foreign_parts())) == list(map(id, self._parts))
-        return same_parts and all(tensor.equal(copy) for tensor, copy in self._copies)
+    plan = _core.make_plan(inputs, [spec._value for spec in wanted], module._plans.arenas)
+    own = {id(part) for part in module.modules() if isinstance(part, PartOfTorch)}
+    read = [value for key, value in reads.values.items() if key not in own]
+    return Traced(plan, output, hooked, read, is_random)
 
 
 class Plans:
     """Those of one module."""
 
     def __init__(self) -> None:
-        self._state: tuple[_Snapshot | None, dict[Any, Traced]] = None, {}
+        self.arenas = _core.Arenas()
+        self.parent_is_training = False
+        self._state: tuple[Watch | None, dict[Any, Traced]] = None, {}
 
     def call(self, module: Any, method: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        if _torch.module is not None and _torch.module.compiler.is_dynamo_compiling():
+            return _torch.module.compiler.disable(Plans.call)(self, module, method, args, kwargs)
         if tracing.calls is not None:
             return method(module, *args, **kwargs)
         leaves = leaves_of((args, kwargs))
@@ -113,33 +101,54 @@ class Plans:
             )
         for array in arrays.values():
             require_layout(type(module).__name__, array, "CHW")
-        inputs = list(map(share, arrays.values()))
+        inputs = [shared_input(type(module).__name__, array) for array in arrays.values()]
         marks = {key: _Input(i, inputs[i].shape) for i, key in enumerate(arrays)}
         arguments = with_leaves((args, kwargs), (marks.get(id(leaf), leaf) for leaf in leaves))
         found = self._find(module, method, arguments)
 
         like = next(iter(arrays.values()))
         results = (in_framework_of(like, tensor) for tensor in found.plan.run(inputs))
+        if self._is_being_trained() and _torch.is_tensor(like):
+            results = (refusing_gradients(type(module).__name__, result) for result in results)
         output = filled(found.output, results)
         for call in found.calls:
             call.module._run_hooks(*filled(call[1:], results))
         return output
 
+    def _is_being_trained(self) -> bool:
+        """If a torch parent was told to train, or something such as an optimiser holds what that
+        lists as our parameters; unless they are frozen."""
+        watch, _ = self._state
+        if watch is None or not (self.parent_is_training or watch.mirrored):
+            return False
+        is_held = (weight._stand_in() is not None for weight in watch.mirrored)
+        return (
+            (self.parent_is_training or any(is_held))
+            and _torch.module.is_grad_enabled()
+            and any(
+                not x._is_frozen if isinstance(x, Parameter) else x.requires_grad
+                for x in watch.parameters
+            )
+        )
+
     def _find(self, module: Any, method: Callable[..., Any], arguments: Any) -> Traced:
         key = method, _key_of(arguments)
-        snapshot, plans = self._state
-        if snapshot is not None and snapshot.still_is(module) and (found := plans.get(key)):
+        watch, plans = self._state
+        found = plans.get(key)
+        if found and not found.is_random and watch is not None and watch.still_is(module):
             return found
         with _planning:
-            snapshot, plans = self._state
-            if snapshot is None or not snapshot.still_is(module):
+            watch, plans = self._state
+            if watch is None or not watch.still_is(module):
                 plans = {}
-            if key not in plans:
+            # A random plan serves once. It is kept so that the next shares its packed weights.
+            if key not in plans or plans[key].is_random:
                 specs = {x: TensorSpec(x.shape) for x in leaves_of(arguments) if type(x) is _Input}
                 given = (specs[x] if type(x) is _Input else x for x in leaves_of(arguments))
-                latest = dict(list(plans.items())[1 - _MOST_PLANS :])
+                latest = dict([each for each in plans.items() if each[0] != key][1 - _MOST_PLANS :])
                 plans = {**latest, key: trace(module, method, with_leaves(arguments, given))}
-                self._state = _Snapshot(module), plans
+                read = (value for each in plans.values() for value in each.read)
+                self._state = Watch(module, read), plans
             return plans[key]
 
 

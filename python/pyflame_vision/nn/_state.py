@@ -32,14 +32,23 @@ def walk(module: Any, path: str = "") -> Iterator[tuple[str, Any]]:
             yield from walk(child, _joined(path, name))
 
 
-def tensors(root: Any, *registries: str, saved: bool = False) -> Iterator[tuple[str, Any]]:
+def tensors(
+    root: Any, *registries: str, saved: bool = False, recurse: bool = True
+) -> Iterator[tuple[str, Any]]:
     """If `saved`, only those of a state dict."""
-    for path, module in walk(root):
+    for path, module in walk(root) if recurse else [("", root)]:
         left_out = module._non_persistent_buffers_set if saved else ()
         for registry in registries:
-            for name, tensor in getattr(module, registry).items():
+            for name, tensor in vars(module)[registry].items():
                 if tensor is not None and name not in left_out:
                     yield _joined(path, name), tensor
+
+
+def members(
+    root: Any, registry: str, prefix: str, recurse: bool, once: bool
+) -> Iterator[tuple[str, Any]]:
+    named = ((_joined(prefix, k), v) for k, v in tensors(root, registry, recurse=recurse))
+    return once_each(named) if once else named
 
 
 def once_each(named: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
@@ -50,9 +59,9 @@ def once_each(named: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
             yield name, item
 
 
-def state_dict(module: Any) -> "collections.OrderedDict[str, Any]":
+def state_dict(module: Any, prefix: str) -> "collections.OrderedDict[str, Any]":
     return collections.OrderedDict(
-        (key, tensor._exported() if isinstance(tensor, Parameter) else tensor.detach())
+        (prefix + key, tensor._exported() if isinstance(tensor, Parameter) else tensor.detach())
         for key, tensor in tensors(module, "_parameters", "_buffers", saved=True)
     )
 

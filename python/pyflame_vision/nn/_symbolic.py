@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, NoReturn, ParamSpec, Self
 
 import numpy as np
 
-from .. import _core
+from .. import _core, _torch
 from .._arrays import detached, in_framework_of, is_array
 from .._errors import ValidationError
 from .._sharing import share
@@ -25,11 +25,13 @@ class Call(NamedTuple):
 
     module: Any
     inputs: tuple[Any, ...]
+    named: dict[str, Any]
     output: Any
 
 
 class _Tracing(threading.local):
     calls: list[Call] | None = None
+    note_read: Callable[[Any, Any], None] | None = None
 
 
 tracing = _Tracing()
@@ -42,6 +44,18 @@ def traced() -> Iterator[list[Call]]:
         yield calls
     finally:
         tracing.calls = previous
+
+
+def shared_input(op: str, array: Any) -> _core.Tensor:
+    if _torch.is_tensor(array) and array.requires_grad:
+        if _torch.module.is_grad_enabled():
+            raise ValidationError(
+                f"[{op}] the input requires a gradient, but these models only infer, so none would "
+                "flow back through this call. Keep torchvision (or torch.nn) for this call; if no "
+                "gradient is wanted, make it under torch.no_grad()"
+            )
+        array = array.detach()
+    return share(array)
 
 
 def copied(data: Any) -> _core.Value:
@@ -83,8 +97,8 @@ def symbolic(function: Callable[_P, _core.Value]) -> Callable[_P, Any]:
             return TensorSpec._over(function(*args, **kwargs))
         arrays = [leaf for leaf in leaves_of((args, kwargs)) if is_array(leaf)]
         for array in arrays:
-            share(array)  # Refuses one that requires a gradient.
-        (result,) = _core.make_plan([], [function(*args, **kwargs)]).run([])
+            shared_input("nn", array)
+        (result,) = _core.make_plan([], [function(*args, **kwargs)], _core.Arenas()).run([])
         return in_framework_of(arrays[0] if arrays else None, result)
 
     return call
@@ -98,7 +112,11 @@ def _view(of_place: Callable[..., Any]) -> Callable[[Callable[_P, _core.Value]],
 
         @functools.wraps(function)
         def call(*args: _P.args, **kwargs: _P.kwargs) -> Any:
-            result, base = method(*args, **kwargs), args[0]
+            base: Any = args[0]
+            if tracing.calls is None and not isinstance(base, TensorSpec):
+                shape = function(*args, **kwargs).shape
+                return base._viewed(lambda whole: of_place(whole, shape, *args[1:], **kwargs))
+            result = method(*args, **kwargs)
             if isinstance(base, TensorSpec):
                 result._memory = base._memory.viewed(
                     lambda place: of_place(place, result.shape, *args[1:], **kwargs)

@@ -15,23 +15,19 @@
 namespace pyflame_vision::nn {
 namespace {
 
-/// What one run needs. It is kept for the next.
+/// What one run needs besides its arena. It is kept for the next.
 class Workspace {
  public:
-  explicit Workspace(const Program& program)
-      : program_(program),
-        arena_(Tensor::empty({program.arena_size}, DType::float32)),
-        counters_(program.steps.size()) {
-    std::fill_n(arena_.data<float>(), program.arena_size, 0.0F);
+  explicit Workspace(const Program& program) : program_(program), counters_(program.steps.size()) {
     frame_.buffers.resize(program.buffers.size());
   }
 
-  void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+  void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs, const Tensor& arena) {
     for (size_t i = 0; i < program_.buffers.size(); ++i) {
       const Buffer& buffer = program_.buffers[i];
       const std::array<std::span<const Tensor>, 4> homes{{{}, inputs, outputs, program_.constants}};
       frame_.buffers[i] = buffer.home == Buffer::Home::arena
-                              ? arena_.data<float>() + buffer.place
+                              ? arena.data<float>() + buffer.place
                               : homes[static_cast<int>(buffer.home)][buffer.place].data<float>();
     }
     for (Counters& counters : counters_) counters.taken = counters.done = 0;
@@ -68,7 +64,6 @@ class Workspace {
   }
 
   const Program& program_;
-  Tensor arena_;
   Frame frame_;
   std::vector<Counters> counters_;
   std::atomic<bool> failed_ = false;
@@ -82,10 +77,30 @@ std::vector<Dims> shapes_of(std::span<const Value> values) {
 
 }  // namespace
 
+struct Arenas::Pool {
+  std::vector<Tensor> idle;
+
+  Tensor take(int64_t size) {
+    std::optional<Tensor> kept;
+    if (const auto lock = ForkSafeMutex<Workspace>::lock(); !idle.empty()) {
+      kept = std::move(idle.back());
+      idle.pop_back();
+    }
+    if (kept && kept->numel() >= size) return std::move(*kept);
+    kept.reset();  // First, so that the two are never held at once.
+    Tensor arena = Tensor::empty({size}, DType::float32);
+    std::fill_n(arena.data<float>(), size, 0.0F);
+    return arena;
+  }
+};
+
+Arenas::Arenas() : pool_(std::make_shared<Pool>()) {}
+
 struct Plan::State {
   Program program;
   std::vector<Dims> input_shapes;
   std::vector<Dims> output_shapes;
+  Arenas arenas;
   std::vector<std::unique_ptr<Workspace>> idle = {};
 
   std::unique_ptr<Workspace> take_workspace() {
@@ -98,9 +113,9 @@ struct Plan::State {
   }
 };
 
-Plan::Plan(std::span<const Value> inputs, std::span<const Value> outputs)
-    : state_(std::make_shared<State>(
-          State{lower(inputs, outputs), shapes_of(inputs), shapes_of(outputs)})) {}
+Plan::Plan(std::span<const Value> inputs, std::span<const Value> outputs, Arenas arenas)
+    : state_(std::make_shared<State>(State{lower(inputs, outputs), shapes_of(inputs),
+                                           shapes_of(outputs), std::move(arenas)})) {}
 
 std::vector<Tensor> Plan::run(std::span<const Tensor> inputs) const {
   if (inputs.size() != state_->input_shapes.size())
@@ -121,9 +136,12 @@ std::vector<Tensor> Plan::run(std::span<const Tensor> inputs) const {
   for (const Dims& shape : state_->output_shapes)
     outputs.push_back(Tensor::empty(shape, DType::float32));
   auto workspace = state_->take_workspace();
-  workspace->run(dense, outputs);
+  Arenas::Pool& pool = *state_->arenas.pool_;
+  Tensor arena = pool.take(state_->program.arena_size);
+  workspace->run(dense, outputs, arena);
   const auto lock = ForkSafeMutex<Workspace>::lock();
   state_->idle.push_back(std::move(workspace));
+  pool.idle.push_back(std::move(arena));
   return outputs;
 }
 

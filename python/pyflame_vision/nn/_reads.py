@@ -1,0 +1,99 @@
+"""What a `forward` reads while it is traced, and whether it draws random numbers."""
+
+import contextlib
+import inspect
+import pickle
+import random
+from types import CodeType, FunctionType, MethodType
+from typing import Any
+
+import numpy as np
+
+from .. import _torch
+from .._random import Generator, current_source
+from ._watch import reachable
+
+_LIBRARIES = "pyflame_vision", "torch", "numpy"
+# A generator that is made within `forward` is gone before its state can be compared.
+_GENERATOR_MAKERS = {"default_rng", "RandomState", "Random", "SystemRandom", "urandom", "secrets"}
+
+
+def _state_of(generator: Any) -> Any:
+    """None for what is no generator."""
+    if isinstance(generator, random.SystemRandom):
+        return object()
+    if isinstance(generator, random.Random):
+        return generator.getstate()
+    if isinstance(generator, np.random.Generator | np.random.RandomState | Generator):
+        return pickle.dumps(generator)
+    if _torch.module is not None and isinstance(generator, _torch.module.Generator):
+        return generator.get_state().numpy().tobytes()
+    return None
+
+
+def _shared_states() -> Any:
+    sources = current_source(), _torch.module and _torch.module.default_generator
+    return random.getstate(), pickle.dumps(np.random.get_state(False)), *map(_state_of, sources)
+
+
+def _names_in(code: CodeType) -> set[str]:
+    inner = (_names_in(each) for each in code.co_consts if isinstance(each, CodeType))
+    return set(code.co_names).union(*inner)
+
+
+class Reads:
+    def __init__(self) -> None:
+        self.values: dict[int, Any] = {}
+        self._seen: dict[int, Any] = {}
+        self._generators: list[tuple[Any, Any]] = []
+        self._shared_before: Any = None
+        self._makes_a_generator = False
+
+    def note(self, value: Any) -> None:
+        """Before `forward` gets it."""
+        if type(value) is MethodType:
+            value = value.__func__
+        if id(value) not in self.values:
+            self.values[id(value)] = value
+            self._look_into([value])
+
+    def note_attribute(self, module: Any, value: Any) -> None:
+        self.values[id(module)] = module
+        self.note(value)
+
+    def _look_into(self, values: list[Any]) -> None:
+        for value in reachable(values, self._seen):
+            if (state := _state_of(value)) is not None:
+                self._generators.append((value, state))
+            elif isinstance(value, MethodType):
+                self._look_into([value.__func__])
+            elif isinstance(value, FunctionType):
+                self._look_into_function(inspect.unwrap(value))
+            elif callable(value):
+                self._look_into([getattr(type(value), x, None) for x in ("forward", "__call__")])
+
+    def _look_into_function(self, function: Any) -> None:
+        library = str(function.__module__).partition(".")[0]
+        if library in _LIBRARIES or not isinstance(function, FunctionType):
+            return
+        # Only from here on, so that other threads' draws mean nothing to our own models.
+        self._shared_before = self._shared_before or _shared_states()
+        names = _names_in(function.__code__)
+        self._makes_a_generator |= bool(names & _GENERATOR_MAKERS)
+        found = [function.__globals__.get(name) for name in names]
+        for cell in function.__closure__ or ():
+            with contextlib.suppress(ValueError):  # It is empty.
+                found.append(cell.cell_contents)
+        is_near = (x for x in found if not callable(x) or _module_of(x) == function.__module__)
+        self._look_into(list(is_near))
+
+    def drew(self) -> bool:
+        return (
+            self._makes_a_generator
+            or any(_state_of(generator) != state for generator, state in self._generators)
+            or (self._shared_before is not None and self._shared_before != _shared_states())
+        )
+
+
+def _module_of(function: Any) -> str | None:
+    return getattr(function, "__module__", None)
