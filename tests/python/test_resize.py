@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from support import APIS, RESIZE, assert_close, assert_matches, both_apis, noise, photo, picture
 
-from pyflame_vision import ValidationError
+from pyflame_vision import ValidationError, with_layout
 from pyflame_vision.transforms import v2
 
 sides = st.one_of(st.sampled_from([1, 2, 3, 7, 31, 32, 33, 97, 211]), st.integers(1, 260))
@@ -147,7 +147,7 @@ def test_arrays_with_any_strides(layout, before, after, count, dtype):
     array = LAYOUTS[layout](noise(*before, count, dtype=dtype).numpy())
     tensor = torch.from_numpy(array.astype(array.dtype.newbyteorder("="), order="C").copy())
     want = APIS["v2"][1].Resize(after)(tensor.permute(2, 0, 1)).permute(1, 2, 0).numpy()
-    assert_close(v2.Resize(after)(array), want)
+    assert_close(v2.Resize(after)(with_layout(array, "HWC")), want)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
