@@ -89,9 +89,7 @@ void resample(Image& image, Size size, InterpolationMode mode, bool antialias, c
   const bool rows_first = pillow && pillow_resizes_rows_first(input, size);
   if (weighs_by_alpha) image.graph.append_point(graph::Premultiply{});
   if (in_float) image.graph.cast(DType::float32);
-  // Dividing by alpha would magnify a difference of one level.
-  const TapFormat fixed = call.options.pillow_exact || weighs_by_alpha ? TapFormat::pillow_fixed
-                                                                       : TapFormat::torch_fixed;
+  const TapFormat fixed = pillow ? TapFormat::pillow_fixed : TapFormat::torch_fixed;
   append_filters(image, size, {0, 0, mode, antialias, call.options.kernel},
                  in_float ? TapFormat::floats : fixed, rows_first);
   if (in_float) image.graph.cast(dtype, /*saturate=*/true);

@@ -20,6 +20,7 @@ BandFilter::BandFilter(const graph::Filter& filter, const ImageSpec& input, cons
       pixel_bytes_(static_cast<int>(layout.pixel_stride)),
       pixels_per_load_(pixel_bytes_ == 1 ? 16 : 4) {
   sums_.shift = filter.table->shift;
+  sums_.digits = digits_of(filter);
   cut_into_pieces(filter);
   pack_taps(filter);
   prepare_turn(layout);
@@ -43,14 +44,13 @@ void BandFilter::pack_taps(const graph::Filter& filter) {
   for (int x = 0; x < width; ++x)
     pairs = std::max(pairs, parts_of(filter.first(x) % 2 + filter.count(x), 2));
   sums_.pairs = pairs;
-  taps_.resize(size_t{1} * parts_of(width, kGroup) * kGroup * (1 + pairs));
+  taps_.resize(size_t{1} * parts_of(width, kGroup) * kGroup * (1 + pairs * sums_.digits));
   int32_t* to = taps_.data();
   for (const Piece& piece : pieces_) {
     for (int x = piece.outputs.begin; x < piece.outputs.end; ++x) {
       const int first = filter.first(x);
-      const WeightPairs weights(filter, x);
       *to++ = (first - piece.inputs.begin) / 2 * 3 * kernels_.rows;
-      for (int pair = 0; pair < pairs; ++pair) *to++ = weights.from(2 * pair - first % 2);
+      to = WeightPairs(filter, x).write(-(first % 2), pairs, to);
     }
   }
 }
@@ -104,7 +104,7 @@ void BandFilter::run(const Band& in, const Row& out, ptrdiff_t to_next) {
   for (const Piece& piece : pieces_) {
     turn_.begin = ptrdiff_t{piece.inputs.begin} * pixel_bytes_;
     turn_.end = ptrdiff_t{piece.inputs.end} * pixel_bytes_;
-    sums_.taps = &taps_[size_t{1} * piece.outputs.begin * (1 + sums_.pairs)];
+    sums_.taps = &taps_[size_t{1} * piece.outputs.begin * (1 + sums_.pairs * sums_.digits)];
     sums_.width = piece.outputs.size();
     sums_.out = out.from_column(piece.outputs.begin);
     for (int c = 0; c < input_.channels; c += sums_.channels) {

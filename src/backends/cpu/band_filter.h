@@ -7,7 +7,7 @@
 
 namespace pyflame_vision::backends::cpu {
 
-/// A horizontal filter with 16-bit weights, prepared for bands of rows of one layout.
+/// A horizontal filter on bytes, prepared for bands of rows of one layout.
 class BandFilter {
  public:
   struct Start {

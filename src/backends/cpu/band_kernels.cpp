@@ -110,7 +110,7 @@ void turn(const BandTurn& turn, Upcoming& upcoming) {
 }
 
 // `Pairs` is sums.pairs where that is small enough to unroll, else 0.
-template <int Channels, int Pairs>
+template <int Digits, int Channels, int Pairs>
 HWY_FLATTEN void sum_pairs(const BandSums& sums, Upcoming& upcoming) {
   // The stores cannot alias copies.
   const int32_t* const columns = sums.columns;
@@ -124,17 +124,14 @@ HWY_FLATTEN void sum_pairs(const BandSums& sums, Upcoming& upcoming) {
   Upcoming ahead = upcoming;
 
   const auto next_pixel = [&]() HWY_ATTR {
-    auto sum = abreast<Channels>([&](int) HWY_ATTR { return half; });
-    const int32_t* in = columns + taps[0];
+    PairSums<Channels, Digits> sum(half);
+    const int32_t* in = columns + *taps++;
 #pragma GCC unroll 5
-    for (ptrdiff_t pair = 0; pair < pairs; ++pair, in += kColumnStride) {
-      const WordVec weights = hn::Set(Words(), taps[1 + pair]);
-      sum = abreast<Channels>([&](ptrdiff_t c) HWY_ATTR {
-        return add_pair_products(sum[c], load(Bytes(), in + c * kRows), weights);
-      });
-    }
-    taps += 1 + pairs;
-    return abreast<Channels>([&](int c) HWY_ATTR { return hn::ShiftRightSame(sum[c], shift); });
+    for (ptrdiff_t pair = 0; pair < pairs; ++pair, in += kColumnStride, taps += Digits)
+      sum.add(
+          abreast<Channels>([&](ptrdiff_t c) HWY_ATTR { return load(Bytes(), in + c * kRows); }),
+          taps);
+    return sum.shifted_by(shift);
   };
   const auto next_two = [&]() HWY_ATTR {
     const auto left = next_pixel(), right = next_pixel();
@@ -155,22 +152,28 @@ HWY_FLATTEN void sum_pairs(const BandSums& sums, Upcoming& upcoming) {
   upcoming = ahead;
 }
 
-void sum(const BandSums& sums, Upcoming& upcoming) {
-  static constexpr std::array kForThree{sum_pairs<3, 0>, sum_pairs<3, 0>, sum_pairs<3, 2>,
-                                        sum_pairs<3, 3>, sum_pairs<3, 4>, sum_pairs<3, 5>};
+template <int Digits>
+void sum_digits(const BandSums& sums, Upcoming& upcoming) {
+  static constexpr std::array kForThree{sum_pairs<Digits, 3, 0>, sum_pairs<Digits, 3, 0>,
+                                        sum_pairs<Digits, 3, 2>, sum_pairs<Digits, 3, 3>,
+                                        sum_pairs<Digits, 3, 4>, sum_pairs<Digits, 3, 5>};
   if (sums.channels == 1)
-    return (sums.pairs == 2 ? sum_pairs<1, 2> : sum_pairs<1, 0>)(sums, upcoming);
+    return (sums.pairs == 2 ? sum_pairs<Digits, 1, 2> : sum_pairs<Digits, 1, 0>)(sums, upcoming);
   kForThree[sums.pairs < std::ssize(kForThree) ? sums.pairs : 0](sums, upcoming);
 }
 
-template <int Pairs>
+void sum(const BandSums& sums, Upcoming& upcoming) {
+  (sums.digits == 1 ? sum_digits<1> : sum_digits<2>)(sums, upcoming);
+}
+
+template <int Digits, int Pairs>
 HWY_FLATTEN void down_pairs(const DownSums& sums, int count, const Row& out,
                             const ImageSpec& spec) {
   // The stores cannot alias copies.
   std::array<const std::byte*, Pairs> few_rows;
-  std::array<int32_t, Pairs> few_weights;
+  std::array<int32_t, size_t{Pairs} * Digits> few_weights;
   std::copy_n(sums.rows, Pairs, few_rows.begin());
-  std::copy_n(sums.weights, Pairs, few_weights.begin());
+  std::copy_n(sums.weights, few_weights.size(), few_weights.begin());
   const std::byte* const* rows = Pairs != 0 ? few_rows.data() : sums.rows;
   const int32_t* weights = Pairs != 0 ? few_weights.data() : sums.weights;
   const ptrdiff_t pairs = Pairs != 0 ? Pairs : count;
@@ -179,16 +182,14 @@ HWY_FLATTEN void down_pairs(const DownSums& sums, int count, const Row& out,
   for (int c = 0; c < spec.channels; ++c) {
     const ptrdiff_t plane = c * sums.channel_stride;
     const auto levels = [&](ptrdiff_t x) HWY_ATTR {
-      std::array sum{half, half, half, half};
+      PairSums<4, Digits> sum(half);
 #pragma GCC unroll 6
       for (ptrdiff_t pair = 0; pair < pairs; ++pair) {
         const auto* in = reinterpret_cast<const int32_t*>(rows[pair] + plane) + x;
-        sum = abreast<4>([&](ptrdiff_t i) HWY_ATTR {
-          return add_pair_products(sum[i], load(Bytes(), in + i * kRows),
-                                   hn::Set(Words(), weights[pair]));
-        });
+        sum.add(abreast<4>([&](ptrdiff_t i) HWY_ATTR { return load(Bytes(), in + i * kRows); }),
+                weights + pair * Digits);
       }
-      return abreast<4>([&](int i) HWY_ATTR { return hn::ShiftRightSame(sum[i], shift); });
+      return sum.shifted_by(shift);
     };
     if (sums.forms.empty()) {
       fill_row(Bytes(), out.channel(c), spec.size.width, [&](ptrdiff_t x) HWY_ATTR {
@@ -206,10 +207,16 @@ HWY_FLATTEN void down_pairs(const DownSums& sums, int count, const Row& out,
   }
 }
 
-void down(const DownSums& sums, int pairs, const Row& out, const ImageSpec& spec) {
-  static constexpr std::array kByPairs{down_pairs<0>, down_pairs<1>, down_pairs<2>, down_pairs<3>,
-                                       down_pairs<4>, down_pairs<5>, down_pairs<6>};
+template <int Digits>
+void down_digits(const DownSums& sums, int pairs, const Row& out, const ImageSpec& spec) {
+  static constexpr std::array kByPairs{
+      down_pairs<Digits, 0>, down_pairs<Digits, 1>, down_pairs<Digits, 2>, down_pairs<Digits, 3>,
+      down_pairs<Digits, 4>, down_pairs<Digits, 5>, down_pairs<Digits, 6>};
   kByPairs[pairs < std::ssize(kByPairs) ? pairs : 0](sums, pairs, out, spec);
+}
+
+void down(const DownSums& sums, int pairs, const Row& out, const ImageSpec& spec) {
+  (sums.digits == 1 ? down_digits<1> : down_digits<2>)(sums, pairs, out, spec);
 }
 
 const BandKernels* band_table() {

@@ -48,8 +48,9 @@ struct BandSums {
   const int32_t* columns;
   /// 1 or 3.
   int channels;
-  /// For each output: where its first column starts, then a pair of weights for each column.
+  /// For each output: where its first column starts, then `digits` words for each column.
   const int32_t* taps;
+  int digits;
   int pairs;
   int shift;
   /// The first of the band's planar, aligned pairs of rows.
@@ -60,9 +61,10 @@ struct BandSums {
 };
 
 struct DownSums {
-  /// Pairs of rows, and a pair of weights for each.
+  /// Pairs of rows, and `digits` words of weights for each.
   const std::byte* const* rows;
   const int32_t* weights;
+  int digits;
   ptrdiff_t channel_stride;
   int shift;
   /// If there are any, the sums go through them unclamped, and the output is float32.

@@ -34,7 +34,7 @@ class AcrossRows : public ComputedRows {
   Scratch interleaved_;
 };
 
-/// Floats, and bytes with 32-bit weights: a pixel at a time.
+/// Floats, a pixel at a time.
 class PixelwiseAcrossRows final : public AcrossRows {
  public:
   using AcrossRows::AcrossRows;
@@ -43,11 +43,7 @@ class PixelwiseAcrossRows final : public AcrossRows {
     const Row in = input_->read_planar(y);
     for (int c = 0; c < spec().channels; c += 4) {
       const std::byte* pixels = interleave_from(in, c);
-      if (filter_.table->is_fixed())
-        kernels_.across_wide(reinterpret_cast<const uint8_t*>(pixels), filter_,
-                             sums_.data<uint8_t>());
-      else
-        kernels_.across_float(reinterpret_cast<const float*>(pixels), filter_, sums_.data<float>());
+      kernels_.across_float(reinterpret_cast<const float*>(pixels), filter_, sums_.data<float>());
       layout_kernels()->split(sums_.data(), size_of(spec().dtype), 4, planes_from(out, c),
                               spec().size.width);
     }

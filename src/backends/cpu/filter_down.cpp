@@ -71,20 +71,16 @@ class DownRows final : public ComputedRows {
       : ComputedRows(filter.output(input->spec())),
         window_(std::move(input), stage.ring_rows, stage.read_order),
         filter_(filter),
-        pairs_(stage.ring_rows / 2 + 1) {}
+        pairs_(size_t{1} * (stage.ring_rows / 2 + 1) * digits_of(filter)) {}
 
   void write(int y, const Row& out) override {
     const int count = filter_.count(y);
     const Window window = window_.move_to({filter_.first(y), filter_.first(y) + count});
     const int width = spec().size.width;
-    if (filter_.table->summation == graph::Summation::fixed32) {
-      for (int c = 0; c < spec().channels; ++c)
-        kernels_.down_wide(window.rows, c * window.channel_stride, filter_.fixed_weights(y), count,
-                           filter_.table->shift, out.channel<uint8_t>(c), width);
-    } else if (filter_.table->is_fixed()) {
-      const WeightPairs weights(filter_, y);
-      for (int tap = 0; tap < count; tap += 2) pairs_[tap / 2] = weights.from(tap);
-      kernels_.down_fixed(window, pairs_.data(), filter_.table->shift, out, spec());
+    if (filter_.table->is_fixed()) {
+      WeightPairs(filter_, y).write(0, (count + 1) / 2, pairs_.data());
+      kernels_.down_fixed(window, pairs_.data(), digits_of(filter_), filter_.table->shift, out,
+                          spec());
     } else {
       const auto order = graph::SumOrder::of(filter_.table->summation, count);
       for (int c = 0; c < spec().channels; ++c)

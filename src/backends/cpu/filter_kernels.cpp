@@ -15,9 +15,9 @@ const FilterKernels* filter_table() { return nullptr; }
 #else
 
 // `Pairs` is the number of pairs where that is small enough to unroll, else 0.
-template <int Pairs>
-void down_fixed_pairs(const Window& window, const int32_t* HWY_RESTRICT weights, int shift,
-                      const Row& planes, const ImageSpec& spec) {
+template <int Digits, int Pairs>
+HWY_FLATTEN void down_fixed_pairs(const Window& window, const int32_t* HWY_RESTRICT weights,
+                                  int shift, const Row& planes, const ImageSpec& spec) {
   const std::byte* const* HWY_RESTRICT rows = window.rows;
   const ptrdiff_t pairs = Pairs != 0 ? Pairs : (window.count + 1) / 2;
   const Bytes d;
@@ -28,60 +28,35 @@ void down_fixed_pairs(const Window& window, const int32_t* HWY_RESTRICT weights,
     std::byte* HWY_RESTRICT out = planes.channel(c);
     fill_row(
         d, out, spec.size.width, [&](int x) HWY_ATTR __attribute__((always_inline)) {
-          WordVec sums[4] = {half, half, half, half};
+          PairSums<4, Digits> sums(half);
           for (ptrdiff_t pair = 0; pair < pairs; ++pair) {
             const ByteVec upper = load(d, rows[2 * pair] + offset + x);
             const ByteVec lower = load(d, rows[2 * pair + 1] + offset + x);
             const ByteVec left = hn::InterleaveLower(d, upper, lower);
             const ByteVec right = hn::InterleaveUpper(d, upper, lower);
-            const WordVec both = hn::Set(Words(), weights[pair]);
-            sums[0] = add_pair_products(sums[0], hn::InterleaveLower(d, left, zero), both);
-            sums[1] = add_pair_products(sums[1], hn::InterleaveUpper(d, left, zero), both);
-            sums[2] = add_pair_products(sums[2], hn::InterleaveLower(d, right, zero), both);
-            sums[3] = add_pair_products(sums[3], hn::InterleaveUpper(d, right, zero), both);
+            sums.add({hn::InterleaveLower(d, left, zero), hn::InterleaveUpper(d, left, zero),
+                      hn::InterleaveLower(d, right, zero), hn::InterleaveUpper(d, right, zero)},
+                     weights + pair * Digits);
           }
-          return pack_bytes(hn::ShiftRightSame(sums[0], shift), hn::ShiftRightSame(sums[1], shift),
-                            hn::ShiftRightSame(sums[2], shift), hn::ShiftRightSame(sums[3], shift));
+          const auto levels = sums.shifted_by(shift);
+          return pack_bytes(levels[0], levels[1], levels[2], levels[3]);
         });
   }
 }
 
-void down_fixed(const Window& window, const int32_t* weights, int shift, const Row& out,
-                const ImageSpec& spec) {
-  static constexpr std::array kByPairs{down_fixed_pairs<0>, down_fixed_pairs<1>,
-                                       down_fixed_pairs<2>, down_fixed_pairs<3>,
-                                       down_fixed_pairs<4>, down_fixed_pairs<5>};
+template <int Digits>
+void down_fixed_digits(const Window& window, const int32_t* weights, int shift, const Row& out,
+                       const ImageSpec& spec) {
+  static constexpr std::array kByPairs{down_fixed_pairs<Digits, 0>, down_fixed_pairs<Digits, 1>,
+                                       down_fixed_pairs<Digits, 2>, down_fixed_pairs<Digits, 3>,
+                                       down_fixed_pairs<Digits, 4>, down_fixed_pairs<Digits, 5>};
   const int pairs = (window.count + 1) / 2;
   kByPairs[pairs < std::ssize(kByPairs) ? pairs : 0](window, weights, shift, out, spec);
 }
 
-template <class D, class Tap>
-HWY_INLINE auto wide_sum(D d, Tap tap, const int32_t* weights, int count, int shift) {
-  const hn::Rebind<uint8_t, D> bytes;
-  auto sum = hn::Set(d, 1 << (shift - 1));
-  for (int j = 0; j < count; ++j)
-    sum = hn::Add(sum, hn::Mul(hn::PromoteTo(d, load(bytes, tap(j))), hn::Set(d, weights[j])));
-  return hn::DemoteTo(bytes, hn::ShiftRightSame(sum, shift));
-}
-
-void across_wide(const uint8_t* in, const graph::Filter& filter, uint8_t* HWY_RESTRICT out) {
-  const hn::FixedTag<int32_t, 4> d;
-  for (int x = 0; x < filter.entries.size(); ++x) {
-    const uint8_t* taps = in + ptrdiff_t{4} * filter.first(x);
-    hn::StoreU(wide_sum(
-                   d, [&](ptrdiff_t j) { return taps + 4 * j; }, filter.fixed_weights(x),
-                   filter.count(x), filter.table->shift),
-               hn::FixedTag<uint8_t, 4>(), out + ptrdiff_t{4} * x);
-  }
-}
-
-void down_wide(const std::byte* const* rows, ptrdiff_t offset, const int32_t* weights, int count,
-               int shift, uint8_t* out, int width) {
-  const hn::ScalableTag<int32_t> d;
-  fill_row(hn::Rebind<uint8_t, decltype(d)>(), out, width, [&](int x) HWY_ATTR {
-    return wide_sum(
-        d, [&](int j) { return rows[j] + offset + x; }, weights, count, shift);
-  });
+void down_fixed(const Window& window, const int32_t* weights, int digits, int shift, const Row& out,
+                const ImageSpec& spec) {
+  (digits == 1 ? down_fixed_digits<1> : down_fixed_digits<2>)(window, weights, shift, out, spec);
 }
 
 // `Count` independent sums, which hide each other's latency. tap(j, i) is term j of sum i.
@@ -211,8 +186,8 @@ HWY_FLATTEN void convolve_down(const Window& window, const float* weights,
 }
 
 const FilterKernels* filter_table() {
-  static constexpr FilterKernels kKernels{down_fixed, across_wide,     down_wide,    across_float,
-                                          down_float, convolve_across, convolve_down};
+  static constexpr FilterKernels kKernels{down_fixed, across_float, down_float, convolve_across,
+                                          convolve_down};
   return &kKernels;
 }
 

@@ -55,13 +55,9 @@ struct Window {
 };
 
 struct FilterKernels {
-  /// `weights` holds two 16-bit weights per pair of rows. An odd window has a spare row at its end.
-  void (*down_fixed)(const Window& window, const int32_t* weights, int shift, const Row& out,
-                     const ImageSpec& spec);
-  /// With 32-bit weights. `across_wide` has pixels of four interleaved bytes, in and out.
-  void (*across_wide)(const uint8_t* in, const graph::Filter& filter, uint8_t* out);
-  void (*down_wide)(const std::byte* const* rows, ptrdiff_t offset, const int32_t* weights,
-                    int count, int shift, uint8_t* out, int width);
+  /// `weights` holds `digits` words per pair of rows. An odd window has a spare row at its end.
+  void (*down_fixed)(const Window& window, const int32_t* weights, int digits, int shift,
+                     const Row& out, const ImageSpec& spec);
   /// Pixels of four interleaved floats, in and out.
   void (*across_float)(const float* in, const graph::Filter& filter, float* out);
   void (*down_float)(const std::byte* const* rows, ptrdiff_t offset, const float* weights,

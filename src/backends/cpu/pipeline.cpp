@@ -13,10 +13,6 @@ Tensor store_whole(Rows& rows, RowOrder order) {
   return image;
 }
 
-bool has_short_weights(const graph::Filter& filter) {
-  return filter.table->summation == graph::Summation::fixed16;
-}
-
 bool needs_clamp(const graph::Filter& filter) {
   const int32_t one = 1 << filter.table->shift;
   for (int i = 0; i < filter.entries.size(); ++i) {
@@ -48,12 +44,12 @@ RowsPtr filtered(RowsPtr rows, const passes::Stage& stage, std::span<const graph
   for (auto filter = stage.filters.begin(), end = stage.filters.end(); filter != end; ++filter) {
     if (filter->axis == graph::Axis::y) {
       rows = filter_down(std::move(rows), *filter, stage);
-    } else if (!has_short_weights(*filter)) {
+    } else if (!filter->table->is_fixed()) {
       rows = filter_across(std::move(rows), *filter);
     } else {
       ByteResize resize{*filter,
                         filter == stage.filters.begin() ? stage.read_order : stage.point_order};
-      if (filter + 1 != end && has_short_weights(filter[1])) resize.down = &*++filter;
+      if (filter + 1 != end && filter[1].table->is_fixed()) resize.down = &*++filter;
       if (const auto forms = forms_of_first(points);
           !forms.empty() && resize.down != nullptr && !needs_clamp(*resize.down)) {
         resize.forms = forms;

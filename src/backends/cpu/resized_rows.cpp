@@ -36,9 +36,9 @@ class ResizedRows final : public ComputedRows {
             std::bit_ceil<size_t>((down_.table->stride + 2 * band_rows_ - 2) / band_rows_), -1),
         ring_({spec().channels, spec().size, DType::int32}, ring_pairs()),
         rows_(down_.table->stride / 2 + 1),
-        weights_(rows_.size()),
-        sums_{rows_.data(), weights_.data(), ring_[0].channel_stride, down_.table->shift,
-              resize.forms} {
+        weights_(rows_.size() * digits_of(down_)),
+        sums_{rows_.data(),       weights_.data(), digits_of(down_), ring_[0].channel_stride,
+              down_.table->shift, resize.forms} {
     choose_rows();
   }
 
@@ -50,12 +50,9 @@ class ResizedRows final : public ComputedRows {
       const int slot = (first_band + i) & (static_cast<int>(band_in_slot_.size()) - 1);
       if (band_in_slot_[slot] != first_band + i) make(first_band + i, slot);
     });
-    const WeightPairs weights(down_, y);
     const int pairs = last / 2 - first / 2 + 1;
-    for (int i = 0; i < pairs; ++i) {
-      rows_[i] = ring_[(first / 2 + i) & (ring_pairs() - 1)].data;
-      weights_[i] = weights.from(2 * i - first % 2);
-    }
+    for (int i = 0; i < pairs; ++i) rows_[i] = ring_[(first / 2 + i) & (ring_pairs() - 1)].data;
+    WeightPairs(down_, y).write(-(first % 2), pairs, weights_.data());
     kernels_.down(sums_, pairs, out, spec());
   }
 

@@ -14,6 +14,7 @@
 #include <cstring>
 #include <utility>
 
+#include "backends/cpu/weight_pairs.h"
 #include "pyflame_vision/graph/point_ops.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -164,6 +165,34 @@ HWY_INLINE WordVec add_pair_products(WordVec sum, ByteVec pixels, WordVec weight
                                     hn::BitCast(Shorts(), weights), hn::Zero(Words()), other);
   return hn::Add(sum, hn::RearrangeToOddPlusEven(some, other));
 }
+
+/// `Count` rounded sums of pairs of pixels, by weights of `Digits` digits (see weight_pairs.h).
+template <int Count, int Digits>
+class PairSums {
+ public:
+  HWY_INLINE explicit PairSums(WordVec half)
+      : sums_(abreast<Count * Digits>(
+            [&](int i) HWY_ATTR { return i < Count ? half : hn::Zero(Words()); })) {}
+
+  HWY_INLINE void add(const std::array<ByteVec, Count>& pixels, const int32_t* weights) {
+    sums_ = abreast<Count * Digits>([&](int i) HWY_ATTR {
+      return add_pair_products(sums_[i], pixels[i % Count], hn::Set(Words(), weights[i / Count]));
+    });
+  }
+
+  HWY_INLINE std::array<WordVec, Count> shifted_by(int shift) const {
+    return abreast<Count>([&](int i) HWY_ATTR {
+      if constexpr (Digits == 1)
+        return hn::ShiftRightSame(sums_[i], shift);
+      else
+        return hn::ShiftRightSame(hn::Add(sums_[i], hn::ShiftLeft<kLowDigitBits>(sums_[Count + i])),
+                                  shift);
+    });
+  }
+
+ private:
+  std::array<WordVec, size_t{Count} * Digits> sums_;
+};
 
 // Clamps four vectors to bytes. Each block of the result holds that block of a, b, c and d.
 HWY_INLINE ByteVec pack_bytes(WordVec a, WordVec b, WordVec c, WordVec d) {
