@@ -18,14 +18,13 @@ CHAINS: dict[str, Callable[[Any], list[Any]]] = {
     "then RandAugment": lambda T: [T.RandomResizedCrop(224), T.RandAugment()],
     "Resize(300), Resize(224)": lambda T: [T.Resize(300), T.Resize(224)],
 }
-OPTIONS = ("default", "pillow_exact", "merge_resamples")
+OPTIONS = ("default", "merge_resamples")
 
 
 def _error(name: str, option: str) -> str:
     make = CHAINS[name]
     ours = pyflame_vision.transforms.Compose(
         make(pyflame_vision.transforms),
-        pillow_exact=option == "pillow_exact",
         merge_resamples=option == "merge_resamples",
     )
     theirs = torchvision.transforms.Compose(make(torchvision.transforms))

@@ -25,9 +25,9 @@
 namespace pyflame_vision::transforms {
 
 using BasicSteps =
-    std::tuple<CenterCrop, Compose, Crop, HorizontalFlip, Normalize, Pad, PILToTensor, RandomCrop,
-               RandomHorizontalFlip, RandomResizedCrop, RandomVerticalFlip, Resize, ResizedCrop,
-               ToDtype, ToImage, ToPILImage, ToTensor, VerticalFlip>;
+    std::tuple<CenterCrop, Compose, Crop, HorizontalFlip, Normalize, NormalizeByPixel, Pad,
+               PILToTensor, RandomCrop, RandomHorizontalFlip, RandomResizedCrop, RandomVerticalFlip,
+               Resize, ResizedCrop, ToDtype, ToImage, ToPILImage, ToTensor, VerticalFlip>;
 
 using ColorSteps =
     std::tuple<Adjust, AdjustGamma, Autocontrast, ColorJitter, ConvertColor, Equalize, Grayscale,

@@ -79,7 +79,7 @@ class PointSteps {
   void operator()(const graph::ColorMatrix& op) {
     std::vector<double> arguments{code(op.offsets.size())};
     auto weights = op.weights.begin();
-    for (const float offset : op.offsets) {
+    for (const double offset : op.offsets) {
       arguments.push_back(offset);
       arguments.insert(arguments.end(), weights, weights + input_.channels);
       weights += input_.channels;
@@ -88,6 +88,8 @@ class PointSteps {
   }
 
   void operator()(const graph::Combine& op) {
+    if (op.function == graph::Combine::Function::divide)
+      fail("cerebras", "a mean or a std for each pixel has no wafer kernel; give one per channel");
     const bool by_pixel = !point_.ignores_position();
     add(Kernel::combine,
         {code(by_pixel), code(op.function), code(op.rule), code(op.integral), op.amount,

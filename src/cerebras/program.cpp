@@ -166,7 +166,7 @@ Report optimal_layout(Size size, int channels, int halo, const Options& options)
   for (const graph::Axis axis : {graph::Axis::x, graph::Axis::y})
     if (halo > 0)
       graph.append(graph::Filter(
-          axis, graph::TapTable::convolution("halo", std::vector<float>(2 * halo + 1),
+          axis, graph::TapTable::convolution("halo", std::vector<double>(2 * halo + 1),
                                              axis == graph::Axis::x ? size.width : size.height)));
   return Program::State(
              options, [&](const Room& room) { return plan(graph, room, /*with_tables=*/false); }, 1)

@@ -7,16 +7,17 @@
 
 namespace pyflame_vision::graph {
 
-std::shared_ptr<const TapTable> TapTable::convolution(std::string name, std::vector<float> kernel,
-                                                      int outputs) {
+std::shared_ptr<const TapTable> TapTable::convolution(std::string name, std::vector<double> kernel,
+                                                      int outputs, DType dtype) {
   auto table = std::make_shared<TapTable>();
   table->name = std::move(name);
-  table->summation = Summation::float_fused;
+  table->summation = dtype == DType::float64 ? Summation::doubles : Summation::float_fused;
   table->stride = static_cast<int>(kernel.size());
   table->first.resize(outputs);
   std::iota(table->first.begin(), table->first.end(), 0);
   table->count.assign(outputs, table->stride);
-  table->weights = std::move(kernel);
+  table->weights.assign(kernel.begin(), kernel.end());
+  if (dtype == DType::float64) table->double_weights = std::move(kernel);
   table->uniform = true;
   return table;
 }
@@ -32,7 +33,7 @@ Interval Filter::window(Interval outputs) const {
 }
 
 ImageSpec Filter::output(const ImageSpec& input) const {
-  const DType expected = table->is_fixed() ? DType::uint8 : DType::float32;
+  const DType expected = table->dtype();
   if (input.dtype != expected)
     fail<TypeError>("Filter", "these taps need ", expected, " pixels, got ", input.dtype);
   ImageSpec result = input;

@@ -14,13 +14,13 @@ ImageSpec SelectChannels::output(const ImageSpec& input) const {
 }
 
 ImageSpec ColorFormula::output(const ImageSpec& input) const {
-  if (input.dtype != DType::float32 || input.channels < 3)
-    fail("ColorFormula", "it needs float32 R, G and B, got ", input);
+  if (input.dtype != working_dtype(input.dtype) || input.channels < 3)
+    fail("ColorFormula", "it needs float R, G and B, got ", input);
   return {function == Function::gray ? 1 : input.channels, input.size, input.dtype};
 }
 
 ImageSpec ColorMatrix::output(const ImageSpec& input) const {
-  if (input.dtype != DType::float32 || offsets.empty() ||
+  if (input.dtype != working_dtype(input.dtype) || offsets.empty() ||
       weights.size() != offsets.size() * input.channels)
     fail("ColorMatrix", weights.size(), " weights in ", offsets.size(), " rows do not fit ", input);
   return {static_cast<int>(offsets.size()), input.size, input.dtype};
@@ -31,7 +31,7 @@ ImageSpec Combine::output(const ImageSpec& input, const ImageSpec& operand) cons
   const bool size_fits = function == Function::stretch
                              ? operand.size == Size{1, 2}
                              : operand.size == input.size || operand.size == Size{1, 1};
-  if (input.dtype != DType::float32 || operand.dtype != DType::float32 || !size_fits ||
+  if (input.dtype != working_dtype(input.dtype) || operand.dtype != input.dtype || !size_fits ||
       !fits(operand.channels, input.channels))
     fail("Combine", "the operand ", operand, " does not fit ", input);
   return input;
@@ -68,9 +68,11 @@ std::ostream& operator<<(std::ostream& out, const ColorMatrix& op) {
 }
 
 std::ostream& operator<<(std::ostream& out, const Combine& op) {
-  constexpr const char* kNames[] = {"add", "multiply", "blend", "sharpen", "stretch to"};
+  constexpr const char* kNames[] = {"add", "multiply", "blend", "sharpen", "stretch to", "divide"};
   out << kNames[static_cast<int>(op.function)];
-  return op.function >= Combine::Function::blend ? out << ' ' << op.amount : out;
+  return op.function >= Combine::Function::blend && op.function != Combine::Function::divide
+             ? out << ' ' << op.amount
+             : out;
 }
 
 std::ostream& operator<<(std::ostream& out, const LookupInOperand& /*op*/) {

@@ -6,10 +6,10 @@ namespace pyflame_vision::graph {
 
 ImageSpec Reduce::output(const ImageSpec& spec) const {
   const bool dtype_fits =
-      spec.dtype == DType::uint8 || (spec.dtype == DType::float32 && !makes_table());
+      spec.dtype == DType::uint8 || (spec.dtype == working_dtype(spec.dtype) && !makes_table());
   if (spec.size != input || !dtype_fits) fail("Reduce", *this, " does not fit ", spec);
   if (makes_table()) return {spec.channels, {1, 256}, DType::uint8};
-  return {spec.channels, {1, statistic == Statistic::range ? 2 : 1}, DType::float32};
+  return {spec.channels, {1, statistic == Statistic::range ? 2 : 1}, working_dtype(spec.dtype)};
 }
 
 std::ostream& operator<<(std::ostream& out, const Reduce& reduce) {

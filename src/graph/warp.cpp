@@ -5,8 +5,8 @@
 namespace pyflame_vision::graph {
 
 ImageSpec Warp::output(const ImageSpec& spec) const {
-  const bool dtype_fits =
-      sampling == Sampling::nearest || spec.dtype == DType::uint8 || spec.dtype == DType::float32;
+  const bool dtype_fits = sampling == Sampling::nearest || spec.dtype == DType::uint8 ||
+                          spec.dtype == working_dtype(spec.dtype);
   if (spec.size != input || !dtype_fits || (!fill.empty() && std::ssize(fill) != spec.channels))
     fail("Warp", *this, " does not fit ", spec);
   // Gathers take 32-bit indices.

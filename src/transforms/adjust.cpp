@@ -25,12 +25,30 @@ void adjust_brightness(Image& image, double factor) {
   clamp_and_cast(image.graph, dtype);
 }
 
+// Pillow's gray is black ink alone there: that of each pixel, or of their mean.
+void blend_cmyk_with_gray(const char* op, Image& image, double factor, bool with_mean) {
+  image.graph.share();
+  Image gray = image;
+  expand_to_rgb(op, gray);
+  gray.graph.cast(DType::float32);
+  gray.graph.append_point(ColorFormula{ColorFormula::Function::gray, Rule::pillow});
+  if (with_mean) {
+    gray.graph.append(graph::Reduce{graph::Reduce::Statistic::rounded_mean, image.size()});
+  }
+  gray.graph.append_point(graph::ColorMatrix{{0, 0, 0, -1}, {0, 0, 0, 255}});
+  image.graph.cast(DType::float32);
+  image.graph.append_point(Combine{Combine::Function::blend, Rule::pillow, factor},
+                           std::move(gray.graph));
+  clamp_and_cast(image.graph, DType::uint8);
+}
+
 void adjust_contrast(Image& image, double factor, Rule rule) {
+  if (is_cmyk(image)) return blend_cmyk_with_gray("adjust_contrast", image, factor, true);
   const int colours = gray_or_rgb("adjust_contrast", image);
   const DType dtype = image.dtype();
   image.graph.share();
   const Graph original = image.graph;
-  image.graph.cast(DType::float32);
+  image.graph.cast(graph::working_dtype(dtype));
   Graph mean = image.graph;
   if (colours == 3)
     mean.append_point(ColorFormula{ColorFormula::Function::gray, rule, 0, !is_floating(dtype)});
@@ -44,9 +62,10 @@ void adjust_contrast(Image& image, double factor, Rule rule) {
 }
 
 void adjust_saturation(Image& image, double factor, Rule rule) {
+  if (is_cmyk(image)) return blend_cmyk_with_gray("adjust_saturation", image, factor, false);
   if (gray_or_rgb("adjust_saturation", image) == 1) return;
   const DType dtype = image.dtype();
-  image.graph.cast(DType::float32);
+  image.graph.cast(graph::working_dtype(dtype));
   image.graph.append_point(
       ColorFormula{ColorFormula::Function::saturation, rule, factor, !is_floating(dtype)});
   clamp_and_cast(image.graph, dtype);
@@ -59,7 +78,7 @@ void adjust_hue(Image& image, double shift, Rule rule) {
     rule == Rule::pillow ? image.graph.cast(to)
                          : rescale(image, to, rule == Rule::v1 ? Api::v1 : Api::v2);
   };
-  convert(DType::float32);
+  convert(graph::working_dtype(dtype));
   image.graph.append_point(ColorFormula{ColorFormula::Function::hue, rule, shift});
   convert(dtype);
 }
@@ -74,13 +93,13 @@ void adjust_sharpness(Image& image, double factor, Rule rule) {
   image.graph.share();
   const Graph original = image.graph;
   Graph sharp = original;
-  sharp.cast(DType::float32);
+  sharp.cast(graph::working_dtype(dtype));
   Graph centre = sharp;
   centre.append(graph::Remap::crop(interior));
-  sharp.append(graph::Filter(graph::Axis::x,
-                             graph::TapTable::convolution("box", {1, 1, 1}, interior.width)));
-  sharp.append(graph::Filter(graph::Axis::y,
-                             graph::TapTable::convolution("box", {1, 1, 1}, interior.height)));
+  sharp.append(graph::Filter(
+      graph::Axis::x, graph::TapTable::convolution("box", {1, 1, 1}, interior.width, dtype)));
+  sharp.append(graph::Filter(
+      graph::Axis::y, graph::TapTable::convolution("box", {1, 1, 1}, interior.height, dtype)));
   sharp.append_point(Combine{Combine::Function::sharpen, rule, factor, !is_floating(dtype)},
                      std::move(centre));
   clamp_and_cast(sharp, dtype);
@@ -105,7 +124,8 @@ void Adjust::apply(Sample& sample, const Call& call) const {
       case Quality::brightness: return adjust_brightness(image, factor);
       case Quality::contrast: return adjust_contrast(image, factor, rule);
       case Quality::saturation: return adjust_saturation(image, factor, rule);
-      case Quality::hue: return adjust_hue(image, factor, rule);
+      case Quality::hue:
+        return through_rgb("adjust_hue", image, [&] { adjust_hue(image, factor, rule); });
       case Quality::sharpness: return adjust_sharpness(image, factor, rule);
     }
   });

@@ -41,8 +41,10 @@ Tensor draw_weights(const Image& image, int chains, double alpha, Random& random
 }
 
 graph::Graph weighted(graph::Graph image, const Tensor& weights) {
-  image.cast(DType::float32);
-  image.append_point(graph::Combine{graph::Combine::Function::multiply}, graph::Graph(weights));
+  graph::Graph factors(weights);
+  for (graph::Graph* each : {&factors, &image})
+    each->cast(graph::working_dtype(image.spec().dtype));
+  image.append_point(graph::Combine{graph::Combine::Function::multiply}, std::move(factors));
   return image;
 }
 

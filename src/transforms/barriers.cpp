@@ -15,30 +15,43 @@ class JpegRoundTrip final : public graph::Barrier {
 
   std::string describe() const override { return concat("JPEG at quality ", quality_); }
   void run_in_place(const Tensor& image) const override {
-    evaluate_into(io::open_image({io::encode_jpeg(image, quality_), "the encoded image"}), image);
+    const int64_t channels = image.shape()[0], together = channels == 3 ? 3 : 1;
+    for (int64_t c = 0; c < channels; c += together) {
+      const Tensor part = image.narrow(0, c, together);
+      evaluate_into(io::open_image({io::encode_jpeg(part, quality_), "the encoded image"}), part);
+    }
   }
 
  private:
   int quality_;
 };
 
+/// Contiguous, in `dtype`. It has two axes.
+Tensor dense_as(const Tensor& values, DType dtype) {
+  if (values.dtype() == dtype && values.is_contiguous()) return values;
+  Image converted(values);
+  converted.graph.cast(dtype);
+  return evaluate(converted);
+}
+
+template <class T>
 class MatrixProduct final : public graph::Barrier {
  public:
-  MatrixProduct(const Tensor& matrix, Tensor mean)
-      : matrix_(matrix.is_contiguous() ? matrix : matrix.clone()), mean_(std::move(mean)) {}
+  MatrixProduct(const Tensor& matrix, const Tensor& mean, DType dtype)
+      : matrix_(dense_as(matrix, dtype)), mean_(dense_as(mean.unsqueeze(0), dtype)) {}
 
   std::string describe() const override {
     return concat("a product with a matrix of ", matrix_.shape());
   }
   void run_in_place(const Tensor& image) const override {
     const int64_t count = image.numel();
-    auto* __restrict out = image.data<float>();
-    std::vector<float> centred(out, out + count);
-    for (int64_t i = 0; i < count; ++i) centred[i] -= mean_.data<float>()[i * mean_.strides()[0]];
-    std::fill_n(out, count, 0.0F);
+    auto* __restrict out = image.data<T>();
+    std::vector<T> centred(out, out + count);
+    for (int64_t i = 0; i < count; ++i) centred[i] -= mean_.data<T>()[i];
+    std::fill_n(out, count, T{0});
     for (int64_t i = 0; i < count; ++i) {
-      const float* __restrict row = matrix_.data<float>() + i * count;
-      const float weight = centred[i];
+      const T* __restrict row = matrix_.data<T>() + i * count;
+      const T weight = centred[i];
       for (int64_t j = 0; j < count; ++j) out[j] += weight * row[j];
     }
   }
@@ -59,9 +72,17 @@ void JPEG::apply(Sample& sample, const Call& call) const {
       random ? static_cast<int>(call.random.integer(quality[0], quality[1] + 1)) : quality[0];
   call.note("quality", chosen);
   sample.for_each_image([&](Image& image) {
-    if (gray_or_rgb(kName, image) != image.channels() || image.dtype() != DType::uint8)
+    // Pillow stores each ink inverted, and codes it as it would a gray image.
+    const auto invert_inks = [&] {
+      if (is_cmyk(image))
+        image.graph.append_point(graph::Curve{graph::Curve::Function::invert_from, 0, 255});
+    };
+    if ((!is_cmyk(image) && gray_or_rgb(kName, image) != image.channels()) ||
+        image.dtype() != DType::uint8)
       fail<TypeError>(kName, "it takes uint8 gray or RGB images, got ", image.spec());
+    invert_inks();
     image.graph.append_barrier(std::make_shared<JpegRoundTrip>(chosen));
+    invert_inks();
   });
 }
 
@@ -70,9 +91,9 @@ void LinearTransformation::check() const {
   if (mean->ndim() != 1 || matrix->shape() != Dims{mean->numel(), mean->numel()})
     fail(kName, "the matrix ", matrix->shape(), " must be square, with the side of the mean ",
          mean->shape());
-  if (matrix->dtype() != DType::float32 || mean->dtype() != DType::float32)
+  if (matrix->dtype() != graph::working_dtype(matrix->dtype()) || mean->dtype() != matrix->dtype())
     fail(kName, "the matrix is ", matrix->dtype(), " and the mean ", mean->dtype(),
-         "; both must be float32");
+         "; both must be float32, or both float64");
 }
 
 void LinearTransformation::apply(Sample& sample, const Call& /*call*/) const {
@@ -80,8 +101,12 @@ void LinearTransformation::apply(Sample& sample, const Call& /*call*/) const {
     if (image.kind == Kind::picture) fail<TypeError>(kName, "it takes tensors, got a PIL image");
     if (int64_t{image.channels()} * image.size().height * image.size().width != mean->numel())
       fail(kName, "the matrix is for ", mean->numel(), " values, but the image is ", image.spec());
-    image.graph.cast(DType::float32);
-    image.graph.append_barrier(std::make_shared<MatrixProduct>(*matrix, *mean));
+    const DType dtype = image.dtype() == DType::float64 ? DType::float64 : matrix->dtype();
+    image.graph.cast(dtype);
+    if (dtype == DType::float64)
+      image.graph.append_barrier(std::make_shared<MatrixProduct<double>>(*matrix, *mean, dtype));
+    else
+      image.graph.append_barrier(std::make_shared<MatrixProduct<float>>(*matrix, *mean, dtype));
   });
 }
 

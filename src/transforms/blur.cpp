@@ -10,18 +10,20 @@
 namespace pyflame_vision::transforms {
 namespace {
 
-// Beyond six sigmas, all the taps together weigh less than float32 resolves.
-int useful_radius(int size, double sigma) {
-  return static_cast<int>(std::min<double>(size >> 1, 6 * sigma + 0.5));
+// Beyond six sigmas all the taps together weigh less than float32 resolves, and beyond nine
+// float64.
+int useful_radius(int size, double sigma, DType dtype) {
+  return static_cast<int>(
+      std::min<double>(size >> 1, (dtype == DType::float64 ? 9 : 6) * sigma + 0.5));
 }
 
-std::vector<float> gaussian(int radius, double sigma) {
+std::vector<double> gaussian(int radius, double sigma) {
   std::vector<double> weights;
   for (int x = -radius; x <= radius; ++x)
     weights.push_back(std::exp(-0.5 * (x / sigma) * (x / sigma)));
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   for (double& weight : weights) weight /= total;
-  return {weights.begin(), weights.end()};
+  return weights;
 }
 
 }  // namespace
@@ -42,15 +44,17 @@ void Blur::apply_to(Image& image) const {
     fail("gaussian_blur", "kernel ", Size{kernel_size[1], kernel_size[0]},
          " is too large for image ", image.size(),
          "; reflect padding needs each radius below the image side");
-  const int across = useful_radius(kernel_size[0], sigma[0]);
-  const int down = useful_radius(kernel_size[1], sigma[1]);
   const DType dtype = image.dtype();
+  const int across = useful_radius(kernel_size[0], sigma[0], dtype);
+  const int down = useful_radius(kernel_size[1], sigma[1], dtype);
   Pad{{across, down, across, down}, {}, PaddingMode::reflect}.apply_to(image);
-  image.graph.cast(DType::float32);
+  image.graph.cast(graph::working_dtype(dtype));
   image.graph.append(graph::Filter(
-      graph::Axis::x, graph::TapTable::convolution("Gaussian", gaussian(across, sigma[0]), width)));
+      graph::Axis::x,
+      graph::TapTable::convolution("Gaussian", gaussian(across, sigma[0]), width, dtype)));
   image.graph.append(graph::Filter(
-      graph::Axis::y, graph::TapTable::convolution("Gaussian", gaussian(down, sigma[1]), height)));
+      graph::Axis::y,
+      graph::TapTable::convolution("Gaussian", gaussian(down, sigma[1]), height, dtype)));
   image.graph.cast(dtype, /*saturate=*/true);
 }
 

@@ -31,11 +31,12 @@ void Grayscale::apply(Sample& sample, const Call& call) const {
                                                 : 1;
     if (image.channels() == 1 && call.follows_v1_tensors(image)) return;  // As torchvision's v1.
     const bool has_mode = is_picture_or_file(image);
-    if (has_mode && image.mode != "L" && image.mode != "I;16") expand_to_rgb(kName, image);
+    if (has_mode && image.mode != "L" && (image.kind == Kind::picture || image.mode != "I;16"))
+      expand_to_rgb(kName, image);
     if (gray_or_rgb(kName, image) == 3) {
       const DType dtype = image.dtype();
       const graph::Rule rule = rule_for(image, call);
-      image.graph.cast(DType::float32);
+      image.graph.cast(graph::working_dtype(dtype));
       image.graph.append_point(
           graph::ColorFormula{graph::ColorFormula::Function::gray, rule, 0, !is_floating(dtype)});
       dtype == DType::uint8 ? clamp_and_cast(image.graph, dtype) : image.graph.cast(dtype);
@@ -93,9 +94,9 @@ void MixChannels::apply(Sample& sample, const Call& /*call*/) const {
     graph::ColorMatrix op;
     for (size_t row = 0; row < matrix.size(); ++row) {
       op.weights.insert(op.weights.end(), matrix[row].begin(), matrix[row].end());
-      op.offsets.push_back(static_cast<float>(offset[row % offset.size()] * white_level(dtype)));
+      op.offsets.push_back(offset[row % offset.size()] * white_level(dtype));
     }
-    image.graph.cast(DType::float32);
+    image.graph.cast(graph::working_dtype(dtype));
     image.graph.append_point(std::move(op));
     image.graph.cast(dtype, /*saturate=*/true);
     if (image.channels() > 1) image.has_channel_axis = true;

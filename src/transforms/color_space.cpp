@@ -10,7 +10,7 @@ namespace {
 void convert_hsv(Image& image, graph::ColorFormula::Function function) {
   using enum graph::Arithmetic::Operator;
   const DType dtype = image.dtype();
-  image.graph.cast(DType::float32);
+  image.graph.cast(graph::working_dtype(dtype));
   if (!is_floating(dtype))
     image.graph.append_point(graph::Arithmetic{divide, {white_level(dtype)}});
   image.graph.append_point(graph::ColorFormula{function});

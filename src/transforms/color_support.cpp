@@ -70,12 +70,23 @@ void expand_to_rgb(std::string_view op, Image& image) {
     image.graph.append_point(graph::Curve{graph::Curve::Function::invert_from, 0, 255});
     image.graph.append_point(graph::Premultiply{});
   }
-  if (image.kind == Kind::picture) image.graph.cast(DType::uint8, /*saturate=*/true);
+  if (image.kind == Kind::picture && image.dtype() != DType::uint8)
+    clamp_and_cast(image.graph, DType::uint8);
   if (image.channels() == 1 || (!mode.empty() && image.channels() == 2))
     select_channels(image, {0, 0, 0});
   if (!mode.empty() && image.channels() == 4) select_channels(image, {0, 1, 2});
   if (mode.starts_with('P')) image.graph.append_point(palette_lookup(image.palette));
   if (!mode.empty()) image.mode = "RGB";
+}
+
+void through_rgb(std::string_view op, Image& image, const std::function<void()>& work) {
+  if (!is_cmyk(image)) return work();
+  expand_to_rgb(op, image);
+  work();
+  select_channels(image, {0, 1, 2, 2});
+  image.graph.append_point(graph::Curve{graph::Curve::Function::invert_from, 0, 255});
+  image.graph.append_point(graph::Arithmetic{graph::Arithmetic::Operator::multiply, {1, 1, 1, 0}});
+  image.mode = "CMYK";
 }
 
 }  // namespace pyflame_vision::transforms

@@ -4,6 +4,7 @@
 
 #include "pyflame_vision/core/distributions.h"
 #include "pyflame_vision/transforms/channels.h"
+#include "transforms/broadcast.h"
 #include "transforms/checks.h"
 #include "transforms/color_support.h"
 
@@ -14,17 +15,6 @@ Tensor normal_noise(const Dims& shape, Random& random) {
   Tensor noise = Tensor::empty(shape, DType::float32);
   fill_normal(random, {noise.data<float>(), static_cast<size_t>(noise.numel())});
   return noise;
-}
-
-Tensor broadcast(const Tensor& value, const Dims& shape) {
-  Dims strides = shape;
-  for (int axis = -1; axis >= -std::max(shape.size(), value.ndim()); --axis) {
-    const int64_t side = -axis <= value.ndim() ? value.shape()[axis] : 1;
-    if (side != 1 && (-axis > shape.size() || side != shape[axis]))
-      fail("erase", "a value of shape ", value.shape(), " does not fit the region ", shape);
-    if (-axis <= shape.size()) strides[axis] = side == 1 ? 0 : value.strides()[axis];
-  }
-  return value.restrided(shape, strides);
 }
 
 }  // namespace
@@ -45,8 +35,8 @@ void Erase::apply(Sample& sample, const Call& /*call*/) const {
     inside.width = std::min(rect.right(), image.size().width) - rect.left;
     if (inside.height <= 0 || inside.width <= 0) return;
     const Dims batch = kept.ndim() > 3 ? image.graph.batch_shape() : Dims{};
-    graph::Graph patch(
-        broadcast(kept, batch + Dims{image.channels(), inside.height, inside.width}));
+    graph::Graph patch(broadcast("erase", kept, "region",
+                                 batch + Dims{image.channels(), inside.height, inside.width}));
     patch.cast(image.dtype());
     image.graph.append_point(graph::Paste{inside}, std::move(patch));
   });
@@ -102,10 +92,11 @@ void GaussianNoise::apply(Sample& sample, const Call& call) const {
     require_colours("gaussian_noise", image);
     const DType dtype = image.dtype();
     graph::Graph noise(normal_noise(image.graph.shape(), call.random));
+    noise.cast(graph::working_dtype(dtype));
     noise.append_point(graph::Arithmetic{multiply, {sigma * white_level(dtype)}});
     noise.append_point(graph::Arithmetic{add, {mean * white_level(dtype)}});
     if (!is_floating(dtype)) noise.append_point(graph::Curve{graph::Curve::Function::truncate});
-    image.graph.cast(DType::float32);
+    image.graph.cast(graph::working_dtype(dtype));
     image.graph.append_point(graph::Combine{graph::Combine::Function::add}, std::move(noise));
     clip ? clamp_and_cast(image.graph, dtype) : image.graph.cast(dtype);
   });

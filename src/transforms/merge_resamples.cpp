@@ -19,6 +19,7 @@ using graph::Warp;
 AxisMap& map_along(Remap& remap, Axis axis) { return axis == Axis::x ? remap.columns : remap.rows; }
 
 double weight_of(const Filter& filter, int i, int tap) {
+  if (filter.table->dtype() == DType::float64) return filter.double_weights(i)[tap];
   return filter.table->is_fixed() ? std::ldexp(filter.fixed_weights(i)[tap], -filter.table->shift)
                                   : filter.weights(i)[tap];
 }

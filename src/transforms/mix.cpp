@@ -26,7 +26,7 @@ void BlendWithPrevious::apply(Sample& sample, const Call& /*call*/) const {
     const DType dtype = image.dtype();
     if (!is_floating(dtype)) fail<TypeError>("MixUp", "it takes float images, got ", dtype);
     const int64_t roll = images_per_sample("MixUp", image);
-    image.graph.cast(DType::float32);
+    image.graph.cast(graph::working_dtype(dtype));
     image.graph.share();
     image.graph.append_point(
         graph::Combine{graph::Combine::Function::blend, graph::Rule::v1, share}, image.graph, roll);

@@ -51,11 +51,28 @@ bool pillow_resizes_rows_first(Size input, Size output) {
   return rows_lost > 0 && input.height > int64_t{100} * input.width;
 }
 
+// Pillow sums a deep image in doubles, and stores it after each pass.
+void filter_deep_picture(Image& image, const graph::Filter& filter) {
+  const DType dtype = image.dtype();
+  image.graph.cast(DType::float64);
+  image.graph.append(filter);
+  if (!is_floating(dtype)) {
+    image.graph.append_point(graph::Arithmetic{graph::Arithmetic::Operator::add, {0.5}});
+    image.graph.append_point(graph::Curve{graph::Curve::Function::floor});
+  }
+  image.graph.cast(dtype, /*saturate=*/true);
+}
+
 void append_filters(Image& image, Size size, AxisResize how, TapFormat format, bool rows_first) {
   for (const Axis axis : {rows_first ? Axis::y : Axis::x, rows_first ? Axis::x : Axis::y}) {
     how.input = axis == Axis::x ? image.size().width : image.size().height;
     how.output = axis == Axis::x ? size.width : size.height;
-    if (how.input != how.output) image.graph.append(graph::Filter(axis, resize_taps(how, format)));
+    if (how.input == how.output) continue;
+    graph::Filter filter(axis, resize_taps(how, format));
+    if (filter.table->dtype() == image.dtype())
+      image.graph.append(std::move(filter));
+    else
+      filter_deep_picture(image, filter);
   }
 }
 
@@ -84,14 +101,20 @@ void resample(Image& image, Size size, InterpolationMode mode, bool antialias, c
     fail("resize", "interpolation '", name_of(mode), "' needs antialias=True");
 
   const DType dtype = image.dtype();
-  const bool in_float = dtype != DType::uint8 || (call.follows_v1_tensors(image) && !pillow);
-  const bool weighs_by_alpha = pillow && !in_float && has_alpha(image);
+  const bool in_doubles =
+      dtype == DType::float64 || (dtype != DType::uint8 && call.follows_pillow(image));
+  const bool in_float =
+      !in_doubles && (dtype != DType::uint8 || (call.follows_v1_tensors(image) && !pillow));
+  const bool weighs_by_alpha = pillow && dtype == DType::uint8 && has_alpha(image);
   const bool rows_first = pillow && pillow_resizes_rows_first(input, size);
   if (weighs_by_alpha) image.graph.append_point(graph::Premultiply{});
   if (in_float) image.graph.cast(DType::float32);
   const TapFormat fixed = pillow ? TapFormat::pillow_fixed : TapFormat::torch_fixed;
   append_filters(image, size, {0, 0, mode, antialias, call.options.kernel},
-                 in_float ? TapFormat::floats : fixed, rows_first);
+                 in_doubles ? TapFormat::doubles
+                 : in_float ? TapFormat::floats
+                            : fixed,
+                 rows_first);
   if (in_float) image.graph.cast(dtype, /*saturate=*/true);
   if (weighs_by_alpha) image.graph.append_point(graph::Premultiply{.undo = true});
 }

@@ -7,7 +7,7 @@
 #include "pyflame_vision/core/error.h"
 #include "pyflame_vision/graph/plan_cache.h"
 
-// `Real` is the type in which torch computes a table: double for uint8 images, float for floats.
+// `Real` is the type in which torch computes a table: float for float32 images, else double.
 // Where a line mixes in a double or fuses a multiply-add, it does so to land on torch's bits.
 
 namespace pyflame_vision::transforms {
@@ -168,6 +168,11 @@ TapTable quantise(std::string name, Weights<Real> taps, Summation summation) {
   const double largest = *std::max_element(taps.values.begin(), taps.values.end());
   while (summation == Summation::fixed16 && 0.5 + std::ldexp(largest, shift) >= 1 << 15) --shift;
   const double unit = std::ldexp(1.0, shift);
+  std::vector<double> exact;
+  if (summation == Summation::doubles)
+    exact = tabulate(taps, &TapTable::double_weights, [](double weight) {
+              return weight;
+            }).double_weights;
   const bool fixed = summation == Summation::fixed16 || summation == Summation::fixed32;
   TapTable table =
       fixed ? tabulate(std::move(taps), &TapTable::fixed_weights,
@@ -176,6 +181,7 @@ TapTable quantise(std::string name, Weights<Real> taps, Summation summation) {
                        })
             : tabulate(std::move(taps), &TapTable::weights,
                        [](Real weight) { return static_cast<float>(weight); });
+  table.double_weights = std::move(exact);
   table.name = std::move(name);
   table.summation = summation;
   table.shift = shift;
@@ -201,6 +207,7 @@ std::shared_ptr<const TapTable> resize_taps(const AxisResize& axis, TapFormat fo
     if (format == TapFormat::floats)
       return build_table<float>(
           axis, axis.antialias ? Summation::float_in_fours : Summation::float_second_first);
+    if (format == TapFormat::doubles) return build_table<double>(axis, Summation::doubles);
     return build_table<double>(
         axis, format == TapFormat::torch_fixed ? Summation::fixed16 : Summation::fixed32);
   });

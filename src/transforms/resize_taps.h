@@ -23,6 +23,7 @@ enum class TapFormat : uint8_t {
   pillow_fixed,
   /// For float32 pixels, computed in float32 as torch does.
   floats,
+  doubles,
 };
 
 /// Cached.

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "pyflame_vision/core/error.h"
+#include "pyflame_vision/runtime/evaluate.h"
 #include "pyflame_vision/transforms/record.h"
 #include "pyflame_vision/transforms/transform.h"
 
@@ -58,6 +59,16 @@ void Sample::move_by_size(const std::function<Motion(Size)>& motion_for, const C
   for_each_points(move_one);
 }
 
+void Fill::spread_over_masks(Image& image) const {
+  if (image.kind != Kind::mask || image.channels() != 1) return;
+  const auto special = by_kind.find(Kind::mask);
+  const int64_t count = std::ssize(special == by_kind.end() ? values : special->second);
+  const Dims batch = image.graph.batch_shape();
+  if (count == 1 || batch.empty() || batch[-1] != count) return;
+  image.graph = graph::Graph(evaluate(image));
+  image.has_channel_axis = true;
+}
+
 std::vector<double> Fill::resolve(std::string_view op, const Image& image) const {
   const auto special = by_kind.find(image.kind);
   std::vector<double> chosen = special == by_kind.end() ? values : special->second;
@@ -65,6 +76,9 @@ std::vector<double> Fill::resolve(std::string_view op, const Image& image) const
   if (std::ssize(chosen) != image.channels())
     fail(op, "the fill has ", chosen.size(), " values, but the image has ", image.channels(),
          " channels");
+  if (image.kind == Kind::picture && image.dtype() == DType::uint8) {
+    for (double& value : chosen) value = std::clamp(std::trunc(value), 0.0, 255.0);  // As Pillow.
+  }
   if (!is_floating(image.dtype()) && image.dtype() != DType::boolean) {
     // torch lets -1 stand for the largest unsigned value, and users write ignore labels that way.
     const double largest = white_level(image.dtype());

@@ -23,6 +23,23 @@ void look_up_in_statistic(Image& image, Reduce::Statistic statistic) {
   image.graph.append_point(graph::LookupInOperand{}, std::move(table));
 }
 
+void raise_to_gamma(Image& image, const AdjustGamma& step, const Call& call) {
+  const auto [gamma, gain] = step;
+  require_colours("adjust_gamma", image);
+  if (has_alpha(image)) image.graph.share();
+  const graph::Graph original = image.graph;
+  const graph::Rule rule = rule_for(image, call);
+  const Api api = rule == graph::Rule::v2 ? Api::v2 : Api::v1;
+  const DType dtype = image.dtype();
+  if (!is_floating(dtype))
+    rescale(image, rule == graph::Rule::pillow ? DType::float64 : DType::float32, api);
+  image.graph.append_point(Curve{Curve::Function::power, gamma});
+  if (gain != 1) scale_by(image, graph::Arithmetic::Operator::multiply, gain);
+  if (gain != 1 || api == Api::v1) clamp_and_cast(image.graph, image.dtype());
+  rescale(image, dtype, api);
+  restore_alpha(image, original);
+}
+
 }  // namespace
 
 void AdjustGamma::check() const {
@@ -31,21 +48,8 @@ void AdjustGamma::check() const {
 }
 
 void AdjustGamma::apply(Sample& sample, const Call& call) const {
-  using enum graph::Arithmetic::Operator;
   sample.for_each_image([&](Image& image) {
-    require_colours("adjust_gamma", image);
-    if (has_alpha(image)) image.graph.share();
-    const graph::Graph original = image.graph;
-    const graph::Rule rule = rule_for(image, call);
-    const Api api = rule == graph::Rule::v2 ? Api::v2 : Api::v1;
-    const DType dtype = image.dtype();
-    if (!is_floating(dtype))
-      rescale(image, rule == graph::Rule::pillow ? DType::float64 : DType::float32, api);
-    image.graph.append_point(Curve{Curve::Function::power, gamma});
-    if (gain != 1) scale_by(image, multiply, gain);
-    if (gain != 1 || api == Api::v1) clamp_and_cast(image.graph, image.dtype());
-    rescale(image, dtype, api);
-    restore_alpha(image, original);
+    through_rgb("adjust_gamma", image, [&] { raise_to_gamma(image, *this, call); });
   });
 }
 
@@ -103,9 +107,9 @@ void Autocontrast::apply(Sample& sample, const Call& call) const {
     const DType dtype = image.dtype();
     image.graph.share();
     graph::Graph range = image.graph;
-    if (dtype != DType::uint8) range.cast(DType::float32);
+    if (dtype != DType::uint8) range.cast(graph::working_dtype(dtype));
     range.append(Reduce{Reduce::Statistic::range, image.size()});
-    image.graph.cast(DType::float32);
+    image.graph.cast(graph::working_dtype(dtype));
     image.graph.append_point(
         graph::Combine{graph::Combine::Function::stretch, rule, white_level(dtype)},
         std::move(range));

@@ -36,6 +36,7 @@ void warp_image(std::string_view op, Image& image, graph::Warp warp, Interpolati
   if (!holds_labels && mode == InterpolationMode::bicubic) warp.sampling = Sampling::bicubic;
   const bool as_v1 = call.follows_v1_tensors(image) || (picture && call.api == Api::v1);
   warp.rule = pillow ? graph::Rule::pillow : as_v1 ? graph::Rule::v1 : graph::Rule::v2;
+  if (fill) fill->spread_over_masks(image);
   if (fill || pillow) warp.fill = fill.value_or(Fill{}).resolve(op, image);
 
   if (warp.sampling == Sampling::nearest) {
@@ -49,7 +50,7 @@ void warp_image(std::string_view op, Image& image, graph::Warp warp, Interpolati
   const DType dtype = image.dtype();
   const bool weighs_by_alpha = pillow && dtype == DType::uint8 && has_alpha(image);
   if (weighs_by_alpha) image.graph.append_point(graph::Premultiply{});
-  if (dtype != DType::uint8) image.graph.cast(DType::float32);
+  if (dtype != DType::uint8) image.graph.cast(graph::working_dtype(dtype));
   image.graph.append(std::move(warp));
   image.graph.cast(dtype, /*saturate=*/true);
   if (weighs_by_alpha) image.graph.append_point(graph::Premultiply{.undo = true});

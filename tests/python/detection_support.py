@@ -5,7 +5,7 @@ import pickle
 import pytest
 import torch
 import torchvision.transforms.v2 as their_v2
-from support import RESIZE, assert_close, noise, seeded
+from support import assert_close, noise, seeded
 from torch.utils._pytree import tree_flatten
 from torchvision import tv_tensors as their_types
 
@@ -63,7 +63,7 @@ def assert_same(got, want, error=0):
             assert vars(ours) == vars(theirs)
             assert_close(ours, theirs, (error, error))
         elif isinstance(theirs, tv_tensors.Image) or not isinstance(theirs, torch.Tensor):
-            assert_close(ours, theirs, RESIZE)
+            assert_close(ours, theirs)
         else:
             assert_close(ours, theirs, (error, error))
 

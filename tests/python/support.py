@@ -34,7 +34,6 @@ both_apis = pytest.mark.parametrize("api", APIS)
 
 # (largest, mean) difference in 8-bit levels
 EXACT = (0, 0)
-RESIZE = (2, 0.3)
 
 
 @functools.cache

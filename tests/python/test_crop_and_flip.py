@@ -2,7 +2,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from support import APIS, EXACT, RESIZE, assert_matches, both_apis, noise, photo, picture, seeded
+from support import APIS, assert_matches, both_apis, noise, photo, picture, seeded
 
 from pyflame_vision import ValidationError
 from pyflame_vision.transforms import v2
@@ -74,7 +74,7 @@ def test_random_crop(api, make_input, size, padding, mode):
 def test_random_resized_crop(api, as_picture, options):
     image = photo("chelsea") if as_picture else noise(3, 75, 100)
     make = lambda T: T.RandomResizedCrop((40, 56), **options)  # noqa: E731
-    assert_matches(api, make, image, RESIZE if as_picture else EXACT, seeds=range(30))
+    assert_matches(api, make, image, seeds=range(30))
 
 
 def test_a_long_run_of_draws_follows_torch():

@@ -4,7 +4,7 @@ import torch
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from PIL import Image
-from support import APIS, RESIZE, assert_close, assert_matches, both_apis, noise, photo, picture
+from support import APIS, assert_close, assert_matches, both_apis, noise, photo, picture
 
 from pyflame_vision import ValidationError, with_layout
 from pyflame_vision.transforms import v2
@@ -71,7 +71,7 @@ def test_nearest_is_exact(api, before, after, mode, as_picture):
 @given(sizes, sizes, st.sampled_from(["RGB", "L", "CMYK", "YCbCr"]))
 def test_pictures(api, mode, before, after, colours):
     assume(after[0] * after[1] > 20)  # A mean needs some values.
-    assert_matches(api, resize(after, mode), picture(*before, colours), RESIZE)
+    assert_matches(api, resize(after, mode), picture(*before, colours))
 
 
 @both_apis
@@ -99,7 +99,7 @@ def test_deep_pictures(dtype, tolerance):
 
 
 def test_a_very_tall_picture_shrinks_vertically_first():
-    assert_matches("v1", resize((50, 9), "bicubic"), picture(700, 3), RESIZE)
+    assert_matches("v1", resize((50, 9), "bicubic"), picture(700, 3))
 
 
 @both_apis

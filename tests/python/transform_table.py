@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 import torchvision
-from support import EXACT, RESIZE, noise, photo
+from support import EXACT, noise, photo
 
 ONE_LEVEL = (1, 1)
 NEAREST_WARP = "at most 0.3% of pixels differ"
@@ -59,11 +59,11 @@ def function(name, *args, **options):
 
 
 CLASSES = {
-    "Resize": Case(lambda T: T.Resize(40), RESIZE),
+    "Resize": Case(lambda T: T.Resize(40), EXACT),
     "CenterCrop": Case(lambda T: T.CenterCrop((30, 120)), EXACT),
     "Pad": Case(lambda T: T.Pad((1, 2, 3, 4), padding_mode="reflect"), EXACT),
     "RandomCrop": Case(lambda T: T.RandomCrop(32, padding=4), EXACT),
-    "RandomResizedCrop": Case(lambda T: T.RandomResizedCrop(32), RESIZE),
+    "RandomResizedCrop": Case(lambda T: T.RandomResizedCrop(32), EXACT),
     "RandomHorizontalFlip": Case(lambda T: T.RandomHorizontalFlip(), EXACT),
     "RandomVerticalFlip": Case(lambda T: T.RandomVerticalFlip(), EXACT),
     "FiveCrop": Case(lambda T: T.FiveCrop((20, 31)), EXACT),

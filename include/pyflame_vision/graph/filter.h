@@ -24,6 +24,8 @@ enum class Summation : uint8_t {
   float_in_fours,
   /// float32, fused, starting from the second term. This is torch's plain resize on x86.
   float_second_first,
+  /// float64, unfused, in order, starting from zero.
+  doubles,
 };
 
 /// The order of one float sum: start from term `start`, then take the others in rising order,
@@ -49,19 +51,27 @@ struct TapTable {
   std::vector<int> count;
   std::vector<float> weights;
   std::vector<int32_t> fixed_weights;
+  /// For `doubles`. `weights` then holds them rounded, for a back end that has no float64.
+  std::vector<double> double_weights;
   int shift = 0;
   /// A convolution: there is one row of weights, and each window starts one after the last.
   bool uniform = false;
 
-  static std::shared_ptr<const TapTable> convolution(std::string name, std::vector<float> kernel,
-                                                     int outputs);
+  static std::shared_ptr<const TapTable> convolution(std::string name, std::vector<double> kernel,
+                                                     int outputs, DType dtype = DType::float32);
 
   bool is_fixed() const {
     return summation == Summation::fixed16 || summation == Summation::fixed32;
   }
+  DType dtype() const {
+    return is_fixed()                        ? DType::uint8
+           : summation == Summation::doubles ? DType::float64
+                                             : DType::float32;
+  }
   int size() const { return static_cast<int>(first.size()); }
   size_t bytes() const {
-    return 4 * (first.size() + count.size() + weights.size() + fixed_weights.size());
+    return 4 * (first.size() + count.size() + weights.size() + fixed_weights.size() +
+                2 * double_weights.size());
   }
 };
 
@@ -83,6 +93,7 @@ struct Filter {
   int first(int i) const { return table->first[entries[i]] - origin; }
   int count(int i) const { return table->count[entries[i]]; }
   const float* weights(int i) const { return table->weights.data() + offset(i); }
+  const double* double_weights(int i) const { return table->double_weights.data() + offset(i); }
   const int32_t* fixed_weights(int i) const { return table->fixed_weights.data() + offset(i); }
 
   ImageSpec output(const ImageSpec& input) const;

@@ -20,4 +20,9 @@ inline std::ostream& operator<<(std::ostream& out, const ImageSpec& spec) {
   return out << spec.channels << 'x' << spec.size << ' ' << spec.dtype;
 }
 
+/// What values of a dtype are computed in, where their own arithmetic will not do.
+constexpr DType working_dtype(DType dtype) {
+  return dtype == DType::float64 ? dtype : DType::float32;
+}
+
 }  // namespace pyflame_vision::graph

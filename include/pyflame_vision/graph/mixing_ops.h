@@ -1,7 +1,7 @@
 #pragma once
 
 // Point ops that read more than one value: the other channels, or a second image. They are data;
-// their arithmetic is in the back ends' shared formulas.
+// their arithmetic is in the back ends' shared formulas. Floats are float32 or float64.
 
 #include <cstdint>
 #include <iosfwd>
@@ -21,7 +21,7 @@ struct SelectChannels {
   ImageSpec output(const ImageSpec& input) const;
 };
 
-/// A function of R, G and B in float32. Channels after the third pass through, except for `gray`.
+/// A function of R, G and B, as floats. Channels after the third pass through, except for `gray`.
 struct ColorFormula {
   enum class Function : uint8_t { gray, saturation, hue, rgb_to_hsv, hsv_to_rgb };
 
@@ -35,15 +35,15 @@ struct ColorFormula {
   ImageSpec output(const ImageSpec& input) const;
 };
 
-/// In float32: out[r] = offsets[r] + the sum over c of weights[r * channels + c] in[c], fused.
+/// As floats: out[r] = offsets[r] + the sum over c of weights[r * channels + c] in[c].
 struct ColorMatrix {
-  std::vector<float> weights;
-  std::vector<float> offsets;
+  std::vector<double> weights;
+  std::vector<double> offsets;
 
   ImageSpec output(const ImageSpec& input) const;
 };
 
-/// A function of each float32 value and the operand's. Operand axes of size 1 are broadcast.
+/// A function of each float and the operand's. Operand axes of size 1 are broadcast.
 struct Combine {
   enum class Function : uint8_t {
     add,
@@ -55,6 +55,7 @@ struct Combine {
     sharpen,
     /// The operand is each channel's (min, max), which go to 0 and `amount`.
     stretch,
+    divide,
   };
 
   Function function;

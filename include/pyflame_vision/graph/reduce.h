@@ -7,14 +7,14 @@
 
 namespace pyflame_vision::graph {
 
-/// A statistic of a whole uint8 or float32 image, as a tiny image that a Point takes as operand.
+/// A statistic of a whole uint8 or float image, as a tiny image that a Point takes as operand.
 struct Reduce {
   enum class Statistic : uint8_t {
-    /// [C, 1, 1] float32.
+    /// [C, 1, 1], in the working dtype.
     mean,
     /// The same, rounded half up to a whole level, as Pillow has it.
     rounded_mean,
-    /// [C, 1, 2] float32: the least and the greatest value.
+    /// [C, 1, 2]: the least and the greatest value.
     range,
     /// [C, 1, 256] uint8: the table that flattens the histogram.
     equalizing_table,

@@ -14,7 +14,7 @@ namespace pyflame_vision::graph {
 
 /// An output pixel is a sample at a computed position: rotate, affine, perspective, elastic.
 ///
-/// Under torch's rules positions are float32 on a grid from -1 to 1, and the image fades into
+/// Under torch's rules positions are floats on a grid from -1 to 1, and the image fades into
 /// zeros. Under Pillow's they are doubles, and a pixel is either inside the image or all fill.
 struct Warp {
   enum class Sampling : uint8_t { nearest, bilinear, bicubic };
@@ -31,13 +31,17 @@ struct Warp {
   /// Used instead of the matrix: contiguous float32 [H, W, 2], added to the grid.
   std::optional<Tensor> displacement = {};
 
-  /// Other than nearest, it needs uint8 or float32.
+  /// Other than nearest, it needs uint8, float32 or float64.
   Sampling sampling = Sampling::nearest;
   Rule rule = Rule::v2;
   /// One value per channel. Under torch's rules, none differs from zeros along the edge.
   std::vector<double> fill = {};
 
   double fill_of(int channel) const { return fill.empty() ? 0 : fill[channel]; }
+  /// Whether positions and values are float64 on the way.
+  bool in_doubles(DType dtype) const {
+    return dtype == DType::float64 || (rule == Rule::pillow && sampling != Sampling::nearest);
+  }
   ImageSpec output(const ImageSpec& spec) const;
   Rect required(Rect /*output*/) const { return Rect::covering(input); }
   Warp narrowed(Rect output) const;

@@ -17,4 +17,17 @@ struct Normalize {
   void apply(Sample& sample, const Call& call) const;
 };
 
+/// The same with a mean and a std that vary over the image. Each is broadcast to [C, H, W].
+struct NormalizeByPixel {
+  std::optional<Tensor> mean;
+  std::optional<Tensor> std;
+
+  static constexpr const char* kName = "NormalizeByPixel";
+  static constexpr auto fields() {
+    return std::tuple{field("mean", &NormalizeByPixel::mean), field("std", &NormalizeByPixel::std)};
+  }
+  void check() const;
+  void apply(Sample& sample, const Call& call) const;
+};
+
 }  // namespace pyflame_vision::transforms

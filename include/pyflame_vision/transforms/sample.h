@@ -71,6 +71,8 @@ struct Fill {
 
   /// One value per channel of the image.
   std::vector<double> resolve(std::string_view op, const Image& image) const;
+  /// Where there is a value for each mask of a stack, makes those masks the image's channels.
+  void spread_over_masks(Image& image) const;
 };
 
 }  // namespace pyflame_vision::transforms

@@ -11,6 +11,7 @@ from typing import Any
 from tqdm.auto import tqdm
 
 from .. import __version__
+from .._errors import printable
 from ._scratch import scratch_folder
 from .utils import calculate_md5, check_integrity
 
@@ -23,7 +24,7 @@ class DownloadError(urllib.error.URLError, RuntimeError):
     """torchvision raises URLError for the network and RuntimeError for a checksum; this is both."""
 
     def __str__(self) -> str:
-        return str(self.reason)
+        return printable(str(self.reason))
 
 
 class _Redirects(urllib.request.HTTPRedirectHandler):
@@ -48,7 +49,9 @@ def _receive(url: str, path: str, label: str, redirects: int, timeout: float, sh
     with opener.open(request, timeout=timeout) as response, open(path, "wb") as file:
         stated = response.headers.get("Content-Length", "")
         size = int(stated) if stated.isdecimal() else None
-        with tqdm(desc=label, total=size, unit="B", unit_scale=True, disable=not shown) as progress:
+        with tqdm(
+            desc=printable(label), total=size, unit="B", unit_scale=True, disable=not shown
+        ) as progress:
             while chunk := response.read1(1 << 18):
                 file.write(chunk)
                 progress.update(len(chunk))

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
+from .. import _core
 from .._limits import check_limit, limits
 from ._files import DatasetError, relative_parts
 
@@ -83,6 +84,10 @@ class Staging:
         self._links[self._place(name)] = target
 
     def move_into(self, folder: str) -> None:
+        staged = [
+            os.path.join(at, name) for at, _, names in os.walk(self._scratch) for name in names
+        ]
+        _core.sync_files(staged)  # Or a power cut could leave them empty under their names.
         for path, target in self._links.items():  # Made last, so that nothing is written through.
             if os.path.lexists(path):
                 raise self.refusal(os.path.relpath(path, self._scratch), "is a link and a folder")

@@ -133,7 +133,7 @@ def _fetch_unless(
                 failures.append(str(error))
         if not failures:
             raise DatasetError(f"[download_url] there is no mirror to fetch {name} from")
-        raise DownloadError("\n".join(failures))
+        raise DownloadError("; ".join(failures))
 
 
 def _listed(root: PathLike, wanted: Callable[[os.DirEntry[str]], bool], prefix: bool) -> list[str]:

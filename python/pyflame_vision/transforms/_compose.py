@@ -86,7 +86,7 @@ class ComposeBase(Container):
         pillow_exact: bool = False,
         merge_resamples: bool = False,
     ) -> None:
-        """`pillow_exact` resizes uint8 images with Pillow's own arithmetic.
+        """`pillow_exact` resizes uint8 tensors and arrays as Pillow does pictures.
 
         `merge_resamples` joins neighbouring resizes, and neighbouring affine warps, into one. That
         drops the rounding between them, so the pixels change.

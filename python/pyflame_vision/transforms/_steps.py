@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from .. import _core
 from .._core import Api, Transform
 from .._dtypes import DTypeLike, native_dtype
+from .._sharing import share_numpy
 from . import _arguments as parse
 from ._arguments import FillByType, InterpolationLike, SizeLike
 from ._interpolation_kernel import InterpolationKernel
@@ -87,8 +90,21 @@ def random_crop(api: Api, transform: Any, padding: SizeLike | None) -> Transform
     )
 
 
+def _varies_by_pixel(values: Any) -> bool:
+    is_nested = type(values) in (list, tuple) and len(values) > 0 and hasattr(values[0], "__iter__")
+    shape = np.shape(values) if is_nested else getattr(values, "shape", ())
+    return len(shape) > 1 and (is_nested or tuple(shape[-2:]) != (1, 1))
+
+
+def _planes_of(values: Any) -> _core.Tensor:
+    planes = np.array(values.tolist() if hasattr(values, "tolist") else values, np.float64)
+    return share_numpy(planes.reshape(-1, 1, 1) if planes.ndim < 2 else planes)
+
+
 def normalize(api: Api, mean: Any, std: Any) -> Transform:
     op = "Normalize"
+    if _varies_by_pixel(mean) or _varies_by_pixel(std):
+        return _core.NormalizeByPixel(api, _planes_of(mean), _planes_of(std))
     return _core.Normalize(api, parse.floats(op, "mean", mean), parse.floats(op, "std", std))
 
 

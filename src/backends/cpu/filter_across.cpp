@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "backends/cpu/double_rows.h"
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/rows.h"
 
@@ -53,6 +54,17 @@ class PixelwiseAcrossRows final : public AcrossRows {
   Scratch sums_{4 * sizeof(float) * spec().size.width};
 };
 
+class DoublesAcrossRows final : public AcrossRows {
+ public:
+  using AcrossRows::AcrossRows;
+
+  void write(int y, const Row& out) override {
+    const Row in = input_->read_planar(y);
+    for (int c = 0; c < spec().channels; ++c)
+      filter_doubles_across(filter_, in.channel<double>(c), out.channel<double>(c));
+  }
+};
+
 /// A convolution along a row is a weighted sum of that row at several offsets.
 class ConvolvedRows final : public AcrossRows {
  public:
@@ -74,6 +86,8 @@ class ConvolvedRows final : public AcrossRows {
 }  // namespace
 
 RowsPtr filter_across(RowsPtr input, const Filter& filter) {
+  if (filter.table->dtype() == DType::float64)
+    return std::make_unique<DoublesAcrossRows>(std::move(input), filter);
   if (filter.table->uniform) return std::make_unique<ConvolvedRows>(std::move(input), filter);
   return std::make_unique<PixelwiseAcrossRows>(std::move(input), filter);
 }

@@ -1,6 +1,7 @@
 #include <utility>
 #include <vector>
 
+#include "backends/cpu/double_rows.h"
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/rows.h"
 #include "backends/cpu/weight_pairs.h"
@@ -81,6 +82,10 @@ class DownRows final : public ComputedRows {
       WeightPairs(filter_, y).write(0, (count + 1) / 2, pairs_.data());
       kernels_.down_fixed(window, pairs_.data(), digits_of(filter_), filter_.table->shift, out,
                           spec());
+    } else if (spec().dtype == DType::float64) {
+      for (int c = 0; c < spec().channels; ++c)
+        filter_doubles_down(filter_, y, window.rows, c * window.channel_stride,
+                            out.channel<double>(c), width);
     } else {
       const auto order = graph::SumOrder::of(filter_.table->summation, count);
       for (int c = 0; c < spec().channels; ++c)
@@ -131,7 +136,7 @@ class ConvolvedDownRows final : public Rows {
 }  // namespace
 
 RowsPtr filter_down(RowsPtr input, const graph::Filter& filter, const passes::Stage& stage) {
-  if (filter.table->uniform && filter.table->stride > 1)
+  if (filter.table->uniform && filter.table->stride > 1 && filter.table->dtype() == DType::float32)
     return std::make_unique<ConvolvedDownRows>(std::move(input), filter, stage);
   return std::make_unique<DownRows>(std::move(input), filter, stage);
 }

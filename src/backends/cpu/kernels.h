@@ -109,6 +109,10 @@ struct WarpKernels {
   /// `out` has slack, which this may write.
   void (*interpolate_bytes)(const graph::Warp& warp, const int32_t* image, int first, int channels,
                             const float* xs, const float* ys, int32_t* out);
+  /// The same for Pillow's rule, which interpolates in doubles.
+  void (*locate_doubles)(const graph::Warp& warp, int y, double* xs, double* ys);
+  void (*interpolate_as_pillow)(const graph::Warp& warp, const int32_t* image, int first,
+                                int channels, const double* xs, const double* ys, int32_t* out);
   void (*interpolate_floats)(const graph::Warp& warp, const float* plane, int channel,
                              const float* xs, const float* ys, float* out);
 };

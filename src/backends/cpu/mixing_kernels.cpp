@@ -105,9 +105,12 @@ template <class T>
 void combine(const std::byte* in, const graph::Combine& op, const float* operand, bool broadcast,
              float* out, int width) {
   using enum graph::Combine::Function;
-  static constexpr std::array kByFunction{combine_row<T, add>, combine_row<T, multiply>,
+  static constexpr std::array kByFunction{combine_row<T, add>,
+                                          combine_row<T, multiply>,
                                           combine_row<T, graph::Combine::Function::blend>,
-                                          combine_row<T, sharpen>, combine_row<T, stretch>};
+                                          combine_row<T, sharpen>,
+                                          combine_row<T, stretch>,
+                                          combine_row<T, divide>};
   kByFunction[static_cast<int>(op.function)](in, op, operand, broadcast, out, width);
 }
 

@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "backends/cpu/double_rows.h"
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/rows.h"
 
@@ -108,6 +109,7 @@ class RowFunctions {
   }
 
   RowFunction operator()(const graph::ColorFormula& op) const {
+    if (input_.dtype == DType::float64) return on_doubles(op);
     return [&op, kernel = mixing_for_input().formula, input = input_,
             output = op.output(in_floats(input_)),
             bytes = plane_bytes()](int, const Row& in, const Row& out) {
@@ -117,12 +119,13 @@ class RowFunctions {
   }
 
   RowFunction operator()(const graph::ColorMatrix& op) const {
-    return
-        [&op, kernel = mixing_.weighted_sum, input = input_](int, const Row& in, const Row& out) {
-          for (int c = 0; c < std::ssize(op.offsets); ++c)
-            kernel(in.data, in.channel_stride, &op.weights[size_t{1} * c * input.channels],
-                   input.channels, op.offsets[c], out.channel<float>(c), input.size.width);
-        };
+    if (input_.dtype == DType::float64) return on_doubles(op);
+    return [&op, weights = std::vector<float>(op.weights.begin(), op.weights.end()),
+            kernel = mixing_.weighted_sum, input = input_](int, const Row& in, const Row& out) {
+      for (int c = 0; c < std::ssize(op.offsets); ++c)
+        kernel(in.data, in.channel_stride, &weights[size_t{1} * c * input.channels], input.channels,
+               static_cast<float>(op.offsets[c]), out.channel<float>(c), input.size.width);
+    };
   }
 
   RowFunction operator()(const graph::Combine& op) const {
@@ -131,9 +134,15 @@ class RowFunctions {
     return [&op, broadcast, kernel = mixing_for_input().combine, operand = operand_,
             input = input_](int y, const Row& in, const Row& out) {
       const Row other = operand->read_planar(broadcast ? 0 : y);
-      for (int c = 0; c < input.channels; ++c)
-        kernel(in.channel(c), op, other.channel<float>(operand->spec().channels == 1 ? 0 : c),
-               broadcast, out.channel<float>(c), input.size.width);
+      for (int c = 0; c < input.channels; ++c) {
+        const int k = operand->spec().channels == 1 ? 0 : c;
+        if (input.dtype == DType::float64)
+          combine_doubles(op, in.channel<double>(c), other.channel<double>(k), broadcast,
+                          out.channel<double>(c), input.size.width);
+        else
+          kernel(in.channel(c), op, other.channel<float>(k), broadcast, out.channel<float>(c),
+                 input.size.width);
+      }
     };
   }
 
@@ -158,6 +167,13 @@ class RowFunctions {
     return [kernel = std::move(kernel), channels = input_.channels, width = input_.size.width](
                int, const Row& in, const Row& out) {
       for (int c = 0; c < channels; ++c) kernel(in, out, c, width);
+    };
+  }
+
+  template <class Op>
+  RowFunction on_doubles(const Op& op) const {
+    return [&op, input = input_](int, const Row& in, const Row& out) {
+      apply_to_doubles(op, input, in, out);
     };
   }
 

@@ -14,6 +14,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace pyflame_vision::backends::cpu::HWY_NAMESPACE {
 
+using Number = float;
 using Floats = hn::ScalableTag<float>;
 using Ints = hn::RebindToSigned<Floats>;
 

@@ -55,7 +55,7 @@ class ComputedRows : public Rows {
 
 using RowsPtr = std::unique_ptr<Rows>;
 
-/// A horizontal filter with 16-bit weights, and the nodes after it that run in the same kernels.
+/// A horizontal filter on bytes, and the nodes after it that run in the same kernels.
 struct ByteResize {
   const graph::Filter& across;
   /// Of the input's rows.
@@ -73,7 +73,7 @@ RowsPtr decoded_rows(const graph::EncodedImage& image, Rect region);
 /// The caller has already transposed the input, if the remap asks for that.
 RowsPtr remap_rows(RowsPtr input, const graph::Remap& remap);
 RowsPtr resized_rows(RowsPtr input, const ByteResize& resize);
-/// For floats, or bytes with 32-bit weights.
+/// For floats.
 RowsPtr filter_across(RowsPtr input, const graph::Filter& filter);
 RowsPtr filter_down(RowsPtr input, const graph::Filter& filter, const passes::Stage& stage);
 /// If so, a cast to float32 before the point may be left out.

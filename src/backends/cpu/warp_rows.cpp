@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/cpu/double_rows.h"
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/rows.h"
 
@@ -31,7 +32,10 @@ class WarpRows final : public ComputedRows {
   }
 
   void write(int y, const Row& out) override {
-    kernels_.locate(warp_, y, xs_.data<float>(), ys_.data<float>());
+    if (in_doubles_)
+      kernels_.locate_doubles(warp_, y, xs_.data<double>(), ys_.data<double>());
+    else
+      kernels_.locate(warp_, y, xs_.data<float>(), ys_.data<float>());
     if (is_nearest())
       kernels_.nearest_indices(warp_, xs_.data<float>(), ys_.data<float>(),
                                indices_.data<int32_t>());
@@ -71,6 +75,9 @@ class WarpRows final : public ComputedRows {
     const auto* image = plane<int32_t>(first / 4);
     if (is_nearest()) {
       kernels_.gather_words(image, indices_.data<int32_t>(), words_.data<int32_t>(), width);
+    } else if (in_doubles_) {
+      kernels_.interpolate_as_pillow(warp_, image, first, channels, xs_.data<double>(),
+                                     ys_.data<double>(), words_.data<int32_t>());
     } else {
       kernels_.interpolate_bytes(warp_, image, first, channels, xs_.data<float>(),
                                  ys_.data<float>(), words_.data<int32_t>());
@@ -91,10 +98,11 @@ class WarpRows final : public ComputedRows {
 
   const graph::Warp& warp_;
   const WarpKernels& kernels_ = *warp_kernels();
+  bool in_doubles_ = warp_.in_doubles(spec().dtype);
   bool in_words_;
   Tensor image_;
-  Scratch xs_{sizeof(float) * spec().size.width};
-  Scratch ys_{sizeof(float) * spec().size.width};
+  Scratch xs_{sizeof(double) * spec().size.width};
+  Scratch ys_{sizeof(double) * spec().size.width};
   Scratch indices_{sizeof(int32_t) * spec().size.width};
   Scratch words_{sizeof(int32_t) * spec().size.width};
 };
@@ -102,6 +110,9 @@ class WarpRows final : public ComputedRows {
 }  // namespace
 
 RowsPtr warp_rows(RowsPtr input, const graph::Warp& warp, passes::RowOrder order) {
+  const DType dtype = input->spec().dtype;
+  if (dtype != DType::uint8 && warp.in_doubles(dtype))
+    return warp_rows_in_doubles(*input, warp, order);
   return std::make_unique<WarpRows>(*input, warp, order);
 }
 

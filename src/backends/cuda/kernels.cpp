@@ -8,13 +8,16 @@
 namespace pyflame_vision::backends::cuda {
 namespace {
 
-std::string assemble(bool real_is_double, const std::string& settings,
-                     std::initializer_list<const char*> files) {
-  std::string text = concat(
-      "namespace device {\n\nusing Real = ", real_is_double ? "double" : "float", ";\n", settings);
-  for (const auto& group :
-       {std::initializer_list<const char*>{"prelude", "records", "elements"}, files})
-    for (const char* name : group) text += concat("\n// ==== ", name, " ====\n", device_file(name));
+std::string joined(std::initializer_list<const char*> files) {
+  std::string text;
+  for (const char* name : files) text += concat("\n// ==== ", name, " ====\n", device_file(name));
+  return text;
+}
+
+std::string assemble(bool real_is_double, const std::string& settings, const std::string& body) {
+  std::string text =
+      concat("namespace device {\n\nusing Real = ", real_is_double ? "double" : "float", ";\n",
+             settings, joined({"prelude", "real", "records", "elements"}), body);
   text += "\n}  // namespace device\n";
   for (size_t at; (at = text.find("#pragma GCC unroll")) != std::string::npos;)
     text.erase(at + 8, 4);
@@ -23,11 +26,14 @@ std::string assemble(bool real_is_double, const std::string& settings,
 
 std::string image_source(Variant variant) {
   const bool lean = !variant.wide && !variant.many_channels && !variant.full;
-  return assemble(false,
-                  concat("using Value = ", variant.wide ? "double" : "float",
-                         ";\nconstexpr int kChannels = ", variant.many_channels ? kMostChannels : 4,
-                         ";\nconstexpr bool kLean = ", lean ? "true" : "false", ";\n"),
-                  {"formulas", "sampler", "points", "image_kernel"});
+  return assemble(
+      false,
+      concat("using Value = ", variant.wide ? "double" : "float",
+             ";\nconstexpr int kChannels = ", variant.many_channels ? kMostChannels : 4,
+             ";\nconstexpr bool kLean = ", lean ? "true" : "false", ";\n"),
+      concat(joined({"formulas", "sampler"}), "\nnamespace precise {\nusing Real = double;\n",
+             joined({"real", "formulas", "sampler"}), "\n}  // namespace precise\n",
+             joined({"points", "image_kernel"})));
 }
 
 /// Made when it is first asked for, and never destroyed.
@@ -49,19 +55,19 @@ const std::string& image_kernel(Variant variant) {
 }
 
 const std::string& reduce_kernel() {
-  return kept<[] { return assemble(false, "", {"tone_tables", "reduce_kernel"}); }>();
+  return kept<[] { return assemble(false, "", joined({"tone_tables", "reduce_kernel"})); }>();
 }
 
 const std::string& pool_kernel(bool in_doubles) {
   static constexpr auto kSource = [](bool doubles) {
-    return assemble(doubles, "", {"pool_kernel"});
+    return assemble(doubles, "", joined({"pool_kernel"}));
   };
   return in_doubles ? kept<[] { return kSource(true); }>() : kept<[] { return kSource(false); }>();
 }
 
 const std::string& grid_kernel(bool in_doubles) {
   static constexpr auto kSource = [](bool doubles) {
-    return assemble(doubles, "", {"formulas", "sampler", "grid", "grid_kernel"});
+    return assemble(doubles, "", joined({"formulas", "sampler", "grid", "grid_kernel"}));
   };
   return in_doubles ? kept<[] { return kSource(true); }>() : kept<[] { return kSource(false); }>();
 }

@@ -93,7 +93,7 @@ StepRecord Recorder::step(const graph::Point& point, const graph::ImageSpec& inp
           },
           [&](const graph::ColorFormula& op) { note_formula(step, StepKind::color_formula, op); },
           [&](const graph::ColorMatrix& op) {
-            std::vector<float> values = op.weights;
+            std::vector<double> values = op.weights;
             values.insert(values.end(), op.offsets.begin(), op.offsets.end());
             holds(StepKind::color_matrix, upload_.append(values));
           },
@@ -114,16 +114,17 @@ StepRecord Recorder::step(const graph::Point& point, const graph::ImageSpec& inp
 Offset Recorder::record(const graph::Filter& filter) {
   const graph::TapTable& table = *filter.table;
   const auto [first, count, weights] = once(filter.table, [&] {
-    return std::array{
-        upload_.append(table.first), upload_.append(table.count),
-        table.is_fixed() ? upload_.append(table.fixed_weights) : upload_.append(table.weights)};
+    return std::array{upload_.append(table.first), upload_.append(table.count),
+                      table.is_fixed()                  ? upload_.append(table.fixed_weights)
+                      : table.dtype() == DType::float64 ? upload_.append(table.double_weights)
+                                                        : upload_.append(table.weights)};
   });
-  return upload_.append_one(FilterRecord{filter.axis == graph::Axis::x, table.is_fixed(),
-                                         table.summation == graph::Summation::float_in_fours,
-                                         table.summation == graph::Summation::float_second_first,
-                                         table.shift, table.uniform ? 0 : table.stride,
-                                         filter.origin, axis(filter.entries), first, count,
-                                         weights});
+  return upload_.append_one(
+      FilterRecord{filter.axis == graph::Axis::x, table.is_fixed(), table.dtype() == DType::float64,
+                   table.summation == graph::Summation::float_in_fours,
+                   table.summation == graph::Summation::float_second_first, table.shift,
+                   table.uniform ? 0 : table.stride, filter.origin, axis(filter.entries), first,
+                   count, weights});
 }
 
 Offset Recorder::record(const graph::Warp& warp, const graph::ImageSpec& input,
@@ -140,6 +141,7 @@ Offset Recorder::record(const graph::Warp& warp, const graph::ImageSpec& input,
                     .projective = warp.projective,
                     .is_displaced = displacement != nullptr,
                     .is_integral = input.dtype == DType::uint8,
+                    .in_doubles = warp.in_doubles(input.dtype),
                     .sampling = static_cast<int>(warp.sampling),
                     .rule = static_cast<int>(warp.rule),
                     .has_fill = !warp.fill.empty(),

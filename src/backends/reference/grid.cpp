@@ -3,22 +3,11 @@
 #include <array>
 #include <cmath>
 
-#include "pyflame_vision/graph/graph.h"
+#include "backends/shared/scalar.h"
 
 namespace pyflame_vision::backends::precise {
 
-using Real = double;
-
-inline Real fused(Real a, Real b, Real c) { return a * b + c; }
-inline Real floor_of(Real x) { return std::floor(x); }
-inline Real round_even(Real x) { return std::nearbyint(x); }
-inline Real select(bool condition, Real yes, Real no) { return condition ? yes : no; }
-
-// clang-format off
-#include "backends/shared/formulas.inc"
-#include "backends/shared/sampler.inc"
 #include "backends/shared/grid.inc"
-// clang-format on
 
 template <int Taps>
 bool sample_run(const GridRun<double>& run, double largest) {

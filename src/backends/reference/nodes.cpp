@@ -47,6 +47,13 @@ double float_sum(const graph::Filter& filter, int i, Tap tap) {
   return sum;
 }
 
+template <class Tap>
+double double_sum(const graph::Filter& filter, int i, Tap tap) {
+  double sum = 0;
+  for (int j = 0; j < filter.count(i); ++j) sum += tap(j) * filter.double_weights(i)[j];
+  return sum;
+}
+
 float float_at(const Tensor& image, int c, int y, int x) {
   return static_cast<float>(value(image, c, y, x));
 }
@@ -73,6 +80,16 @@ void sample(const graph::Warp& warp, const Tensor& in, int c, float x, float y, 
   });
 }
 
+void warp_in_doubles(const graph::Warp& warp, const Tensor& in, const Tensor& out) {
+  std::vector<double> xs(warp.window.width), ys(warp.window.width);
+  for_each_value(out, [&](int c, int y, int x, std::byte* to) {
+    if (c == 0 && x == 0) precise::locate_row(warp, y, xs.data(), ys.data());
+    const auto read = [&](int row, int column) { return value(in, c, row, column); };
+    store_value(precise::sample(warp, c, in.dtype() == DType::uint8, xs[x], ys[x], read),
+                in.dtype(), to);
+  });
+}
+
 }  // namespace
 
 void compute(const graph::Remap& remap, const Tensor& in, const Tensor& out) {
@@ -91,16 +108,20 @@ void compute(const graph::Filter& filter, const Tensor& in, const Tensor& out) {
   const bool across = filter.axis == graph::Axis::x;
   for_each_value(out, [&](int c, int y, int x, std::byte* to) {
     const int i = across ? x : y;
-    const auto tap = [&](int j) {
+    const auto exact = [&](int j) {
       const int position = filter.first(i) + j;
-      return static_cast<float>(across ? value(in, c, y, position) : value(in, c, position, x));
+      return across ? value(in, c, y, position) : value(in, c, position, x);
     };
+    if (in.dtype() == DType::float64)
+      return store_value(double_sum(filter, i, exact), in.dtype(), to);
+    const auto tap = [&](int j) { return static_cast<float>(exact(j)); };
     const bool fixed = filter.table->is_fixed();
     store_value(fixed ? fixed_sum(filter, i, tap) : float_sum(filter, i, tap), out.dtype(), to);
   });
 }
 
 void compute(const graph::Warp& warp, const Tensor& in, const Tensor& out) {
+  if (warp.in_doubles(in.dtype())) return warp_in_doubles(warp, in, out);
   std::vector<float> xs(warp.window.width);
   std::vector<float> ys(warp.window.width);
   for_each_value(out, [&](int c, int y, int x, std::byte* to) {
@@ -121,9 +142,11 @@ void compute(const graph::Reduce& reduce, const Tensor& in, const Tensor& out) {
 void compute(const graph::Point& point, const Tensor& in, const Tensor& operand,
              const Tensor& out) {
   const auto channels = static_cast<int>(in.shape()[0]);
+  const bool in_doubles = in.dtype() == DType::float64;
   for_each_value(out, [&](int c, int y, int x, std::byte* to) {
     const auto put = [&](double result) { store_value(result, out.dtype(), to); };
-    const auto channel = [&](int k) { return float_at(in, k, y, x); };
+    const auto exact = [&](int k) { return value(in, k, y, x); };
+    const auto channel = [&](int k) { return static_cast<float>(exact(k)); };
     std::visit(
         Overloaded{
             [&](const graph::PerChannel auto& op) {
@@ -135,22 +158,30 @@ void compute(const graph::Point& point, const Tensor& in, const Tensor& operand,
             },
             [&](const graph::SelectChannels& op) { copy_value(in, op.sources[c], y, x, to); },
             [&](const graph::ColorFormula& op) {
-              const scalar::Rgb result =
-                  scalar::apply_formula(op, {channel(0), channel(1), channel(2)});
-              put(c < 3 ? std::array{result.r, result.g, result.b}[c] : channel(c));
+              const auto pick = [&](const auto& p) { return std::array{p.r, p.g, p.b}[c]; };
+              put(c >= 3 ? exact(c)
+                  : in_doubles
+                      ? pick(precise::apply_formula(op, {exact(0), exact(1), exact(2)}))
+                      : pick(scalar::apply_formula(op, {channel(0), channel(1), channel(2)})));
             },
             [&](const graph::ColorMatrix& op) {
-              float sum = op.offsets[c];
-              for (int k = 0; k < channels; ++k)
-                sum = std::fma(channel(k), op.weights[c * channels + k], sum);
+              double sum = op.offsets[c];
+              for (int k = 0; k < channels; ++k) {
+                const double weight = op.weights[c * channels + k];
+                sum = in_doubles ? sum + exact(k) * weight
+                                 : std::fma(channel(k), static_cast<float>(weight),
+                                            static_cast<float>(sum));
+              }
               put(sum);
             },
             [&](const graph::Combine& op) {
               const int k = operand.shape()[0] == 1 ? 0 : c;
-              const auto last = static_cast<int>(operand.shape()[2] - 1);
-              const float other = point.ignores_position() ? float_at(operand, k, 0, 0)
-                                                           : float_at(operand, k, y, x);
-              put(scalar::apply_combine(op, channel(c), other, float_at(operand, k, 0, last)));
+              const double second = value(operand, k, 0, static_cast<int>(operand.shape()[2] - 1));
+              const double other =
+                  point.ignores_position() ? value(operand, k, 0, 0) : value(operand, k, y, x);
+              put(in_doubles ? precise::apply_combine(op, exact(c), other, second)
+                             : scalar::apply_combine(op, channel(c), static_cast<float>(other),
+                                                     static_cast<float>(second)));
             },
             [&](const graph::LookupInOperand&) {
               copy_value(operand, c, 0, static_cast<int>(channel(c)), to);

@@ -1,5 +1,5 @@
 // The arithmetic of the mixing ops, written once for scalars and vectors. The including file first
-// defines Real and: fused, floor_of, round_even and select.
+// defines Real, its scalar type Number, and: fused, floor_of, round_even and select.
 // Each line keeps its oracle's order of operations; regrouping one changes the last bit.
 
 #ifndef PYFLAME_VISION_HAS_MIN_AND_MAX
@@ -23,14 +23,14 @@ struct Hsv {
 inline Real gray_of(const Rgb& p, graph::Rule rule, bool integral) {
   if (rule == graph::Rule::pillow)  // Exact: the sum stays below 2^24.
     return floor_of((p.r * 19595.0F + p.g * 38470.0F + p.b * 7471.0F + 32768.0F) * 0x1p-16F);
-  const Real gray = rule == graph::Rule::v1 ? (p.r * 0.2989F + p.g * 0.587F) + p.b * 0.114F
-                                            : fused(p.b, 0.114F, fused(p.g, 0.587F, p.r * 0.2989F));
+  const Real gray = rule == graph::Rule::v1 ? (p.r * Number(0.2989) + p.g * Number(0.587)) + p.b * Number(0.114)
+                                            : fused(p.b, Number(0.114), fused(p.g, Number(0.587), p.r * Number(0.2989)));
   return integral ? floor_of(gray) : gray;
 }
 
 inline Real blend(Real x, Real other, double amount, graph::Rule rule) {
-  const auto keep = static_cast<float>(amount);
-  const auto rest = static_cast<float>(1 - amount);
+  const auto keep = static_cast<Number>(amount);
+  const auto rest = static_cast<Number>(1 - amount);
   if (rule == graph::Rule::pillow) return other + (x - other) * keep;
   return rule == graph::Rule::v1 ? x * keep + other * rest : fused(other, rest, x * keep);
 }
@@ -52,7 +52,7 @@ inline Hsv to_hsv(const Rgb& p, graph::Rule rule) {
   const Real g = (v - p.g) / divisor;
   const Real b = (v - p.b) / divisor;
   const Real sixths = select(v == p.r, b - g, select(v == p.g, (r + 2.0F) - b, (g + 4.0F) - r));
-  const Real turns = rule == graph::Rule::v1 ? sixths / 6.0F : sixths * static_cast<float>(1.0 / 6);
+  const Real turns = rule == graph::Rule::v1 ? sixths / 6.0F : sixths * static_cast<Number>(1.0 / 6);
   return {fraction_of(turns + 1.0F), chroma / select(chroma == 0.0F, 1.0F, v), v};
 }
 
@@ -91,7 +91,7 @@ inline Rgb shift_hue_as_pillow(const Rgb& p, double turns) {
   const Real saturation = floor_of_255ths(chroma / max_of(v, 1.0F)) * (1.0F / 255);
 
   const Real shifted = floor_of_255ths(select(sixths < 0.0F, wrapped, share)) +
-                       static_cast<float>(static_cast<int>(turns * 255) & 255);
+                       static_cast<Number>(static_cast<int>(turns * 255) & 255);
   const Real position = select(shifted < 256.0F, shifted, shifted - 256.0F) * 6.0F / 255.0F;
   const Real sector = floor_of(position);
   const Real e = position - sector;
@@ -110,7 +110,7 @@ inline Rgb apply_formula(const graph::ColorFormula& op, const Rgb& p) {
     case graph::ColorFormula::Function::hue: {
       if (op.rule == graph::Rule::pillow) return shift_hue_as_pillow(p, op.amount);
       const Hsv hsv = to_hsv(p, op.rule);
-      return to_rgb({fraction_of(hsv.h + static_cast<float>(op.amount)), hsv.s, hsv.v}, op.rule);
+      return to_rgb({fraction_of(hsv.h + static_cast<Number>(op.amount)), hsv.s, hsv.v}, op.rule);
     }
     case graph::ColorFormula::Function::rgb_to_hsv: {
       const Hsv hsv = to_hsv(p, op.rule);
@@ -128,16 +128,17 @@ inline Real apply_combine(const graph::Combine& op, Real x, Real other, Real sec
     case graph::Combine::Function::multiply: return x * other;
     case graph::Combine::Function::blend: return blend(x, other, op.amount, op.rule);
     case graph::Combine::Function::sharpen: {
-      const Real mean = fused(other, 4.0F, x) * (1.0F / 13);
+      const Real mean = fused(other, 4.0F, x) * (Number(1) / 13);
       const Real smooth = op.integral ? round_even(mean) : mean;
       if (op.rule != graph::Rule::v2) return blend(other, smooth, op.amount, op.rule);
-      return fused(smooth - other, static_cast<float>(1 - op.amount), other);
+      return fused(smooth - other, static_cast<Number>(1 - op.amount), other);
     }
+    case graph::Combine::Function::divide: return x / other;
     case graph::Combine::Function::stretch: break;
   }
   const Real span = second - other;
   const Real stretched = op.rule == graph::Rule::v1
-                             ? (x - other) * (1.0F / span * static_cast<float>(op.amount))
-                             : (x - other) / (span * static_cast<float>(1 / op.amount));
+                             ? (x - other) * (1.0F / span * static_cast<Number>(op.amount))
+                             : (x - other) / (span * static_cast<Number>(1 / op.amount));
   return select(span == 0.0F, x, stretched);
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
+#include <concepts>
 #include <numeric>
 
 namespace pyflame_vision::backends {
@@ -18,7 +18,8 @@ double sum_of(const uint8_t* values, int count) {
   return std::accumulate(values, values + count, 0U);
 }
 
-double sum_of(const float* values, int count) {
+template <std::floating_point T>
+double sum_of(const T* values, int count) {
   std::array<double, 8> lanes{};
   int x = 0;
   for (; x + 8 <= count; x += 8)
@@ -37,12 +38,13 @@ std::pair<uint8_t, uint8_t> range_of(const uint8_t* values, int count) {
 }
 
 // In lanes, so that the compiler may use vectors for floats too.
-std::pair<float, float> range_of(const float* values, int count) {
+template <std::floating_point T>
+std::pair<T, T> range_of(const T* values, int count) {
   constexpr int kLanes = 16;
-  std::array<float, kLanes> low;
+  std::array<T, kLanes> low;
   low.fill(values[0]);
-  std::array<float, kLanes> high = low;
-  const auto take = [&](int lane, float value) {
+  std::array<T, kLanes> high = low;
+  const auto take = [&](int lane, T value) {
     low[lane] = value < low[lane] ? value : low[lane];
     high[lane] = value > high[lane] ? value : high[lane];
   };
@@ -72,8 +74,8 @@ void Reduction::add_values(int y, const T* values) {
     row_sums_[y] = sum_of(values, width);
   } else if (reduce_.statistic != Statistic::equalizing_table) {
     const auto [low, high] = range_of(values, width);
-    least_ = std::min<float>(least_, low);
-    greatest_ = std::max<float>(greatest_, high);
+    least_ = std::min<double>(least_, low);
+    greatest_ = std::max<double>(greatest_, high);
   } else if constexpr (sizeof(T) == 1) {
     auto* counts = partial_counts_.data();
     int x = 0;
@@ -85,6 +87,7 @@ void Reduction::add_values(int y, const T* values) {
 
 void Reduction::add_row(int y, const std::byte* values) {
   if (dtype_ == DType::uint8) return add_values(y, reinterpret_cast<const uint8_t*>(values));
+  if (dtype_ == DType::float64) return add_values(y, reinterpret_cast<const double*>(values));
   add_values(y, reinterpret_cast<const float*>(values));
 }
 
@@ -96,14 +99,15 @@ std::array<int64_t, 256> Reduction::histogram() const {
 }
 
 void Reduction::finish(std::byte* out) const {
-  const auto put = [&](const auto& values) { std::memcpy(out, &values, sizeof(values)); };
+  const DType dtype = graph::working_dtype(dtype_);
+  const auto put = [&](double value) { store_value(value, dtype, out); };
   const double sum = std::accumulate(row_sums_.begin(), row_sums_.end(), 0.0);
   const double count = 1.0 * reduce_.input.height * reduce_.input.width;
   auto* table = reinterpret_cast<uint8_t*>(out);
   switch (reduce_.statistic) {
-    case Statistic::mean: return put(static_cast<float>(sum / count));
-    case Statistic::rounded_mean: return put(static_cast<float>(std::floor(sum / count + 0.5)));
-    case Statistic::range: return put(std::array{least_, greatest_});
+    case Statistic::mean: return put(sum / count);
+    case Statistic::rounded_mean: return put(std::floor(sum / count + 0.5));
+    case Statistic::range: put(least_); return store_value(greatest_, dtype, out + size_of(dtype));
     case Statistic::equalizing_table: return write_equalizing_table(histogram().data(), table);
     case Statistic::stretching_table: return write_stretching_table(least_, greatest_, table);
   }

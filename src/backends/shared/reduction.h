@@ -25,8 +25,8 @@ class Reduction {
   graph::Reduce reduce_;
   DType dtype_;
   std::vector<double> row_sums_;
-  float least_;
-  float greatest_;
+  double least_;
+  double greatest_;
   /// Neighbours often share a level; taking turns keeps them from waiting on one counter.
   std::vector<std::array<uint32_t, 256>> partial_counts_;
 };

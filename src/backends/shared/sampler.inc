@@ -2,13 +2,13 @@
 // formulas.inc. Positions are in pixels, with the centre of the first at 0.
 
 /// A position that every sampling reads as outside.
-inline constexpr float kOutside = -8;
+inline constexpr Number kOutside = -8;
 
-inline float on_grid(float grid, int side) {
-  return std::fma(grid + 1.0F, 0.5F * static_cast<float>(side), -0.5F);
+inline Number on_grid(Number grid, int side) {
+  return std::fma(grid + 1, static_cast<Number>(side) / 2, Number(-0.5));
 }
 
-inline void locate_on_torch_grid(const graph::Warp& warp, int y, float* __restrict xs, float* __restrict ys) {
+inline void locate_on_torch_grid(const graph::Warp& warp, int y, Number* __restrict xs, Number* __restrict ys) {
   const auto& m = warp.to_source;
   const int left = warp.window.left;
   const int count = warp.window.width;
@@ -19,16 +19,16 @@ inline void locate_on_torch_grid(const graph::Warp& warp, int y, float* __restri
   const auto coefficients = [&](const double* row, int side) {
     const double half = 0.5 * side;
     const double offset = warp.projective ? row[2] : row[0] * x0 + row[1] * y0 + row[2] - half;
-    const auto scaled = [&](double value) { return static_cast<float>(value) / static_cast<float>(half); };
+    const auto scaled = [&](double value) { return static_cast<Number>(value) / static_cast<Number>(half); };
     return std::array{scaled(row[0]), scaled(row[1]), scaled(offset)};
   };
   const auto across = coefficients(&m[0], input.width);
   const auto down = coefficients(&m[3], input.height);
-  const std::array depth{static_cast<float>(m[6]), static_cast<float>(m[7]), 1.0F};
-  const auto v = static_cast<float>(y + 0.5 - y0);
-  const auto first = static_cast<float>(left + 0.5 - x0);
-  const auto dot = [=](const std::array<float, 3>& c, int x) {
-    return std::fma(v, c[1], (first + static_cast<float>(x)) * c[0]) + c[2];
+  const std::array depth{static_cast<Number>(m[6]), static_cast<Number>(m[7]), Number(1)};
+  const auto v = static_cast<Number>(y + 0.5 - y0);
+  const auto first = static_cast<Number>(left + 0.5 - x0);
+  const auto dot = [=](const std::array<Number, 3>& c, int x) {
+    return std::fma(v, c[1], (first + static_cast<Number>(x)) * c[0]) + c[2];
   };
   if (warp.projective) {
     for (int x = 0; x < count; ++x) {
@@ -43,12 +43,12 @@ inline void locate_on_torch_grid(const graph::Warp& warp, int y, float* __restri
   }
 }
 
-inline void locate_displaced(const graph::Warp& warp, int y, float* __restrict xs, float* __restrict ys) {
+inline void locate_displaced(const graph::Warp& warp, int y, Number* __restrict xs, Number* __restrict ys) {
   const int left = warp.window.left;
   const Size canvas = warp.canvas;
   const Size input = warp.input;
   const float* offsets = warp.displacement->data<float>() + 2 * (ptrdiff_t{y} * canvas.width + left);
-  const auto centre = [](int i, int side) { return static_cast<float>(2 * i + 1 - side) / static_cast<float>(side); };
+  const auto centre = [](int i, int side) { return static_cast<Number>(2 * i + 1 - side) / static_cast<Number>(side); };
   for (int x = 0, count = warp.window.width; x < count; ++x) {
     xs[x] = on_grid(centre(left + x, canvas.width) + offsets[2 * x], input.width);
     ys[x] = on_grid(centre(y, canvas.height) + offsets[2 * x + 1], input.height);
@@ -65,17 +65,17 @@ inline bool fits_fixed_point(const graph::Warp& warp) {
   return true;
 }
 
-inline void locate_in_fixed_point(const double* row, int left, int y, int count, float* __restrict out) {
+inline void locate_in_fixed_point(const double* row, int left, int y, int count, Number* __restrict out) {
   const auto fixed = [](double value) {
     return static_cast<uint32_t>(static_cast<int64_t>(std::floor(value * 65536 + 0.5)));
   };
   const uint32_t step = fixed(row[0]);
   const uint32_t start = fixed(row[2] + row[0] * 0.5 + row[1] * 0.5) + fixed(row[1]) * y + step * left;
-  for (int x = 0; x < count; ++x) out[x] = static_cast<float>(static_cast<int32_t>(start + step * x) >> 16);
+  for (int x = 0; x < count; ++x) out[x] = static_cast<Number>(static_cast<int32_t>(start + step * x) >> 16);
 }
 
 template <bool Projective, bool Nearest>
-void locate_in_doubles(const graph::Warp& warp, int y, float* __restrict xs, float* __restrict ys) {
+void locate_in_doubles(const graph::Warp& warp, int y, Number* __restrict xs, Number* __restrict ys) {
   const std::array m = warp.to_source;
   const double v = y + 0.5;
   const double first = warp.window.left + 0.5;
@@ -86,15 +86,15 @@ void locate_in_doubles(const graph::Warp& warp, int y, float* __restrict xs, flo
     const double depth = Projective ? m[6] * u + m[7] * v + 1 : 1;
     const double across = (m[0] * u + m[1] * v + m[2]) / depth;
     const double down = (m[3] * u + m[4] * v + m[5]) / depth;
-    const auto column = static_cast<float>(Nearest ? std::floor(across) : across - 0.5);
-    const auto row = static_cast<float>(Nearest ? std::floor(down) : down - 0.5);
+    const auto column = static_cast<Number>(Nearest ? std::floor(across) : across - 0.5);
+    const auto row = static_cast<Number>(Nearest ? std::floor(down) : down - 0.5);
     xs[x] = across >= 0 && across < width ? column : kOutside;
     ys[x] = down >= 0 && down < height ? row : kOutside;
   }
 }
 
 /// The positions that row `y` of the warp's window samples.
-inline void locate_row(const graph::Warp& warp, int y, float* xs, float* ys) {
+inline void locate_row(const graph::Warp& warp, int y, Number* xs, Number* ys) {
   y += warp.window.top;
   if (warp.displacement) return locate_displaced(warp, y, xs, ys);
   if (warp.rule != graph::Rule::pillow) return locate_on_torch_grid(warp, y, xs, ys);
@@ -111,14 +111,14 @@ inline void locate_row(const graph::Warp& warp, int y, float* xs, float* ys) {
 template <int Taps>
 struct AxisTaps {
   AxisTaps(Real position, int side) {
-    const auto last = static_cast<float>(side - 1);
+    const auto last = static_cast<Number>(side - 1);
     position = clamped(position, kOutside, last - kOutside);  // NaN ends up outside too.
     const Real base = Taps == 1 ? round_even(position) : floor_of(position);
     fraction = position - base;
     near_image = select(position > kOutside / 2, 1.0F, 0.0F);
 #pragma GCC unroll 4
     for (int i = 0; i < Taps; ++i) {
-      const Real tap = base + static_cast<float>(i - ((Taps - 1) >> 1));
+      const Real tap = base + static_cast<Number>(i - ((Taps - 1) >> 1));
       safe[i] = clamped(tap, 0.0F, last);
       inside[i] = select(safe[i] == tap, 1.0F, 0.0F);
     }
@@ -126,7 +126,7 @@ struct AxisTaps {
 
   /// The same, for positions whose taps are all inside.
   explicit AxisTaps(Real position) : fraction(position - floor_of(position)), near_image(1.0F) {
-    for (int i = 0; i < Taps; ++i) safe[i] = floor_of(position) + static_cast<float>(i - ((Taps - 1) >> 1));
+    for (int i = 0; i < Taps; ++i) safe[i] = floor_of(position) + static_cast<Number>(i - ((Taps - 1) >> 1));
     inside.fill(1.0F);
   }
 
@@ -170,13 +170,13 @@ struct Sampler {
 
   Sampler(const graph::Warp& warp, int first) : input(warp.input), rule(warp.rule), fades_twice(!warp.fill.empty()) {
 #pragma GCC unroll 4
-    for (int c = 0; c < Channels; ++c) fill[c] = static_cast<float>(warp.fill_of(first + c));
+    for (int c = 0; c < Channels; ++c) fill[c] = static_cast<Number>(warp.fill_of(first + c));
   }
 
   Size input;
   graph::Rule rule;
   bool fades_twice;
-  std::array<float, Channels> fill;
+  std::array<Number, Channels> fill;
 };
 
 /// `fetch(row, column)` reads the channels. For a uint8 image the results are whole levels.
@@ -221,7 +221,7 @@ std::array<Real, Channels> interpolate(const Sampler<Channels>& sampler, bool in
 #pragma GCC unroll 4
     for (int c = 0; c < Channels; ++c) {
       if (sampler.fades_twice) {
-        const float fill = sampler.fill[c];
+        const Number fill = sampler.fill[c];
         out[c] = sampler.rule == graph::Rule::v1 ? out[c] * coverage + (1.0F - coverage) * fill
                                               : (out[c] - fill) * coverage + fill;
       }

@@ -65,7 +65,7 @@ struct Window {
     const int entry = mapped(context, filter.entries, filter.across ? x : y);
     first = context.at<int>(filter.first)[entry] - filter.origin;
     count = context.at<int>(filter.count)[entry];
-    weights = filter.weights + 4 * int64_t{entry} * filter.stride;
+    weights = filter.weights + (kHasDoubles && filter.in_doubles ? 8 : 4) * int64_t{entry} * filter.stride;
   }
 
   int first;
@@ -104,9 +104,18 @@ __forceinline__ Pixel filtered(const Context& context, const FilterRecord& filte
                        [&](int c) { sums[c] += static_cast<uint32_t>(pixel.v[c]) * weight; });
         });
   }
+  Pixel sum{};
+  if (kHasDoubles && filter.in_doubles) {
+#pragma unroll 1
+    for (int j = 0; j < window.count; ++j) {
+      const Pixel pixel = tap(j);
+      const double weight = context.at<double>(window.weights)[j];
+      for_channels(channels, [&](int c) { sum.v[c] += pixel.v[c] * weight; });
+    }
+    return sum;
+  }
   const int last_unfused = filter.in_fours ? (window.count - 1) / 4 * 4 : -1;
   const bool swaps = filter.second_first && window.count > 1;
-  Pixel sum{};
 #pragma unroll 1
   for (int turn = 0; turn < window.count; ++turn) {
     const int j = swaps && turn < 2 ? 1 - turn : turn;
@@ -151,6 +160,48 @@ __forceinline__ Pixel resized(const Context& context, int y, int x) {
   });
 }
 
+/// `Number` is what the positions and the sums are.
+template <class Number>
+__forceinline__ Pixel sampled(const Context& context, const WarpRecord& record,
+                              const graph::Warp& warp, int channels, int y) {
+  constexpr bool kPrecise = sizeof(Number) == 8;
+  Number across, down;
+  if constexpr (kPrecise)
+    precise::locate_row(warp, y, &across, &down);
+  else
+    locate_row(warp, y, &across, &down);
+
+  Pixel pixel{};
+  if (warp.sampling == graph::Warp::Sampling::nearest) {
+    const Number column = std::rint(across), row = std::rint(down);
+    if (column >= 0 && column < warp.input.width && row >= 0 && row < warp.input.height)
+      return first_level(context, row, column);
+    for_channels(channels, [&](int c) { pixel.v[c] = warp.fill.values[channels + c]; });
+    return pixel;
+  }
+  // Four channels at a time, which bounds the sampler's registers.
+  for (int first = 0; first < (kChannels == 4 ? 1 : channels); first += 4) {
+    const auto fetch = [&](Number row, Number column) {
+      const Pixel read = first_level(context, row, column);
+      return std::array<Number, 4>{Number(read.v[first]), Number(read.v[first + 1]),
+                                   Number(read.v[first + 2]), Number(read.v[first + 3])};
+    };
+    with_sampler(warp, [&]<int Taps, bool Pillow>() {
+      std::array<Number, 4> values{};
+      // Pillow's rule is always in doubles, and torch's only for float64 images.
+      if constexpr (kPrecise && (Pillow || kHasDoubles))
+        values = precise::interpolate<Taps, Pillow>(precise::Sampler<4>(warp, first), record.is_integral,
+                                                    {across, warp.input.width}, {down, warp.input.height}, fetch);
+      else if constexpr (!kPrecise && !Pillow)
+        values = interpolate<Taps, false>(Sampler<4>(warp, first), record.is_integral,
+                                          {across, warp.input.width}, {down, warp.input.height}, fetch);
+#pragma unroll
+      for (int c = 0; c < 4; ++c) pixel.v[first + c] = values[c];
+    });
+  }
+  return pixel;
+}
+
 __noinline__ inline Pixel warped(const Context& context, const WarpRecord& record, int channels,
                                  int y, int x) {
   const double* fill = context.at<double>(record.fill);
@@ -166,33 +217,8 @@ __noinline__ inline Pixel warped(const Context& context, const WarpRecord& recor
       graph::Rule(record.rule),
       {fill, record.has_fill ? channels : 0}};
   for (int i = 0; i < 8; ++i) warp.to_source[i] = record.to_source[i];
-  float across, down;
-  locate_row(warp, y, &across, &down);
-
-  Pixel pixel{};
-  if (warp.sampling == graph::Warp::Sampling::nearest) {
-    const AxisTaps<1> column(across, warp.input.width), row(down, warp.input.height);
-    if (column.inside[0] * row.inside[0] != 0)
-      return first_level(context, row.safe[0], column.safe[0]);
-    for_channels(channels, [&](int c) { pixel.v[c] = fill[channels + c]; });
-    return pixel;
-  }
-  // Four channels at a time, which bounds the sampler's registers.
-  for (int first = 0; first < (kChannels == 4 ? 1 : channels); first += 4) {
-    const auto fetch = [&](float row, float column) {
-      const Pixel read = first_level(context, row, column);
-      return std::array<float, 4>{Real(read.v[first]), Real(read.v[first + 1]),
-                                  Real(read.v[first + 2]), Real(read.v[first + 3])};
-    };
-    with_sampler(warp, [&]<int Taps, bool Pillow>() {
-      const auto values =
-          interpolate<Taps, Pillow>(Sampler<4>(warp, first), record.is_integral,
-                                    {across, warp.input.width}, {down, warp.input.height}, fetch);
-#pragma unroll
-      for (int c = 0; c < 4; ++c) pixel.v[first + c] = values[c];
-    });
-  }
-  return pixel;
+  if (record.in_doubles) return sampled<double>(context, record, warp, channels, y);
+  return sampled<float>(context, record, warp, channels, y);
 }
 
 __noinline__ inline Pixel second_level(const Context& context, int y, int x) {

@@ -4,6 +4,8 @@ struct Pixel {
   Value v[kChannels];
 };
 
+constexpr bool kHasDoubles = sizeof(Value) == 8;
+
 /// Unrolled for few channels, so that a pixel stays in registers.
 template <class Visit>
 __forceinline__ void for_channels(int count, Visit visit) {
@@ -86,11 +88,13 @@ inline void premultiply(const StepRecord& step, Pixel& pixel) {
 
 inline void mix_channels(const Context& context, const StepRecord& step, Pixel& pixel) {
   const Pixel in = pixel;
-  const float* weights = context.at<float>(step.values);
+  const double* weights = context.at<double>(step.values);
+  const bool in_doubles = kHasDoubles && step.input == DType::float64;
   for_channels(step.output_channels, [&](int c) {
-    float sum = weights[step.output_channels * step.input_channels + c];
+    Value sum = weights[step.output_channels * step.input_channels + c];
     for_channels(step.input_channels, [&](int k) {
-      sum = std::fma(in.v[k], weights[c * step.input_channels + k], sum);
+      const double weight = weights[c * step.input_channels + k];
+      sum = in_doubles ? sum + in.v[k] * weight : std::fma(Real(in.v[k]), Real(weight), Real(sum));
     });
     pixel.v[c] = sum;
   });
@@ -100,16 +104,21 @@ __noinline__ inline Value operand_at(const Planes& planes, uint8_t* image, int c
   return load<Value>(element_in(planes, image, planes.channels == 1 ? 0 : c, y, x), planes.dtype);
 }
 
-__noinline__ inline Real combined(const StepRecord& step, Real value, Real other, Real second) {
+__noinline__ inline Value combined(const StepRecord& step, Value value, Value other, Value second) {
   const graph::Combine combine{graph::Combine::Function(step.function), graph::Rule(step.rule),
                                step.a, step.flag};
+  if (kHasDoubles && step.input == DType::float64)
+    return precise::apply_combine(combine, value, other, second);
   return apply_combine(combine, value, other, second);
 }
 
-__noinline__ inline Rgb by_formula(const StepRecord& step, Rgb colour) {
-  return apply_formula(
-      {graph::ColorFormula::Function(step.function), graph::Rule(step.rule), step.a, step.flag},
-      colour);
+__noinline__ inline std::array<Value, 3> by_formula(const StepRecord& step, Value r, Value g, Value b) {
+  const graph::ColorFormula op{graph::ColorFormula::Function(step.function), graph::Rule(step.rule),
+                               step.a, step.flag};
+  const auto values = [](auto p) { return std::array<Value, 3>{Value(p.r), Value(p.g), Value(p.b)}; };
+  if (kHasDoubles && step.input == DType::float64)
+    return values(precise::apply_formula(op, {r, g, b}));
+  return values(apply_formula(op, {Real(r), Real(g), Real(b)}));
 }
 
 inline void apply_with_operand(const Context& context, const StepRecord& step, int y, int x,
@@ -162,9 +171,7 @@ inline void apply_point(const Context& context, const StepRecord& step, int y, i
     if (step.kind == StepKind::premultiply) return premultiply(step, pixel);
     if (step.kind == StepKind::color_matrix) return mix_channels(context, step, pixel);
     if (step.kind != StepKind::color_formula) return apply_with_operand(context, step, y, x, pixel);
-    const Rgb result = by_formula(step, {Real(pixel.v[0]), Real(pixel.v[1]), Real(pixel.v[2])});
-    pixel.v[0] = result.r;
-    pixel.v[1] = result.g;
-    pixel.v[2] = result.b;
+    const auto result = by_formula(step, pixel.v[0], pixel.v[1], pixel.v[2]);
+    for_channels(3, [&](int c) { pixel.v[c] = result[c]; });
   }
 }

@@ -49,6 +49,7 @@ template <class T, class... Rest>
 array(T, Rest...) -> array<T, 1 + sizeof...(Rest)>;
 
 inline float fma(float a, float b, float c) { return ::fmaf(a, b, c); }
+inline double fma(double a, double b, double c) { return ::fma(a, b, c); }
 inline float floor(float x) { return ::floorf(x); }
 inline double floor(double x) { return ::floor(x); }
 inline float rint(float x) { return ::rintf(x); }
@@ -57,13 +58,6 @@ inline float abs(float x) { return ::fabsf(x); }
 inline double abs(double x) { return ::fabs(x); }
 
 }  // namespace std
-
-inline Real fused(Real a, Real b, Real c) {
-  return sizeof(Real) == 4 ? std::fma(a, b, c) : a * b + c;
-}
-inline Real floor_of(Real x) { return std::floor(x); }
-inline Real round_even(Real x) { return std::rint(x); }
-inline Real select(bool condition, Real yes, Real no) { return condition ? yes : no; }
 
 // The graph's types, as far as the shared arithmetic reads them.
 namespace graph {
@@ -79,7 +73,7 @@ struct ColorFormula {
 };
 
 struct Combine {
-  enum class Function : uint8_t { add, multiply, blend, sharpen, stretch };
+  enum class Function : uint8_t { add, multiply, blend, sharpen, stretch, divide };
   Function function;
   Rule rule;
   double amount;

@@ -79,6 +79,7 @@ struct ChainRecord {
 struct FilterRecord {
   bool across;
   bool is_fixed;
+  bool in_doubles;
   /// As SumOrder's two rules.
   bool in_fours;
   bool second_first;
@@ -100,6 +101,7 @@ struct WarpRecord {
   bool projective;
   bool is_displaced;
   bool is_integral;
+  bool in_doubles;
   int sampling;
   int rule;
   /// Whether there is a fill. There are always doubles for one: as given, then as the dtype has

@@ -30,12 +30,12 @@ inline void finish_channel(const ReduceRecord& job, const volatile double* rows,
     greatest = second > greatest ? second : greatest;
   }
   if (statistic == Statistic::stretching_table) return write_stretching_table(least, greatest, out);
-  auto* values = reinterpret_cast<float*>(out);
   const double mean = sum / (1.0 * job.source.height * job.source.width);
-  values[0] = statistic == Statistic::mean    ? mean
-              : statistic == Statistic::range ? least
-                                              : std::floor(mean + 0.5);
-  if (statistic == Statistic::range) values[1] = greatest;
+  const double value = statistic == Statistic::mean    ? mean
+                       : statistic == Statistic::range ? least
+                                                       : std::floor(mean + 0.5);
+  store(value, job.out.dtype, out);
+  if (statistic == Statistic::range) store(greatest, job.out.dtype, out + job.out.column_stride);
 }
 
 extern "C" __global__ void __launch_bounds__(kBlockThreads) kernel(const Launch launch) {
@@ -49,7 +49,7 @@ extern "C" __global__ void __launch_bounds__(kBlockThreads) kernel(const Launch 
   const uint8_t* first = element_in(source, image_in(source, image, launch.upload, launch.scratch),
                                     channel, row % source.height, 0);
   const auto read = [&](int x) {
-    return load<float>(first + x * source.column_stride, source.dtype);
+    return load<double>(first + x * source.column_stride, source.dtype);
   };
   double* const rows = uploaded<double>(launch.scratch, job.rows);
   uint32_t* const counters =
@@ -59,9 +59,9 @@ extern "C" __global__ void __launch_bounds__(kBlockThreads) kernel(const Launch 
   } else if (Statistic(job.statistic) <= Statistic::rounded_mean) {
     rows[2 * row] = rows[2 * row + 1] = sum_of_row(source.width, read);
   } else {
-    float least = read(0), greatest = least;
+    double least = read(0), greatest = least;
     for (int x = 1; x < source.width; ++x) {
-      const float value = read(x);
+      const double value = read(x);
       least = value < least ? value : least;
       greatest = value > greatest ? value : greatest;
     }
