@@ -135,6 +135,12 @@ std::shared_ptr<const graph::EncodedImage> DecodedCache::open_verified(const Key
   return cached_image({table, &file}, entry->record, changed, std::move(decode_again));
 }
 
+bool DecodedCache::contains(const Key& key) {
+  const std::shared_ptr<CacheTable> table = state_->table();
+  const auto turn = TableTurn::lock();
+  return table->find(key) != nullptr;
+}
+
 bool DecodedCache::has_room_for(int64_t bytes) {
   return !state_->disk_refused && state_->table()->files.has_room_for(bytes, state_->max_bytes);
 }

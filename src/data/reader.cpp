@@ -34,6 +34,16 @@ Tensor pixels_of(Image image) {
   return evaluate(image);
 }
 
+// Version 0.1 misread deep images, some TIFFs and XMP's orientation, and took some damaged files.
+// Its entries count only for a sound file that a native codec gives as it is stored.
+DecodedCache::Key key_for(DecodedCache& cache, const std::string& identity, const Input& input,
+                          const io::ReadOptions& options) {
+  const auto key = DecodedCache::key_of(identity + '2'), first = DecodedCache::key_of(identity);
+  if (cache.contains(key) || !cache.contains(first)) return key;
+  const graph::Graph opened = open_file(input, options).graph;
+  return graph::is_encoded(opened.source()) && opened.nodes().empty() ? first : key;
+}
+
 Image open_through(DecodedCache& cache, const Input& input, const io::ReadOptions& options) {
   const auto* range = std::get_if<io::FileRange>(&input);
   const std::string& path = range != nullptr ? range->path : std::get<std::string>(input);
@@ -51,8 +61,8 @@ Image open_through(DecodedCache& cache, const Input& input, const io::ReadOption
                                        options.apply_exif_orientation,
                                        options.allow_truncated};
     std::string identity = path.starts_with('/') ? path : std::filesystem::absolute(path).string();
-    key = DecodedCache::key_of(
-        identity.append(reinterpret_cast<const char*>(state.data()), sizeof(state)));
+    identity.append(reinterpret_cast<const char*>(state.data()), sizeof(state));
+    key = key_for(cache, identity, input, options);
     if (auto stored =
             cache.open_verified(key, [=] { return pixels_of(open_file(input, options)); })) {
       const int channels = stored->spec().channels;

@@ -78,7 +78,7 @@ void adjust_hue(Image& image, double shift, Rule rule) {
     rule == Rule::pillow ? image.graph.cast(to)
                          : rescale(image, to, rule == Rule::v1 ? Api::v1 : Api::v2);
   };
-  convert(graph::working_dtype(dtype));
+  convert(DType::float32);  // As torchvision does, even for float64.
   image.graph.append_point(ColorFormula{ColorFormula::Function::hue, rule, shift});
   convert(dtype);
 }

@@ -27,6 +27,29 @@ std::array<double, 6> about(const std::array<double, 4>& linear, Pair fixed, Pai
 
 Pair centre_of(Size size) { return {0.5 * size.width, 0.5 * size.height}; }
 
+// The inverse of: shear along x, shear along y, turn, scale. The APIs round it differently, and
+// Pillow's truncation shows that.
+std::array<double, 6> source_map(const Affine& step, Size input, Api api) {
+  const double turn = radians(step.angle);
+  const double slant = std::tan(radians(step.shear[0]));
+  const double tilt = radians(step.shear[1]);
+  const auto slanted = [&](double value) {
+    return api == Api::v1 ? value * slant / std::cos(tilt) : value / std::cos(tilt) * slant;
+  };
+  const double a = std::cos(turn - tilt) / std::cos(tilt);
+  const double c = std::sin(turn - tilt) / std::cos(tilt);
+  const double b = -slanted(std::cos(turn - tilt)) - std::sin(turn);
+  const double d = -slanted(std::sin(turn - tilt)) + std::cos(turn);
+  const Pair centre = step.center.value_or(centre_of(input));
+  std::array m = about({d / step.scale, -b / step.scale, -c / step.scale, a / step.scale}, centre,
+                       step.translate);
+  if (api == Api::v1) return m;
+  const double x = centre[0] + step.translate[0], y = centre[1] + step.translate[1];
+  m[2] = centre[0] - m[0] * x - m[1] * y;
+  m[5] = centre[1] - m[3] * x - m[4] * y;
+  return m;
+}
+
 int turned_side(const double* row, Size input, bool as_pillow) {
   double low = INFINITY;
   double high = -INFINITY;
@@ -68,25 +91,14 @@ void Affine::check() const {
     fail("affine", "the scale is ", scale, "; it must be positive");
 }
 
-AffineMotion Affine::motion(Size input) const {
-  // The inverse of: shear along x, shear along y, turn, scale.
-  const double turn = radians(angle);
-  const double slant = std::tan(radians(shear[0]));
-  const double tilt = radians(shear[1]);
-  const double a = std::cos(turn - tilt) / std::cos(tilt);
-  const double c = std::sin(turn - tilt) / std::cos(tilt);
-  const double b = -a * slant - std::sin(turn);
-  const double d = -c * slant + std::cos(turn);
-  return {about({d / scale, -b / scale, -c / scale, a / scale}, center.value_or(centre_of(input)),
-                translate),
-          input};
-}
+AffineMotion Affine::motion(Size input) const { return {source_map(*this, input, Api::v1), input}; }
 
 void Affine::apply(Sample& sample, const Call& call) const {
   sample.move_by_size([&](Size size) { return motion(size); }, call);
   sample.for_each_target([&](Image& image) {
-    warp_image("affine", image, warp_of(motion(image.size()), image.size()), interpolation, fill,
-               call);
+    warp_image("affine", image,
+               warp_of({source_map(*this, image.size(), call.api), image.size()}, image.size()),
+               interpolation, fill, call);
   });
 }
 

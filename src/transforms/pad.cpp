@@ -46,10 +46,7 @@ void Pad::apply_to(Image& image) const {
                             width + padding.left + padding.right);
   graph::Remap remap{padded_axis(height, padding.top, padding.bottom, padding_mode),
                      padded_axis(width, padding.left, padding.right, padding_mode)};
-  if (remap.has_fill()) {
-    fill.spread_over_masks(image);
-    remap.fill = fill.resolve("pad", image);
-  }
+  if (remap.has_fill()) remap.fill = fill.resolve("pad", image);
   image.graph.append(std::move(remap));
 }
 

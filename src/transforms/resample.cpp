@@ -110,7 +110,7 @@ void resample(Image& image, Size size, InterpolationMode mode, bool antialias, c
   if (weighs_by_alpha) image.graph.append_point(graph::Premultiply{});
   if (in_float) image.graph.cast(DType::float32);
   const TapFormat fixed = pillow ? TapFormat::pillow_fixed : TapFormat::torch_fixed;
-  append_filters(image, size, {0, 0, mode, antialias, call.options.kernel},
+  append_filters(image, size, {0, 0, mode, antialias, call.options.kernel, pillow},
                  in_doubles ? TapFormat::doubles
                  : in_float ? TapFormat::floats
                             : fixed,

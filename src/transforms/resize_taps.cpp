@@ -51,6 +51,12 @@ Real smooth_cubic(Real x) {
   return std::fma(std::fma(std::fma(Real(-0.5), x, Real(2.5)), x, Real(-4)), x, Real(2));
 }
 
+template <class Real>
+Real pillows_cubic(Real x) {
+  if (x < 1) return (Real(1.5) * x - Real(2.5)) * x * x + 1;
+  return x < 2 ? (((x - 5) * x + 8) * x - 4) * Real(-0.5) : 0;
+}
+
 // Keys' cubic with a = -0.75, within and beyond one pixel.
 template <class Real>
 Real sharp_cubic_near(Real x) {
@@ -77,8 +83,9 @@ Real kernel(const AxisResize& axis, Real offset) {
   if (!axis.kernel.values.empty()) return static_cast<Real>(sampled(axis.kernel, x));
   switch (axis.mode) {
     case InterpolationMode::box: return offset > -0.5 && offset <= 0.5 ? 1 : 0;
-    case InterpolationMode::bicubic: return smooth_cubic(x);
+    case InterpolationMode::bicubic: return axis.as_pillow ? pillows_cubic(x) : smooth_cubic(x);
     case InterpolationMode::hamming:
+      if (x == 0) return 1;
       // Pillow writes these two constants as floats.
       return x < 1 ? static_cast<Real>(sinc(x) * (0.54F + 0.46F * std::cos(x * std::numbers::pi)))
                    : 0;
@@ -200,7 +207,7 @@ TapTable build_table(const AxisResize& axis, Summation summation) {
 
 std::shared_ptr<const TapTable> resize_taps(const AxisResize& axis, TapFormat format) {
   graph::CacheKey key("t");
-  key.add(axis.input, axis.output, axis.mode, axis.antialias, format);
+  key.add(axis.input, axis.output, axis.mode, axis.antialias, axis.as_pillow, format);
   if (!axis.kernel.values.empty())
     key.add(axis.kernel.radius, std::vector(axis.kernel.values.begin(), axis.kernel.values.end()));
   return graph::PlanCache::get<TapTable>(key, [&] {

@@ -15,6 +15,8 @@ struct AxisResize {
   bool antialias;
   /// Replaces the mode's kernel, if it has values.
   SampledKernel kernel = {};
+  /// Pillow and torch differ in the last bit of the cubic.
+  bool as_pillow = false;
 };
 
 enum class TapFormat : uint8_t {

@@ -121,10 +121,10 @@ def test_a_fill_is_clipped_to_a_pictures_range(api, fill, colour_mode):
     assert_matches(api, lambda T: T.RandomRotation(30, fill=fill), image)
 
 
-@pytest.mark.parametrize(
-    "make", [lambda T: T.RandomAffine((90, 90), fill=(1, 0, 2)), lambda T: T.Pad(2, (1, 0, 2))]
-)
-def test_a_fill_may_have_a_value_for_each_mask(make):
+def test_a_fill_may_have_a_value_for_each_mask():
+    def make(T):
+        return T.RandomAffine((90, 90), fill=(1, 0, 2))
+
     masks = noise(3, 8, 14)
     want = make(torchvision.transforms.v2)(torchvision.tv_tensors.Mask(masks))
     got = v2.Compose([make(v2), v2.RandomVerticalFlip(1)])(tv_tensors.Mask(masks))

@@ -8,19 +8,22 @@ import json
 import pickle
 import random
 import shutil
+import struct
 from pathlib import Path
 
 import numpy as np
 import pytest
 import stored_formats as made
 import torch
+import xxhash
 from dataset_support import files_in
+from PIL import Image
 from stored_formats import DATA, PIXELS
 from support import noise, values
 from wafer_support import result_of_folder
 
 from pyflame_vision import Generator, Tensor, models, tv_tensors
-from pyflame_vision.datasets import DataLoader, DecodedCache
+from pyflame_vision.datasets import DataLoader, DecodedCache, ImageFolder
 from pyflame_vision.transforms import v2
 
 
@@ -102,6 +105,24 @@ def test_a_decoded_cache(tmp_path):
 
 
 @pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize(("dtype", "hits"), [(np.uint8, 1), (np.uint16, 0)])
+def test_a_cache_of_version_1_serves_only_what_it_read_rightly(tmp_path, dtype, hits):
+    """Its keys hold a file's path and times, so this writes an entry as that version did."""
+    path = tmp_path / "in" / "a" / "x.png"
+    path.parent.mkdir(parents=True)
+    Image.fromarray(np.full((2, 2), 9, dtype)).save(path)
+    stat, pixels = path.stat(), bytes([9 * hits] * 12)
+    state = struct.pack("8q", stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, -1, 0, 3, 0, 0)
+    key = xxhash.xxh3_128_intdigest(bytes(path) + state).to_bytes(16, "little")
+    record = key + struct.pack("qiiqQ", 0, 2, 2, 3, xxhash.xxh3_64_intdigest(pixels))
+    cache = DecodedCache(tmp_path, 10**6)
+    (tmp_path / "decoded.pixels").write_bytes(pixels)
+    with open(tmp_path / "decoded.index", "ab") as index:
+        index.write(record + struct.pack("Q", xxhash.xxh3_64_intdigest(record)))
+    assert ImageFolder(tmp_path / "in", cache=cache)[0][0].getpixel((0, 0)) == (9, 9, 9)
+    assert cache.info().hits == hits
+
+
 def test_a_preprocessed_folder_resumes(cli, version):
     arguments = ("preprocess", made.write_source(Path("source")), "out", *made.PREPROCESS_OPTIONS)
     stored = files_in(shutil.copytree(DATA / f"preprocess_v{version}", Path("out")))

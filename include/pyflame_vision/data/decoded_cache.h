@@ -44,6 +44,7 @@ class DecodedCache {
   /// since the cache last changed; else null. `decode_again` gives contiguous [H, W, C] pixels.
   using Decode = std::function<Tensor()>;
   std::shared_ptr<const graph::EncodedImage> open_verified(const Key& key, Decode decode_again);
+  bool contains(const Key& key);
   bool has_room_for(int64_t bytes);
   /// `pixels` is contiguous uint8 [H, W, C].
   void store(const Key& key, const Tensor& pixels);
