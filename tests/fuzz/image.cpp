@@ -108,7 +108,8 @@ void decode(std::string file) {
 
 void read_exif(const std::string& block) {
   const Tensor bytes = tensor_of(block);
-  const int orientation = io::exif_orientation({bytes.data<uint8_t>(), block.size()});
+  const std::span<const uint8_t> either(bytes.data<uint8_t>(), block.size());
+  const int orientation = io::orientation_in(either, either);
   require(orientation >= 1 && orientation <= 8, "an orientation is 1 to 8");
 }
 
