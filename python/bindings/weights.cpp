@@ -82,11 +82,20 @@ void bind_weights(nb::module_& module) {
     return std::vector(names.begin(), names.end());
   });
   module.def("checkpoint_folder", [] { return Path{models::checkpoint_folder()}; });
-  module.def("classification_preset", [](const std::vector<int>& resize_size, Size crop_size,
-                                         InterpolationMode mode, const std::vector<double>& mean,
-                                         const std::vector<double>& std, bool antialias) {
-    return models::Preset{resize_size, crop_size, mode, mean, std, antialias}.transform();
-  });
+  nb::enum_<models::PresetLibrary>(module, "PresetLibrary")
+      .value("torchvision", models::PresetLibrary::torchvision)
+      .value("transformers", models::PresetLibrary::transformers);
+  module.def(
+      "classification_preset",
+      [](const std::vector<int>& resize_size, std::optional<Size> crop_size, InterpolationMode mode,
+         const std::vector<double>& mean, const std::vector<double>& std, bool antialias,
+         models::PresetLibrary library, bool convert_rgb) {
+        return models::Preset{resize_size, crop_size.value_or(Size{}), mode,    mean,       std,
+                              antialias,   crop_size.has_value(),      library, convert_rgb}
+            .transform();
+      },
+      nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+      nb::arg());
   bind_weight_files(module);
 }
 

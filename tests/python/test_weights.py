@@ -204,6 +204,7 @@ def repository(tmp_path, monkeypatch):
 
 def test_a_repository_of_transformers_resnet(repository, registry):
     config = {"model_type": "resnet", "layer_type": "basic", "depths": [2, 2, 2, 2]}
+    config["hidden_sizes"] = [64, 128, 256, 512]
     config["id2label"] = {"1": "dog", "0": "cat"}
     processor = {"size": 224, "crop_pct": 0.875, "resample": 3}
     processor |= {"image_mean": [0.1] * 3, "image_std": [0.2] * 3}
@@ -219,7 +220,8 @@ def test_a_repository_of_transformers_resnet(repository, registry):
     torch.save(dict.fromkeys(keys, torch.ones(2, 2)), folder / "pytorch_model.bin")
 
     weights = models.Weights.from_hub("me/pets@v2")
-    assert weights.meta == {"architecture": "resnet18", "categories": ["cat", "dog"]}
+    classes = {"categories": ["cat", "dog"], "num_classes": 2}
+    assert weights.meta == {"architecture": "resnet18", **classes}
     assert (weights.transforms().resize_size, weights.transforms().crop_size) == ([256], [224])
     assert list(models.get_model("hf://me/pets@v2").state) == list(keys.values())
     with pytest.raises(ValidationError, match="weights of a resnet18"):

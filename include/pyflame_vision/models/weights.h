@@ -11,15 +11,24 @@
 
 namespace pyflame_vision::models {
 
+/// Whose resize and centre crop a preset repeats. transformers resizes a picture as an 8-bit
+/// tensor, and rounds a crop's offset down. timm's are torchvision's.
+enum class PresetLibrary : uint8_t { torchvision, transformers };
+
 /// How an image becomes a classifier's input: resize, centre crop, scale to 0..1, normalize.
 struct Preset {
-  /// {shorter edge} or {height, width}.
+  /// {shorter edge}, {height, width}, or {} to keep the size.
   std::vector<int> resize_size = {256};
   Size crop_size = {224, 224};
   InterpolationMode interpolation = InterpolationMode::bilinear;
   std::vector<double> mean = {0.485, 0.456, 0.406};
   std::vector<double> std = {0.229, 0.224, 0.225};
   bool antialias = true;
+  /// Whether `crop_size` applies.
+  bool crops = true;
+  PresetLibrary library = PresetLibrary::torchvision;
+  /// Whether gray and CMYK images become RGB first. Those with alpha or a palette are then refused.
+  bool convert_rgb = false;
 
   /// Takes pictures, opened files, tensors and batches.
   transforms::Transform transform() const;
@@ -59,8 +68,9 @@ std::span<const std::string_view> imagenet_categories();
 /// torch's folder of checkpoints: under $TORCH_HOME, $XDG_CACHE_HOME/torch or ~/.cache/torch.
 std::string checkpoint_folder();
 
-/// Drops the prefixes of DataParallel and torch.compile, and converts the layouts of transformers'
-/// ViT and ResNet, timm's ViT and torchvision's older ViT. Anything else passes through.
+/// Drops what DataParallel, AveragedModel and torch.compile add, and converts the layouts of
+/// transformers' ViT and ResNet, timm's ViT, EfficientNet and ConvNeXt, and torchvision's older
+/// ViT. Anything else passes through.
 nn::StateDict with_torchvision_keys(nn::StateDict state);
 
 }  // namespace pyflame_vision::models

@@ -6,10 +6,11 @@ from typing import Any, TypeAlias
 
 from .. import _core
 from .._arrays import detached, is_array
+from .._limits import check_limit
 from .._results import new_tensor
 from .._sharing import share
 from .._typing import AnyTensor
-from ._hub import Repository, is_hub_name
+from ._hub import INDEX_ENDING, Folder, Repository, is_repository
 from ._url_cache import cached_download
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -19,13 +20,12 @@ NativeState: TypeAlias = list[tuple[str, _core.Tensor]]
 def load_weights(
     source: PathLike, *, progress: bool = True, check_hash: bool = True, convert_keys: bool = True
 ) -> dict[str, AnyTensor]:
-    """The tensors of a safetensors or torch file, given by path, URL or Hugging Face name.
+    """The tensors of a safetensors or torch file, a URL, a folder or a Hugging Face repository.
 
-    No code from the file runs. With `convert_keys`, the layouts of DataParallel, timm and
-    transformers become torchvision's. `set_tensor_type` chooses the type of the tensors.
+    No code from the file runs. With `convert_keys`, the layouts of DataParallel, AveragedModel,
+    timm and transformers become torchvision's. `set_tensor_type` chooses the tensors' type.
     """
-    path = local_file(source, progress, check_hash)
-    state = _core.read_converted_weights(path) if convert_keys else _core.read_weights(path)
+    state, _ = read_state(source, progress, check_hash, convert_keys)
     result = {}
     while state:  # torch gets copies, so each original goes as soon as it can.
         key, tensor = state.pop()
@@ -50,15 +50,49 @@ def native_state(op: str, state_dict: Mapping[str, Any]) -> NativeState:
     return [(key, share(detached(value))) for key, value in state_dict.items()]
 
 
-def local_file(source: PathLike, progress: bool, check_hash: bool = True) -> str:
-    """The path of the weights, which are downloaded if they are not cached."""
+def read_state(
+    source: PathLike, progress: bool, check_hash: bool = True, convert_keys: bool = True
+) -> tuple[NativeState, str]:
+    """The tensors, which are downloaded if they are not cached, and the path they came from."""
     if not isinstance(source, str | os.PathLike):
         raise TypeError(
             "[load_weights] it takes a path, a URL or a Hugging Face name, got "
             f"{type(source).__name__}"
         )
-    if isinstance(source, str) and is_hub_name(source):
-        return Repository.named(source).weights_file(progress)
-    if isinstance(source, str) and source.startswith(("https://", "http://", "file://")):
-        return cached_download(source, progress, check_hash)
-    return os.fsdecode(source)
+    path = os.fsdecode(source)
+    repository: Repository | None = None
+    if is_repository(source):
+        repository = Repository.named(source)
+        name, path = repository.weights_file(progress)
+    elif isinstance(source, str) and source.startswith(("https://", "http://", "file://")):
+        path = cached_download(source, progress, check_hash)
+    elif path.endswith(INDEX_ENDING):
+        folder, name = os.path.split(path)
+        repository = Folder(folder)
+    if repository is not None and name.endswith(INDEX_ENDING):
+        state = _read_shards(repository, name, progress)
+        return _core.with_torchvision_keys(state) if convert_keys else state, path
+    return _core.read_converted_weights(path) if convert_keys else _core.read_weights(path), path
+
+
+def _read_shards(repository: Repository, index: str, progress: bool) -> NativeState:
+    places = repository.json(index, progress).get("weight_map")
+    listed: dict[str, set[str]] = {}
+    with repository.understanding(index):
+        if not (isinstance(places, dict) and places):
+            raise ValueError("it has no weight_map")
+        for key, shard in places.items():
+            if not isinstance(shard, str) or {"", ".", ".."} & set(shard.split("/")):
+                raise ValueError(f"it puts {key!r} in {shard!r}, which is no file beside it")
+            listed.setdefault(shard, set()).add(key)
+    state: NativeState = []
+    paths = {shard: repository.file(shard, progress) for shard in sorted(listed)}
+    total = sum(map(os.path.getsize, paths.values()))
+    check_limit("max_tensor_bytes", "load_weights", f"the shards of {repository.url}", total)
+    for shard, path in paths.items():
+        tensors = _core.read_weights(path)
+        with repository.understanding(index):
+            if differing := listed[shard] ^ {key for key, _ in tensors}:
+                raise ValueError(f"it and {shard} disagree about {min(differing)!r}")
+        state += tensors
+    return state

@@ -1,17 +1,26 @@
-"""Files from Hugging Face. Its client is imported at the first download: it loads slowly."""
+"""Repositories on Hugging Face or in a folder. The client loads slowly, so only for a download."""
 
+import json
 import os
 import re
-from typing import Any, NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
-from .._errors import ValidationError
+from .._errors import ValidationError, printable
+from .._limits import check_limit
 
 _NAME = re.compile(r"(?:hf://)?(\w[\w.-]*/\w[\w.-]*)(?:@(\w[\w./-]*))?", re.ASCII)
 _FILE_ENDINGS = (".safetensors", ".pth", ".pt", ".bin", ".ckpt", ".tar", ".pkl", ".zip")
+INDEX_ENDING = ".index.json"
 
 
 class HubError(OSError):
-    """A file that Hugging Face did not give."""
+    """A file that Hugging Face did not give. Its text is one printable line."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class MissingHubFileError(HubError, FileNotFoundError):
@@ -19,32 +28,102 @@ class MissingHubFileError(HubError, FileNotFoundError):
 
 
 def is_hub_name(text: str) -> bool:
-    """A text like owner/name is one, unless it is a file here or ends as a file of weights does."""
+    """A text like owner/name is one, unless it is a path here or ends as a file of weights does."""
     return text.startswith("hf://") or bool(
-        _NAME.fullmatch(text) and not text.endswith(_FILE_ENDINGS) and not os.path.isfile(text)
+        _NAME.fullmatch(text)
+        and not text.endswith((*_FILE_ENDINGS, INDEX_ENDING))
+        and not os.path.exists(text)
     )
 
 
-class Repository(NamedTuple):
-    name: str
-    revision: str | None
+def is_repository(source: Any) -> bool:
+    return (isinstance(source, str) and is_hub_name(source)) or _is_folder(source)
+
+
+def _is_folder(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) and os.path.isdir(source)
+
+
+class Repository(ABC):
+    url: str
+    """What `named` takes to give this repository again."""
+    _weight_files: tuple[str, ...] = (
+        "model.safetensors",
+        "model.safetensors" + INDEX_ENDING,
+        "pytorch_model.bin",
+        "pytorch_model.bin" + INDEX_ENDING,
+    )
 
     @staticmethod
-    def named(text: str) -> "Repository":
-        match = _NAME.fullmatch(text) if isinstance(text, str) else None
+    def named(source: Any) -> "Repository":
+        """As in transformers, a folder comes before a repository of the same name."""
+        if _is_folder(source):
+            return Folder(source)
+        match = _NAME.fullmatch(source) if isinstance(source, str) else None
         if match is None:
             raise ValidationError(
-                f"[load_weights] {text!r} is not a Hugging Face name, which looks like "
-                "'owner/name' or 'hf://owner/name@revision'"
+                f"[load_weights] {source!r} is neither a folder nor a Hugging Face name, which "
+                "looks like 'owner/name' or 'hf://owner/name@revision'"
             )
-        return Repository(match[1], match[2])
+        return Remote(match[1], match[2])
 
-    @property
-    def url(self) -> str:
-        return f"hf://{self.name}" + (f"@{self.revision}" if self.revision else "")
+    @abstractmethod
+    def file(self, name: str, progress: bool) -> str:
+        """Its path on this machine."""
+
+    def has(self, name: str, progress: bool) -> bool:
+        try:
+            self.file(name, progress)
+        except MissingHubFileError:
+            return False
+        return True
+
+    def json(self, name: str, progress: bool) -> dict[str, Any]:
+        path = self.file(name, progress)
+        check_limit("max_file_size", "from_hub", f"the size of {path}", os.path.getsize(path))
+        with open(path, "rb") as file, self.understanding(name):
+            content = json.load(file)
+            if not isinstance(content, dict):
+                raise ValueError(f"it holds a {type(content).__name__}, not an object")
+        return content
+
+    @contextmanager
+    def understanding(self, name: str) -> Iterator[None]:
+        """Names the file in what goes wrong with its content."""
+        try:
+            yield
+        except (LookupError, TypeError, ValueError, ArithmeticError, RecursionError) as error:
+            raise ValidationError(f"[from_hub] cannot use {name} of {self.url}: {error}") from error
+
+    def weights_file(self, progress: bool) -> tuple[str, str]:
+        """The name and the path of the weights, or of the index of their shards."""
+        errors = []
+        for name in self._weight_files:
+            try:
+                return name, self.file(name, progress)
+            except MissingHubFileError as error:
+                errors.append(error)
+        raise errors[0]
+
+
+class Folder(Repository):
+    _weight_files = (*Repository._weight_files, "pytorch_model.pth", "model.pth")  # timm's
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.url = os.path.abspath(os.fsdecode(path))
 
     def file(self, name: str, progress: bool) -> str:
-        """Its path in Hugging Face's cache."""
+        if not os.path.isfile(path := os.path.join(self.url, name)):
+            raise MissingHubFileError(f"[load_weights] the folder {self.url} has no {name}")
+        return path
+
+
+class Remote(Repository):
+    def __init__(self, name: str, revision: str | None) -> None:
+        self._name, self._revision = name, revision
+        self.url = f"hf://{name}" + (f"@{revision}" if revision else "")
+
+    def file(self, name: str, progress: bool) -> str:
         from huggingface_hub import errors, hf_hub_download
         from tqdm import tqdm
 
@@ -54,17 +133,8 @@ class Repository(NamedTuple):
 
         try:
             return hf_hub_download(
-                self.name, name, revision=self.revision, tqdm_class=None if progress else Silent
+                self._name, name, revision=self._revision, tqdm_class=None if progress else Silent
             )
         except Exception as error:  # The client lets its HTTP library's own errors through.
             kind = MissingHubFileError if isinstance(error, errors.EntryNotFoundError) else HubError
             raise kind(f"[load_weights] cannot fetch {name} of {self.url}: {error}") from error
-
-    def weights_file(self, progress: bool) -> str:
-        try:
-            return self.file("model.safetensors", progress)
-        except MissingHubFileError as preferred:
-            try:
-                return self.file("pytorch_model.bin", progress)
-            except MissingHubFileError:
-                raise preferred from preferred.__cause__

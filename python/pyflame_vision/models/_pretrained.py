@@ -11,8 +11,9 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 from .. import _core
 from .._errors import ValidationError
 from .._tensor import Tensor
-from ._files import NativeState, PathLike, local_file, native_state
-from ._hub import Repository, is_hub_name
+from ._attribute_keys import network_within
+from ._files import NativeState, PathLike, native_state, read_state
+from ._hub import Folder, Repository, is_repository
 from ._weights import Weights, WeightsEnum
 
 WeightsLike: TypeAlias = WeightsEnum | enum.Enum | Weights | PathLike | Mapping[str, Any] | None
@@ -23,6 +24,7 @@ _MEMBER_NAME = re.compile(r"(\w+_Weights\.\w+|DEFAULT|IMAGENET\w*)", re.IGNORECA
 
 class _Loadable(Protocol):
     def load_state_dict(self, state_dict: Any, /) -> Any: ...
+    def remove_fc(self) -> Any: ...
 
 
 _Model = TypeVar("_Model", bound=_Loadable)
@@ -52,8 +54,11 @@ def build(
     if weights is None:
         return constructor(**options)
     checkpoint = _fetch(family, weights, progress)
-    state = {key: Tensor._over(tensor) for key, tensor in checkpoint.state}
+    network = network_within(architecture_of(family), checkpoint.state, checkpoint.origin)
+    state = {key: Tensor._over(tensor) for key, tensor in network}
     model = constructor(**{**_implied_options(state, checkpoint.meta), **options})
+    if checkpoint.meta.get("num_classes") == 0 and "num_classes" not in options:
+        model.remove_fc()
     try:
         model.load_state_dict(state)
     except ValidationError as error:
@@ -88,14 +93,15 @@ def _fetch(family: type[WeightsEnum], weights: Any, progress: bool) -> _Checkpoi
             f"[{op}] weights must be a {family.__name__}, a path, a Hugging Face name or a state "
             f"dict, got {type(weights).__name__}"
         )
-    elif isinstance(weights, str) and is_hub_name(weights):
+    elif is_repository(weights):
         from ._hub_config import HubConfig
 
-        meta = HubConfig(Repository.named(weights), progress).meta()
+        repository = Repository.named(weights)
+        if not isinstance(repository, Folder) or repository.has("config.json", progress):
+            meta = HubConfig(repository, progress).meta()
     if (made_for := meta.get("architecture", op)) != op:
         raise ValidationError(f"[{op}] {weights} holds the weights of a {made_for}")
-    path = local_file(weights, progress)
-    return _Checkpoint(_core.read_converted_weights(path), path, meta)
+    return _Checkpoint(*read_state(weights, progress), meta)
 
 
 def _names_member(weights: Any) -> bool:
@@ -106,7 +112,7 @@ def _names_member(weights: Any) -> bool:
 
 
 def _implied_options(state: dict[str, Tensor], meta: Mapping[str, Any]) -> dict[str, Any]:
-    options = {name: meta[name] for name in ("layer_norm_eps",) if name in meta}
+    options = {}
     heads = {
         int(match[1] or 0): tensor.shape[0]
         for key, tensor in state.items()
@@ -118,4 +124,6 @@ def _implied_options(state: dict[str, Tensor], meta: Mapping[str, Any]) -> dict[
     if positions is not None and patches is not None and (positions.ndim, patches.ndim) == (3, 4):
         # One position is the class token's.
         options["image_size"] = math.isqrt(max(positions.shape[1] - 1, 1)) * patches.shape[-1]
-    return options
+    # Where a config and its weights disagree, the weights then do not fit.
+    stated = ("layer_norm_eps", "num_classes", "image_size")
+    return options | {name: meta[name] for name in stated if meta.get(name)}

@@ -9,7 +9,8 @@ from .. import _core
 from .._errors import ValidationError
 from . import _enums
 from ._classifier import Classifier
-from ._hub import Repository, is_hub_name
+from ._files import PathLike
+from ._hub import Repository, is_repository
 from ._weights import WeightsEnum
 
 _Builder = TypeVar("_Builder", bound=Callable[..., Any])
@@ -26,7 +27,7 @@ def register(weights: type[WeightsEnum]) -> Callable[[_Builder], _Builder]:
     return add
 
 
-def _entry(op: str, name: str) -> tuple[Callable[..., Any], type[WeightsEnum]]:
+def _entry(op: str, name: object) -> tuple[Callable[..., Any], type[WeightsEnum]]:
     if not isinstance(name, str):
         raise TypeError(f"[{op}] it takes the name of a model, got {name!r}")
     if name.lower() not in _MODELS:
@@ -59,9 +60,9 @@ def get_model_builder(name: str) -> Callable[..., Any]:
     return _entry("get_model_builder", name)[0]
 
 
-def get_model(name: str, **config: Any) -> Classifier:
-    """Build a model by name. A Hugging Face name gives that repository's model and weights."""
-    if not (isinstance(name, str) and is_hub_name(name)):
+def get_model(name: PathLike, **config: Any) -> Classifier:
+    """Build a model by name. A Hugging Face name, or a folder, gives its model and weights."""
+    if (isinstance(name, str) and name.lower() in _MODELS) or not is_repository(name):
         model: Classifier = _entry("get_model", name)[0](**config)
         return model
     from ._hub_config import HubConfig
@@ -77,7 +78,7 @@ def get_model(name: str, **config: Any) -> Classifier:
 
 def get_model_weights(name: Callable[..., Any] | str) -> type[WeightsEnum]:
     """The enum of a model's weights, by the model's name or its builder."""
-    return _entry("get_model_weights", getattr(name, "__name__", name))[1]  # type: ignore[arg-type]
+    return _entry("get_model_weights", getattr(name, "__name__", name))[1]
 
 
 def get_weight(name: str) -> WeightsEnum:

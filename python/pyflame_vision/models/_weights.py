@@ -23,10 +23,11 @@ class Weights:
     meta: dict[str, Any]
 
     @staticmethod
-    def from_hub(name: str, *, progress: bool = True) -> "Weights":
-        """A Hugging Face repository's weights, with the preset and class names of its config.
+    def from_hub(name: _files.PathLike, *, progress: bool = True) -> "Weights":
+        """The weights of a Hugging Face repository or a folder, with its preset and class names.
 
-        The config is fetched now, and the tensors when they are needed.
+        The config is fetched now, and the tensors when they are needed. A setting that cannot be
+        followed is refused.
         """
         from ._hub import Repository
         from ._hub_config import HubConfig

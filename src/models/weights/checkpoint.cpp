@@ -142,14 +142,32 @@ class TensorReader {
   std::string what_;
 };
 
+const Pickled* entry_of(const Pickled& dict, std::string_view name) {
+  for (size_t i = 0; dict.kind == PickledKind::dict && i < dict.items.size(); i += 2)
+    if (dict.items[i]->text == name) return dict.items[i + 1];
+  return nullptr;
+}
+
+// The moving average of the weights, where the libraries that write one load it in their place.
+// Lightning and MMEngine load "state_dict", and put the average there themselves.
+const Pickled* average_entry(const Pickled& dict) {
+  if (entry_of(dict, "pytorch-lightning_version") != nullptr) return nullptr;
+  for (const std::string_view name : {"state_dict_ema", "model_ema", "params_ema", "ema"}) {
+    const Pickled* average = entry_of(dict, name);
+    if (average == nullptr || (name == "ema" && entry_of(dict, "state_dict") != nullptr)) continue;
+    if (const Pickled* wrapped = entry_of(*average, "module")) average = wrapped;
+    if (holds_tensors(*average)) return average;
+  }
+  return nullptr;
+}
+
 // The entry that training scripts keep the model in, if there is one.
 const Pickled* model_entry(const Pickled& dict) {
+  if (const Pickled* average = average_entry(dict)) return average;
   for (const char* name : {"state_dict", "model", "model_state_dict", "model_state", "net",
                            "network", "module", "weights", "params"}) {
-    for (size_t i = 0; i < dict.items.size(); i += 2)
-      if (dict.items[i]->text == name && dict.items[i + 1]->kind == PickledKind::dict &&
-          !dict.items[i + 1]->items.empty())
-        return dict.items[i + 1];
+    const Pickled* entry = entry_of(dict, name);
+    if (entry != nullptr && entry->kind == PickledKind::dict && !entry->items.empty()) return entry;
   }
   return nullptr;
 }

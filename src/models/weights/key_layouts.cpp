@@ -12,8 +12,9 @@ namespace {
 // Each replaces the first occurrence of a text, in turn. '^' stands for the start of the key.
 using Renames = std::vector<std::pair<std::string, std::string>>;
 
-void rename_keys(nn::StateDict& state, const Renames& renames) {
+void rename_keys(nn::StateDict& state, const Renames& renames, std::string_view under = "") {
   for (auto& [key, tensor] : state) {
+    if (!key.starts_with(under)) continue;
     key.insert(0, 1, '^');
     for (const auto& [from, to] : renames)
       if (const size_t at = key.find(from); at != std::string::npos)
@@ -27,14 +28,27 @@ bool has_key_ending(const nn::StateDict& state, std::string_view end) {
 }
 
 void drop_wrapper_prefixes(nn::StateDict& state) {
-  const auto is_wrapped = [](const auto& item) { return item.first.starts_with("module."); };
+  // AveragedModel keeps a count beside the module.
+  const auto is_count = [](const auto& item) { return item.first == "n_averaged"; };
+  const auto is_inside = [](const auto& item) { return item.first.starts_with("module."); };
+  const auto is_wrapped = [&](const auto& item) { return is_inside(item) || is_count(item); };
   rename_keys(state, {{"^_orig_mod.", "^"}, {"._orig_mod.", "."}});
-  while (!state.empty() && std::ranges::all_of(state, is_wrapped))
+  while (std::ranges::any_of(state, is_inside) && std::ranges::all_of(state, is_wrapped)) {
+    std::erase_if(state, is_count);
     rename_keys(state, {{"^module.", "^"}});
+  }
 }
 
 Renames transformers_vit_renames() {
   return {{"^vit.", "^"},
+          // transformers 5 has these names in memory, and those of version 4 in its files.
+          {"^layers.", "^encoder.layer."},
+          {".attention.q_proj.", ".attention.attention.query."},
+          {".attention.k_proj.", ".attention.attention.key."},
+          {".attention.v_proj.", ".attention.attention.value."},
+          {".attention.o_proj.", ".attention.output.dense."},
+          {".mlp.fc1.", ".intermediate.dense."},
+          {".mlp.fc2.", ".output.dense."},
           {"^embeddings.cls_token", "^class_token"},
           {"^embeddings.position_embeddings", "^encoder.pos_embedding"},
           {"^embeddings.patch_embeddings.projection.", "^conv_proj."},
@@ -79,6 +93,43 @@ Renames transformers_resnet_renames() {
   return renames;
 }
 
+void convert_timm_efficientnet(nn::StateDict& state) {
+  // The first stage's blocks do not widen, so they lack the first unit.
+  const Renames narrow = {{".conv_dw.", ".block.0.0."},
+                          {".bn1.", ".block.0.1."},
+                          {".se.", ".block.1."},
+                          {".conv_pw.", ".block.2.0."},
+                          {".bn2.", ".block.2.1."}};
+  Renames wide = {
+      {".conv_pw.", ".block.0.0."}, {".bn1.", ".block.0.1."},   {".conv_dw.", ".block.1.0."},
+      {".bn2.", ".block.1.1."},     {".se.", ".block.2."},      {".conv_pwl.", ".block.3.0."},
+      {".bn3.", ".block.3.1."},     {".conv_reduce.", ".fc1."}, {".conv_expand.", ".fc2."}};
+  for (int i = 0; i < 7; ++i)
+    wide.emplace_back(concat("^blocks.", i, '.'), concat("^features.", i + 1, '.'));
+  rename_keys(state, narrow, "blocks.0.");
+  rename_keys(state, wide, "blocks.");
+  rename_keys(state, {{"^conv_stem.", "^features.0.0."},
+                      {"^bn1.", "^features.0.1."},
+                      {"^conv_head.", "^features.8.0."},
+                      {"^bn2.", "^features.8.1."},
+                      {"^classifier.", "^classifier.1."}});
+}
+
+void convert_timm_convnext(nn::StateDict& state) {
+  Renames renames = {{"^stem.", "^features.0."},      {"^head.norm.", "^classifier.0."},
+                     {"^head.fc.", "^classifier.2."}, {".conv_dw.", ".block.0."},
+                     {".norm.", ".block.2."},         {".mlp.fc1.", ".block.3."},
+                     {".mlp.fc2.", ".block.5."},      {".gamma", ".layer_scale"}};
+  for (int i = 0; i < 4; ++i) {
+    renames.emplace_back(concat("^stages.", i, ".downsample."), concat("^features.", 2 * i, '.'));
+    renames.emplace_back(concat("^stages.", i, ".blocks."), concat("^features.", 2 * i + 1, '.'));
+  }
+  rename_keys(state, renames);
+  for (auto& [key, tensor] : state)
+    if (key.ends_with(".layer_scale") && tensor.ndim() == 1)
+      tensor = tensor.unsqueeze(1).unsqueeze(2);
+}
+
 // torch keeps the projections of query, key and value in one matrix. Each part is let go once it is
 // copied, so that the weights are never held twice.
 void join_projections(nn::StateDict& state) {
@@ -120,11 +171,18 @@ nn::StateDict with_torchvision_keys(nn::StateDict state) {
     return std::ranges::any_of(state, [&](const auto& item) { return item.first == key; });
   };
   if ((has("vit.embeddings.cls_token") || has("embeddings.cls_token")) &&
-      has_key_ending(state, "encoder.layer.0.layernorm_before.weight")) {
+      (has_key_ending(state, "encoder.layer.0.layernorm_before.weight") ||
+       has_key_ending(state, "layers.0.layernorm_before.weight"))) {
     rename_keys(state, transformers_vit_renames());
     join_projections(state);
   } else if (has("cls_token") && has("pos_embed") && has("blocks.0.attn.qkv.weight")) {
     rename_keys(state, timm_vit_renames());
+  } else if (has("conv_stem.weight") && has("blocks.0.0.se.conv_reduce.weight") &&
+             has("blocks.6.0.conv_pwl.weight") && has("bn2.weight")) {
+    convert_timm_efficientnet(state);
+  } else if (has("stem.0.weight") && has("stages.0.blocks.0.conv_dw.weight") &&
+             has("stages.0.blocks.0.gamma")) {
+    convert_timm_convnext(state);
   } else if (has("resnet.embedder.embedder.convolution.weight") ||
              has("embedder.embedder.convolution.weight")) {
     rename_keys(state, transformers_resnet_renames());
