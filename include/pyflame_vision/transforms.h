@@ -24,15 +24,15 @@
 
 namespace pyflame_vision::transforms {
 
-using BasicSteps =
-    std::tuple<CenterCrop, Compose, Crop, HorizontalFlip, Normalize, NormalizeByPixel, Pad,
-               PILToTensor, RandomCrop, RandomHorizontalFlip, RandomResizedCrop, RandomVerticalFlip,
-               Resize, ResizedCrop, ToDtype, ToImage, ToPILImage, ToTensor, VerticalFlip>;
+using BasicSteps = std::tuple<CenterCrop, Compose, Crop, FlooredCenterCrop, HorizontalFlip,
+                              Normalize, NormalizeByPixel, Pad, PILToTensor, RandomCrop,
+                              RandomHorizontalFlip, RandomResizedCrop, RandomVerticalFlip, Resize,
+                              ResizedCrop, ToDtype, ToImage, ToPILImage, ToTensor, VerticalFlip>;
 
 using ColorSteps =
     std::tuple<Adjust, AdjustGamma, Autocontrast, ColorJitter, ConvertColor, Equalize, Grayscale,
-               Invert, MixChannels, PermuteChannels, Posterize, RandomChannelPermutation,
-               RandomPhotometricDistort, Solarize, ToneCurve, ToRgb>;
+               Invert, MixChannels, OpaqueToRgb, PermuteChannels, Posterize,
+               RandomChannelPermutation, RandomPhotometricDistort, Solarize, ToneCurve, ToRgb>;
 
 using WarpSteps = std::tuple<Affine, Elastic, ElasticTransform, Perspective, RandomAffine,
                              RandomPerspective, RandomRotation, Rotate>;

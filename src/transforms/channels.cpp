@@ -50,6 +50,15 @@ void ToRgb::apply(Sample& sample, const Call& /*call*/) const {
   sample.for_each_image([](Image& image) { expand_to_rgb("RGB", image); });
 }
 
+void OpaqueToRgb::apply(Sample& sample, const Call& call) const {
+  sample.for_each_image([](const Image& image) {
+    if (image.mode.ends_with('A') || image.mode.ends_with('a') || image.mode == "P")
+      fail("ImageClassification", "an image of mode ", image.mode,
+           " may be transparent, which convert_rgb does not decide; make it RGB first");
+  });
+  ToRgb{}.apply(sample, call);
+}
+
 void PermuteChannels::apply(Sample& sample, const Call& /*call*/) const {
   sample.for_each_image([&](Image& image) {
     std::vector<int> all(image.channels());

@@ -54,6 +54,18 @@ void CenterCrop::apply(Sample& sample, const Call& call) const {
   sample.for_each_target([&](Image& image) { Crop{locate(image.size())}.apply_to(image); });
 }
 
+void FlooredCenterCrop::check() const { CenterCrop{size}.check(); }
+
+Crop FlooredCenterCrop::within(Size input) const {
+  return {
+      {(input.height - size.height) / 2, (input.width - size.width) / 2, size.height, size.width}};
+}
+
+void FlooredCenterCrop::apply(Sample& sample, const Call& call) const {
+  sample.move_by_size([&](Size canvas) { return WindowMotion{within(canvas).rect}; }, call);
+  sample.for_each_target([&](Image& image) { within(image.size()).apply_to(image); });
+}
+
 void RandomCrop::check() const {
   check_image_size(kName, size.height, size.width);
   Pad{padding}.check();

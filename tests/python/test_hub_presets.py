@@ -152,7 +152,7 @@ def test_real_processors(name):
 )
 def test_timms_preprocessing(given, tmp_path):
     write(tmp_path, config={"architecture": "resnet18", "pretrained_cfg": given})
-    ours = transforms.Compose([models.Weights.from_hub(tmp_path).transforms()], pillow_exact=True)
+    ours = models.Weights.from_hub(tmp_path).transforms()
     theirs = timm.data.create_transform(**timm.data.resolve_data_config({"": 0}, given))
     for image in (photo("chelsea").resize(size) for size in SIZES):
         torch.testing.assert_close(ours(image), theirs(image), rtol=0, atol=1e-6)
@@ -175,3 +175,15 @@ def test_timms_setting_is_refused_by_name(given, tmp_path):
     write(tmp_path, config={"architecture": "resnet18", "pretrained_cfg": given})
     with pytest.raises(ValidationError, match=rf"config\.json of .*pretrained_cfg\.{min(given)}"):
         models.Weights.from_hub(tmp_path)
+
+
+def test_a_folders_preset_can_be_saved_and_named_on_the_command_line(tmp_path, cli):
+    transformers.ResNetConfig().save_pretrained(tmp_path / "repository")
+    transformers.BitImageProcessor(size={"shortest_edge": 40}, crop_size=31).save_pretrained(
+        tmp_path / "repository"
+    )
+    preset = models.Weights.from_hub(tmp_path / "repository").transforms()
+    saved = transforms.Compose.from_json(transforms.Compose([preset]).to_json())
+    assert saved(photo("chelsea")).equal(preset(photo("chelsea")))
+    photo("chelsea").save(tmp_path / "cat.png")
+    assert "31" in cli("explain", tmp_path / "cat.png", "--pipeline", tmp_path / "repository").out

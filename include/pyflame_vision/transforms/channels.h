@@ -23,6 +23,14 @@ struct ToRgb {
   void apply(Sample& sample, const Call& call) const;
 };
 
+/// The same, but it refuses what may be transparent: transformers drops alpha or lays the image on
+/// white, depending on its version.
+struct OpaqueToRgb {
+  static constexpr const char* kName = "OpaqueToRgb";
+  static constexpr auto fields() { return std::tuple{}; }
+  void apply(Sample& sample, const Call& call) const;
+};
+
 struct PermuteChannels {
   std::vector<int> permutation;
 

@@ -25,6 +25,17 @@ struct CenterCrop {
   Rect locate(Size input) const;
 };
 
+/// transformers' centre crop: the odd pixel, cut off or added, is always the one at the end.
+struct FlooredCenterCrop {
+  Size size;
+
+  static constexpr const char* kName = "FlooredCenterCrop";
+  static constexpr auto fields() { return std::tuple{field("size", &FlooredCenterCrop::size)}; }
+  void check() const;
+  void apply(Sample& sample, const Call& call) const;
+  Crop within(Size input) const;
+};
+
 struct RandomCrop {
   Size size;
   Padding padding = {};

@@ -71,7 +71,7 @@ def weights_named(name: str, progress: bool) -> models.Weights | models.WeightsE
         return models.get_weight(name)
     if name.lower() in models.list_models():
         return models.get_model_weights(name)["DEFAULT"]
-    return None
+    return models.Weights.from_hub(name, progress=progress) if os.path.isdir(name) else None
 
 
 def stored(compose: ComposeBase) -> Pipeline:

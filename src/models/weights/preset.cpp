@@ -10,37 +10,6 @@ namespace {
 
 namespace t = transforms;
 
-// transformers' centre crop: the odd pixel, cut off or added, is always the one at the end.
-struct FlooredCenterCrop {
-  Size size;
-
-  static constexpr const char* kName = "FlooredCenterCrop";
-  static constexpr auto fields() { return std::tuple{t::field("size", &FlooredCenterCrop::size)}; }
-  void check() const { t::CenterCrop{size}.check(); }
-  void apply(t::Sample& sample, const t::Call& call) const {
-    sample.move_by_size([&](Size canvas) { return t::WindowMotion{within(canvas).rect}; }, call);
-    sample.for_each_target([&](Image& image) { within(image.size()).apply_to(image); });
-  }
-  t::Crop within(Size input) const {
-    return {{(input.height - size.height) / 2, (input.width - size.width) / 2, size.height,
-             size.width}};
-  }
-};
-
-// transformers drops alpha or lays the image on white, depending on its version.
-struct OpaqueToRgb {
-  static constexpr const char* kName = "OpaqueToRgb";
-  static constexpr auto fields() { return std::tuple{}; }
-  void apply(t::Sample& sample, const t::Call& call) const {
-    sample.for_each_image([](const Image& image) {
-      if (image.mode.ends_with('A') || image.mode.ends_with('a') || image.mode == "P")
-        fail("ImageClassification", "an image of mode ", image.mode,
-             " may be transparent, which convert_rgb does not decide; make it RGB first");
-    });
-    t::ToRgb{}.apply(sample, call);
-  }
-};
-
 std::vector<t::Transform> torchvision_geometry(const Preset& preset) {
   std::vector<t::Transform> steps;
   if (!preset.resize_size.empty())
@@ -57,9 +26,9 @@ std::vector<t::Transform> transformers_geometry(const Preset& preset) {
   if (!resized.empty())
     steps.emplace_back(t::Resize{resized, preset.interpolation, {}, preset.antialias});
   if (preset.crops && resized.size() == 2)
-    steps.emplace_back(FlooredCenterCrop{preset.crop_size}.within({resized[0], resized[1]}));
+    steps.emplace_back(t::FlooredCenterCrop{preset.crop_size}.within({resized[0], resized[1]}));
   else if (preset.crops)
-    steps.emplace_back(FlooredCenterCrop{preset.crop_size});
+    steps.emplace_back(t::FlooredCenterCrop{preset.crop_size});
   return steps;
 }
 
@@ -69,7 +38,7 @@ transforms::Transform Preset::transform() const {
   std::vector<t::Transform> steps = library == PresetLibrary::transformers
                                         ? transformers_geometry(*this)
                                         : torchvision_geometry(*this);
-  if (convert_rgb) steps.insert(steps.begin(), OpaqueToRgb{});
+  if (convert_rgb) steps.insert(steps.begin(), t::OpaqueToRgb{});
   steps.emplace_back(t::ToDtype{DType::float32, true}, t::Api::v1);
   steps.emplace_back(t::Normalize{mean, std}, t::Api::v1);
   return {t::Compose{std::move(steps)}, t::Api::v1};

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -94,7 +95,8 @@ def _read_labels(path: str) -> list[str]:
 
 def _named_model(name: str, progress: bool) -> tuple[str, models.Weights | models.WeightsEnum]:
     on_hub = f"hf://{name.removeprefix('hf://')}"
-    weights = pipelines.weights_named(on_hub if is_hub_name(name) else name, progress)
+    is_on_hub = is_hub_name(name) and not os.path.isdir(name)
+    weights = pipelines.weights_named(on_hub if is_on_hub else name, progress)
     if weights is None:
         raise ValidationError(
             f"{name!r} is not a model; there are {', '.join(models.list_models())}, and Hugging "
