@@ -185,5 +185,4 @@ def test_a_folders_preset_can_be_saved_and_named_on_the_command_line(tmp_path, c
     preset = models.Weights.from_hub(tmp_path / "repository").transforms()
     saved = transforms.Compose.from_json(transforms.Compose([preset]).to_json())
     assert saved(photo("chelsea")).equal(preset(photo("chelsea")))
-    photo("chelsea").save(tmp_path / "cat.png")
-    assert "31" in cli("explain", tmp_path / "cat.png", "--pipeline", tmp_path / "repository").out
+    assert "31" in cli("explain", tmp_path / "repository").out
