@@ -31,6 +31,7 @@ from ._settings import (
     vector_target,
 )
 from ._tensor import Tensor
+from ._version import __version__ as __version__
 
 if TYPE_CHECKING:
     from . import cerebras as cerebras
@@ -46,8 +47,6 @@ if TYPE_CHECKING:
     from ._pipe import F, Image, ImageBatch, Pipe, pipe
 
     HAS_PYFLAME: bool
-
-__version__ = "0.1.0"
 
 __all__ = [
     "ColorSpace",

@@ -1,8 +1,11 @@
-"""Types for results whose class is only known at run time."""
+"""Types for paths, and for results whose class is only known at run time."""
 
-from typing import TYPE_CHECKING, Any, TypeVar
+import os
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from numpy.typing import NDArray
+
+PathLike: TypeAlias = str | os.PathLike[str]
 
 ImageT = TypeVar("ImageT")
 """A PIL image, an array, a tensor or a lazy image, which comes back as the same type."""

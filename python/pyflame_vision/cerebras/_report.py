@@ -1,12 +1,17 @@
 """How an input is laid out on a wafer."""
 
 import dataclasses
+import textwrap
 from typing import Any
 
 import PIL.Image
+import PIL.ImageDraw
 
 from .. import _core
-from ._picture import draw_tiling
+
+_PANEL, _MARGIN, _CAPTION = 320, 16, 64
+_MOST_PANELS = 6
+_TILES, _LINE, _HALO, _CHOSEN = "#cfe3f5", "#44586b", "#e4572e", "#2a6fb0"
 
 Size = tuple[int, int]
 
@@ -72,7 +77,7 @@ class Report:
 
     def picture(self) -> PIL.Image.Image:
         """The tiles of the first six passes, each with one tile's halo marked."""
-        return draw_tiling(self)
+        return _draw_tiling(self)
 
     def __str__(self) -> str:
         return self._text
@@ -81,3 +86,45 @@ class Report:
 def report_of(native: _core.WaferReport) -> Report:
     fields = native.fields()
     return Report(**{**fields, "passes": tuple(Pass(**each) for each in fields["passes"])})
+
+
+def _draw_tiling(report: Report) -> PIL.Image.Image:
+    passes = report.passes[:_MOST_PANELS]
+    width = max(len(passes), 1) * (_PANEL + _MARGIN) + _MARGIN
+    picture = PIL.Image.new("RGB", (width, _PANEL + _CAPTION + 2 * _MARGIN), "white")
+    draw = PIL.ImageDraw.Draw(picture)
+    for index, each in enumerate(passes):
+        left = _MARGIN + index * (_PANEL + _MARGIN)
+        _draw_tiles(draw, left, each)
+        caption = [
+            "pass {} of {}: {}x{} tiles of {}x{}".format(
+                index + 1, len(report.passes), *each.tiles, *each.tile
+            ),
+            "window {}x{}, halo {}x{}, rounds {}".format(*each.window, *each.halo, each.rounds),
+            *textwrap.wrap(", ".join(each.steps), 60, max_lines=2, placeholder=" ..."),
+        ]
+        draw.text((left, _MARGIN + _PANEL + 6), "\n".join(caption), fill="black")
+    return picture
+
+
+def _draw_tiles(draw: PIL.ImageDraw.ImageDraw, left: int, each: Pass) -> None:
+    (rows, columns), (tile_height, tile_width) = each.tiles, each.tile
+    # An op's tiles are a list, which is drawn as they lie side by side.
+    height, width = each.image if all(each.image) else (rows * tile_height, columns * tile_width)
+    scale = _PANEL / max(height, width)
+
+    def box(top: int, start: int, bottom: int, end: int) -> list[float]:
+        ys = [_MARGIN + scale * min(max(y, 0), height) for y in (top, bottom)]
+        xs = [left + scale * min(max(x, 0), width) for x in (start, end)]
+        return [xs[0], ys[0], xs[1], ys[1]]
+
+    draw.rectangle(box(0, 0, height, width), fill=_TILES, outline=_LINE)
+    y, x = (rows - 1) // 2 * tile_height, (columns - 1) // 2 * tile_width
+    for (down, across), colour in ((each.halo, _HALO), ((0, 0), _CHOSEN)):
+        corners = box(y - down, x - across, y + tile_height + down, x + tile_width + across)
+        draw.rectangle(corners, fill=colour)
+    if min(tile_height, tile_width) * scale >= 3:
+        for y in range(0, height, tile_height):
+            draw.line(box(y, 0, y, width), fill=_LINE)
+        for x in range(0, width, tile_width):
+            draw.line(box(0, x, height, x), fill=_LINE)

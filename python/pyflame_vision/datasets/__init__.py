@@ -4,8 +4,8 @@ from .._worker_info import get_worker_info
 from . import folder, utils
 from ._cache import DecodedCache
 from ._collate import default_collate, default_convert, pad_collate
-from ._composite import ChainDataset, StackDataset, TensorDataset
-from ._dataset import Dataset, IterableDataset
+from ._composite import StackDataset, TensorDataset
+from ._dataset import ChainDataset, ConcatDataset, Dataset, IterableDataset
 from ._loader import DataLoader
 from ._ray import to_ray
 from ._sample_errors import SkippedSample, SkippedSampleWarning
@@ -19,7 +19,7 @@ from ._samplers import (
     WeightedRandomSampler,
 )
 from ._shards import ShardSampler, TarShards
-from ._subsets import ConcatDataset, Subset, random_split
+from ._subsets import Subset, random_split
 from ._timings import Timings
 from ._v2_wrapper import wrap_dataset_for_transforms_v2
 from ._vision import VisionDataset

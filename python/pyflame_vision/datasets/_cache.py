@@ -5,7 +5,7 @@ import os
 from typing import Any, NamedTuple
 
 from .. import _core
-from ..io._decode import PathLike
+from .._typing import PathLike
 
 
 class CacheInfo(NamedTuple):

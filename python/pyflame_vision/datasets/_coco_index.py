@@ -8,7 +8,7 @@ from collections.abc import Sized
 from typing import Any, TypeAlias
 
 from .._limits import check_limit
-from ..io._decode import PathLike
+from .._typing import PathLike
 from . import _coco_masks
 from ._files import DatasetError, read_whole
 

@@ -1,16 +1,10 @@
-"""Datasets made of arrays, or of other datasets side by side or in turn."""
+"""Datasets made of arrays, or of other datasets side by side."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from .._errors import ValidationError
-from ._dataset import Dataset, IterableDataset, is_stream
-from ._native_batch import LoadsBatches
+from ._dataset import Dataset, LoadsBatches, PartsError
 from ._torch_fetch import load_many
-
-
-class PartsError(ValidationError, AssertionError):
-    """Parts that do not fit together. torch asserts some of this, so it is that error too."""
 
 
 def _common_length(op: str, parts: dict[Any, Any]) -> int:
@@ -75,28 +69,3 @@ class StackDataset(LoadsBatches[Any]):
 
     def __len__(self) -> int:
         return self._length
-
-
-class ChainDataset(IterableDataset[Any]):
-    """The samples of several iterable datasets, one dataset after another."""
-
-    def __init__(self, datasets: Iterable[Any]) -> None:
-        self.datasets = datasets
-
-    def _streams(self) -> Iterator[Any]:
-        for position, dataset in enumerate(self.datasets):
-            if not is_stream(dataset):
-                raise PartsError(
-                    f"[ChainDataset] part {position} is a {type(dataset).__name__}, not an "
-                    "IterableDataset; ConcatDataset joins datasets that have indices"
-                )
-            yield dataset
-
-    def __iter__(self) -> Iterator[Any]:
-        for stream in self._streams():
-            yield from stream
-
-    def __len__(self) -> int:
-        if isinstance(self.datasets, Iterator):  # list() asks, and would then find it used up.
-            raise TypeError("[ChainDataset] a chain over an iterator of datasets has no length")
-        return sum(len(stream) for stream in self._streams())

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import _torch
+from .._distributed import rank_in_group
 from .._worker_info import get_worker_info
-from ._samplers import rank_in_group
 
 
 def is_pipe(dataset: Any) -> bool:

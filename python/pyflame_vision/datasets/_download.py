@@ -10,10 +10,10 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
-from .. import __version__
 from .._errors import printable
+from .._version import __version__
+from ._checksums import calculate_md5, check_integrity
 from ._scratch import scratch_folder
-from .utils import calculate_md5, check_integrity
 
 _SCHEMES = ("http", "https", "ftp", "file")
 # torchvision takes a chain of up to this many for one of its `max_redirect_hops`.

@@ -9,7 +9,7 @@ from .._lazy import LazyImage
 from ..io._pillow_fallback import open_with_pillow
 from ..transforms._compose import ComposeBase
 from ._cache import DecodedCache
-from ._native_batch import NativeDataset
+from ._native import NativeDataset
 
 
 class ReadSettings(NamedTuple):

@@ -13,9 +13,9 @@ from .._limits import check_limit
 from .._random import checked_source
 from . import _datapipes
 from ._collate import default_collate, default_convert
-from ._dataset import T_co, is_stream
 from ._epoch import Batches
 from ._loader_pickle import pickled, unpickled
+from ._protocol import T_co, is_stream
 from ._run import Run, has_run
 from ._sample_errors import SkippedSample
 from ._samplers import (

@@ -1,8 +1,11 @@
-"""The native batch job: files or pixels in, one tensor out."""
+"""The native batch job: files or pixels in, one tensor out.
+
+A dataset offers it through `_plain_getitem`, `_reader`, `_inputs` and `_targets`.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 from .. import _core, _values, _worker_info
 from .._devices import CPU
@@ -10,69 +13,8 @@ from .._random import current_source
 from .._results import new_tensor
 from ..transforms._base import fused_step
 from ._collate import default_collate
-from ._dataset import Dataset, T_co
 from ._routing import own_batch_method, shares_of
 from ._sample_errors import name_sample, place_in_batch
-from ._vision import StandardTransform, VisionDataset
-
-
-class _ForSubclasses:
-    """A `__getitems__` that only `super()` finds.
-
-    torch takes whatever an object offers under that name. A wrapper that forwards unknown
-    attributes would offer ours, and so have its own `__getitem__` bypassed.
-    """
-
-    def __get__(self, dataset: Any, cls: type) -> Any:
-        if dataset is None:
-            return self
-        if getattr(type(dataset), "__getitems__", None) is self:
-            raise AttributeError("__getitems__")
-        return dataset._load_many
-
-
-class LoadsBatches(Dataset[T_co]):
-    """A dataset that offers torch's DataLoader the native batch job."""
-
-    __getitems__ = _ForSubclasses()
-
-    def _load_many(self, indices: Sequence[int]) -> list[Any]:
-        request = NativeRequest.of(self, indices)
-        if request is None:
-            # A subclass's own __getitems__ may be what called us.
-            if not own_batch_method(self) and (load_together := batch_method_behind(self, indices)):
-                return list(load_together())
-            return [self[index] for index in indices]
-        try:
-            # Worker processes already fill the cores.
-            with serial_if(_worker_info.of_process() is not None):
-                images = _core.load_batch(request.parts, current_source())
-        except Exception as error:
-            if (place := place_in_batch(error)) is not None:
-                name_sample(error, self, indices[place])
-            raise
-        return NativeBatch(images, [request.target(i) for i in range(len(indices))]).samples()
-
-
-class NativeDataset(VisionDataset, LoadsBatches[Any]):
-    """A dataset of (image, target) whose images the native job can open."""
-
-    _plain_getitem: ClassVar[Any]
-    """The `__getitem__` that the job stands in for. A subclass with another is called itself."""
-
-    def _transformed(self, image: Any, target: Any) -> tuple[Any, Any]:
-        return StandardTransform(self.transform, self.target_transform)(image, target)
-
-    def _reader(self) -> _core.Reader | None:
-        """None if some Python code must open the images."""
-        raise NotImplementedError
-
-    def _inputs(self, indices: Sequence[int]) -> _core.Inputs:
-        raise NotImplementedError
-
-    def _targets(self, indices: Sequence[int]) -> list[Any]:
-        """Before `target_transform`."""
-        raise NotImplementedError
 
 
 class NativeRequest(NamedTuple):
@@ -97,7 +39,7 @@ class NativeRequest(NamedTuple):
 def native_job(dataset: Any) -> tuple[_core.Transform, _core.Reader] | None:
     """None if Python code must see each of this dataset's samples."""
     cls = type(dataset)
-    if not issubclass(cls, NativeDataset) or cls.__getitem__ is not cls._plain_getitem:
+    if not hasattr(cls, "_plain_getitem") or cls.__getitem__ is not cls._plain_getitem:
         return None
     step, reader = fused_step(dataset.transform), dataset._reader()
     return None if step is None or reader is None or own_batch_method(dataset) else (step, reader)
@@ -124,6 +66,27 @@ def batch_method_behind(dataset: Any, indices: Sequence[Any]) -> Callable[[], An
         return None
     method = own_batch_method(source)
     return None if method is None else lambda: method(source, within)
+
+
+def load_samples(dataset: Any, indices: Sequence[int]) -> list[Any]:
+    """For torch's loader: with its draws, and by the native job where that can be."""
+    request = NativeRequest.of(dataset, indices)
+    if request is None:
+        # A subclass's own __getitems__ may be what called us.
+        if not own_batch_method(dataset) and (
+            load_together := batch_method_behind(dataset, indices)
+        ):
+            return list(load_together())
+        return [dataset[index] for index in indices]
+    try:
+        # Worker processes already fill the cores.
+        with serial_if(_worker_info.of_process() is not None):
+            images = _core.load_batch(request.parts, current_source())
+    except Exception as error:
+        if (place := place_in_batch(error)) is not None:
+            name_sample(error, dataset, indices[place])
+        raise
+    return NativeBatch(images, [request.target(i) for i in range(len(indices))]).samples()
 
 
 class NativeBatch(NamedTuple):

@@ -8,7 +8,7 @@ import PIL.Image
 
 from .. import _core
 from .._sharing import share
-from ._native_batch import NativeDataset
+from ._native import NativeDataset
 
 
 class PictureArrayDataset(NativeDataset):

@@ -13,11 +13,11 @@ from .. import _core
 from .._errors import ValidationError
 from .._random import Generator
 from ._collate import default_collate
-from ._dataset import is_stream
 from ._draws import Draws, Place, Seeding
 from ._fetch import Fetcher, NoBatch, Task
 from ._keys import BatchKey
 from ._process_settings import ProcessSettings
+from ._protocol import is_stream
 from ._sample_errors import SkippedSampleWarning
 from ._samplers import BatchSampler, permutation
 

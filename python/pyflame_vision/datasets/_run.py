@@ -3,28 +3,24 @@
 import copy
 import itertools
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .. import _core
+from .._distributed import rank_in_group
 from .._errors import ValidationError
 from .._random import current_source
 from . import _lightning
-from ._dataset import is_stream
 from ._draws import outside_the_sample
 from ._epoch import Epoch
 from ._generator_states import StandIn, State, seed_of
 from ._keys import BatchKey
 from ._order import Order, Samplers
+from ._protocol import Loader, is_stream
 from ._routing import sources_of
 from ._sample_errors import SkippedSample
-from ._samplers import rank_in_group
-from ._shards import TarShards
 from ._staffing import Staffing
 from ._streams import Reading
 from ._timings import Timings
-
-if TYPE_CHECKING:
-    from ._loader import DataLoader
 
 _VERSION = 2
 _KEYS = {"layout", "seed", "epochs_begun", "unfinished", "samplers", "source"}
@@ -57,15 +53,15 @@ class Run:
         run.skipped, run.timings = self.skipped, self.timings
         return run
 
-    def start_epoch(self, loader: "DataLoader[Any]") -> Epoch:
+    def start_epoch(self, loader: Loader) -> Epoch:
         staffing = Staffing(loader)
         epoch = staffing.start(self._resumed_or_fresh(loader, staffing), self.reading)
         self.skipped, self.timings = epoch.skipped, epoch.timings
-        shards = [each for each in sources_of(loader.dataset) if isinstance(each, TarShards)]
-        self.skipped += dict.fromkeys(skipped for each in shards for skipped in each.skipped)
+        sources = [each for each in sources_of(loader.dataset) if hasattr(type(each), "_left_out")]
+        self.skipped += dict.fromkeys(skipped for each in sources for skipped in each._left_out())
         return epoch
 
-    def _resumed_or_fresh(self, loader: "DataLoader[Any]", staffing: Staffing) -> Order:
+    def _resumed_or_fresh(self, loader: Loader, staffing: Staffing) -> Order:
         loop, self.resuming_loop = self.resuming_loop, None
         if loop is not None:
             self._to_resume = _lightning.rest_of_epoch(loop, self._to_resume)
@@ -78,7 +74,7 @@ class Run:
         self._to_resume = None
         return self._next_order(loader, staffing)
 
-    def _next_order(self, loader: "DataLoader[Any]", staffing: Staffing) -> Order:
+    def _next_order(self, loader: Loader, staffing: Staffing) -> Order:
         samplers, source, rest = Samplers(loader), self._stand_in.source(), self._to_resume
         saved = rest if rest is not None and rest["at_start"] is not None else None
         if saved is not None:
@@ -115,7 +111,7 @@ class Run:
         self.order, self.reading, self._to_resume = order, reading, None
         return order
 
-    def state(self, loader: "DataLoader[Any]") -> State:
+    def state(self, loader: Loader) -> State:
         with outside_the_sample():
             unfinished = self._to_resume
             if unfinished is None and self.order is not None and not self.order.finished:
@@ -132,7 +128,7 @@ class Run:
                 "source": self._stand_in.state() if self.seed is None else None,
             }
 
-    def load(self, loader: "DataLoader[Any]", state: Any) -> None:
+    def load(self, loader: Loader, state: Any) -> None:
         loop = _lightning.resuming_loop(loader)
         try:
             self._load(loader, _in_todays_version(state))
@@ -142,7 +138,7 @@ class Run:
             _warn_of_fresh_start(error)
         self.resuming_loop = loop
 
-    def _load(self, loader: "DataLoader[Any]", state: State) -> None:
+    def _load(self, loader: Loader, state: State) -> None:
         samplers, unfinished = Samplers(loader), state["unfinished"]
         theirs, ours = state["origin"] or _origin(loader), _origin(loader)
         is_foreign = theirs["rank"] != ours["rank"] and samplers.rank()[1] == 1
@@ -172,7 +168,7 @@ def has_run(loader: Any) -> bool:
     return "_run_of_epochs" in vars(loader)
 
 
-def _layout(loader: "DataLoader[Any]") -> State:
+def _layout(loader: Loader) -> State:
     """What must be the same for a state to mean the same."""
     sized = hasattr(loader.dataset, "__len__") and not is_stream(loader.dataset)
     return {
@@ -183,7 +179,7 @@ def _layout(loader: "DataLoader[Any]") -> State:
     }
 
 
-def _origin(loader: "DataLoader[Any]") -> State:
+def _origin(loader: Loader) -> State:
     """Frameworks save one rank's state, and give it to all."""
     rank, ranks = rank_in_group()
     source = current_source() if loader.generator is None else loader.generator

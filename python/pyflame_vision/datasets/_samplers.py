@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core, _torch
+from .._distributed import has_process_group
 from .._errors import ValidationError
 from .._limits import check_limit
 from .._random import Generator, checked_source, current_source
 from .._results import new_tensor
 from .._sharing import share
-from ._dataset import T_co
+from ._protocol import T_co
 
 
 def permutation(source: object, count: int) -> NDArray[np.int64]:
@@ -317,16 +318,6 @@ class DistributedSampler(_Seekable, _torch.DistributedSampler):
 
     def __len__(self) -> int:
         return self.num_samples
-
-
-def has_process_group() -> bool:
-    distributed = getattr(_torch.module, "distributed", None)
-    return distributed is not None and distributed.is_available() and distributed.is_initialized()
-
-
-def rank_in_group() -> tuple[int, int]:
-    """This process's rank in torch.distributed, and the number of ranks."""
-    return (_group().get_rank(), _group().get_world_size()) if has_process_group() else (0, 1)
 
 
 def _group() -> Any:

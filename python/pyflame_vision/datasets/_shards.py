@@ -15,17 +15,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
+from .._distributed import has_process_group
 from .._errors import ValidationError, printable
 from .._exhaustion import is_out_of_resources
 from .._limits import check_limit
 from .._random import Generator
-from ..io._decode import PathLike
+from .._typing import PathLike
 from ..io._formats import decodable_extensions
 from ._cache import DecodedCache
 from ._file_dataset import FileDataset, ReadSettings
 from ._routing import locate
 from ._sample_errors import SkippedSample, SkippedSampleWarning
-from ._samplers import DistributedSampler, check_positive, has_process_group, permutation
+from ._samplers import DistributedSampler, check_positive, permutation
 from ._vision import Transform
 
 _PARSERS: dict[str, Callable[[bytes], Any]] = {
@@ -111,6 +112,9 @@ class TarShards(FileDataset):
     def skipped(self) -> list[SkippedSample]:
         """The shards that `on_error="skip"` left out. They are not in `shards`."""
         return []  # For a pickle that is older than the option.
+
+    def _left_out(self) -> list[SkippedSample]:
+        return self.skipped
 
     def __len__(self) -> int:
         return self.cumulative_sizes[-1]

@@ -6,26 +6,23 @@ import multiprocessing
 import weakref
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from .. import _core, _worker_info
 from .._devices import CPU, checked_device
+from .._distributed import rank_in_group
 from .._worker_info import WorkerInfo
 from . import _datapipes, _lightning, _our_code
-from ._dataset import is_stream
 from ._draws import Draws, Place, Seeding, on_main_thread
 from ._epoch import Epoch, PrefetchingEpoch
 from ._fetch import Begun, Fetcher, Loaded, Task, is_our_collate
 from ._generator_states import State, globals_kept
 from ._keys import BatchKey
 from ._order import Order, Samplers
+from ._protocol import Loader, is_stream
 from ._routing import datasets_within
-from ._samplers import rank_in_group
 from ._streams import Reading, StreamFetcher
 from ._workers import ThreadWorker, Workers, pinning
-
-if TYPE_CHECKING:
-    from ._loader import DataLoader
 
 WORKER_TYPES = ("thread", "process")
 
@@ -41,7 +38,7 @@ class Persistent:
 class Staffing:
     """For one epoch."""
 
-    def __init__(self, loader: "DataLoader[Any]") -> None:
+    def __init__(self, loader: Loader) -> None:
         self._loader, self._seed = loader, loader._run_of_epochs.seed
         rank = Samplers(loader).rank()[0]
         self._asked = _type_asked_for(loader)
@@ -185,7 +182,7 @@ class Staffing:
             return Workers(workers, loader.pin_memory, take_turns=self._is_stream), finish
 
 
-def _type_asked_for(loader: "DataLoader[Any]") -> Literal["thread", "process"] | None:
+def _type_asked_for(loader: Loader) -> Literal["thread", "process"] | None:
     wishes = [vars(loader)["worker_type"]]
     wishes += (getattr(each, "worker_type", None) for each in datasets_within(loader.dataset))
     wishes.append(loader.multiprocessing_context and "process")

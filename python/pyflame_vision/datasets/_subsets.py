@@ -1,17 +1,16 @@
-"""Datasets that pick from others, or join them."""
+"""Datasets that pick from others."""
 
 import itertools
 import math
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from .._errors import ValidationError
-from .._limits import check_limit
 from .._random import checked_source
-from ._dataset import T_co, is_stream
-from ._native_batch import LoadsBatches
-from ._routing import SPLITTERS, locate, split_concatenation, split_subset
+from ._dataset import LoadsBatches
+from ._protocol import T_co
+from ._routing import SPLITTERS, split_subset
 from ._samplers import permutation
 
 
@@ -33,34 +32,7 @@ class Subset(LoadsBatches[T_co]):
         return sample
 
 
-class ConcatDataset(LoadsBatches[T_co]):
-    """Datasets one after another."""
-
-    def __init__(self, datasets: Iterable[Any]) -> None:
-        self.datasets = list(datasets)
-        if not self.datasets:
-            raise ValidationError("[ConcatDataset] it needs at least one dataset")
-        if any(map(is_stream, self.datasets)):
-            raise ValidationError("[ConcatDataset] iterable datasets are joined by ChainDataset")
-        self.cumulative_sizes = self.cumsum(self.datasets)
-        check_limit("max_dataset_size", "ConcatDataset", "the number of samples", len(self))
-
-    @staticmethod
-    def cumsum(sequence: Iterable[Any]) -> list[int]:
-        """The running total of the lengths."""
-        return list(itertools.accumulate(map(len, sequence)))
-
-    def __len__(self) -> int:
-        return self.cumulative_sizes[-1]
-
-    def __getitem__(self, index: Any) -> T_co:
-        part, within = locate(self.cumulative_sizes, index)
-        sample: T_co = self.datasets[part][within]
-        return sample
-
-
 SPLITTERS[Subset.__getitem__] = split_subset
-SPLITTERS[ConcatDataset.__getitem__] = split_concatenation
 
 
 def random_split(

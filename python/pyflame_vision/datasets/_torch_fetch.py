@@ -6,17 +6,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import _torch
-from ._native_batch import LoadsBatches
 from ._routing import own_batch_method
 
 
-def _ours_behind(dataset: Any, indices: Any) -> tuple[LoadsBatches[Any], Any] | None:
+def _ours_behind(dataset: Any, indices: Any) -> tuple[Any, Any] | None:
     """One of our datasets, alone or within torch's Subsets, and the indices into it."""
     subsets = []
     while _torch.module is not None and type(dataset) is _torch.module.utils.data.Subset:
         subsets.append(dataset)
         dataset = dataset.dataset
-    if not issubclass(type(dataset), LoadsBatches) or own_batch_method(dataset):
+    if not hasattr(type(dataset), "_load_many") or own_batch_method(dataset):
         return None
     for subset in subsets:
         indices = [subset.indices[index] for index in indices]

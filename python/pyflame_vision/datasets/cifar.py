@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._limits import check_limit
-from ..io._decode import PathLike
+from .._typing import PathLike
 from ._files import DatasetError, not_found
 from ._picture_array import PictureArrayDataset
 from ._vision import Transform

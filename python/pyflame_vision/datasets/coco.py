@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from ..io._decode import PathLike
+from .._typing import PathLike
 from ._files import DatasetError, path_under
 from ._vision import Transform, VisionDataset
 from .folder import default_loader

@@ -8,8 +8,8 @@ import PIL.Image
 
 from .. import _core
 from .._errors import ValidationError, printable
+from .._typing import PathLike
 from ..io import decode_image, read_image
-from ..io._decode import PathLike
 from ._cache import DecodedCache
 from ._classes import class_folders
 from ._file_dataset import FileDataset, ReadSettings, evaluated

@@ -15,7 +15,7 @@ from .._errors import ValidationError
 from .._limits import check_limit
 from .._results import new_tensor
 from .._sharing import share
-from ..io._decode import PathLike
+from .._typing import PathLike
 from ._files import DatasetError, not_found
 from ._picture_array import PictureArrayDataset
 from ._vision import Transform

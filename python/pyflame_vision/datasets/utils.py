@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from .._errors import ValidationError
-from ..io._decode import PathLike
+from .._typing import PathLike
+from ._checksums import calculate_md5, check_integrity, check_md5
 from ._files import DatasetError
 
 __all__ = [
@@ -26,27 +27,6 @@ __all__ = [
 
 TIMEOUT: float = 60
 """The seconds that a server may stay silent. Assign to it to change that."""
-
-
-def calculate_md5(fpath: PathLike, chunk_size: int = 1024 * 1024) -> str:
-    """The file's MD5, in hexadecimal."""
-    import hashlib
-
-    digest = hashlib.md5(usedforsecurity=False)
-    with open(fpath, "rb") as file:
-        for chunk in iter(lambda: file.read(chunk_size), b""):
-            digest.update(chunk)
-    return digest.hexdigest()
-
-
-def check_md5(fpath: PathLike, md5: str, **kwargs: Any) -> bool:
-    """Whether the file has this MD5."""
-    return calculate_md5(fpath, **kwargs) == md5.lower()
-
-
-def check_integrity(fpath: PathLike, md5: str | None = None) -> bool:
-    """Whether the file exists, and has this MD5 if one is given."""
-    return os.path.isfile(fpath) and (md5 is None or check_md5(fpath, md5))
 
 
 def _download_path(url: str, root: PathLike, filename: PathLike | None) -> str:

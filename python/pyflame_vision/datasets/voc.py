@@ -9,7 +9,7 @@ import PIL.Image
 from .. import _core
 from .._errors import DecodeError
 from .._limits import check_limit
-from ..io._decode import PathLike
+from .._typing import PathLike
 from ..io._formats import pillow_formats
 from ._files import DatasetError, not_found, path_under, read_whole
 from ._staging import unfinished_marker

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any, SupportsIndex, TypeAlias
+from typing import Any, SupportsIndex
 
 from .. import _core
 from .._enums import MatchingEnum
@@ -11,11 +11,9 @@ from .._layouts import labelled
 from .._lazy import LazyImage
 from .._results import new_tensor
 from .._sharing import share
-from .._typing import AnyTensor
+from .._typing import AnyTensor, PathLike
 from ._formats import allowed_formats
 from ._pillow_fallback import open_with_pillow
-
-PathLike: TypeAlias = str | os.PathLike[str]
 
 
 class ImageReadMode(MatchingEnum):

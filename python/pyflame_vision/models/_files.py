@@ -9,11 +9,10 @@ from .._arrays import detached, is_array
 from .._limits import check_limit
 from .._results import new_tensor
 from .._sharing import share
-from .._typing import AnyTensor
+from .._typing import AnyTensor, PathLike
 from ._hub import INDEX_ENDING, Folder, Repository, is_repository
 from ._url_cache import cached_download
 
-PathLike: TypeAlias = str | os.PathLike[str]
 NativeState: TypeAlias = list[tuple[str, _core.Tensor]]
 
 

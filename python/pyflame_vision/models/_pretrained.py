@@ -11,8 +11,9 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 from .. import _core
 from .._errors import ValidationError
 from .._tensor import Tensor
+from .._typing import PathLike
 from ._attribute_keys import network_within
-from ._files import NativeState, PathLike, native_state, read_state
+from ._files import NativeState, native_state, read_state
 from ._hub import Folder, Repository, is_repository
 from ._weights import Weights, WeightsEnum
 

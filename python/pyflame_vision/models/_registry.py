@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 from .. import _core
 from .._errors import ValidationError
+from .._typing import PathLike
 from . import _enums
 from ._classifier import Classifier
-from ._files import PathLike
 from ._hub import Repository, is_repository
 from ._weights import WeightsEnum
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._enums import InterpolationMode
+from ._categories import imagenet_categories
 from ._settings import Settings, are_sides
 from ._transformers_config import WITHOUT_EFFECT
-from ._weights import imagenet_categories
 
 _VITS = {
     f"vit_{size}_patch{patch}_{side}": f"vit_{size[0]}_{patch}"

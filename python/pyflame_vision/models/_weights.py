@@ -9,8 +9,9 @@ from typing import Any, Self
 from .. import _core
 from .._enums import InterpolationMode
 from .._errors import ValidationError
-from .._typing import AnyTensor
+from .._typing import AnyTensor, PathLike
 from . import _files
+from ._categories import imagenet_categories
 from ._presets import ImageClassification
 
 
@@ -23,7 +24,7 @@ class Weights:
     meta: dict[str, Any]
 
     @staticmethod
-    def from_hub(name: _files.PathLike, *, progress: bool = True) -> "Weights":
+    def from_hub(name: PathLike, *, progress: bool = True) -> "Weights":
         """The weights of a Hugging Face repository or a folder, with its preset and class names.
 
         The config is fetched now, and the tensors when they are needed. A setting that cannot be
@@ -114,11 +115,6 @@ class UnknownWeightsError(ValidationError, KeyError):
     """It is also what torchvision raises."""
 
     __str__ = ValidationError.__str__
-
-
-@functools.cache
-def imagenet_categories() -> list[str]:
-    return _core.imagenet_categories()
 
 
 def named(name: str) -> Weights:

@@ -34,3 +34,6 @@ def _on_views(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     args, kwargs = with_leaves((args, kwargs), (views.get(id(x), x) for x in leaves))
     result = function(*args, **kwargs)
     return next((x for x in weights if views[id(x)] is result), result)
+
+
+Symbolic._call_for_torch = staticmethod(call_for)

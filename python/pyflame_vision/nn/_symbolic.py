@@ -6,7 +6,7 @@ import operator
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, NoReturn, ParamSpec, Self
+from typing import Any, ClassVar, NamedTuple, NoReturn, ParamSpec, Self
 
 import numpy as np
 
@@ -326,13 +326,14 @@ class Symbolic:
                 )
         return value
 
+    _call_for_torch: ClassVar[Callable[[Any, Any, dict[str, Any]], Any]]
+    """Set by `_from_torch`, which is built on this module."""
+
     @classmethod
     def __torch_function__(
         cls, function: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        from ._from_torch import call_for
-
-        return call_for(function, args, kwargs or {})
+        return Symbolic._call_for_torch(function, args, kwargs or {})
 
 
 class TensorSpec(Symbolic):
