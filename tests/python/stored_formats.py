@@ -3,6 +3,7 @@
 A sample is never written again. When a format changes, its version rises and it gets a new one.
 """
 
+import contextlib
 import json
 import os
 import pickle
@@ -15,7 +16,19 @@ import numpy as np
 from support import APIS, ROOT
 from transform_table import CLASSES
 
-from pyflame_vision import Generator, Tensor, cerebras, datasets, models, nn, tv_tensors
+from pyflame_vision import (
+    Generator,
+    ImageTensor,
+    Tensor,
+    cerebras,
+    datasets,
+    io,
+    lazy,
+    models,
+    nn,
+    set_num_threads,
+    tv_tensors,
+)
 from pyflame_vision._cli import main
 from pyflame_vision.datasets import DecodedCache, ImageFolder
 from pyflame_vision.transforms import v2
@@ -75,6 +88,50 @@ def loader():
     return datasets.DataLoader(split, 3, shuffle=True, num_workers=1, seed=4)
 
 
+def data_objects():
+    """One of each kind that `datasets` has. Those with files name them by relative paths."""
+    numbers, rows = range(10, 16), np.arange(6)
+    fake = datasets.FakeData(2, (3, 4, 4), transform=v2.PILToTensor())
+    photos = ImageFolder("source", v2.Compose([v2.PILToTensor()]), abs)
+    coco = datasets.CocoDetection("source", "coco.json", v2.PILToTensor())
+    coco_boxes = datasets.wrap_dataset_for_transforms_v2(coco, ["labels"])
+    order = {"generator": Generator(1)}
+    return {
+        "subset": datasets.random_split(photos, [2, 1], Generator(0))[0],
+        "concatenation": datasets.ConcatDataset([numbers, fake]),
+        "stack": datasets.StackDataset(a=numbers, b=datasets.TensorDataset(rows)),
+        "chain": datasets.ChainDataset([datasets.ChainDataset([])]),
+        "coco": datasets.Subset(coco_boxes, [0]),
+        "sequential": datasets.BatchSampler(datasets.SequentialSampler(numbers), 4, False),
+        "random": datasets.RandomSampler(numbers, **order),
+        "subset sampler": datasets.SubsetRandomSampler([4, 5, 6], **order),
+        "weighted": datasets.WeightedRandomSampler([1, 2, 3], 4, **order),
+        "distributed": datasets.DistributedSampler(numbers, 2, 1),
+        "padding": datasets.DataLoader(photos, 2, collate_fn=datasets.pad_collate),
+        "unbatched": datasets.DataLoader(numbers, None),
+        "skipped": [datasets.SkippedSample(1, "a.jpg", "it is empty")],
+        "timings": [datasets.Timings()],
+        "functions": [datasets.random_split, datasets.get_worker_info, set_num_threads, lazy],
+        "classes": [datasets.Dataset, datasets.VisionDataset, datasets.Sampler, ImageTensor],
+        "modules' own": [datasets.TarShards, datasets.ShardSampler, io.ImageReadMode.RGB],
+    }
+
+
+def write_data_files(folder):
+    write_source(folder / "source")
+    images, objects = (
+        [{"id": 1, "file_name": "a/0.ppm"}],
+        [{"id": 1, "image_id": 1, "category_id": 3}],
+    )
+    (folder / "coco.json").write_text(json.dumps({"images": images, "annotations": objects}))
+
+
+def _write_data_objects(path, _):
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        write_data_files(Path(folder))
+        path.write_bytes(pickle.dumps(data_objects(), 4))
+
+
 class Crops(datasets.IterableDataset):
     def __iter__(self):
         return (v2.RandomCrop(1)(np.arange(999.0)[None]).item() for _ in range(10))
@@ -127,6 +184,7 @@ _WRITERS = {
     "tensors_v1.pickle": lambda path, _: path.write_bytes(pickle.dumps(tensors(), 4)),
     "module_v1.pickle": lambda path, _: path.write_bytes(pickle.dumps(module(), 4)),
     "generator_v1.json": lambda path, _: path.write_text(json.dumps(generator().get_state())),
+    "datasets_v1.pickle": _write_data_objects,
     "loader_v1.pickle": _write_loader,
     "loader_v2.pickle": _write_loader,
     "loader_state_v2.json": lambda path, _: _write_state(

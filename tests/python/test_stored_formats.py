@@ -19,7 +19,7 @@ import xxhash
 from dataset_support import files_in
 from PIL import Image
 from stored_formats import DATA, PIXELS
-from support import noise, values
+from support import noise, run_python, values
 from wafer_support import result_of_folder
 
 from pyflame_vision import Generator, Tensor, models, tv_tensors
@@ -78,6 +78,21 @@ def test_a_pickled_loader_goes_on_with_its_next_epoch(version):
     stored, fresh = unpickled(f"loader_v{version}.pickle"), made.loader()
     list(fresh)
     assert [batch.tolist() for batch in stored] == [batch.tolist() for batch in fresh]
+
+
+def test_pickled_datasets_samplers_and_loaders(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    made.write_data_files(tmp_path)
+    stored, fresh = unpickled("datasets_v1.pickle"), made.data_objects()
+    assert stored.keys() == fresh.keys()
+    for name, each in stored.items():
+        assert type(each) is type(fresh[name])
+        assert repr(list(each)) == repr(list(fresh[name])), name
+
+
+def test_they_open_in_a_program_that_has_imported_nothing():
+    code = "import pickle, sys; print(len(pickle.load(open(sys.argv[1], 'rb'))))"
+    assert run_python(code, DATA / "datasets_v1.pickle") == "17\n"
 
 
 def test_a_streams_state_resumes_with_one_worker_and_its_draws():
