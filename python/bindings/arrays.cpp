@@ -4,6 +4,7 @@
 
 #include "casters.h"
 #include "gil.h"
+#include "pyflame_vision/backends/copies.h"
 #include "pyflame_vision/core/error.h"
 
 namespace pyflame_vision::python {

@@ -2,6 +2,7 @@
 
 #include "casters.h"
 #include "gil.h"
+#include "pyflame_vision/backends/copies.h"
 
 namespace pyflame_vision::python {
 

@@ -1,6 +1,7 @@
 #include "arrays.h"
 #include "casters.h"
 #include "gil.h"
+#include "pyflame_vision/backends/copies.h"
 #include "pyflame_vision/core/error.h"
 #include "pyflame_vision/core/image_tensor.h"
 #include "pyflame_vision/cuda/cuda.h"

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "pyflame_vision/cuda/cuda.h"
+#include "pyflame_vision/backends/copies.h"
 #include "pyflame_vision/runtime/evaluate.h"
 
 namespace pyflame_vision::cerebras {

@@ -1,15 +1,15 @@
 #include "pyflame_vision/data/batch.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstring>
 #include <mutex>
 
-#include "backends/cuda/submission.h"
 #include "pyflame_vision/core/limits.h"
 #include "pyflame_vision/core/threads.h"
 #include "pyflame_vision/cuda/cuda.h"
-#include "pyflame_vision/runtime/evaluate.h"
+#include "runtime/image_queue.h"
 
 namespace pyflame_vision::data {
 namespace {
@@ -26,17 +26,13 @@ bool is_fault_of_sample(const Error& error) {
 class BatchBuilder {
  public:
   BatchBuilder(std::span<const BatchItem> items, const BatchOptions& options)
-      : items_(items), options_(options) {
+      : items_(items), options_(options), queue_(options.device) {
     limits().max_batch_size.check("load_batch", "the batch size", std::ssize(items));
     slots_.resize(items.size());
-    if (options.device == kCpu) return;
-    stream_.emplace(cuda::side_stream(options.device));
-    submission_.emplace(options.device);
   }
 
-  /// On a GPU the samples go in order, so that skipped ones leave no gap.
   void for_each_sample(const std::function<void(int64_t)>& work) const {
-    if (!submission_) return parallel_for(std::ssize(slots_), work);
+    if (!queue_.in_order()) return parallel_for(std::ssize(slots_), work);
     for (int64_t i = 0; i < std::ssize(slots_); ++i) work(i);
   }
 
@@ -65,24 +61,15 @@ class BatchBuilder {
   }
 
   void evaluate_at(int64_t index, const Image& image) {
-    if (submission_ && image.kind == Kind::picture)
-      fail<TypeError>("DataLoader",
-                      "on a GPU, the transform must end in a tensor of pixels, as after ToTensor");
-    const Tensor place = place_for(submission_ ? submitted_ : index, image);
-    if (submission_) {
-      if (image.patch_size == 0)
-        submission_->add(image.graph, as_graph_axes(image, place));
-      else  // Patches are cut on the CPU, whose last node stores them for free.
-        submission_->add(graph::Graph(evaluate(image).unsqueeze(-3)), place.unsqueeze(-3));
-      ++submitted_;
-    } else {
-      evaluate_into(image, place);
-    }
+    // Samples that come in order are packed as they come, so that skipped ones leave no gap.
+    const Tensor place = place_for(queue_.in_order() ? added_.load() : index, image);
+    queue_.add(image, place);
+    ++added_;
     slots_[index].entry = {place, image.kind, image.mode};
   }
 
   Batch finish() && {
-    if (submission_) submission_->launch();
+    queue_.finish();
     Batch batch;
     batch.samples.reserve(slots_.size());
     for (Slot& slot : slots_) {
@@ -117,8 +104,9 @@ class BatchBuilder {
   /// Moves samples into the places of skipped ones.
   Tensor closed_up(std::vector<Batch::Entry>& samples) const {
     if (samples.size() == slots_.size()) return *stacked_;
-    for (int64_t i = 0; i < std::ssize(samples) && !submission_; ++i) {
+    for (int64_t i = 0; i < std::ssize(samples); ++i) {
       const Tensor place = stacked_->select(0, i);
+      if (place.begin() == samples[i].pixels.begin()) continue;
       std::memmove(place.bytes(), samples[i].pixels.bytes(), place.end() - place.begin());
       samples[i].pixels = place;
     }
@@ -131,9 +119,8 @@ class BatchBuilder {
   std::mutex mutex_;
   std::optional<Tensor> stacked_;
   bool uniform_ = true;
-  std::optional<cuda::StreamGuard> stream_;
-  std::optional<backends::cuda::Submission> submission_;
-  int64_t submitted_ = 0;
+  ImageQueue queue_;
+  std::atomic<int64_t> added_ = 0;
 };
 
 }  // namespace

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backends/cpu/op_kernels.h"
-#include "backends/cuda/ops.h"
-#include "backends/reference/grid.h"
+#include "backends/backend.h"
 #include "ops/grid_values.h"
 #include "ops/numbers.h"
+#include "pyflame_vision/backends/copies.h"
 #include "pyflame_vision/core/limits.h"
 #include "pyflame_vision/cuda/cuda.h"
 
@@ -24,56 +23,17 @@ void check_grid_dtype(const Tensor& grid) {
     fail<TypeError>("grid_sample", "the grid must hold floats, got ", grid.dtype());
 }
 
-[[noreturn]] void refuse_grid_value(const Tensor& grid, int64_t from, double largest) {
+[[noreturn]] void refuse_grid_value(const Tensor& grid, double largest) {
   const auto value_at = [&](int64_t i) {
     return load_value(grid.bytes() + i * size_of(grid.dtype()), grid.dtype());
   };
+  int64_t from = 0;
   while (from + 1 < grid.numel() && std::abs(value_at(from)) <= largest) ++from;
   const int64_t height = grid.shape()[1], width = grid.shape()[2];
   fail("grid_sample", "the grid holds ", value_at(from), " at ",
        Dims{from / 2 / width / height, from / 2 / width % height, from / 2 % width, from % 2},
        "; its values must be finite and within limits.max_grid_coordinate = ",
        limits().max_grid_coordinate.get());
-}
-
-/// The kernels index a channel with non-negative 32-bit offsets.
-Tensor within_int_offsets(const Tensor& planes) {
-  const Dims &shape = planes.shape(), &strides = planes.strides();
-  if (shape[2] * shape[3] > INT32_MAX)
-    fail("grid_sample", "an image of ", shape[2], 'x', shape[3], " has over 2^31 pixels");
-  const bool fits = strides[2] >= 0 && strides[3] >= 0 &&
-                    shape[2] * strides[2] + shape[3] * strides[3] <= INT32_MAX;
-  return fits ? planes : planes.clone();
-}
-
-template <class T>
-void sample_all(const graph::GridRule& rule, const Tensor& image, const Tensor& grid,
-                const Tensor& out) {
-  constexpr int64_t kRun = 2048;
-  const auto largest = static_cast<T>(limits().max_grid_coordinate.get());
-  const Dims &shape = image.shape(), &strides = image.strides();
-  const int64_t positions = grid.shape()[1] * grid.shape()[2];
-  const int64_t runs = (positions + kRun - 1) / kRun;
-  const auto cost = static_cast<double>(2 * std::min(kRun, positions) * shape[1]);
-  for_ranges(shape[0] * runs, cost, [&](int64_t begin, int64_t end) {
-    for (int64_t task = begin; task < end; ++task) {
-      const int64_t n = task / runs, first = task % runs * kRun;
-      const backends::GridRun<T> run{
-          .rule = rule,
-          .image = image.data<T>() + n * strides[0],
-          .channels = shape[1],
-          .size = {static_cast<int>(shape[2]), static_cast<int>(shape[3])},
-          .channel_stride = strides[1],
-          .row_stride = static_cast<int>(strides[2]),
-          .column_stride = static_cast<int>(strides[3]),
-          .grid = grid.data<T>() + 2 * (n * positions + first),
-          .count = static_cast<int>(std::min(kRun, positions - first)),
-          .out = out.data<T>() + n * shape[1] * positions + first,
-          .out_channel_stride = positions};
-      using backends::cpu::sample_grid, backends::precise::sample_grid;
-      if (!sample_grid(run, largest)) refuse_grid_value(grid, run.grid - grid.data<T>(), largest);
-    }
-  });
 }
 
 /// The centres of a side's pixels.
@@ -92,7 +52,7 @@ Tensor checked_grid(const Tensor& grid) {
   const auto largest = static_cast<float>(limits().max_grid_coordinate.get());
   if (!std::all_of(points.data<float>(), points.data<float>() + points.numel(),
                    [&](float value) { return std::abs(value) <= largest; }))
-    refuse_grid_value(points, 0, largest);
+    refuse_grid_value(points, largest);
   return points;
 }
 
@@ -112,13 +72,10 @@ Tensor GridSample::operator()(const Tensor& input, const Tensor& grid) const {
   check_grid_dtype(grid);
   return in_precision(input.dtype() == DType::float64, [&]<class T>() {
     const Tensor out = empty_on(input.device(), shape, kDTypeOf<T>);
-    if (out.numel() != 0 && out.device() != kCpu) {
-      const auto largest = static_cast<T>(limits().max_grid_coordinate.get());
-      if (!backends::cuda::sample_grid(rule(), planes_as(input, kDTypeOf<T>), grid, largest, out))
-        refuse_grid_value(dense_as(grid, kDTypeOf<T>), 0, largest);
-    } else if (out.numel() != 0)
-      sample_all<T>(rule(), within_int_offsets(planes_as(input, kDTypeOf<T>)),
-                    dense_as(grid, kDTypeOf<T>), out);
+    const auto largest = static_cast<T>(limits().max_grid_coordinate.get());
+    const auto sample = backends::backend_for(out.device()).ops().sample_grid;
+    if (out.numel() != 0 && !sample(rule(), planes_as(input, kDTypeOf<T>), grid, largest, out))
+      refuse_grid_value(dense_as(grid, kDTypeOf<T>), largest);
     return planes_as(out, input.dtype());
   });
 }

@@ -4,7 +4,7 @@
 
 #include "ops/box_cells.h"
 #include "ops/detections.h"
-#include "pyflame_vision/cuda/cuda.h"
+#include "pyflame_vision/backends/copies.h"
 
 namespace pyflame_vision::ops {
 namespace {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "backends/backend.h"
 #include "ops/box_table.h"
 #include "ops/region_pooling.h"
 #include "pyflame_vision/core/limits.h"
@@ -125,13 +126,15 @@ Tensor pooled(const char* op, const Tensor& input, const Tensor& rois, Size outp
     const Tensor out = empty_on(input.device(), shape, kDTypeOf<T>);
     const Tensor features = planes_as(input, kDTypeOf<T>);
     std::vector<Region<T>> regions;
+    const auto pool = backends::backend_for(out.device()).ops().pool_regions;
     size_t taps = 0;
     for (int64_t i = 0; i < shape[0]; ++i) {
       regions.push_back(region_at<T>(op, rows, i, input.shape(), output, scale, bins_of));
       taps += regions.back().down.taps.size() + regions.back().across.taps.size();
       if (taps < kMostTapsAtOnce && i + 1 < shape[0]) continue;
       const Tensor part = out.narrow(0, i + 1 - std::ssize(regions), std::ssize(regions));
-      pool_regions(features, std::exchange(regions, {}), largest, part);
+      if (part.numel() != 0) pool(features, std::move(regions), largest, part);
+      regions = {};
       taps = 0;
     }
     return planes_as(out, input.dtype());

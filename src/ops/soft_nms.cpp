@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "ops/detections.h"
-#include "pyflame_vision/cuda/cuda.h"
+#include "pyflame_vision/backends/copies.h"
 
 namespace pyflame_vision::ops {
 namespace {

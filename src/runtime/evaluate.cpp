@@ -11,6 +11,7 @@
 #include "passes/plan.h"
 #include "pyflame_vision/core/error.h"
 #include "pyflame_vision/cuda/cuda.h"
+#include "runtime/image_queue.h"
 #include "runtime/tiles.h"
 
 namespace pyflame_vision {
@@ -61,15 +62,13 @@ bool elements_may_coincide(const Tensor& tensor) {
   return false;
 }
 
-const backends::Backend& chosen(Backend backend, const Tensor& out) {
-  if (out.device() != kCpu) return backends::cuda_backend();
-  const bool vectorised = backend == Backend::cpu && backends::cpu_backend().available();
-  return vectorised ? backends::cpu_backend() : backends::reference_backend();
+const backends::Engine& chosen(Backend backend, const Tensor& out) {
+  if (backend == Backend::reference && out.device() == kCpu) return backends::reference_backend();
+  return backends::backend_for(out.device());
 }
 
 /// `out` as the back end writes it, unless that cannot store patches.
-std::optional<Tensor> as_stored(const Image& image, const Tensor& out,
-                                const backends::Backend& by) {
+std::optional<Tensor> as_stored(const Image& image, const Tensor& out, const backends::Engine& by) {
   if (image.patch_size == 0) return as_graph_axes(image, out);
   if (!by.stores_tiles() || image.graph.batch_shape().size() + kTileAxes > Dims::kMaxRank)
     return std::nullopt;
@@ -96,7 +95,7 @@ class Copies {
       add(tiles_of_image(whole.select_flat(batch.size(), i), image.patch_size),
           tiles_of_patches(to.select_flat(batch.size(), i), image.size(), image.patch_size));
   }
-  void run(const backends::Backend& by) const { by.run_all(tasks_); }
+  void run(const backends::Engine& by) const { by.run_all(tasks_); }
 
  private:
   std::list<graph::Graph> graphs_;
@@ -105,7 +104,7 @@ class Copies {
 
 /// `out_of(i)` is where image i goes.
 template <class OutOf>
-void run_all(std::span<const Image> images, OutOf out_of, const backends::Backend& by) {
+void run_all(std::span<const Image> images, OutOf out_of, const backends::Engine& by) {
   std::vector<backends::Task> tasks;
   Copies to_patches;
   for (int64_t i = 0; i < std::ssize(images); ++i) {
@@ -122,7 +121,7 @@ void run_all(std::span<const Image> images, OutOf out_of, const backends::Backen
 }
 
 void run(const Image& image, const Tensor& out, Backend backend) {
-  const backends::Backend& by = chosen(backend, out);
+  const backends::Engine& by = chosen(backend, out);
   if (const auto stored = as_stored(image, out, by)) return by.run(image.graph, *stored);
   run_all(
       {&image, 1}, [&](int64_t) { return out; }, by);
@@ -176,13 +175,23 @@ void evaluate_each_into(std::span<const Image> images, const Tensor& out) {
   const bool overwrites_a_source = std::any_of(
       images.begin(), images.end(), [&](const Image& image) { return reads_from(image, out); });
   const Tensor first = overwrites_a_source ? empty_on(out.device(), out.shape(), out.dtype()) : out;
-  const backends::Backend& by = chosen(Backend::cpu, out);
+  const backends::Engine& by = chosen(Backend::cpu, out);
   run_all(
       images, [&](int64_t i) { return first.select(0, i); }, by);
   Copies back;
   for (int64_t i = 0; overwrites_a_source && i < count; ++i)
     back.add_result(images[i], first.select(0, i), out.select(0, i));
   back.run(by);
+}
+
+void ImageQueue::add(const Image& image, const Tensor& out) {
+  // Every back end reads the host's memory, and only there can a picture be held.
+  if (image.graph.device() != kCpu) check_device(image, out);
+  if (image.kind == Kind::picture && out.device() != kCpu)
+    fail<TypeError>("DataLoader",
+                    "on a GPU, the transform must end in a tensor of pixels, as after ToTensor");
+  if (const auto stored = as_stored(image, out, engine_)) return queue_->add(image.graph, *stored);
+  queue_->add(graph::Graph(evaluate(image).unsqueeze(-3)), out.unsqueeze(-3));
 }
 
 Image without_patch_store(Image image) {

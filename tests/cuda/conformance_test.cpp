@@ -3,6 +3,7 @@
 #include "backends/backend.h"
 #include "conformance_cases.h"
 #include "fixtures.h"
+#include "pyflame_vision/backends/copies.h"
 #include "pyflame_vision/cuda/cuda.h"
 
 namespace pyflame_vision::testing {

@@ -15,13 +15,6 @@ namespace pyflame_vision {
 /// Uninitialised, contiguous memory.
 Tensor empty_on(Device device, const Dims& shape, DType dtype);
 
-/// The tensor itself if it is there already, else a contiguous copy. One to the CPU waits for the
-/// GPU.
-Tensor moved_to(Device device, const Tensor& tensor);
-
-/// A contiguous copy on the same device.
-Tensor copy_of(const Tensor& tensor);
-
 namespace cuda {
 
 /// A missing driver or compiler, or a call of theirs that failed.

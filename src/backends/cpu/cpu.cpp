@@ -41,7 +41,7 @@ bool splits_into_strips(const Plan& plan) {
          });
 }
 
-class CpuBackend final : public Backend {
+class CpuBackend final : public Engine {
  public:
   bool available() const override { return layout_kernels() != nullptr; }
   bool stores_tiles() const override { return true; }
@@ -80,7 +80,7 @@ const std::vector<int64_t>& cpu_targets() {
   return targets;
 }
 
-const Backend& cpu_backend() {
+const Engine& cpu_backend() {
   static const cpu::CpuBackend backend;
   return backend;
 }

@@ -17,15 +17,12 @@ Planes used_by(Work& work, const Tensor& tensor) {
 
 int64_t blocks_of_threads(int64_t threads) { return (threads + kBlockThreads - 1) / kBlockThreads; }
 
-}  // namespace
-
 template <class T>
-void pool_regions(const Tensor& features, std::span<const RegionTaps<T>> regions, bool largest,
-                  const Tensor& out) {
+void launch_pooling(const Tensor& features, const std::vector<Region<T>>& regions, bool largest,
+                    const Tensor& out) {
   Staging staging(out.device());
-  const auto record = [&](const cpu::BinTaps<T>& bins) {
-    return BinsRecord{staging.append(bins.ends),
-                      staging.append(std::span(bins.taps, bins.ends.back()))};
+  const auto record = [&](const AxisBins<T>& bins) {
+    return BinsRecord{staging.append(bins.ends), staging.append(bins.taps)};
   };
   std::vector<RegionRecord> records;
   for (const auto& [image, down, across] : regions)
@@ -37,8 +34,12 @@ void pool_regions(const Tensor& features, std::span<const RegionTaps<T>> regions
                          largest});
 }
 
-template void pool_regions(const Tensor&, std::span<const RegionTaps<float>>, bool, const Tensor&);
-template void pool_regions(const Tensor&, std::span<const RegionTaps<double>>, bool, const Tensor&);
+}  // namespace
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the CPU's renumbers them.
+void pool_regions(const Tensor& features, Regions regions, bool largest, const Tensor& out) {
+  std::visit([&](const auto& each) { launch_pooling(features, each, largest, out); }, regions);
+}
 
 bool sample_grid(const graph::GridRule& rule, const Tensor& image, const Tensor& grid,
                  double largest, const Tensor& out) {

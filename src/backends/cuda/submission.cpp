@@ -4,6 +4,7 @@
 
 #include "backends/backend.h"
 #include "passes/plan.h"
+#include "pyflame_vision/backends/copies.h"
 #include "pyflame_vision/core/overloaded.h"
 #include "pyflame_vision/core/time_spent.h"
 
@@ -185,8 +186,7 @@ Submission::Ready Submission::derived(const std::shared_ptr<const graph::Derived
   const graph::Graph& input = source->input;
   if (!source->barrier) return derived_.emplace(source, compute(input, std::nullopt)).first->second;
   const Tensor computed = empty_on(input.device(), input.shape(), input.spec().dtype);
-  const Backend& on_cpu = cpu_backend().available() ? cpu_backend() : reference_backend();
-  (input.device() == kCpu ? on_cpu : cuda_backend()).run(input, computed);
+  backend_for(input.device()).run(input, computed);
   const Tensor pixels = moved_to(kCpu, computed);
   for (int64_t i = 0; i < input.batch_shape().product(); ++i)
     source->barrier->run_in_place(pixels.select_flat(input.batch_shape().size(), i));

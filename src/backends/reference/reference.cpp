@@ -63,7 +63,7 @@ class Interpreter {
   DerivedImages derived_;
 };
 
-class ReferenceBackend final : public Backend {
+class ReferenceBackend final : public Engine {
  public:
   bool available() const override { return true; }
 
@@ -77,7 +77,7 @@ class ReferenceBackend final : public Backend {
 
 }  // namespace
 
-const Backend& reference_backend() {
+const Engine& reference_backend() {
   static const ReferenceBackend backend;
   return backend;
 }

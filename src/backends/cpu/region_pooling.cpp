@@ -1,13 +1,11 @@
-#include "ops/region_pooling.h"
-
 #include <algorithm>
 #include <map>
 #include <numeric>
 
-#include "backends/cuda/ops.h"
-#include "ops/numbers.h"
+#include "backends/cpu/ops.h"
+#include "backends/shared/numbers.h"
 
-namespace pyflame_vision::ops {
+namespace pyflame_vision::backends::cpu {
 namespace {
 
 /// Rows and columns of one image that are repacked together, and the regions that read them.
@@ -66,25 +64,11 @@ std::vector<Patch> plan_patches(std::vector<Region<T>>& regions, int64_t height,
 }
 
 template <class T>
-void pool_on_gpu(const Tensor& features, const std::vector<Region<T>>& regions, bool largest,
-                 const Tensor& out) {
-  std::vector<backends::cuda::RegionTaps<T>> taps;
-  taps.reserve(regions.size());
-  for (const auto& [image, down, across] : regions)
-    taps.push_back({image, {down.ends, down.taps.data()}, {across.ends, across.taps.data()}});
-  backends::cuda::pool_regions<T>(features, taps, largest, out);
-}
-
-}  // namespace
-
-template <class T>
-void pool_regions(const Tensor& features, std::vector<Region<T>> regions, bool largest,
+void pool_patches(const Tensor& features, std::vector<Region<T>>& regions, bool largest,
                   const Tensor& out) {
-  if (out.numel() == 0) return;
-  if (out.device() != kCpu) return pool_on_gpu(features, regions, largest, out);
   const int64_t channels = features.shape()[1];
   const auto bins = static_cast<int>(out.shape()[2] * out.shape()[3]);
-  const auto& kernels = backends::cpu::pool_kernels<T>(channels);
+  const auto& kernels = pool_kernels<T>(channels);
   const int block = kernels.block;
   const std::vector<Patch> patches =
       plan_patches(regions, features.shape()[2], features.shape()[3]);
@@ -119,7 +103,10 @@ void pool_regions(const Tensor& features, std::vector<Region<T>> regions, bool l
       });
 }
 
-template void pool_regions(const Tensor&, std::vector<Region<float>>, bool, const Tensor&);
-template void pool_regions(const Tensor&, std::vector<Region<double>>, bool, const Tensor&);
+}  // namespace
 
-}  // namespace pyflame_vision::ops
+void pool_regions(const Tensor& features, Regions regions, bool largest, const Tensor& out) {
+  std::visit([&](auto& each) { pool_patches(features, each, largest, out); }, regions);
+}
+
+}  // namespace pyflame_vision::backends::cpu
