@@ -1,15 +1,17 @@
 """One table: every transform, on every type of input, against torchvision."""
 
+import importlib
 import inspect
 import pickle
 import random
+import re
 
 import numpy as np
 import pytest
 import torch
 import torchvision
 from PIL import Image
-from support import APIS, SHARED, assert_close, needs_shared, values
+from support import APIS, assert_close, values
 from transform_table import CHAIN, CLASSES, FUNCTIONS, INPUTS, NEAREST_WARP
 
 import pyflame_vision
@@ -105,7 +107,24 @@ def test_hue_on_pictures_is_within_a_level_on_every_colour():
     assert (np.maximum(got, want) - np.minimum(got, want)).max() <= 1
 
 
-@needs_shared
+PACKAGES = (
+    "transforms",
+    "transforms.functional",
+    "transforms.v2",
+    "transforms.v2.functional",
+    "tv_tensors",
+    "utils",
+)
+
+
+def public_names_of_torchvision():
+    for package in PACKAGES:
+        for name, value in vars(importlib.import_module(f"torchvision.{package}")).items():
+            is_theirs = getattr(value, "__module__", "").startswith("torchvision.")
+            if is_theirs and callable(value) and not name.startswith("_"):
+                yield f"{package}.{name}"
+
+
 def test_the_surface_is_complete_with_torchvisions_signatures():
     def described(root, name):
         for part in name.split("."):
@@ -118,16 +137,11 @@ def test_the_surface_is_complete_with_torchvisions_signatures():
             root.__new__ if name.startswith("tv_tensors.") and isinstance(root, type) else root
         ).parameters.values()
         return [
-            (p.name, str(p.default).removeprefix("torch."))
+            (p.name, re.sub(r"^torch\.|\.0$", "", str(p.default)))
             for p in parameters
             if p.name not in ("generator", "pillow_exact", "merge_resamples", "cls")
         ]
 
-    rows = [line.split() for line in (SHARED / "api-surface.txt").read_text().splitlines()]
-    names = [
-        row[0]
-        for row in rows
-        if row[-1] in ("1", "2") and row[0].startswith(("transforms.", "tv_tensors.", "utils."))
-    ]
-    assert len(names) > 200
+    names = list(public_names_of_torchvision())
+    assert len(names) > 300
     assert [n for n in names if described(pyflame_vision, n) != described(torchvision, n)] == []

@@ -92,6 +92,9 @@ def extend() -> None:
     assert_type(Squares()[3], int)
     assert_type(Dim().set_seed(0), Dim)
     assert_type(Head([4, 2]).explain((1, 4)), str)
+    array: NDArray[np.uint8] = np.zeros((8, 8, 3), np.uint8)
+    assert_type(F.resize_image(image=array, size=[4, 4]), NDArray[np.uint8])
+    assert_type(F.crop_mask(array, 0, 0, 2, 2), NDArray[np.uint8])
     assert_type(pv.HAS_PYFLAME, bool)
     assert_type(pv.cuda.is_available(), bool)
     assert_type(pv.limits.max_image_pixels, int)
@@ -104,6 +107,7 @@ def mistakes(picture: PIL.Image.Image) -> None:
     v2.RandomHorizontalFlip("often")  # type: ignore[arg-type]
     DataLoader([1], on_error="ignore")  # type: ignore[arg-type]
     F.resize(picture, 8).numpy()  # type: ignore[attr-defined]
+    F.resize_video(picture, 8, antialiased=True)  # type: ignore[call-arg]
     pv.pipe(picture).rezise(8)  # type: ignore[attr-defined]
 
 

@@ -4,7 +4,15 @@ from ...._compiling import keep_uncompiled
 from ...._enums import InterpolationMode
 from ..._base import publish
 from ...functional import pil_to_tensor, to_pil_image
-from . import _detection
+from . import (
+    _box_kernels,
+    _detection,
+    _keypoint_kernels,
+    _mask_kernels,
+    _pixel_kernels,
+    _size_kernels,
+)
+from ._box_kernels import *  # noqa: F403
 from ._color import (
     adjust_brightness,
     adjust_contrast,
@@ -51,6 +59,10 @@ from ._geometry import (
     vertical_flip,
     vflip,
 )
+from ._keypoint_kernels import *  # noqa: F403
+from ._mask_kernels import *  # noqa: F403
+from ._pixel_kernels import *  # noqa: F403
+from ._size_kernels import *  # noqa: F403
 from ._video import get_num_frames, uniform_temporal_subsample
 from ._warps import affine, elastic, elastic_transform, five_crop, perspective, rotate, ten_crop
 
@@ -108,5 +120,10 @@ __all__ = [
     "vflip",
 ]
 __all__ += _detection.__all__
+__all__ += _box_kernels.__all__
+__all__ += _keypoint_kernels.__all__
+__all__ += _mask_kernels.__all__
+__all__ += _pixel_kernels.__all__
+__all__ += _size_kernels.__all__
 publish(globals())
 keep_uncompiled(globals()[name] for name in __all__)
