@@ -4,8 +4,7 @@ Only `search` imports it. Transforms know its tensors once the user's program ha
 """
 
 import functools
-import importlib.machinery
-import importlib.util
+import importlib
 import os
 import sys
 import warnings
@@ -18,9 +17,8 @@ from numpy.typing import NDArray
 from . import _core
 
 _NAME = "pyflame"
-_EXTENSION = f"{_NAME}._pyflame_cpp"
-# An install's folder, a build folder, and a checkout with a build folder in it.
-_PLACES = (".", "python", "build/python")
+# In a checkout, in a build folder, and in an install. A checkout's "python" has no extension.
+_PLACES = ("build/python", "python", ".")
 
 met: set[type] = set()
 """Its tensor classes that have been seen, for paths where a call would show."""
@@ -73,40 +71,23 @@ class Search(NamedTuple):
 def search() -> Search:
     if _is_turned_off():
         return Search(False, "turned off by PYFLAME_VISION_STANDALONE")
-    was_imported = _NAME in sys.modules
     try:
         with warnings.catch_warnings(action="ignore", category=ImportWarning):
             module = _imported()
-        _try_out(module)
     except Exception as error:  # A broken install may raise anything.
-        if not was_imported:
-            for name in [name for name in sys.modules if name.partition(".")[0] == _NAME]:
-                del sys.modules[name]
         is_absent = isinstance(error, ModuleNotFoundError) and error.name == _NAME
         return Search(False, "not installed" if is_absent else f"not usable: {error}")
+    # PyPI's package of this name is another, and PyFlame imports even if its extension does not.
+    if not (isinstance(getattr(module, "Tensor", None), type) and hasattr(module, "from_numpy")):
+        return Search(False, f"not usable: {module.__file__} has no tensors")
     return Search(True, os.path.dirname(module.__file__ or ""))
 
 
 def _imported() -> ModuleType:
-    root = os.environ.get("PYFLAME_DIR")
-    if not root or _NAME in sys.modules:
+    root = os.path.expanduser(os.environ.get("PYFLAME_DIR", ""))
+    places = [os.path.abspath(os.path.join(root, place)) for place in _PLACES if root]
+    sys.path[:0] = places
+    try:
         return importlib.import_module(_NAME)
-    find = importlib.machinery.PathFinder.find_spec
-    for place in _PLACES:
-        spec = find(_NAME, [os.path.abspath(os.path.join(os.path.expanduser(root), place))])
-        # A checkout holds the package twice, and only the built one has the extension.
-        if spec and spec.loader and find(_EXTENSION, spec.submodule_search_locations or []):
-            module = sys.modules[_NAME] = importlib.util.module_from_spec(spec)
-            spec.loader.exec_module(module)
-            return module
-    raise ImportError(f"PYFLAME_DIR is {root}, which holds no built PyFlame")
-
-
-def _try_out(module: ModuleType) -> None:
-    if not (hasattr(module, "Tensor") and hasattr(module, "from_numpy")):
-        raise ImportError(f"{module.__file__} is another package of the same name")
-    if module.Tensor is None:  # The package imports all the same.
-        raise ImportError(f"the extension beside {module.__file__} is missing or fails to import")
-    values = np.arange(6, dtype=np.float32).reshape(2, 3)
-    if not np.array_equal(to_numpy(module.from_numpy(values)), values):
-        raise ImportError("values change on the way through from_numpy() and numpy()")
+    finally:
+        del sys.path[: len(places)]

@@ -2,6 +2,7 @@
 
 import bz2
 import contextlib
+import errno
 import gzip
 import io
 import lzma
@@ -23,6 +24,7 @@ from torchvision.datasets import utils as their_utils
 
 from pyflame_vision import ValidationError, limits
 from pyflame_vision.datasets import utils
+from pyflame_vision.datasets._scratch import one_at_a_time
 
 CONTENT = np.random.default_rng(0).bytes(20000)
 FILES = {"set/a.txt": b"one", "set/deep/b.bin": CONTENT, "top.txt": b""}
@@ -129,6 +131,30 @@ def test_a_killed_download_neither_blocks_the_next_nor_stays(server, tmp_path):
     server.pages["a"] = CONTENT
     utils.download_url(server.url + "a", tmp_path)
     assert os.listdir(tmp_path) == ["a"]
+
+
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks(server, tmp_path, monkeypatch, code):
+    def refuse(*_):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    server.pages["a.tar"] = TAR
+    utils.download_and_extract_archive(server.url + "a.tar", tmp_path, remove_finished=True)
+    assert files_in(tmp_path) == FILES
+
+
+def test_the_lock_admits_one_though_its_file_is_removed(tmp_path):
+    def hold(_):
+        with one_at_a_time(str(tmp_path), "job") as alone:
+            (tmp_path / "inside").mkdir()
+            os.sched_yield()
+            (tmp_path / "inside").rmdir()
+            return alone
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(hold, range(200)))
+    assert os.listdir(tmp_path) == []
 
 
 ARCHIVES = {

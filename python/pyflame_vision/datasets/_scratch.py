@@ -1,41 +1,16 @@
 """Writing into a folder that other processes write to as well."""
 
-import fcntl
 import hashlib
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 
 def _short(name: str) -> str:
     """Stands for `name` in a file name, however long that is."""
     return hashlib.sha256(os.fsencode(name)).hexdigest()[:16]
-
-
-def _take_lock(path: str) -> int | None:
-    while True:
-        try:
-            handle = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
-        except OSError:
-            return None
-        held = False
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX)
-            # The last holder removed the file, so ours may no longer be the one that others see.
-            held = os.path.samestat(os.fstat(handle), os.stat(path))
-        except FileNotFoundError:
-            pass
-        except OSError:
-            with suppress(OSError):
-                os.unlink(path)
-            return None
-        finally:
-            if not held:
-                os.close(handle)
-        if held:
-            return handle
 
 
 @contextmanager
@@ -45,17 +20,20 @@ def one_at_a_time(folder: str, job: str) -> Iterator[bool]:
     Where the file system has no locks it gives False and goes on: work is then repeated, and
     renames still keep each file whole.
     """
+    import filelock  # It loads slowly.
+
     os.makedirs(folder, exist_ok=True)
     path = os.path.join(folder, f".{_short(job)}.lock")
-    handle = _take_lock(path)
-    try:
-        yield handle is not None
-    finally:
-        if handle is not None:
-            with suppress(OSError):
+    # A soft lock could outlive its holder, and keep the next one waiting for good.
+    lock = filelock.FileLock(path, fallback_to_soft=False)
+    with ExitStack() as stack:
+        with suppress(OSError):
+            stack.enter_context(lock)
+        try:
+            yield lock.is_locked
+        finally:
+            with suppress(OSError):  # filelock would leave it in the user's folder.
                 os.unlink(path)
-            fcntl.flock(handle, fcntl.LOCK_UN)  # A process forked meanwhile shares the handle.
-            os.close(handle)
 
 
 @contextmanager
