@@ -92,6 +92,9 @@ void bind_other_models(nb::module_& module) {
   nb::class_<InvertedStage>(module, "InvertedStage")
       .def(nb::init<double, int, int, int64_t, int64_t, int>())
       .def("scaled", &InvertedStage::scaled);
+  module.def("MBConv", [](const InvertedStage& stage, const Norm& norm) {
+    return MBConv(stage, or_default(norm));
+  });
   module.def("EfficientNet",
              [](const std::vector<InvertedStage>& stages, double dropout, int64_t num_classes,
                 const Norm& norm, std::optional<int64_t> last_channel) {

@@ -1,5 +1,6 @@
 #include "casters.h"
 #include "gil.h"
+#include "pyflame_vision/utils/flow.h"
 #include "pyflame_vision/utils/grid.h"
 #include "pyflame_vision/utils/overlay.h"
 #include "pyflame_vision/utils/statistics.h"
@@ -17,6 +18,7 @@ void bind_utils(nb::module_& module) {
       },
       nb::arg("images"), nb::arg("nrow"), nb::arg("padding"), nb::arg("normalize"),
       nb::arg("value_range").none(), nb::arg("scale_each"), nb::arg("pad_value"), without_gil);
+  module.def("flow_to_image", utils::flow_to_image, without_gil);
   module.def("to_levels", utils::to_levels, without_gil);
   module.def("with_colour_channels", utils::with_colour_channels);
   module.def("overlay_masks", utils::overlay_masks, without_gil);

@@ -25,8 +25,10 @@ from ._random import Generator, manual_seed
 from ._results import get_tensor_type, set_tensor_type
 from ._settings import (
     clear_plan_cache,
+    get_image_backend,
     get_num_threads,
     plan_cache_info,
+    set_image_backend,
     set_num_threads,
     vector_target,
 )
@@ -66,6 +68,7 @@ __all__ = [
     "float16",
     "float32",
     "float64",
+    "get_image_backend",
     "get_num_threads",
     "get_tensor_type",
     "int8",
@@ -77,6 +80,7 @@ __all__ = [
     "manual_seed",
     "pipe",
     "plan_cache_info",
+    "set_image_backend",
     "set_num_threads",
     "set_tensor_type",
     "uint8",

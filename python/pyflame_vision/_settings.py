@@ -1,8 +1,9 @@
-"""Threads, the vector target and the plan cache."""
+"""Threads, the vector target, the image back end and the plan cache."""
 
 from typing import NamedTuple
 
 from . import _core
+from ._errors import ValidationError
 
 
 def set_num_threads(count: int) -> None:
@@ -22,6 +23,20 @@ def get_num_threads() -> int:
 def vector_target() -> str:
     """The instruction set that the kernels use on this machine, such as "AVX2"."""
     return _core.vector_targets()[0]
+
+
+def get_image_backend() -> str:
+    """Always "PIL": the library whose images the datasets give."""
+    return "PIL"
+
+
+def set_image_backend(backend: str) -> None:
+    """Accepts "PIL". torchvision's other choice, "accimage", is refused."""
+    if backend != get_image_backend():
+        raise ValidationError(
+            f"[set_image_backend] {backend!r} is not supported: datasets give 'PIL' images, "
+            "which are decoded natively"
+        )
 
 
 class PlanCacheInfo(NamedTuple):

@@ -101,6 +101,10 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
         """`to("cpu")`. From a GPU, it waits for the values."""
         return self.to("cpu")
 
+    def eval(self) -> Self:
+        """This tensor, which is already computed. A `LazyImage` has the same method."""
+        return self
+
     def stride(self) -> tuple[int, ...]:
         """The strides, in elements."""
         return self._native.strides

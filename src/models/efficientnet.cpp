@@ -34,16 +34,8 @@ constexpr std::array<EfficientNetVariant, 5> kEfficientNets{{
 
 ModulePtr efficient_stage(InvertedStage stage, const NormLayer& norm) {
   std::vector<ModulePtr> blocks;
-  for (int i = 0; i < stage.count; ++i, stage.in_channels = stage.out_channels, stage.stride = 1) {
-    const int64_t wide =
-        round_channels(static_cast<double>(stage.in_channels) * stage.expand_ratio);
-    const MobileBlock block{stage.in_channels, stage.kernel, wide, stage.out_channels, true, false,
-                            stage.stride};
-    const ModulePtr excitation = squeeze_excitation(
-        wide, std::max<int64_t>(stage.in_channels / 4, 1), nn::SiLU, nn::Sigmoid);
-    blocks.push_back(
-        inverted_residual("block", block, inverted_layers(block, norm, nn::SiLU, excitation)));
-  }
+  for (int i = 0; i < stage.count; ++i, stage.in_channels = stage.out_channels, stage.stride = 1)
+    blocks.push_back(MBConv(stage, norm));
   return nn::Sequential(blocks);
 }
 
@@ -58,6 +50,17 @@ InvertedStage InvertedStage::scaled(double width, double depth) const {
           round_channels(static_cast<double>(in_channels) * width),
           round_channels(static_cast<double>(out_channels) * width),
           static_cast<int>(std::ceil(count * depth))};
+}
+
+ModulePtr MBConv(const InvertedStage& stage, const NormLayer& norm_layer) {
+  const int64_t wide = round_channels(static_cast<double>(stage.in_channels) * stage.expand_ratio);
+  const MobileBlock block{stage.in_channels, stage.kernel, wide, stage.out_channels, true, false,
+                          stage.stride};
+  const ModulePtr excitation =
+      squeeze_excitation(wide, std::max<int64_t>(stage.in_channels / 4, 1), nn::SiLU, nn::Sigmoid);
+  return inverted_residual("block", block,
+                           inverted_layers(block, or_batch_norm(norm_layer), nn::SiLU, excitation),
+                           kMBConv);
 }
 
 ModulePtr EfficientNet(const EfficientNetOptions& options) {

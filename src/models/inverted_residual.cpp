@@ -20,10 +20,11 @@ Value forward_pooled_classifier(const Module& self, const Value& x) {
 }
 
 constexpr Behaviour kExcitation{"SqueezeExcitation", forward_excitation};
-constexpr Behaviour kInvertedResidual{"InvertedResidual", forward_inverted_residual};
 
 }  // namespace
 
+const Behaviour kInvertedResidual{"InvertedResidual", forward_inverted_residual};
+const Behaviour kMBConv{"MBConv", forward_inverted_residual};
 const Behaviour kEfficientNet{"EfficientNet", forward_pooled_classifier, maps_by_size};
 const Behaviour kMobileNetV2{"MobileNetV2", forward_pooled_classifier, maps_by_size};
 const Behaviour kMobileNetV3{"MobileNetV3", forward_pooled_classifier, maps_by_size};
@@ -67,9 +68,9 @@ std::vector<ModulePtr> inverted_layers(const MobileBlock& block, const NormLayer
 }
 
 ModulePtr inverted_residual(const char* name, const MobileBlock& block,
-                            const std::vector<ModulePtr>& layers) {
+                            const std::vector<ModulePtr>& layers, const Behaviour& behaviour) {
   return assembled(
-      kInvertedResidual, {{name, nn::Sequential(layers)}},
+      behaviour, {{name, nn::Sequential(layers)}},
       {{"out_channels", block.out_channels},
        {"use_res_connect", block.stride == 1 && block.in_channels == block.out_channels}});
 }
@@ -84,7 +85,7 @@ ModulePtr pooled_classifier(const Behaviour& behaviour, const std::vector<Module
 }
 
 Behaviours mobile_behaviours() {
-  return {&kExcitation, &kInvertedResidual, &kEfficientNet, &kMobileNetV2, &kMobileNetV3};
+  return {&kExcitation, &kInvertedResidual, &kMBConv, &kEfficientNet, &kMobileNetV2, &kMobileNetV3};
 }
 
 }  // namespace pyflame_vision::models

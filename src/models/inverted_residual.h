@@ -23,9 +23,13 @@ ModulePtr squeeze_excitation(int64_t channels, int64_t squeezed, ActivationLayer
 std::vector<ModulePtr> inverted_layers(const MobileBlock& block, const NormLayer& norm,
                                        ActivationLayer activation, const ModulePtr& excitation);
 
+extern const Behaviour kInvertedResidual;
+extern const Behaviour kMBConv;
+
 /// Runs the layers, as its child of this name, and adds its input if the block keeps the shape.
 ModulePtr inverted_residual(const char* name, const MobileBlock& block,
-                            const std::vector<ModulePtr>& layers);
+                            const std::vector<ModulePtr>& layers,
+                            const Behaviour& behaviour = kInvertedResidual);
 
 extern const Behaviour kEfficientNet;
 extern const Behaviour kMobileNetV2;

@@ -177,3 +177,15 @@ def test_a_subclass_may_override_forward_impl():
     image = torch.rand(1, 3, 32, 32)
     assert plain(image).abs().max() > 0
     assert torch.equal(doubled(image), plain(image) * 2)
+
+
+@pytest.mark.parametrize("stage", [(6, 5, 1, 16, 16, 1), (1, 3, 2, 16, 24, 2)])
+def test_mbconv_alone(stage):
+    theirs = torchvision.models.efficientnet
+    want = theirs.MBConv(theirs.MBConvConfig(*stage), 0.1, torch.nn.BatchNorm2d).eval()
+    block = models.MBConv(models.MBConvConfig(*stage), 0.1).eval()
+    block.load_state_dict(want.state_dict())
+    batch = torch.rand(2, 16, 9, 9, generator=torch.Generator().manual_seed(0))
+    with torch.no_grad():
+        torch.testing.assert_close(block(batch), want(batch))
+    assert type(models.EfficientNet([models.MBConvConfig(*stage)], 0).features[1][0]) is type(block)

@@ -105,3 +105,8 @@ def test_a_generator_follows_torchs_and_pickles():
         got = pyflame_vision._core.draw_permutation(ours, count).numpy()
         assert got.tolist() == torch.randperm(count, generator=theirs).tolist()
     assert Generator().initial_seed() != Generator().initial_seed()
+
+
+def test_eval_gives_the_tensor_itself():
+    tensor = Tensor(np.zeros(3))
+    assert tensor.eval() is tensor

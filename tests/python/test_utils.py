@@ -175,3 +175,27 @@ def test_without_torch(tmp_path):
     run_python(code, tmp_path / "out.png")
     pixels = np.asarray(PIL.Image.open(tmp_path / "out.png"))
     assert pixels[[0, 4, 1], [9, 4, 6]].tolist() == [[255, 0, 0], [0, 0, 255], [0, 255, 0]]
+
+
+@pytest.mark.parametrize("shape", [(2, 301, 203), (3, 2, 90, 170)])
+def test_flow_to_image(shape):
+    flow = torch.randn(shape, generator=torch.Generator().manual_seed(0)).transpose(-1, -2) * 9
+    flow[..., :3, :] = flow[..., :3, :].round().clamp(-1, 1)  # Along the axes, and at rest.
+    got, want = utils.flow_to_image(flow), torchvision.utils.flow_to_image(flow)
+    torch.testing.assert_close(got, want, atol=1, rtol=0)
+    assert (got != want).float().mean() < 1e-4
+    np.testing.assert_array_equal(utils.flow_to_image(flow.numpy()), got.numpy(), strict=True)
+    assert (utils.flow_to_image(flow * 0) == 255).all()
+
+
+@pytest.mark.parametrize(
+    ("flow", "cause"),
+    [
+        (torch.zeros(3, 4, 4), r"must be \[2, H, W\]"),
+        (torch.zeros(2, 4, 4, dtype=torch.float64), "must be float32"),
+        (torch.full((2, 4, 4), torch.nan), "not a finite"),
+    ],
+)
+def test_a_bad_flow_is_refused(flow, cause):
+    with pytest.raises(ValueError, match=cause):
+        utils.flow_to_image(flow)

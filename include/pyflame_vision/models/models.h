@@ -58,6 +58,9 @@ struct InvertedStage {
   InvertedStage scaled(double width, double depth) const;
 };
 
+/// The first block of a stage.
+ModulePtr MBConv(const InvertedStage& stage, const NormLayer& norm_layer = {});
+
 struct EfficientNetOptions {
   std::vector<InvertedStage> stages;
   double dropout = 0.2;

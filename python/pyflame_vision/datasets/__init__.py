@@ -1,7 +1,7 @@
 """Datasets, samplers and a loader, with the interfaces of torchvision and `torch.utils.data`."""
 
 from .._worker_info import get_worker_info
-from . import folder, utils
+from . import folder, utils, vision
 from ._cache import DecodedCache
 from ._collate import default_collate, default_convert, pad_collate
 from ._composite import StackDataset, TensorDataset
@@ -27,6 +27,7 @@ from .cifar import CIFAR10, CIFAR100
 from .coco import CocoCaptions, CocoDetection
 from .fakedata import FakeData
 from .folder import DatasetFolder, ImageFolder
+from .imagenet import ImageNet
 from .mnist import KMNIST, MNIST, FashionMNIST
 from .voc import VOCDetection, VOCSegmentation
 
@@ -48,6 +49,7 @@ __all__ = [
     "FakeData",
     "FashionMNIST",
     "ImageFolder",
+    "ImageNet",
     "IterableDataset",
     "RandomSampler",
     "Sampler",
@@ -73,5 +75,6 @@ __all__ = [
     "random_split",
     "to_ray",
     "utils",
+    "vision",
     "wrap_dataset_for_transforms_v2",
 ]

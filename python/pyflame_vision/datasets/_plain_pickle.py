@@ -76,11 +76,16 @@ def _array(call: _Call) -> NDArray[Any]:
     return values.reshape(shape, order=order)
 
 
+def load_plain(stream: io.BytesIO) -> Any:
+    """The next pickle in the stream."""
+    _check_opcodes(stream.getvalue()[stream.tell() :])
+    return _Unpickler(stream, encoding="latin1").load()
+
+
 def read_dict(op: str, path: str) -> dict[Any, Any]:
     content = read_whole(op, path)
     try:
-        _check_opcodes(content)
-        entries = _Unpickler(io.BytesIO(content), encoding="latin1").load()
+        entries = load_plain(io.BytesIO(content))
         if not isinstance(entries, dict):
             raise ValueError(f"it holds a {type(entries).__name__}, not a dict")
         return {k: _array(v) if isinstance(v, _Call) else v for k, v in entries.items()}

@@ -37,6 +37,8 @@ from ._weights import Weights, WeightsEnum
 from .convnext import ConvNeXt, convnext_base, convnext_large, convnext_small, convnext_tiny
 from .efficientnet import (
     EfficientNet,
+    MBConv,
+    MBConvConfig,
     efficientnet_b0,
     efficientnet_b1,
     efficientnet_b2,
@@ -73,6 +75,8 @@ __all__ = [
     "EfficientNet_B3_Weights",
     "EfficientNet_B4_Weights",
     "ImageClassification",
+    "MBConv",
+    "MBConvConfig",
     "MobileNetV2",
     "MobileNetV3",
     "MobileNet_V2_Weights",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import _core
-from ..nn._builtin import defined_natively, native_factory
+from ..nn._builtin import Builtin, defined_natively, native_factory
 from ._classifier import Classifier, NormLayer
 from ._enums import (
     EfficientNet_B0_Weights,
@@ -34,6 +34,19 @@ def MBConvConfig(
         expand_ratio, kernel, stride, input_channels, out_channels, num_layers
     )
     return stage.scaled(width_mult, depth_mult)
+
+
+@defined_natively
+class MBConv(Builtin):
+    """The first block of the stage `cnf`. `stochastic_depth_prob` is for training, and ignored."""
+
+    def __init__(
+        self,
+        cnf: _core.InvertedStage,
+        stochastic_depth_prob: float = 0.0,
+        norm_layer: NormLayer = None,
+    ) -> None:
+        self._adopt(_core.MBConv(cnf, native_factory(norm_layer)))
 
 
 @defined_natively

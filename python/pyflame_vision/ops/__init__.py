@@ -2,6 +2,7 @@
 
 from .._compiling import keep_uncompiled
 from ..transforms._base import publish
+from . import boxes as boxes
 from ._boxes import (
     box_area,
     box_convert,

@@ -96,7 +96,7 @@ publish(globals())
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name in ("v2", "autoaugment"):
+    if name in ("v2", "autoaugment", "transforms"):
         return importlib.import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

@@ -2,6 +2,7 @@
 
 from .._compiling import keep_uncompiled
 from ._boxes import draw_bounding_boxes
+from ._flow import flow_to_image
 from ._grid import make_grid, save_image
 from ._keypoints import draw_keypoints
 from ._masks import draw_segmentation_masks
@@ -10,6 +11,7 @@ __all__ = [
     "draw_bounding_boxes",
     "draw_keypoints",
     "draw_segmentation_masks",
+    "flow_to_image",
     "make_grid",
     "save_image",
 ]
