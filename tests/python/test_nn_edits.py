@@ -3,6 +3,7 @@
 import collections
 import copy
 import dataclasses
+import functools
 import operator
 import random
 import subprocess
@@ -75,6 +76,52 @@ EDITS = [
 @pytest.mark.filterwarnings("ignore:The given NumPy array is not writable")
 def test_an_edit_does_what_it_does_in_torch(edit):
     (ours, theirs), x = twins(with_attributes, nn), normal(3, 4)
+    before = ours(x)
+    edit(ours)
+    edit(theirs)
+    assert not ours(x).equal(before)
+    torch.testing.assert_close(ours(x), theirs(x))
+
+
+def with_indirect_settings(M):
+    class Options:
+        gain, table = 1, np.ones(1)
+
+        def scaled(self, x):
+            return x * self.gain * float(self.table[0])
+
+    class Constants:
+        shift = 0
+
+    class Net(M.Module):
+        temperature = 1
+
+        def __init__(self):
+            super().__init__()
+            self.scaled, self.constants, self.look_up = Options().scaled, Constants, {"k": 1}.get
+            self.times = functools.partial(lambda x, by: x * by, by=1)
+
+        def forward(self, x):
+            y = self.times(self.scaled(x)) * self.look_up("k")
+            return y / self.temperature + self.constants.shift
+
+    return Net()
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda m: setattr(type(m), "temperature", 2),
+        lambda m: setattr(m.constants, "shift", 2),
+        lambda m: setattr(m.scaled.__self__, "gain", 2),
+        lambda m: setattr(type(m.scaled.__self__), "gain", 2),
+        lambda m: m.scaled.__self__.table.fill(2),
+        lambda m: m.look_up.__self__.update(k=2),
+        lambda m: m.times.keywords.update(by=2),
+    ],
+)
+def test_an_edit_behind_a_class_a_method_or_a_partial(edit):
+    ours, theirs, x = with_indirect_settings(nn), with_indirect_settings(torch.nn), normal(3, 4)
     before = ours(x)
     edit(ours)
     edit(theirs)

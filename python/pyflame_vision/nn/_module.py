@@ -110,7 +110,7 @@ class Module(PartOfTorch):
     def __getattribute__(self, name: str) -> Any:
         value = object.__getattribute__(self, name)
         if name not in _BOOKKEEPING and (note := tracing.note_read) is not None:
-            note(self, value)
+            note(self, name, value)
         return value
 
     def __getattr__(self, name: str) -> Any:

@@ -11,9 +11,8 @@ import numpy as np
 
 from .. import _torch
 from .._random import Generator, current_source
-from ._watch import reachable
+from ._watch import LIBRARIES, class_attributes, reachable
 
-_LIBRARIES = "pyflame_vision", "torch", "numpy"
 # A generator that is made within `forward` is gone before its state can be compared.
 _GENERATOR_MAKERS = {"default_rng", "RandomState", "Random", "SystemRandom", "urandom", "secrets"}
 
@@ -52,13 +51,16 @@ class Reads:
     def note(self, value: Any) -> None:
         """Before `forward` gets it."""
         if type(value) is MethodType:
+            self.note(value.__self__)
             value = value.__func__
         if id(value) not in self.values:
             self.values[id(value)] = value
             self._look_into([value])
 
-    def note_attribute(self, module: Any, value: Any) -> None:
+    def note_attribute(self, module: Any, name: str, value: Any) -> None:
         self.values[id(module)] = module
+        if name not in vars(module):
+            self.values |= {id(x): x for x in class_attributes(type(module)) if x.name == name}
         self.note(value)
 
     def _look_into(self, values: list[Any]) -> None:
@@ -74,7 +76,7 @@ class Reads:
 
     def _look_into_function(self, function: Any) -> None:
         library = str(function.__module__).partition(".")[0]
-        if library in _LIBRARIES or not isinstance(function, FunctionType):
+        if library in LIBRARIES or not isinstance(function, FunctionType):
             return
         # Only from here on, so that other threads' draws mean nothing to our own models.
         self._shared_before = self._shared_before or _shared_states()

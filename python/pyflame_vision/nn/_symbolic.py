@@ -31,7 +31,7 @@ class Call(NamedTuple):
 
 class _Tracing(threading.local):
     calls: list[Call] | None = None
-    note_read: Callable[[Any, Any], None] | None = None
+    note_read: Callable[[Any, str, Any], None] | None = None
 
 
 tracing = _Tracing()

@@ -2,11 +2,13 @@
 
 import collections
 import dataclasses
+import functools
 import itertools
 import operator
 import sys
 from collections.abc import Iterable, Iterator
-from typing import Any
+from types import BuiltinMethodType, MethodType
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +19,27 @@ from ._parameter import Parameter
 
 _SEQUENCES = list, set, collections.deque, bytearray
 _NAMESPACES = "SimpleNamespace", "Namespace", "UserDict", "UserList", "ChainMap"
+LIBRARIES = "pyflame_vision", "torch", "numpy"
+
+
+class ClassAttribute(NamedTuple):
+    """No instance learns of an assignment to one."""
+
+    owner: type
+    name: str
+
+    def value(self) -> Any:
+        return getattr(self.owner, self.name, None)
+
+
+def class_attributes(kind: type) -> Iterator[ClassAttribute]:
+    """The data that a class of the user's holds, as opposed to its methods and properties."""
+    for base in kind.__mro__:
+        package = str(base.__module__).partition(".")[0]
+        if package not in LIBRARIES and package not in sys.stdlib_module_names:
+            for name, value in vars(base).items():
+                if not (name.startswith(("__", "_abc_")) or hasattr(type(value), "__get__")):
+                    yield ClassAttribute(kind, name)
 
 
 def is_ours(value: Any) -> bool:
@@ -28,7 +51,8 @@ def _holds_settings(value: Any) -> bool:
     """Not so a logger, a lock or a function, which lead to the whole program."""
     kind = type(value)
     is_standard = str(kind.__module__).partition(".")[0] in sys.stdlib_module_names
-    if isinstance(value, type | Parameter | Tensor | np.ndarray) or _torch.is_tensor(value):
+    is_opaque = isinstance(value, type | ClassAttribute | Parameter | Tensor | np.ndarray)
+    if is_opaque or _torch.is_tensor(value):
         return False
     return not is_standard or kind.__name__ in _NAMESPACES or dataclasses.is_dataclass(value)
 
@@ -50,12 +74,20 @@ def reachable(roots: Iterable[Any], seen: dict[int, Any]) -> Iterator[Any]:
         yield value
         if is_ours(value):
             continue
-        if isinstance(value, dict):
+        if type(value) is ClassAttribute:
+            waiting.append(value.value())
+        elif isinstance(value, type):
+            waiting += class_attributes(value)
+        elif isinstance(value, MethodType | BuiltinMethodType):
+            waiting.append(value.__self__)
+        elif isinstance(value, functools.partial):
+            waiting += value.func, value.args, value.keywords
+        elif isinstance(value, dict):
             waiting += value.values()
         elif isinstance(value, (tuple, *_SEQUENCES)):
             waiting += value
         if _holds_settings(value):
-            waiting += [getattr(value, "__dict__", None), *_slots_of(value)]
+            waiting += [getattr(value, "__dict__", None), type(value), *_slots_of(value)]
 
 
 def _numbers_of(array: Any) -> Any:
@@ -79,15 +111,17 @@ class _Contents:
         self._lengths = list(map(len, self._containers))
         self._filled = [*filter(len, self._containers), *(x.values() for x in dicts if x)]
         self._slotted = [x for x in values if _holds_settings(x) and _slots_of(x)]
+        self._of_classes = [x for x in values if type(x) is ClassAttribute]
         self._items = list(self._current_items())
         self._arrays = [(x, _numbers_of(x)) for x in values if isinstance(x, np.ndarray | Tensor)]
         self._tensors = [(x, x.detach().clone()) for x in values if _torch.is_tensor(x)]
 
     def __bool__(self) -> bool:
-        return bool(self._containers or self._slotted or self._arrays or self._tensors)
+        return bool(self._containers or self._items or self._arrays or self._tensors)
 
     def _current_items(self) -> Iterator[Any]:
-        return itertools.chain(*self._filled, *map(_slots_of, self._slotted))
+        of_classes = map(ClassAttribute.value, self._of_classes)
+        return itertools.chain(*self._filled, of_classes, *map(_slots_of, self._slotted))
 
     def are_unchanged(self) -> bool:
         return (
