@@ -12,7 +12,7 @@ from transform_table import CLASSES
 
 import pyflame_vision.transforms as T1
 import pyflame_vision.transforms.v2 as T
-from pyflame_vision import ValidationError, cerebras, io, models, ops
+from pyflame_vision import ValidationError, cerebras, io, models, ops, with_layout
 
 ONE_LEVEL = (1, 0.01)
 FLOATS = (1e-5, 1e-5)
@@ -62,6 +62,22 @@ def test_results_have_the_type_that_came_in():
     file = io.open_image(encoded(picture(20, 30)))
     for image in (noise(20, 30, 3).numpy(), picture(20, 30, "L"), noise(0, 3, 20, 30), file):
         assert_as_on_cpu(program, pipeline, image, EXACT)
+
+
+@pytest.mark.parametrize("shape", [(3, 12, 16), (2, 3, 12, 16)])
+@pytest.mark.parametrize("step", [T.RandomHorizontalFlip(1), T.Resize((3, 4)), T.Grayscale()])
+def test_a_channels_first_array(step, shape):
+    image = noise(*shape)
+    got = run(cerebras.compile(step, shape), image.numpy())
+    assert np.array_equal(got, step(image).numpy())
+
+
+def test_a_conversion_needs_the_layout_of_such_an_array():
+    pipeline, array = T.Compose([T.Resize(6), T.ToImage()]), noise(3, 12, 16).numpy()
+    program = cerebras.compile(pipeline, array.shape)
+    with pytest.raises(ValidationError, match="with_layout"):
+        run(program, array)
+    assert_as_on_cpu(program, pipeline, with_layout(array, "CHW"), EXACT)
 
 
 def test_a_preset():

@@ -10,6 +10,7 @@ from .. import _core, _values, ops
 from .._arrays import in_framework_of
 from .._dtypes import DTypeLike, native_dtype
 from .._errors import ValidationError
+from .._layouts import is_guessed_channels_first
 from .._lazy import LazyImage
 from .._random import current_source
 from ..ops._base import choice, shape_of
@@ -114,8 +115,14 @@ class Program:
         (given,) = inputs
         image = native_image(_OP, given)
         drawn = _core.apply_steps([step], [image], current_source())[0] or image
-        result = self._native.run_drawn(image, drawn, how)
         like = given._like if isinstance(given, LazyImage) else given
+        is_converted = image.kind is _core.Kind.ARRAY and drawn.kind is not image.kind
+        if is_converted and is_guessed_channels_first(like):
+            raise ValidationError(
+                f"[{_OP}] an array of shape {like.shape} is [C, H, W] to most steps, but [H, W, C] "
+                "to ToTensor, ToImage and ToPILImage; say which with pyflame_vision.with_layout"
+            )
+        result = self._native.run_drawn(image, drawn, how)
         pixels = result.values
         if _values.as_stored(drawn, like) is not drawn and len(pixels.shape) == len(image.shape):
             pixels = pixels.move_axis(-1, -3).clone()
