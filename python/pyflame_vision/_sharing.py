@@ -10,13 +10,17 @@ from ._devices import CPU
 from ._errors import GradientError, ValidationError
 
 
+def refuse_gradient(value: Any) -> None:
+    if _torch.is_tensor(value) and value.requires_grad and _torch.module.is_grad_enabled():
+        raise GradientError(
+            "the tensor requires a gradient, and PyFlameVision computes none; keep torchvision "
+            "for this call, or make it under torch.no_grad() if nothing is being trained"
+        )
+
+
 def share_torch(tensor: Any) -> _core.Tensor:
     if tensor.requires_grad:
-        if _torch.module.is_grad_enabled():
-            raise GradientError(
-                "the tensor requires a gradient, and PyFlameVision computes none; keep torchvision "
-                "for this call, or make it under torch.no_grad() if nothing is being trained"
-            )
+        refuse_gradient(tensor)
         tensor = tensor.detach()
     if _torch.module.jit.is_tracing():
         raise ValidationError(

@@ -24,6 +24,8 @@ DIFFERENTIABLE = [
     (T.Resize(6), image),
     (v2.Normalize([0.5], [2.0], inplace=True), image),
     (lambda x: v2.CenterCrop(6)({"image": x})["image"], image),
+    (lambda x: T.Normalize(x, [2.0])(image()), image),
+    (lambda x: T.functional.normalize(image(), [0.5], x), lambda: torch.ones(3)),
     (lambda x: ops.box_iou(x, x), boxes),
     (lambda x: ops.roi_align(x[None], [boxes()], 2), image),
 ]

@@ -8,7 +8,7 @@ import numpy as np
 from .. import _core
 from .._core import Api, Transform
 from .._dtypes import DTypeLike, native_dtype
-from .._sharing import share_numpy
+from .._sharing import refuse_gradient, share_numpy
 from . import _arguments as parse
 from ._arguments import FillByType, InterpolationLike, SizeLike
 from ._interpolation_kernel import InterpolationKernel
@@ -103,6 +103,8 @@ def _planes_of(values: Any) -> _core.Tensor:
 
 def normalize(api: Api, mean: Any, std: Any) -> Transform:
     op = "Normalize"
+    refuse_gradient(mean)
+    refuse_gradient(std)
     if _varies_by_pixel(mean) or _varies_by_pixel(std):
         return _core.NormalizeByPixel(api, _planes_of(mean), _planes_of(std))
     return _core.Normalize(api, parse.floats(op, "mean", mean), parse.floats(op, "std", std))

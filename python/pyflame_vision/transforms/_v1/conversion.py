@@ -7,6 +7,7 @@ import PIL.Image
 
 from ... import _core
 from ..._dtypes import DTypeLike
+from ..._sharing import without_gradient
 from ..._typing import AnyTensor
 from .. import _steps, functional
 from .._base import TransformBase
@@ -75,6 +76,9 @@ class Normalize(TransformBase):
         self.std = std
         self.inplace = inplace
         self._check()
+
+    def _check(self) -> None:
+        _steps.normalize(self._api, without_gradient(self.mean), without_gradient(self.std))
 
     def _step(self) -> _core.Transform:
         return _steps.normalize(self._api, self.mean, self.std)
