@@ -22,7 +22,7 @@ def test_a_module_has_what_torchvisions_defines(path):
         for name, value in vars(theirs).items()
         if name[0] != "_" and getattr(value, "__module__", None) == theirs.__name__
     }
-    assert defined - set(ours.__all__) <= {"decode_avif", "decode_heic", "RandomTransforms"}
+    assert defined - set(ours.__all__) <= {"decode_avif", "decode_heic", "RandomTransforms", "T_co"}
     for name in set(ours.__all__) - {"StandardTransform"}:
         assert getattr(ours, name) is getattr(package, name)
 
