@@ -66,7 +66,7 @@ class JpegRows final : public graph::RowDecoder {
     session_->scale_num = 1;
     session_->scale_denom = settings.reduction;
     session_.run(jpeg_start_decompress);
-    if (!settings.allow_truncated) check_whole_jpeg(encoded, outline_, *session_);
+    if (!settings.allow_truncated) check_whole_jpeg(encoded, outline_, *session_, region.bottom());
     const Rect read = with_spare_chroma(region);
     const int scale = settings.reduction;
     entropy_ = replace_entropy_decoder(

@@ -6,9 +6,8 @@
 
 #include <algorithm>
 #include <cstring>
-#include <vector>
 
-#include "io/jpeg_huffman.h"
+#include "io/jpeg_units.h"
 
 namespace pyflame_vision::io {
 namespace {
@@ -19,9 +18,9 @@ class ScanWindow {
   explicit ScanWindow(ByteSpan scan) : next_(scan.data()), end_(next_ + scan.size()) {}
 
   /// False at a bad code, or if the data ends first.
-  bool decode(const BlockCoding* blocks, int count, const JBLOCKROW* out) {
+  bool decode(const UnitCoding& coding, const JBLOCKROW* out) {
     if (!at_marker_ && filled_ - position_ / 8 < kMostUnitBytes) slide();
-    position_ = decode_blocks(bytes_.data(), position_, blocks, count, out);
+    position_ = coding.decode(bytes_.data(), position_, out);
     return position_ >= 0 && position_ <= 8 * filled_;
   }
 
@@ -35,7 +34,6 @@ class ScanWindow {
   }
 
  private:
-  static constexpr ptrdiff_t kMostUnitBytes = D_MAX_BLOCKS_IN_MCU * kMostBlockBytes + 16;
   static constexpr ptrdiff_t kCapacity = 3 * kMostUnitBytes;
 
   /// Up to `most` bytes of data that lie together in the file.
@@ -72,17 +70,6 @@ class ScanWindow {
   std::array<uint8_t, kCapacity + kMostUnitBytes> bytes_{};
 };
 
-// Most files have the standard's example tables, so each thread keeps the last that it built.
-template <class Table>
-std::shared_ptr<const Table> table_in(JHUFF_TBL* const* tables, int slot) {
-  HuffmanSpec spec{};
-  std::copy_n(tables[slot]->bits + 1, 16, spec.counts.begin() + 1);
-  std::copy_n(tables[slot]->huffval, spec.symbols.size(), spec.symbols.begin());
-  thread_local std::array<std::shared_ptr<const Table>, NUM_HUFF_TBLS> latest;
-  if (!latest[slot] || latest[slot]->spec() != spec) latest[slot] = std::make_shared<Table>(spec);
-  return latest[slot];
-}
-
 /// libjpeg asks it for each minimum coded unit in turn.
 class EntropyDecoder : public jpeg_entropy_decoder {
  public:
@@ -91,7 +78,8 @@ class EntropyDecoder : public jpeg_entropy_decoder {
         original_(info.entropy),
         window_({info.src->next_input_byte, info.src->bytes_in_buffer}),
         interval_(info.restart_interval),
-        units_per_row_(info.MCUs_per_row) {
+        units_per_row_(info.MCUs_per_row),
+        coding_(info) {
     decode_mcu = on_unit;
     const bool is_interleaved = info.comps_in_scan > 1;
     const int width = DCTSIZE * (is_interleaved ? info.max_h_samp_factor : 1);
@@ -99,12 +87,6 @@ class EntropyDecoder : public jpeg_entropy_decoder {
     next_needed_ = needed.top / height * units_per_row_ + needed.left / width;
     needed_end_ = next_needed_ + (needed.right() - 1) / width + 1 - needed.left / width;
     interval_end_ = interval_ != 0 ? interval_ : INT64_MAX;
-    for (int c = 0; c < info.comps_in_scan; ++c) {
-      dc_[c] = table_in<DcTable>(info.dc_huff_tbl_ptrs, info.cur_comp_info[c]->dc_tbl_no);
-      ac_[c] = table_in<AcTable>(info.ac_huff_tbl_ptrs, info.cur_comp_info[c]->ac_tbl_no);
-    }
-    for (const int c : std::span(info.MCU_membership, info.blocks_in_MCU))
-      blocks_.push_back({dc_[c].get(), ac_[c].get(), &predictors_[c]});
   }
 
  private:
@@ -118,7 +100,7 @@ class EntropyDecoder : public jpeg_entropy_decoder {
     if (unit_ == interval_end_) {
       if (!window_.pass_marker(JPEG_RST0 + static_cast<int>((unit_ / interval_ - 1) % 8)))
         return false;
-      predictors_ = {};
+      coding_.restart();
       interval_end_ += interval_;
     }
     if (unit_ == needed_end_) {
@@ -126,8 +108,7 @@ class EntropyDecoder : public jpeg_entropy_decoder {
       needed_end_ += units_per_row_;
     }
     if (next_needed_ < interval_end_ &&
-        !window_.decode(blocks_.data(), static_cast<int>(blocks_.size()),
-                        unit_ >= next_needed_ ? out : nullptr))
+        !window_.decode(coding_, unit_ >= next_needed_ ? out : nullptr))
       return false;
     ++unit_;
     return true;
@@ -137,7 +118,7 @@ class EntropyDecoder : public jpeg_entropy_decoder {
   boolean hand_back(j_decompress_ptr info, JBLOCKROW* out) const {
     info->entropy = original_;
     for (int64_t unit = 0; unit < unit_; ++unit) original_->decode_mcu(info, nullptr);
-    for (size_t i = 0; out != nullptr && i < blocks_.size(); ++i)
+    for (int i = 0; out != nullptr && i < coding_.block_count(); ++i)
       std::memset(out[i], 0, sizeof(JBLOCK));
     return original_->decode_mcu(info, out);
   }
@@ -151,10 +132,7 @@ class EntropyDecoder : public jpeg_entropy_decoder {
   /// The run of needed units that `unit_` is in, or that comes next.
   int64_t next_needed_;
   int64_t needed_end_;
-  std::array<std::shared_ptr<const DcTable>, MAX_COMPS_IN_SCAN> dc_;
-  std::array<std::shared_ptr<const AcTable>, MAX_COMPS_IN_SCAN> ac_;
-  std::array<uint32_t, MAX_COMPS_IN_SCAN> predictors_{};
-  std::vector<BlockCoding> blocks_;
+  UnitCoding coding_;
 };
 
 }  // namespace

@@ -34,11 +34,13 @@ int coefficients_finished_by(ByteSpan scan_header) {
 JpegOutline walk_markers(ByteSpan file) {
   JpegOutline outline{file};
   size_t scan_start = 0;
+  size_t interval_start = 0;
   for (size_t at = next_marker(file, 2); at < file.size(); at = next_marker(file, at)) {
     const int marker = file[at + 1];
     if (at == scan_start) outline.has_empty_scan = true;
     if (marker == kEndOfImage) {
       outline.has_end = true;
+      outline.last_interval = file.subspan(interval_start, at - interval_start);
       break;
     }
     if (scan_start != 0 && marker == kFirstRestart + outline.restarts % 8)
@@ -46,7 +48,7 @@ JpegOutline walk_markers(ByteSpan file) {
     else if (scan_start != 0)
       outline.has_other_markers = true;
     if (marker < kFirstSegment || (marker >= kFirstRestart && marker <= kStartOfImage)) {
-      at += 2;
+      interval_start = at += 2;
       continue;
     }
     const size_t length = at + 4 > file.size() ? 2 : std::max(file[at + 2] << 8 | file[at + 3], 2);
@@ -60,7 +62,7 @@ JpegOutline walk_markers(ByteSpan file) {
       outline.finished_coefficients += coefficients_finished_by(file.subspan(at + 4, length - 2));
       scan_start = end;
     }
-    at = end;
+    interval_start = at = end;
   }
   return outline;
 }

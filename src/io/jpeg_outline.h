@@ -8,6 +8,8 @@ namespace pyflame_vision::io {
 struct JpegOutline {
   /// What libjpeg is to read. A file without its end loses its tail of zeros and a cut segment.
   ByteSpan data;
+  /// The data of the last scan, from its last restart marker. Empty without the end marker.
+  ByteSpan last_interval = {};
   bool has_end = false;
   bool has_empty_scan = false;
   /// Whether anything follows the first scan but its restart markers, in order, and the end.

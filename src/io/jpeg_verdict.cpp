@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "io/jpeg_entropy.h"
+#include "io/jpeg_units.h"
 
 namespace pyflame_vision::io {
 namespace {
@@ -25,6 +26,12 @@ bool has_regular_markers(const jpeg_decompress_struct& info, const JpegOutline& 
   const int64_t restarts = info.restart_interval == 0 ? 0 : (units - 1) / info.restart_interval;
   return outline.has_end && !outline.has_other_markers && !outline.has_empty_scan &&
          outline.restarts == restarts;
+}
+
+// Repair tools give a cut file an end marker, and decoding that stops at `bottom` would not notice.
+bool hides_odd_end(const jpeg_decompress_struct& info, const JpegOutline& outline, int bottom) {
+  return info.arith_code == 0 && bottom < static_cast<int>(info.output_height) &&
+         !ends_with_whole_unit(info, outline.last_interval);
 }
 
 void read_every_block(const EncodedBytes& encoded, const JpegOutline& outline) {
@@ -57,11 +64,12 @@ bool is_smoothed(const jpeg_decompress_struct& info, const JpegOutline& outline)
 }
 
 void check_whole_jpeg(const EncodedBytes& encoded, const JpegOutline& outline,
-                      jpeg_decompress_struct& started) {
+                      jpeg_decompress_struct& started, int bottom) {
   if (lacks_scans(started, outline.has_end))
     fail_decoding(encoded, "bad JPEG: it is truncated: its last scans are missing");
   // libjpeg has by now read the whole of a file with several scans.
-  if (jpeg_has_multiple_scans(&started) == 0 && !has_regular_markers(started, outline))
+  if (jpeg_has_multiple_scans(&started) != 0) return;
+  if (!has_regular_markers(started, outline) || hides_odd_end(started, outline, bottom))
     read_every_block(encoded, outline);
 }
 

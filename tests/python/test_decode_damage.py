@@ -81,6 +81,39 @@ def test_another_images_end_is_not_the_files():
     assert_always_refused(cut + small)
 
 
+@pytest.mark.parametrize(
+    "options", [{}, JPEGS["full chroma"], {"restart_marker_rows": 10}], ids=str
+)
+def test_a_cut_with_an_end_marker_is_refused_by_a_crop_above_it(options):
+    data = encoded(SOURCE, quality=90, **options)
+    lengths = range(len(data) * 2 // 3, len(data) * 9 // 10, 23)
+    refused = 0
+    for length in lengths:
+        try:
+            F.crop(open_image(data[:length] + END), *CROPS[0]).eval()
+        except DecodeError:
+            refused += 1
+    assert refused > 0.97 * len(lengths)  # A cut just after a unit looks like the scan's end.
+
+
+@pytest.mark.parametrize("kind", JPEGS)
+def test_stray_bytes_after_the_scan_are_no_cut(kind):
+    data = file_of(kind)
+    for stray in (b"\0", b"stray" * 9, b"\xff\0" * 400, b"\xff" * 5):
+        assert_always_gives(by_pillow(data), data[:-2] + stray + END)
+
+
+@pytest.mark.parametrize("format", ["AVIF", "QOI"])
+def test_a_tail_of_zeros_is_a_cut_where_pillow_decodes_it(format):
+    exif = Image.Exif()
+    exif[274] = 1
+    data = encoded(SOURCE, format, exif=exif)
+    for length in range(len(data) // 4, len(data) - 99, len(data) // 8):
+        with pytest.raises(DecodeError, match="only zeros"):
+            decode_image(data[:length].ljust(len(data), b"\0"))
+    assert_close(decode_image(data + bytes(999), "RGB"), by_pillow(data))
+
+
 def test_missing_restart_markers_are_refused_by_every_crop():
     data = file_of("restarts")
     at = data.rindex(b"\xff\xd3", 0, len(data) * 3 // 4)

@@ -70,6 +70,8 @@ def opened(
         check_size(*picture.size)
         if checks_gif:
             _truncation.check_gif_blocks(file)
+        if not allow_truncated:
+            _truncation.check_zero_tail(file, picture.format)
         yield picture
 
 
