@@ -55,14 +55,19 @@ std::optional<StoredPixels> read_deep_png(const EncodedBytes& encoded, const Rea
   const auto rows = opened.pixels->decode(Rect::covering(spec.size));
   const Tensor samples =
       Tensor::empty({spec.size.height, spec.size.width, spec.channels}, DType::uint16);
+  // Below a dark top, as depth maps have, reading on is quicker than starting again. libpng is
+  // still needed for its gray and its keyed alpha.
+  const int channels = channels_in(options.mode, 0);
+  const bool keys_alpha = spec.channels % 2 == 1 && channels % 2 == 0;
+  const bool needs_libpng = keys_alpha || (spec.channels >= 3 && channels < 3);
+  const int searched = options.value_range ? 0 : spec.size.height / (needs_libpng ? 1 : 8);
   for (int y = 0; y < spec.size.height; ++y) {
     const std::byte* row = rows->row(y);
-    if (!options.value_range && has_high_bits(row, spec)) return std::nullopt;
+    if (y < searched && has_high_bits(row, spec)) return std::nullopt;
     std::memcpy(samples.bytes() + y * samples.byte_stride(0), row, samples.byte_stride(0));
   }
   Tensor levels = to_eight_bits(samples, spec.channels < 3 ? 1 : 3, 16, options.value_range);
-  if (spec.channels % 2 == 1 && channels_in(options.mode, 0) % 2 == 0)
-    levels = with_keyed_alpha(levels, encoded, options);
+  if (keys_alpha) levels = with_keyed_alpha(levels, encoded, options);
   return StoredPixels{levels, mode_of_samples(levels), {}, 8, opened.orientation};
 }
 

@@ -33,7 +33,8 @@ int colours_in(const TiffFile& file, uint16_t photometric) {
   }
 }
 
-TiffBands bands_of(const TiffFile& file, uint16_t photometric, int count) {
+TiffBands bands_of(const TiffFile& file, uint16_t photometric, const TiffLayout& layout) {
+  const int count = layout.bands;
   TiffBands bands{photometric, colours_in(file, photometric), std::nullopt, false};
   if (bands.colours == 0 || bands.colours > count) return {photometric, 0, std::nullopt, false};
   uint16_t extras = 0;
@@ -46,6 +47,8 @@ TiffBands bands_of(const TiffFile& file, uint16_t photometric, int count) {
   }
   if (!bands.alpha && file.has_undeclared_bands() && count == bands.colours + 1 && !bands.is_ink())
     bands.alpha = bands.colours;
+  // Pillow shows the gray of these, whose second band is mostly an alpha that is not called one.
+  if (count == 2 && layout.dtype == DType::uint8 && layout.planes == 1) return bands;
   // Writers of measurements call any bands gray. Only three of them can be shown with none lost.
   if (bands.colours == 1 && photometric != PHOTOMETRIC_PALETTE && bands.used() < count)
     bands.colours = bands.alpha.value_or(count) == 3 && count - bands.used() == 2 ? 3 : 0;
@@ -160,6 +163,22 @@ Tensor picture_bands(const Tensor& samples, TiffBands& bands) {
   return chosen;
 }
 
+/// Pillow converts such YCbCr itself, and rounds otherwise than libtiff.
+bool is_plain_ycbcr(const TiffFile& file, const TiffLayout& layout) {
+  if (layout.compression != COMPRESSION_NONE || layout.bits != 8 || layout.bands_in_piece() != 3)
+    return false;
+  uint16_t across = 0;
+  uint16_t down = 0;
+  const float* ranges = nullptr;
+  const float* weights = nullptr;
+  constexpr std::array<float, 6> kFullRanges{0, 255, 128, 255, 128, 255};
+  TIFFGetFieldDefaulted(file.handle(), TIFFTAG_YCBCRSUBSAMPLING, &across, &down);
+  return across == 1 && down == 1 &&
+         TIFFGetField(file.handle(), TIFFTAG_YCBCRCOEFFICIENTS, &weights) == 0 &&
+         (TIFFGetField(file.handle(), TIFFTAG_REFERENCEBLACKWHITE, &ranges) == 0 ||
+          std::ranges::equal(kFullRanges, std::span(ranges, kFullRanges.size())));
+}
+
 StoredPixels stored_in(TiffFile& file, const ReadOptions& options) {
   const TiffLayout layout = layout_of(file);
   if (!options.allow_truncated) check_pieces(file, layout);
@@ -167,14 +186,17 @@ StoredPixels stored_in(TiffFile& file, const ReadOptions& options) {
   if (photometric == PHOTOMETRIC_CIELAB && layout.bits == 8 && layout.bands == 3 &&
       options.fallback)
     fail<UnsupportedVariant>("decode_image", file.encoded().name, ": its colours are CIELAB");
+  const bool is_unchanged = options.mode == ImageReadMode::unchanged;
+  if (photometric == PHOTOMETRIC_YCBCR && options.fallback && !is_unchanged &&
+      is_plain_ycbcr(file, layout))
+    fail<UnsupportedVariant>("decode_image", file.encoded().name, ": its colours are YCbCr");
   if (photometric == PHOTOMETRIC_YCBCR && layout.bands == 1) photometric = PHOTOMETRIC_MINISBLACK;
   if (layout.is_jpeg_in_ycbcr) photometric = PHOTOMETRIC_RGB;
   if (photometric == PHOTOMETRIC_YCBCR || photometric == PHOTOMETRIC_LOGL ||
       photometric == PHOTOMETRIC_LOGLUV)
     return {read_as_rgb(file, layout, options.allow_truncated), "RGB"};
 
-  const bool is_unchanged = options.mode == ImageReadMode::unchanged;
-  TiffBands bands = bands_of(file, photometric, layout.bands);
+  TiffBands bands = bands_of(file, photometric, layout);
   if (bands.colours == 0 && !is_unchanged)
     fail_decoding(file.encoded(), "its ", layout.bands, " bands (photometric interpretation ",
                   photometric, ") are not gray, RGB or CMYK. Mode UNCHANGED gives them all");

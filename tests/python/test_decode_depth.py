@@ -58,6 +58,15 @@ def test_the_whole_image_decides_whatever_the_crop():
         assert not F.crop(open_image(data), 0, 0, 2, 99).eval().any()
 
 
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+@pytest.mark.parametrize("mode", ["GRAY", "GRAY_ALPHA", "RGB", "RGBA"])
+def test_a_dark_top_does_not_change_how_a_png_is_reduced(channels, mode):
+    levels = np.random.default_rng(0).integers(0, 65536, (32, 9, channels))
+    levels[:16] %= 256
+    upside_down = decode_image(deep_png(levels[::-1]), mode)
+    assert torch.equal(decode_image(deep_png(levels), mode), upside_down.flip(1))
+
+
 def test_a_transparent_level_of_a_deep_png():
     data = deep_png(RAMP, png_chunk(b"tRNS", struct.pack(">H", 7)))
     assert np.array_equal(decode_image(data, "GRAY_ALPHA"), [RAMP, 255 * (RAMP != 7)])

@@ -84,6 +84,7 @@ def test_samples_of_three_bytes():
         *(("1", codec) for codec in ("group3", "group4", "tiff_ccitt", "packbits")),
         *(("RGB", codec) for codec in ("packbits", "lzma", "zstd")),
         ("YCbCr", "tiff_lzw"),
+        ("YCbCr", "raw"),
         ("LAB", "raw"),
     ],
 )
@@ -141,6 +142,13 @@ def test_alpha_after_another_band_or_undeclared():
     assert np.array_equal(bands_last(data, "RGBA"), stored[..., [0, 1, 2, 4]] >> 8)
     data = tiff_file(5, 4, picture(4, 5, "RGBA").tobytes(), 8, channels=4, t262=2)
     assert_close(decode_image(data, "RGBA"), by_pillow(data, "RGBA"))
+
+
+def test_gray_with_an_unnamed_band_is_pillows():
+    stored = samples("u1", 4, 5, 2)
+    data = written_tiff(stored, photometric="minisblack", planarconfig="contig")
+    assert_close(decode_image(data, "RGB"), by_pillow(data))
+    assert np.array_equal(decode_image(data).permute(1, 2, 0), stored)
 
 
 def test_no_band_is_lost_to_a_mode():
