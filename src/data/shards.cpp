@@ -34,6 +34,22 @@ bool ends_in(const std::string& name, const std::string& extension) {
          strcasecmp(&name[dot + 1], extension.c_str()) == 0;
 }
 
+bool is_text(const std::string& name) {
+  const std::array endings{"cls", "cls2", "class", "index", "id", "txt", "text", "json"};
+  return std::ranges::any_of(endings, [&](const char* ending) { return ends_in(name, ending); });
+}
+
+/// The zeros of a cut within the last record pass for padding, but no text ends in one. UTF-16
+/// does.
+bool ends_in_zeros(const Descriptor& file, const TarMember& member) {
+  if (member.size == 0) return false;
+  std::byte first{};
+  std::byte last{};
+  file.read_at(member.offset, {&first, 1});
+  file.read_at(member.offset + member.size - 1, {&last, 1});
+  return last == std::byte{0} && first != std::byte{0xFF};
+}
+
 /// A sample while its members come in. They need not be neighbours.
 struct Gathered {
   std::string key;
@@ -56,8 +72,19 @@ Shard index_shard(const std::string& path, const std::vector<std::string>& image
   std::vector<Gathered> gathered;
   std::unordered_map<std::string, size_t> by_key;
   std::vector<std::string> others;
+  std::vector<std::string> hidden_images;
+  TarMember last{};
+  const auto ends_as_image = [&](const std::string& name) {
+    return std::ranges::any_of(image_extensions,
+                               [&](const std::string& ending) { return ends_in(name, ending); });
+  };
   list_tar({path, stamp.size, read}, [&](const TarMember& member) {
-    if (is_hidden(member.name)) return;
+    last = member;
+    if (is_hidden(member.name)) {
+      if (ends_as_image(member.name) && !is_litter(member.name.substr(member.name.rfind('/') + 1)))
+        hidden_images.push_back(member.name);
+      return;
+    }
     const size_t dot = end_of_key(member.name);
     const auto has = [&](const std::string& extension) {
       return dot != std::string::npos && strcasecmp(&member.name[dot + 1], extension.c_str()) == 0;
@@ -89,14 +116,17 @@ Shard index_shard(const std::string& path, const std::vector<std::string>& image
       limits().max_dataset_size.check("TarShards", "the number of samples", place->second + 1);
   });
 
+  if (is_text(last.name) && ends_in_zeros(file, last))
+    refuse("it is cut short: from within ", last.name,
+           " it holds only zeros, as an unfinished download does");
+
   Shard shard{path, stamp.version(), {}};
+  shard.left_out = std::move(hidden_images);
   for (const std::string& name : others) {
     const std::string key = name.substr(0, end_of_key(name));
     if (by_key.contains(key)) continue;
     // Such as "a.v2.png", which was not meant to split at its first dot.
-    if (key != name &&
-        std::any_of(image_extensions.begin(), image_extensions.end(),
-                    [&](const std::string& ending) { return ends_in(name, ending); }))
+    if (key != name && ends_as_image(name))
       refuse(name, " belongs to no sample, since a key ends at the first dot; rename it, or give ",
              name.substr(key.size() + 1), " as the image's extension");
     shard.left_out.push_back(name);

@@ -163,12 +163,24 @@ def test_the_padding_of_tar_is_no_cut(tmp_path, blocks):
         assert len(TarShards(tmp_path / "s.tar", target=None)) == count
 
 
+def test_a_cut_within_the_last_record_is_found_in_a_text(tmp_path):
+    whole = tar_of([("a.png", PNG), ("a.txt", b"a cat"), ("b.png", PNG), ("b.txt", b"a dog")])
+    for text in (b"a cat", b"cat", b"dog"):
+        cut = whole[: whole.index(text)].ljust(len(whole), b"\0")
+        with pytest.raises(ValidationError, match=r"cut short: from within [ab]\.txt"):
+            TarShards(written(tmp_path, cut), target="txt")
+    wide = tar_of([("a.png", PNG), ("a.txt", "a cat".encode("utf-16"))])
+    assert len(TarShards(written(tmp_path, wide), target=None)) == 1
+
+
 def test_every_image_is_taken_or_named(tmp_path):
     gif, jpeg = (encoded(picture(4, 4), format) for format in ("GIF", "JPEG"))
     members = [("a.gif", gif), ("b.jfif", jpeg), (".22/c.png", PNG), ("d/.e.png", PNG)]
     members += [("f.gif", gif), ("f.png", PNG), ("f.npy", b""), (".ipynb_checkpoints/a.png", PNG)]
     members += [("README", b""), ("stats.json", b""), ("g.raw2", PNG), ("h", PNG)]
-    with pytest.warns(SkippedSampleWarning, match=r"left out \S*tar:g\.raw2, \S*tar:h: no image"):
+    members += [("__background__/i.png", PNG), ("__meta__/j.json", b""), ("._a.png", b"")]
+    named = r"out \S*checkpoints/a\.png, \S*__/i\.png, \S*tar:g\.raw2, \S*tar:h: no image"
+    with pytest.warns(SkippedSampleWarning, match=named):
         dataset = TarShards(written(tmp_path, tar_of(members)), target=None)
     widths = {key: image.width for image, key in dataset}
     assert widths == {"a": 4, "b": 4, ".22/c": 2, "d/.e": 2, "f": 2}

@@ -104,7 +104,7 @@ class TarShards(FileDataset):
             rest = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
             text = (
                 f"[TarShards] left out {', '.join(names[:_MOST_NAMED])}{rest}: no image has such "
-                "an ending; `image` can name another"
+                "an ending (`image` can name another), or the folder is a tool's or holds metadata"
             )
             warnings.warn(printable(text), SkippedSampleWarning, stacklevel=3)
 
