@@ -171,6 +171,19 @@ def test_a_step_that_gives_several_images_is_refused_for_that(cli, source):
     )
 
 
+def test_a_pipeline_that_exits_is_a_samples_failure(cli):
+    Path("in").mkdir()
+    for height in (8, 9):
+        picture(height, 8).save(f"in/{height}.png")
+    Path("exits.py").write_text(
+        "import sys\ndef step(image):\n    return image if image.size == (8, 8) else sys.exit()\n"
+    )
+    command = ("preprocess", "in", "out", "--pipeline", "exits.py:step")
+    cli(*command).assert_refused("sys.exit")
+    outcome = cli(*command, "--skip-bad", "--json")
+    assert (outcome.code, outcome.facts["written"], len(outcome.facts["skipped"])) == (1, 1, 1)
+
+
 def test_a_bad_file_stops_it_or_is_skipped(cli, source):
     cli("preprocess", source, "whole", *RANDOM)
     for name in sorted(os.listdir(source / "coffee"))[3:]:

@@ -43,6 +43,8 @@ def _kept_in(errors: list[Exception]) -> Iterator[None]:
     """What the machine lacks is no sample's fault, and is raised."""
     try:
         yield
+    except SystemExit as ending:  # Or the command would end in silence, perhaps with code 0.
+        errors.append(RuntimeError(f"the pipeline called sys.exit({ending.code!r})"))
     except Exception as error:
         if isinstance(error, CudaError) or is_out_of_resources(error):
             raise
@@ -79,18 +81,21 @@ def load(
     """Each file's image, or a `Failure`."""
     dataset = _Files(paths, transform, upright)
     draws = Draws(Place.AMONG_THREADS if fuses(transform) else Place.CONSUMER, Seeding.EACH_SAMPLE)
-    loaded = Fetcher(dataset, list, draws, skip_errors=True).fetch(Task(range(len(paths)), key))
-    samples = [] if loaded.batch is NoBatch.ALL_SKIPPED else loaded.batch
-    results = {index: image for image, index in samples}
+    indices = range(len(paths))
+    results = {}
+    with contextlib.suppress(SystemExit):  # Loading each alone tells which one it was.
+        loaded = Fetcher(dataset, list, draws, skip_errors=True).fetch(Task(indices, key))
+        if loaded.batch is not NoBatch.ALL_SKIPPED:
+            results = {index: image for image, index in loaded.batch}
 
     def alone(index: int) -> Any:
         with draws.batch(key):
             draws.start(key, index)
             return dataset[index][0]
 
-    for index, _, _ in loaded.skipped:  # The loader keeps only an error's text.
+    for index in sorted(indices - results.keys()):  # The loader keeps only an error's text.
         results[index] = _unreadable(paths[index], upright) or attempt(alone, index)
-    return [attempt(_one_image, results[index]) for index in range(len(paths))]
+    return [attempt(_one_image, results[index]) for index in indices]
 
 
 def fuses(transform: Transform | None) -> bool:
