@@ -80,6 +80,15 @@ std::optional<graph::Remap> quarter_turns(double angle, Size size, bool expand) 
 
 double within_one_turn(double angle) { return angle - 360 * std::floor(angle / 360); }
 
+// Python's round(value, 15). The product's own rounding often lands on a half; its error then says
+// which side the true value is on.
+double to_fifteen_places(double value) {
+  const double scaled = value * 1e15;
+  const double lost = std::fma(value, 1e15, -scaled);
+  const bool is_false_tie = scaled - std::floor(scaled) == 0.5 && lost != 0;
+  return (is_false_tie ? scaled + std::copysign(0.5, lost) : std::nearbyint(scaled)) / 1e15;
+}
+
 }  // namespace
 
 void Affine::check() const {
@@ -108,9 +117,8 @@ void Rotate::check() const {
 
 AffineMotion Rotate::motion(Size input, bool as_pillow) const {
   const double turn = radians(within_one_turn(angle));
-  const auto tidy = [](double value) { return std::nearbyint(value * 1e15) / 1e15; };
-  const double cosine = tidy(std::cos(turn));
-  const double sine = tidy(std::sin(turn));
+  const double cosine = to_fifteen_places(std::cos(turn));
+  const double sine = to_fifteen_places(std::sin(turn));
   AffineMotion result{
       about({cosine, -sine, sine, cosine}, center.value_or(centre_of(input)), {0, 0}), input, true};
   if (!expand) return result;

@@ -13,6 +13,12 @@ graph::Lookup palette_lookup(const std::vector<uint8_t>& palette) {
   return {std::make_shared<const graph::LookupTable>(std::move(table))};
 }
 
+void refuse_other_colour_spaces(std::string_view op, const Image& image) {
+  if (image.kind == Kind::picture &&
+      (image.mode == "YCbCr" || image.mode == "HSV" || image.mode == "LAB"))
+    fail(op, "an image of mode ", image.mode, " is not RGB; convert it first");
+}
+
 }  // namespace
 
 void require_colours(std::string_view op, const Image& image) {
@@ -22,8 +28,7 @@ void require_colours(std::string_view op, const Image& image) {
 
 int gray_or_rgb(std::string_view op, const Image& image) {
   require_colours(op, image);
-  if (image.kind == Kind::picture && (image.mode == "YCbCr" || image.mode == "HSV"))
-    fail(op, "an image of mode ", image.mode, " is not RGB; convert it first");
+  refuse_other_colour_spaces(op, image);
   const int colours = image.channels() - (has_alpha(image) ? 1 : 0);
   if (colours != 1 && colours != 3)
     fail<TypeError>(op, "it takes 1 or 3 channels, but shape ", image.shape(), " has ",
@@ -80,6 +85,7 @@ void expand_to_rgb(std::string_view op, Image& image) {
 }
 
 void through_rgb(std::string_view op, Image& image, const std::function<void()>& work) {
+  refuse_other_colour_spaces(op, image);
   if (!is_cmyk(image)) return work();
   expand_to_rgb(op, image);
   work();

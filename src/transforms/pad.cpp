@@ -2,6 +2,7 @@
 
 #include "graph/pending_size.h"
 #include "transforms/checks.h"
+#include "transforms/warp_image.h"
 
 namespace pyflame_vision::transforms {
 namespace {
@@ -67,7 +68,8 @@ void Pad::apply(Sample& sample, const Call& call) const {
     // With mixed signs, torchvision crops first for PIL images and for symmetric padding.
     const bool crops_first = padding_mode != PaddingMode::constant &&
                              (padding_mode == PaddingMode::symmetric || call.follows_pillow(image));
-    if (!crops_first) return apply_to(image);
+    if (!crops_first)
+      return Pad{padding, fill_for(image, fill, call), padding_mode}.apply_to(image);
     const auto [left, top, right, bottom] = padding;
     Pad{{std::min(left, 0), std::min(top, 0), std::min(right, 0), std::min(bottom, 0)}}.apply_to(
         image);

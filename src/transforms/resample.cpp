@@ -14,32 +14,44 @@ namespace {
 using graph::Axis;
 using graph::AxisMap;
 
-enum class NearestRule : uint8_t { legacy, exact, exact_for_small_outputs, pillow };
+enum class NearestRule : uint8_t {
+  legacy,
+  legacy_in_doubles,
+  exact,
+  exact_in_doubles,
+  exact_for_small_outputs,
+  pillow
+};
 
 // Each rule rounds differently, and an integer formula misses some indices of each.
 AxisMap nearest_axis(int input, int output, NearestRule rule) {
   if (input == output) return AxisMap::identity(input);
   const float scale = static_cast<float>(input) / static_cast<float>(output);
-  const double pillow_step = static_cast<double>(input) / output;
-  double pillow_position = pillow_step / 2;
+  const double step = static_cast<double>(input) / output;
+  double pillow_position = step / 2;
   std::vector<int> positions(output);
-  for (int i = 0; i < output; ++i, pillow_position += pillow_step) {
+  for (int i = 0; i < output; ++i, pillow_position += step) {
     const auto index = static_cast<float>(i);
     double position = pillow_position;
     if (rule == NearestRule::legacy) position = index * scale;
     if (rule == NearestRule::exact_for_small_outputs) position = (index + 0.5F) * scale;
     if (rule == NearestRule::exact)
       position = std::max(std::fma(scale, index + 0.5F, -0.5F), 0.0F) + 0.5F;
+    if (rule == NearestRule::legacy_in_doubles) position = static_cast<float>(i * step);
+    if (rule == NearestRule::exact_in_doubles) position = static_cast<float>((i + 0.5) * step);
     positions[i] = std::min(static_cast<int>(position), input - 1);
   }
   return AxisMap(std::move(positions));
 }
 
-NearestRule nearest_rule(InterpolationMode mode, Size size, bool pillow) {
+NearestRule nearest_rule(InterpolationMode mode, Size size, DType dtype, bool pillow) {
   if (pillow) return NearestRule::pillow;
-  if (mode != InterpolationMode::nearest_exact) return NearestRule::legacy;
-  return size.height + size.width <= 128 ? NearestRule::exact_for_small_outputs
-                                         : NearestRule::exact;
+  const bool is_exact = mode == InterpolationMode::nearest_exact;
+  if (size.height + size.width <= 128)
+    return is_exact ? NearestRule::exact_for_small_outputs : NearestRule::legacy;
+  if (dtype == DType::float64)
+    return is_exact ? NearestRule::exact_in_doubles : NearestRule::legacy_in_doubles;
+  return is_exact ? NearestRule::exact : NearestRule::legacy;
 }
 
 std::atomic<int> pillow_version = 13;
@@ -91,7 +103,7 @@ void resample(Image& image, Size size, InterpolationMode mode, bool antialias, c
       image.kind == Kind::mask || (pillow && (image.mode == "P" || image.mode == "1"));
   if (holds_labels || mode == InterpolationMode::nearest ||
       mode == InterpolationMode::nearest_exact) {
-    const NearestRule rule = nearest_rule(mode, size, pillow);
+    const NearestRule rule = nearest_rule(mode, size, image.dtype(), pillow);
     return image.graph.append(graph::Remap{nearest_axis(input.height, size.height, rule),
                                            nearest_axis(input.width, size.width, rule)});
   }

@@ -76,9 +76,6 @@ std::vector<double> Fill::resolve(std::string_view op, const Image& image) const
   if (std::ssize(chosen) != image.channels())
     fail(op, "the fill has ", chosen.size(), " values, but the image has ", image.channels(),
          " channels");
-  if (image.kind == Kind::picture && image.dtype() == DType::uint8) {
-    for (double& value : chosen) value = std::clamp(std::trunc(value), 0.0, 255.0);  // As Pillow.
-  }
   if (!is_floating(image.dtype()) && image.dtype() != DType::boolean) {
     // torch lets -1 stand for the largest unsigned value, and users write ignore labels that way.
     const double largest = white_level(image.dtype());

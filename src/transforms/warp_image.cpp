@@ -24,6 +24,16 @@ void check_warp_mode(std::string_view op, InterpolationMode mode) {
          "' is for resizing; use nearest, bilinear or bicubic");
 }
 
+Fill fill_for(const Image& image, Fill fill, const Call& call) {
+  if (!call.is_picture(image) || image.dtype() != DType::uint8) return fill;
+  const auto clip = [](std::vector<double>& values) {
+    for (double& value : values) value = std::clamp(std::trunc(value), 0.0, 255.0);
+  };
+  clip(fill.values);
+  for (auto& [kind, values] : fill.by_kind) clip(values);
+  return fill;
+}
+
 void warp_image(std::string_view op, Image& image, graph::Warp warp, InterpolationMode mode,
                 const WarpFill& fill, const Call& call) {
   using Sampling = graph::Warp::Sampling;
@@ -37,7 +47,7 @@ void warp_image(std::string_view op, Image& image, graph::Warp warp, Interpolati
   const bool as_v1 = call.follows_v1_tensors(image) || (picture && call.api == Api::v1);
   warp.rule = pillow ? graph::Rule::pillow : as_v1 ? graph::Rule::v1 : graph::Rule::v2;
   if (fill) fill->spread_over_masks(image);
-  if (fill || pillow) warp.fill = fill.value_or(Fill{}).resolve(op, image);
+  if (fill || pillow) warp.fill = fill_for(image, fill.value_or(Fill{}), call).resolve(op, image);
 
   if (warp.sampling == Sampling::nearest) {
     const auto& m = warp.to_source;

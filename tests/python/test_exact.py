@@ -73,6 +73,16 @@ def test_a_warp_of_a_picture_is_pillows(api, mode, colour_mode, vector_target):
 
 
 @both_apis
+@pytest.mark.parametrize("mode", ["nearest", "bilinear", "bicubic"])
+def test_a_rotation_by_whole_degrees_is_pillows(api, mode):
+    """Pillow rounds the sine to 15 places, and such angles put pixels on the edge of a level."""
+    image = in_mode("RGB")
+    for angle in range(-180, 180, 15):
+        make = lambda T: T.RandomRotation((angle, angle), T.InterpolationMode(mode), True)  # noqa: B023, E731
+        assert_matches(api, make, image)
+
+
+@both_apis
 @pytest.mark.parametrize("colour_mode", ["RGB", "L", "CMYK"])
 @pytest.mark.parametrize("which", range(7))
 def test_a_colour_adjustment_of_a_picture_is_pillows(api, colour_mode, which):
@@ -121,6 +131,20 @@ def test_a_fill_is_clipped_to_a_pictures_range(api, fill, colour_mode):
     assert_matches(api, lambda T: T.RandomRotation(30, fill=fill), image)
 
 
+@pytest.mark.parametrize("fill", [-3, 300, (300, -4, 7)])
+def test_so_is_that_of_a_file_that_is_read_as_a_picture(fill):
+    image = in_mode("RGB")
+    for make in (lambda T: T.Pad(2, fill), lambda T: T.RandomAffine((30, 30), fill=fill)):
+        got = make(T)(io.open_image(io.encode_png(T.PILToTensor()(image)))).eval()
+        assert got.equal(T.PILToTensor()(make(torchvision.transforms)(image)))
+
+
+@pytest.mark.parametrize("colour_mode", ["YCbCr", "HSV", "LAB"])
+def test_gamma_refuses_channels_that_are_not_colours(colour_mode):
+    with pytest.raises(ValidationError, match=f"{colour_mode} is not RGB"):
+        T.functional.adjust_gamma(Image.new(colour_mode, (4, 4)), 2)
+
+
 def test_a_fill_may_have_a_value_for_each_mask():
     def make(T):
         return T.RandomAffine((90, 90), fill=(1, 0, 2))
@@ -162,6 +186,15 @@ def test_float64_is_computed_in_float64(api, which):
     """One float32 on the way would be off by 1e-8."""
     image = noise(3, 10, 20, dtype=torch.float64)
     assert_matches(api, lambda T: float64_steps(T)[which], image, (1e-12, 1e-12), range(2))
+
+
+@both_apis
+@pytest.mark.parametrize("mode", ["nearest", "nearest-exact"])
+@pytest.mark.parametrize("side", [46, 82, 94, 190, 301])
+def test_nearest_finds_the_pixels_of_float64_in_float64(api, mode, side):
+    for width in range(2, 170, 3):
+        image = noise(3, 2, width, dtype=torch.float64)
+        assert_matches(api, lambda T: T.Resize((3, side), T.InterpolationMode(mode)), image)
 
 
 def test_float64_keeps_large_values_apart():
