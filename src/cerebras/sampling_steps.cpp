@@ -11,10 +11,11 @@ namespace pyflame_vision::backends::scalar {
 namespace pyflame_vision::cerebras {
 namespace {
 
+namespace precise = backends::precise;
 namespace scalar = backends::scalar;
 
-template <int Taps>
-SampleAxis weighted(const scalar::AxisTaps<Taps>& taps) {
+template <template <int> class AxisTaps, int Taps>
+SampleAxis weighted(const AxisTaps<Taps>& taps) {
   SampleAxis axis{};
   for (int i = 0; i < Taps; ++i)
     axis.positions[i] = taps.inside[i] == 0 ? -1 : static_cast<int>(taps.safe[i]);
@@ -26,29 +27,36 @@ SampleAxis weighted(const scalar::AxisTaps<Taps>& taps) {
 }
 
 /// Pillow repeats the edge, for a pixel that is inside at all.
-template <int Taps>
-SampleAxis with_fraction(const scalar::AxisTaps<Taps>& taps, bool inside) {
-  SampleAxis axis{{}, {taps.fraction}};
+template <template <int> class AxisTaps, int Taps>
+SampleAxis with_fraction(const AxisTaps<Taps>& taps, bool inside) {
+  SampleAxis axis{{}, {static_cast<float>(taps.fraction)}};
   for (int i = 0; i < Taps; ++i) axis.positions[i] = inside ? static_cast<int>(taps.safe[i]) : -1;
   return axis;
 }
 
-template <int Taps>
-Sampling sampling_of(const graph::Warp& warp) {
-  const bool pillow = Taps > 1 && warp.rule == graph::Rule::pillow;
-  const auto locate = [=](int y, std::span<SampleAxis> down, std::span<SampleAxis> across) {
-    std::vector<float> xs(across.size()), ys(down.size());
-    scalar::locate_row(warp, y, xs.data(), ys.data());
+/// The host finds the positions, as precisely as the other back ends do.
+template <class AxisTaps, class Number>
+auto locator(const graph::Warp& warp, bool pillow,
+             void (*locate_row)(const graph::Warp&, int, Number*, Number*)) {
+  return [=](int y, std::span<SampleAxis> down, std::span<SampleAxis> across) {
+    std::vector<Number> xs(across.size()), ys(down.size());
+    locate_row(warp, y, xs.data(), ys.data());
     for (size_t x = 0; x < xs.size(); ++x) {
-      const scalar::AxisTaps<Taps> rows(ys[x], warp.input.height);
-      const scalar::AxisTaps<Taps> columns(xs[x], warp.input.width);
+      const AxisTaps rows(ys[x], warp.input.height), columns(xs[x], warp.input.width);
       const bool inside = rows.near_image * columns.near_image != 0;
       down[x] = pillow ? with_fraction(rows, inside) : weighted(rows);
       across[x] = pillow ? with_fraction(columns, inside) : weighted(columns);
     }
   };
-  if (pillow) return {Taps, 1, locate};
-  return {Taps, Taps == 1 ? 0 : Taps, locate};
+}
+
+template <int Taps>
+Sampling sampling_of(const graph::Warp& warp, DType dtype) {
+  const bool pillow = Taps > 1 && warp.rule == graph::Rule::pillow;
+  const int weights = pillow ? 1 : Taps == 1 ? 0 : Taps;
+  if (warp.in_doubles(dtype))
+    return {Taps, weights, locator<precise::AxisTaps<Taps>>(warp, pillow, precise::locate_row)};
+  return {Taps, weights, locator<scalar::AxisTaps<Taps>>(warp, pillow, scalar::locate_row)};
 }
 
 template <int Taps>
@@ -89,8 +97,8 @@ Step sampling_step(Sampling sampling, const graph::ImageSpec& output, graph::Rul
 }  // namespace
 
 Step step_of(const graph::Warp& warp, const graph::ImageSpec& input, Job& job) {
-  return sampling_step(sampling_in(warp.sampling, warp), warp.output(input), warp.rule, warp.fill,
-                       job);
+  return sampling_step(sampling_in(warp.sampling, warp, input.dtype), warp.output(input), warp.rule,
+                       warp.fill, job);
 }
 
 Step step_of(const graph::GridRule& rule, const Tensor& grid, const graph::ImageSpec& input,

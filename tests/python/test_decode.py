@@ -141,7 +141,7 @@ def test_a_bad_file_is_refused_by_name(tmp_path, name):
     path.write_bytes(make())
     with pytest.raises(DecodeError, match=cause) as caught:
         read_image(path)
-    assert str(path) in str(caught.value)
+    assert f"{tmp_path}/bad\\udcff.jpg" in str(caught.value)
 
 
 def test_what_is_not_a_file(tmp_path):

@@ -163,9 +163,10 @@ def test_rows_wider_than_the_kernels_piece(layout, count):
         assert_close(ours(array), theirs(tensor).permute(1, 2, 0).numpy())
 
 
-def test_pictures_and_tensors_agree_when_shrunk():
+def test_pillow_exact_gives_a_tensor_the_pictures_pixels():
     from_picture = v2.PILToTensor()(v2.Resize(100)(photo()))
-    assert_close(from_picture, v2.Resize(100)(v2.PILToTensor()(photo())))
+    as_pillow = v2.Compose([v2.Resize(100)], pillow_exact=True)
+    assert_close(from_picture, as_pillow(v2.PILToTensor()(photo())))
 
 
 @pytest.mark.parametrize(

@@ -119,7 +119,6 @@ def test_a_decoded_cache(tmp_path):
     assert cache.info().entries == 3
 
 
-@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize(("dtype", "hits"), [(np.uint8, 1), (np.uint16, 0)])
 def test_a_cache_of_version_1_serves_only_what_it_read_rightly(tmp_path, dtype, hits):
     """Its keys hold a file's path and times, so this writes an entry as that version did."""
@@ -138,6 +137,7 @@ def test_a_cache_of_version_1_serves_only_what_it_read_rightly(tmp_path, dtype, 
     assert cache.info().hits == hits
 
 
+@pytest.mark.parametrize("version", [1, 2])
 def test_a_preprocessed_folder_resumes(cli, version):
     arguments = ("preprocess", made.write_source(Path("source")), "out", *made.PREPROCESS_OPTIONS)
     stored = files_in(shutil.copytree(DATA / f"preprocess_v{version}", Path("out")))
