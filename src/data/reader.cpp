@@ -20,11 +20,14 @@ Image picture_over(const Tensor& pixels) {
   return Image(with_channels, Kind::picture, io::pillow_mode_for(static_cast<int>(shape[2])));
 }
 
-Image open_file(const Input& input, const io::ReadOptions& options) {
+io::EncodedBytes read_input(const Input& input) {
   const auto* range = std::get_if<io::FileRange>(&input);
-  const io::EncodedBytes encoded{
-      range != nullptr ? io::read_file(*range) : io::read_file(std::get<std::string>(input)),
-      name_of(input)};
+  return {range != nullptr ? io::read_file(*range) : io::read_file(std::get<std::string>(input)),
+          name_of(input)};
+}
+
+Image open_file(const Input& input, const io::ReadOptions& options) {
+  const io::EncodedBytes encoded = read_input(input);
   const Stopwatch stopwatch(time_spent().decoding);
   return io::open_image(encoded, options);
 }
@@ -40,8 +43,13 @@ DecodedCache::Key key_for(DecodedCache& cache, const std::string& identity, cons
                           const io::ReadOptions& options) {
   const auto key = DecodedCache::key_of(identity + '2'), first = DecodedCache::key_of(identity);
   if (cache.contains(key) || !cache.contains(first)) return key;
-  const graph::Graph opened = open_file(input, options).graph;
-  return graph::is_encoded(opened.source()) && opened.nodes().empty() ? first : key;
+  const io::EncodedBytes encoded = read_input(input);
+  const graph::Graph opened = io::open_image(encoded, options).graph;
+  if (!graph::is_encoded(opened.source()) || !opened.nodes().empty()) return key;
+  constexpr size_t kBitsInPngHeader = 24;
+  const bool is_deep =
+      io::native_format(encoded) == "PNG" && io::bytes_of(encoded)[kBitsInPngHeader] > 8;
+  return is_deep ? key : first;
 }
 
 Image open_through(DecodedCache& cache, const Input& input, const io::ReadOptions& options) {
