@@ -103,6 +103,13 @@ void adjust_sharpness(Image& image, double factor, Rule rule) {
   sharp.append_point(Combine{Combine::Function::sharpen, rule, factor, !is_floating(dtype)},
                      std::move(centre));
   clamp_and_cast(sharp, dtype);
+  if (rule == Rule::v1 && !is_floating(dtype)) {
+    // v1 blends the border with itself, and truncating that can cost a level.
+    image.graph.cast(graph::working_dtype(dtype));
+    Graph same = image.graph;
+    image.graph.append_point(Combine{Combine::Function::blend, rule, factor}, std::move(same));
+    clamp_and_cast(image.graph, dtype);
+  }
   image.graph.append_point(graph::Paste{interior}, std::move(sharp));
   if (is_floating(dtype)) clamp_and_cast(image.graph, dtype);
   restore_alpha(image, original);

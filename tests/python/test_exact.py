@@ -90,6 +90,13 @@ def test_a_colour_adjustment_of_a_picture_is_pillows(api, colour_mode, which):
 
 
 @both_apis
+def test_the_sharpness_of_a_tensor_is_torchs_up_to_the_border(api):
+    for factor in np.random.default_rng(0).uniform(0, 2, 20).tolist():
+        make = lambda T: T.RandomAdjustSharpness(factor, 1)  # noqa: B023, E731
+        assert_matches(api, make, noise(2, 3, 20, 30))
+
+
+@both_apis
 @pytest.mark.parametrize("policy", ["RandAugment", "TrivialAugmentWide", "AutoAugment"])
 @pytest.mark.parametrize("mode", ["nearest", "bilinear", "bicubic"])
 def test_a_training_chain_is_torchvisions(api, policy, mode):

@@ -119,8 +119,8 @@ class Program:
         is_converted = image.kind is _core.Kind.ARRAY and drawn.kind is not image.kind
         if is_converted and is_guessed_channels_first(like):
             raise ValidationError(
-                f"[{_OP}] an array of shape {like.shape} is [C, H, W] to most steps, but [H, W, C] "
-                "to ToTensor, ToImage and ToPILImage; say which with pyflame_vision.with_layout"
+                f"[{_OP}] an array of shape {given.shape} is [C, H, W] to most steps, but "
+                "[H, W, C] to ToTensor and its kin; say which with pyflame_vision.with_layout"
             )
         result = self._native.run_drawn(image, drawn, how)
         pixels = result.values
