@@ -37,10 +37,11 @@ using ColorSteps =
 using WarpSteps = std::tuple<Affine, Elastic, ElasticTransform, Perspective, RandomAffine,
                              RandomPerspective, RandomRotation, Rotate>;
 
-using AugmentSteps = std::tuple<AugMix, AutoAugment, AutoAugmentPair, BlendWithPrevious, Blur,
-                                Erase, GaussianBlur, GaussianNoise, JPEG, LinearTransformation,
-                                PasteFromPrevious, RandAugment, RandomApply, RandomChoice,
-                                RandomErasing, RandomOrder, TrivialAugmentWide, WithOptions>;
+using AugmentSteps =
+    std::tuple<AugMix, AutoAugment, AutoAugmentPair, BlendWithPrevious, Blur, CutMix, Erase,
+               GaussianBlur, GaussianNoise, JPEG, LinearTransformation, MixUp, PasteFromPrevious,
+               RandAugment, RandomApply, RandomChoice, RandomErasing, RandomOrder,
+               TrivialAugmentWide, WithOptions>;
 
 /// Every step. Bindings and the JSON form follow from the lists.
 using AllSteps = decltype(std::tuple_cat(

@@ -7,6 +7,8 @@ file(GLOB bindings CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS NOSTRIP NOMINSIZE ${bindings})
 target_link_libraries(_core PRIVATE pyflame_vision)
 target_compile_options(_core PRIVATE ${PYFLAME_VISION_WARNINGS})
+# GCC reports this of nanobind's casters for an empty std::optional, wherever it inlines them.
+target_compile_options(_core PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 target_precompile_headers(_core PRIVATE bindings.h)
 
 # A wheel's build stays in the build folder. A developer's goes beside the Python sources.

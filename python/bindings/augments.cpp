@@ -15,20 +15,6 @@ void bind_augments(nb::module_& module) {
   bind_steps(module, std::type_identity<AugmentSteps>());
 
   module.attr("SUB_POLICIES") = AutoAugmentPair::kCount;
-  module.def("draw_erasure",
-             [](nb::handle source, const Transform& step, int channels, Size input) {
-               const auto erase = drawn_from(source, [&](Random& random) {
-                 return step_in<RandomErasing>(step).draw(channels, input, random);
-               });
-               return erase ? std::optional(std::pair{erase->rect, *erase->value}) : std::nullopt;
-             });
-  module.def("draw_mix_share", [](nb::handle source, double alpha) {
-    return drawn_from(source, [&](Random& random) { return draw_mix_share(alpha, random); });
-  });
-  module.def("draw_mix_box", [](nb::handle source, Size input, double share) {
-    return drawn_from(
-        source, [&](Random& random) { return PasteFromPrevious::draw(input, share, random).rect; });
-  });
 
   module.def("apply_per_sample", [](const Transform& step, const Image& batch, nb::handle source) {
     const auto samples =

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "pyflame_vision/core/error.h"
-#include "transform_casters.h"
+#include "step_draws.h"
 
 namespace pyflame_vision::python {
 
@@ -14,14 +13,7 @@ auto argument_for(const char* name) {
     return nb::arg(name);
 }
 
-template <class T>
-const T& step_in(const transforms::Transform& transform) {
-  const T* step = transform.as<T>();
-  PYFLAME_VISION_ASSERT(step != nullptr);
-  return *step;
-}
-
-// Defines `Name(api, field...)`, which gives a checked Transform.
+// Defines `Name(api, field...)`, which gives a checked Transform, and binds a random step's draws.
 template <class T, class... Fields>
 void bind_step(nb::module_& module, Fields... fields) {
   module.def(
@@ -32,6 +24,8 @@ void bind_step(nb::module_& module, Fields... fields) {
         return transforms::Transform(std::move(step), api);
       },
       nb::arg("api"), argument_for<typename Fields::Type>(fields.name)...);
+  if constexpr (transforms::RandomStep<T>)
+    add_draw_binding(T::kName, {draw_as_dict<T>, with_dict<T>});
 }
 
 /// Binds a list of steps: `bind_steps(module, std::type_identity<List>())`.

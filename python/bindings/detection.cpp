@@ -68,36 +68,11 @@ void bind_record(nb::module_& module) {
       .def("finish", [](const ReplayingSource& self) { self.replayer.finish(); });
 }
 
-// A step's draws alone, for `make_params`.
-template <class T>
-void bind_draw_by_size(nb::module_& module, const char* name) {
-  module.def(name, [](nb::handle source, const Transform& step, Size input) {
-    return drawn_from(source, [&](Random& random) { return step_in<T>(step).draw(input, random); });
-  });
-}
-
-void bind_detection_draws(nb::module_& module) {
-  bind_draw_by_size<ScaleJitter>(module, "draw_scale_jitter");
-  bind_draw_by_size<RandomShortestSize>(module, "draw_shortest_size");
-  bind_draw_by_size<RandomZoomOut>(module, "draw_zoom_out");
-  module.def("draw_iou_crop", [](nb::handle source, const Transform& step, const Boxes& boxes) {
-    std::optional<std::pair<Rect, std::vector<int>>> result;
-    with_lent_random(source, [&](Random& random) {
-      if (const auto choice = step_in<RandomIoUCrop>(step).draw(boxes, random))
-        result.emplace(choice->rect, std::vector<int>(choice->kept.begin(), choice->kept.end()));
-    });
-    return result;
-  });
-  module.def("locate_letterbox", [](const Transform& step, Size input) {
-    return step_in<Letterbox>(step).locate(input);
-  });
-}
-
 }  // namespace
 
 void bind_detection(nb::module_& module) {
   bind_steps(module, std::type_identity<DetectionSteps>());
-  bind_detection_draws(module);
+  bind_step_draws(module);
   bind_record(module);
 }
 

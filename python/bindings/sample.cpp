@@ -80,6 +80,19 @@ nb::object run_steps_on_array(const std::vector<Transform>& steps, nb::handle ar
   return nb::cast(std::move(outcome));
 }
 
+/// Given the kind and the number of axes of each value that may be an image.
+std::optional<int64_t> bare_target(const std::vector<std::pair<Kind, int>>& values) {
+  struct Candidate {
+    Kind kind;
+    bool has_channel_axis;
+  };
+  std::vector<Candidate> all;
+  all.reserve(values.size());
+  for (const auto& [kind, axes] : values) all.push_back({kind, axes >= 3});
+  const Candidate* chosen = Sample::bare_target_among(all);
+  return chosen != nullptr ? std::optional(chosen - all.data()) : std::nullopt;
+}
+
 template <class Annotation>
 Changed<Annotation> take_edited(std::vector<Annotation>& all) {
   Changed<Annotation> results(all.size());
@@ -126,6 +139,7 @@ void bind_annotations(nb::module_& module) {
 
 void bind_sample(nb::module_& module) {
   bind_annotations(module);
+  module.def("bare_target", bare_target);
   module.def("run_steps", run_steps);
   module.def("run_steps_on_array", run_steps_on_array,
              nb::sig("def run_steps_on_array(steps: collections.abc.Sequence[Transform], "

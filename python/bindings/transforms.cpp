@@ -1,4 +1,7 @@
 #include "pyflame_vision/transforms.h"
+
+#include <set>
+
 #include "bind_step.h"
 #include "borrowed_random.h"
 #include "gil.h"
@@ -25,22 +28,13 @@ void bind_enums(nb::module_& module) {
       .value("symmetric", PaddingMode::symmetric);
 }
 
-// The draws alone, for `get_params` and `make_params`.
-void bind_draws(nb::module_& module) {
-  module.def("draw_resized_crop", [](nb::handle source, Size input, std::array<double, 2> scale,
-                                     std::array<double, 2> ratio) {
-    const RandomResizedCrop step{input, scale, ratio};
-    step.check();
-    return drawn_from(source, [&](Random& random) { return step.draw(input, random); });
-  });
-  module.def("draw_crop", [](nb::handle source, Api api, Size padded, Size size) {
-    return drawn_from(source, [&](Random& random) {
-      return RandomCrop{size}.draw(padded, {random, api});
-    });
-  });
-  module.def("crop_shortfall", [](Size padded, Size size) {
-    return RandomCrop{.size = size, .pad_if_needed = true}.shortfall(padded);
-  });
+void write_note(DrawLog& log, const std::string& name, const std::vector<double>& values) {
+  static auto& names = *new std::set<std::string>;  // Notes point into it. The GIL guards it.
+  const char* kept = names.insert(name).first->c_str();
+  DrawLog::Notes notes;
+  notes.reserve(values.size());
+  for (const double value : values) notes.push_back({kept, value});
+  log.write(std::move(notes));
 }
 
 }  // namespace
@@ -50,7 +44,7 @@ void bind_transforms(nb::module_& module) {
   nb::class_<DrawLog>(module, "DrawLog")
       .def(nb::new_([] { return std::make_shared<DrawLog>(); }))
       .def("read", &DrawLog::read)
-      .def("write", &DrawLog::write);
+      .def("write", write_note);
   nb::class_<Transform>(module, "Transform")
       .def_prop_ro("name", &Transform::name)
       .def_prop_ro("api", &Transform::api)
@@ -62,7 +56,9 @@ void bind_transforms(nb::module_& module) {
         });
       });
   bind_steps(module, std::type_identity<BasicSteps>());
-  bind_draws(module);
+  module.def("crop_shortfall", [](Size padded, Size size) {
+    return RandomCrop{.size = size, .pad_if_needed = true}.shortfall(padded);
+  });
   module.def("placeholder", [](const Dims& shape, DType dtype, Kind kind) {
     const Tensor one = Tensor::empty({}, dtype);
     Dims strides = shape;

@@ -41,13 +41,17 @@ def _remember(array: Any, layout: Layout) -> None:
     labels[key] = _Label(layout, _image_strides(array), watcher)
 
 
-def _recall(array: Any) -> Layout | None:
-    if not labels:
+def _base_of(array: Any) -> Any:
+    if isinstance(array, np.ndarray):
+        return array.base
+    if not _torch.is_tensor(array):
         return None
-    label = labels.get(id(array))
-    if label is None:
-        base = array.base if isinstance(array, np.ndarray) else getattr(array, "_base", None)
-        label = labels.get(id(base))
+    with _torch.module._C.DisableTorchFunctionSubclass():  # A subclass's hook takes microseconds.
+        return array._base
+
+
+def _recall(array: Any) -> Layout | None:
+    label = labels.get(id(array)) or labels.get(id(_base_of(array)))
     return label.layout if label and label.strides == _image_strides(array) else None
 
 
@@ -84,7 +88,7 @@ def _looks_channels_first(shape: tuple[int, ...]) -> bool:
 
 def channels_come_first(array: Any) -> bool:
     """How a NumPy array is read: by its label, or else by its shape."""
-    known = _recall(array) if labels else None
+    known = _recall(array)
     return _looks_channels_first(array.shape) if known is None else known == "CHW"
 
 

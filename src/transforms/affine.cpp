@@ -160,10 +160,12 @@ void RandomRotation::check() const {
   Rotate{0, interpolation, expand, center}.check();
 }
 
-void RandomRotation::apply(Sample& sample, const Call& call) const {
-  const double angle = call.random.uniform(degrees[0], degrees[1]);
-  call.note("angle", angle);
-  Rotate{angle, interpolation, expand, center, fill}.apply(sample, call);
+RandomRotation::Draws RandomRotation::draw(Sample& /*sample*/, const Call& call) const {
+  return {call.random.uniform(degrees[0], degrees[1])};
+}
+
+Rotate RandomRotation::with(const Draws& draws) const {
+  return {draws.angle, interpolation, expand, center, fill};
 }
 
 void RandomAffine::check() const {
@@ -179,28 +181,31 @@ void RandomAffine::check() const {
   Affine{.interpolation = interpolation, .center = center}.check();
 }
 
-Affine RandomAffine::draw(Size input, Random& random) const {
-  Affine drawn{.angle = random.uniform(degrees[0], degrees[1]),
-               .interpolation = interpolation,
-               .fill = fill,
-               .center = center};
-  for (int axis = 0; translate && axis < 2; ++axis) {
-    const double most = (*translate)[axis] * (axis == 0 ? input.width : input.height);
-    drawn.translate[axis] = std::nearbyint(random.uniform(-most, most));
+RandomAffine::Draws RandomAffine::draw(Sample& sample, const Call& call) const {
+  const Size input = sample.size(kName);
+  Random& random = call.random;
+  const auto shift = [&](double most) {
+    return static_cast<int>(std::nearbyint(random.uniform(-most, most)));
+  };
+  Draws draws{.angle = random.uniform(degrees[0], degrees[1])};
+  if (translate) {
+    draws.translate.first = shift((*translate)[0] * input.width);
+    draws.translate.second = shift((*translate)[1] * input.height);
   }
-  if (scale) drawn.scale = random.uniform((*scale)[0], (*scale)[1]);
-  for (size_t i = 0; i < shear.size(); i += 2)
-    drawn.shear[i / 2] = random.uniform(shear[i], shear[i + 1]);
-  return drawn;
+  if (scale) draws.scale = random.uniform((*scale)[0], (*scale)[1]);
+  if (shear.size() >= 2) draws.shear.first = random.uniform(shear[0], shear[1]);
+  if (shear.size() == 4) draws.shear.second = random.uniform(shear[2], shear[3]);
+  return draws;
 }
 
-void RandomAffine::apply(Sample& sample, const Call& call) const {
-  const Affine drawn = draw(sample.size(kName), call.random);
-  call.note("angle", drawn.angle);
-  call.note_all("translate", drawn.translate);
-  call.note("scale", drawn.scale);
-  call.note_all("shear", drawn.shear);
-  drawn.apply(sample, call);
+Affine RandomAffine::with(const Draws& draws) const {
+  const auto pixels = [](Shift shift) {
+    return std::visit([](auto value) { return static_cast<double>(value); }, shift);
+  };
+  return {draws.angle,   {pixels(draws.translate.first), pixels(draws.translate.second)},
+          draws.scale,   {draws.shear.first, draws.shear.second},
+          interpolation, fill,
+          center};
 }
 
 }  // namespace pyflame_vision::transforms

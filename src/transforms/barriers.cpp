@@ -67,10 +67,15 @@ void JPEG::check() const {
   check_bounds(kName, "quality", {1.0 * quality[0], 1.0 * quality[1]}, 1, 100);
 }
 
-void JPEG::apply(Sample& sample, const Call& call) const {
-  const int chosen =
-      random ? static_cast<int>(call.random.integer(quality[0], quality[1] + 1)) : quality[0];
-  call.note("quality", chosen);
+JPEG::Draws JPEG::draw(Sample& /*sample*/, const Call& call) const {
+  return {random ? static_cast<int>(call.random.integer(quality[0], quality[1] + 1)) : quality[0]};
+}
+
+JPEG::AtQuality JPEG::with(const Draws& draws) const { return {draws.quality}; }
+
+void JPEG::AtQuality::check() const { JPEG{{quality, quality}}.check(); }
+
+void JPEG::AtQuality::apply(Sample& sample, const Call& /*call*/) const {
   sample.for_each_image([&](Image& image) {
     // Pillow stores each ink inverted, and codes it as it would a gray image.
     const auto invert_inks = [&] {
@@ -81,7 +86,7 @@ void JPEG::apply(Sample& sample, const Call& call) const {
         image.dtype() != DType::uint8)
       fail<TypeError>(kName, "it takes uint8 gray or RGB images, got ", image.spec());
     invert_inks();
-    image.graph.append_barrier(std::make_shared<JpegRoundTrip>(chosen));
+    image.graph.append_barrier(std::make_shared<JpegRoundTrip>(quality));
     invert_inks();
   });
 }

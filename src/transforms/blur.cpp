@@ -67,10 +67,11 @@ void GaussianBlur::check() const {
   Blur{kernel_size, sigma}.check();
 }
 
-void GaussianBlur::apply(Sample& sample, const Call& call) const {
+GaussianBlur::Draws GaussianBlur::draw(Sample& /*sample*/, const Call& call) const {
   const double drawn = call.random.uniform(sigma[0], sigma[1]);
-  call.note("sigma", drawn);
-  Blur{kernel_size, {drawn, drawn}}.apply(sample, call);
+  return {{drawn, drawn}};
 }
+
+Blur GaussianBlur::with(const Draws& draws) const { return {kernel_size, draws.sigma}; }
 
 }  // namespace pyflame_vision::transforms

@@ -70,10 +70,13 @@ void PermuteChannels::apply(Sample& sample, const Call& /*call*/) const {
   });
 }
 
-void RandomChannelPermutation::apply(Sample& sample, const Call& call) const {
-  const std::vector<int64_t> order = call.random.permutation(shared_channels(kName, sample));
-  call.note_all("permutation", order);
-  PermuteChannels{{order.begin(), order.end()}}.apply(sample, call);
+RandomChannelPermutation::Draws RandomChannelPermutation::draw(Sample& sample,
+                                                               const Call& call) const {
+  return {call.random.permutation(shared_channels(kName, sample))};
+}
+
+PermuteChannels RandomChannelPermutation::with(const Draws& draws) const {
+  return {{draws.permutation.begin(), draws.permutation.end()}};
 }
 
 void MixChannels::check() const {

@@ -15,31 +15,39 @@ void check_jitter(const char* op, const std::array<std::optional<Bounds>, 4>& al
   }
 }
 
-void adjust_if_drawn(Quality quality, const std::array<std::optional<double>, 4>& factors,
-                     Sample& sample, const Call& call) {
-  const std::optional<double>& factor = factors[static_cast<int>(quality)];
-  if (!factor) return;
-  call.note(kQualityNames[static_cast<int>(quality)], *factor);
-  Adjust{quality, *factor}.apply(sample, call);
+template <class Draws>
+auto factors_in(Draws& draws) {
+  return std::array{&draws.brightness_factor, &draws.contrast_factor, &draws.saturation_factor,
+                    &draws.hue_factor};
+}
+
+template <class Draws>
+std::vector<Adjust> adjustments(const Draws& draws, std::span<const int64_t> order) {
+  std::vector<Adjust> steps;
+  steps.reserve(order.size());
+  for (const int64_t index : order) {
+    if (index < 0 || index > 3)
+      fail(ColorJitter::kName, "fn_idx holds ", index, "; it takes 0 to 3");
+    if (const auto& factor = *factors_in(draws)[index])
+      steps.push_back({static_cast<Quality>(index), *factor});
+  }
+  return steps;
 }
 
 }  // namespace
 
 void ColorJitter::check() const { check_jitter(kName, {brightness, contrast, saturation, hue}); }
 
-ColorJitter::Draws ColorJitter::draw(Random& random) const {
-  Draws draws{random.permutation(4), {}};
+ColorJitter::Draws ColorJitter::draw(Sample& /*sample*/, const Call& call) const {
+  Draws draws{call.random.permutation(4)};
   const std::array all{brightness, contrast, saturation, hue};
   for (int i = 0; i < 4; ++i)
-    if (all[i]) draws.factors[i] = random.uniform((*all[i])[0], (*all[i])[1]);
+    if (all[i]) *factors_in(draws)[i] = call.random.uniform((*all[i])[0], (*all[i])[1]);
   return draws;
 }
 
-void ColorJitter::apply(Sample& sample, const Call& call) const {
-  const Draws draws = draw(call.random);
-  call.note_all("order", draws.order);
-  for (const int64_t index : draws.order)
-    adjust_if_drawn(static_cast<Quality>(index), draws.factors, sample, call);
+std::vector<Adjust> ColorJitter::with(const Draws& draws) const {
+  return adjustments(draws, draws.fn_idx);
 }
 
 void RandomPhotometricDistort::check() const {
@@ -47,24 +55,25 @@ void RandomPhotometricDistort::check() const {
   check_probability(kName, p);
 }
 
-RandomPhotometricDistort::Draws RandomPhotometricDistort::draw(int channels, Random& random) const {
-  Draws draws{};
+RandomPhotometricDistort::Draws RandomPhotometricDistort::draw(Sample& sample,
+                                                               const Call& call) const {
+  const int channels = shared_channels(kName, sample);
+  Random& random = call.random;
+  Draws draws;
   const std::array all{brightness, contrast, saturation, hue};
   for (int i = 0; i < 4; ++i)
-    if (random.chance(p)) draws.factors[i] = random.uniform(all[i][0], all[i][1]);
-  draws.contrast_first = random.chance(0.5);
-  if (random.chance(p)) draws.channels = random.permutation(channels);
+    if (random.chance(p)) *factors_in(draws)[i] = random.uniform(all[i][0], all[i][1]);
+  draws.contrast_before = random.chance(0.5);
+  if (random.chance(p)) draws.channel_permutation = random.permutation(channels);
   return draws;
 }
 
-void RandomPhotometricDistort::apply(Sample& sample, const Call& call) const {
-  const Draws draws = draw(shared_channels(kName, sample), call.random);
-  const auto order = draws.contrast_first ? std::array{0, 1, 2, 3} : std::array{0, 2, 3, 1};
-  for (const int quality : order)
-    adjust_if_drawn(static_cast<Quality>(quality), draws.factors, sample, call);
-  if (!draws.channels) return;
-  call.note_all("permutation", *draws.channels);
-  PermuteChannels{{draws.channels->begin(), draws.channels->end()}}.apply(sample, call);
+std::pair<std::vector<Adjust>, std::optional<PermuteChannels>> RandomPhotometricDistort::with(
+    const Draws& draws) const {
+  using Order = std::array<int64_t, 4>;
+  const auto& channels = draws.channel_permutation;
+  return {adjustments(draws, draws.contrast_before ? Order{0, 1, 2, 3} : Order{0, 2, 3, 1}),
+          channels ? std::optional(RandomChannelPermutation{}.with({*channels})) : std::nullopt};
 }
 
 }  // namespace pyflame_vision::transforms

@@ -11,11 +11,6 @@ namespace pyflame_vision::transforms {
 
 void RandomApply::check() const { check_probability(kName, p); }
 
-void RandomApply::apply(Sample& sample, const Call& call) const {
-  if (!call.applies(p)) return;
-  for (const Transform& transform : transforms) transform.apply(sample, call);
-}
-
 void RandomChoice::check() const {
   if (p.size() != transforms.size())
     fail(kName, "p has ", p.size(), " weights for ", transforms.size(), " transforms");

@@ -78,7 +78,10 @@ Padding RandomCrop::shortfall(Size padded) const {
   return {across, down, across, down};
 }
 
-Rect RandomCrop::draw(Size padded, const Call& call) const {
+RandomCrop::Draws RandomCrop::draw(Sample& sample, const Call& call) const {
+  const Size input = sample.size(kName);
+  const Padding extra = shortfall(grown(input, padding));
+  const Size padded = grown(input, padding + extra);
   if (padded.height < size.height || padded.width < size.width)
     fail(kName, "the crop ", size, " is larger than the image ", padded,
          "; pad_if_needed would pad it");
@@ -88,25 +91,27 @@ Rect RandomCrop::draw(Size padded, const Call& call) const {
     return draws ? static_cast<int>(call.random.integer(0, room + 1)) : 0;
   };
   const int top = offset(padded.height - size.height);
-  return {top, offset(padded.width - size.width), size.height, size.width};
+  const int left = offset(padded.width - size.width);
+  const Padding first = call.api == Api::v1 ? padding : padding + extra;
+  return {.needs_crop = padded != size,
+          .top = top,
+          .left = left,
+          .height = size.height,
+          .width = size.width,
+          .needs_pad = first != Padding{},
+          .padding = first.sides(),
+          .shortfall = (call.api == Api::v1 ? extra : Padding{}).sides()};
 }
 
-void RandomCrop::apply(Sample& sample, const Call& call) const {
-  const auto pad = [&](const Padding& by) {
-    if (by != Padding{}) Pad{by, fill, padding_mode}.apply(sample, call);
+std::tuple<std::optional<Pad>, std::optional<Pad>, std::optional<Crop>> RandomCrop::with(
+    const Draws& draws) const {
+  const auto pad_if = [&](bool needed, const std::array<int, 4>& sides) {
+    return needed ? std::optional(Pad{Padding::of(sides), fill, padding_mode}) : std::nullopt;
   };
-  const Padding extra = shortfall(grown(sample.size(kName), padding));
-  // v1 pads twice and v2 once, which differs where the padding reflects.
-  if (call.api == Api::v1) {
-    pad(padding);
-    pad(extra);
-  } else {
-    pad(padding + extra);
-  }
-  const Size padded = sample.size(kName);
-  const Rect rect = draw(padded, call);
-  call.note("crop", rect.top, rect.left, rect.height, rect.width);
-  if (padded != size) Crop{rect}.apply(sample, call);
+  const Crop crop{{draws.top, draws.left, draws.height, draws.width}};
+  return {pad_if(draws.needs_pad, draws.padding),
+          pad_if(Padding::of(draws.shortfall) != Padding{}, draws.shortfall),
+          draws.needs_crop ? std::optional(crop) : std::nullopt};
 }
 
 }  // namespace pyflame_vision::transforms

@@ -6,12 +6,14 @@ namespace pyflame_vision::transforms {
 
 DrawLog::Draws DrawLog::read() const {
   const auto lock = ForkSafeMutex<DrawLog>::lock();
-  return draws_;
+  Draws draws;
+  for (const auto& [name, value] : notes_) draws[name].push_back(value);
+  return draws;
 }
 
-void DrawLog::write(Draws draws) {
+void DrawLog::write(Notes notes) {
   const auto lock = ForkSafeMutex<DrawLog>::lock();
-  draws_.swap(draws);
+  notes_.swap(notes);
 }
 
 }  // namespace pyflame_vision::transforms

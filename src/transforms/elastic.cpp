@@ -32,6 +32,8 @@ void Elastic::check() const {
 }
 
 void Elastic::apply(Sample& sample, const Call& call) const {
+  if (owns_displacement && displacement->dtype() == DType::float32)
+    return displace(sample, displacement->select(0, 0), interpolation, fill, call);
   Image field(displacement->select(0, 0), Kind::array);
   field.graph.cast(DType::float32);
   displace(sample, evaluate(field), interpolation, fill, call);
@@ -43,12 +45,13 @@ void ElasticTransform::check() const {
   for (const double value : sigma) check_distance(kName, "sigma", value);
 }
 
-Tensor ElasticTransform::draw(Size input, Random& random) const {
+ElasticTransform::Draws ElasticTransform::draw(Sample& sample, const Call& call) const {
+  const Size input = sample.size(kName);
   using enum graph::Arithmetic::Operator;
   Tensor field = Tensor::empty({1, input.height, input.width, 2}, DType::float32);
   const Tensor noise = Tensor::empty({input.height, input.width}, DType::float32);
   for (int axis = 0; axis < 2; ++axis) {
-    fill_unit(random, {noise.data<float>(), static_cast<size_t>(noise.numel())});
+    fill_unit(call.random, {noise.data<float>(), static_cast<size_t>(noise.numel())});
     Image offsets(noise);
     const auto combine = [&](graph::Arithmetic::Operator op, double constant) {
       offsets.graph.append_point(graph::Arithmetic{op, {constant}});
@@ -65,11 +68,11 @@ Tensor ElasticTransform::draw(Size input, Random& random) const {
     combine(divide, axis == 0 ? input.width : input.height);
     evaluate_into(offsets, field.select(0, 0).select(2, axis));
   }
-  return field;
+  return {field};
 }
 
-void ElasticTransform::apply(Sample& sample, const Call& call) const {
-  displace(sample, draw(sample.size(kName), call.random).select(0, 0), interpolation, fill, call);
+Elastic ElasticTransform::with(const Draws& draws) const {
+  return {draws.displacement, interpolation, fill, /*owns_displacement=*/true};
 }
 
 }  // namespace pyflame_vision::transforms

@@ -48,7 +48,10 @@ void RandomErasing::check() const {
   check_bounds(kName, "ratio", ratio, 1e-30, kLargestFinite);
 }
 
-std::optional<Erase> RandomErasing::draw(int channels, Size input, Random& random) const {
+std::optional<RandomErasing::Draws> RandomErasing::draw(Sample& sample, const Call& call) const {
+  const Size input = sample.size(kName);
+  const int channels = shared_channels(kName, sample);
+  Random& random = call.random;
   if (value.size() > 1 && std::ssize(value) != channels)
     fail(kName, "value has ", value.size(), " entries, but the image has ", channels, " channels");
   constexpr int kAttempts = 10;
@@ -58,27 +61,22 @@ std::optional<Erase> RandomErasing::draw(int channels, Size input, Random& rando
     const double height = std::nearbyint(std::sqrt(area * aspect));
     const double width = std::nearbyint(std::sqrt(area / aspect));
     if (!(height < input.height && width < input.width)) continue;
-    Erase erase{{0, 0, static_cast<int>(height), static_cast<int>(width)}, std::nullopt};
+    Draws draws{0, 0, static_cast<int>(height), static_cast<int>(width)};
     if (value.empty()) {
-      erase.value = normal_noise({channels, erase.rect.height, erase.rect.width}, random);
+      draws.v = normal_noise({channels, draws.h, draws.w}, random);
     } else {
-      erase.value = Tensor::empty({std::ssize(value), 1, 1}, DType::float32);
-      std::copy(value.begin(), value.end(), erase.value->data<float>());
+      draws.v = Tensor::empty({std::ssize(value), 1, 1}, DType::float32);
+      std::copy(value.begin(), value.end(), draws.v->data<float>());
     }
-    erase.rect.top = static_cast<int>(random.integer(0, input.height - erase.rect.height + 1));
-    erase.rect.left = static_cast<int>(random.integer(0, input.width - erase.rect.width + 1));
-    return erase;
+    draws.i = static_cast<int>(random.integer(0, input.height - draws.h + 1));
+    draws.j = static_cast<int>(random.integer(0, input.width - draws.w + 1));
+    return draws;
   }
   return std::nullopt;
 }
 
-void RandomErasing::apply(Sample& sample, const Call& call) const {
-  if (!call.applies(p)) return;
-  const std::optional<Erase> erase =
-      draw(shared_channels(kName, sample), sample.size(kName), call.random);
-  if (!erase) return call.note("applied", false);
-  call.note("region", erase->rect.top, erase->rect.left, erase->rect.height, erase->rect.width);
-  erase->apply(sample, call);
+Erase RandomErasing::with(const Draws& draws) const {
+  return {{draws.i, draws.j, draws.h, draws.w}, draws.v};
 }
 
 void GaussianNoise::check() const {

@@ -24,14 +24,6 @@ void VerticalFlip::apply(Sample& sample, const Call& call) const {
 
 void RandomHorizontalFlip::check() const { check_probability(kName, p); }
 
-void RandomHorizontalFlip::apply(Sample& sample, const Call& call) const {
-  if (call.applies(p)) HorizontalFlip{}.apply(sample, call);
-}
-
 void RandomVerticalFlip::check() const { check_probability(kName, p); }
-
-void RandomVerticalFlip::apply(Sample& sample, const Call& call) const {
-  if (call.applies(p)) VerticalFlip{}.apply(sample, call);
-}
 
 }  // namespace pyflame_vision::transforms

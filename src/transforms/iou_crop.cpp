@@ -64,7 +64,15 @@ void RandomIoUCrop::check() const {
     fail(kName, "trials is ", trials, "; it must be between 0 and ", kMostTrials);
 }
 
-std::optional<RandomIoUCrop::Choice> RandomIoUCrop::draw(Boxes boxes, Random& random) const {
+std::optional<RandomIoUCrop::Draws> RandomIoUCrop::draw(Sample& sample, const Call& call) const {
+  bool has_image = false;
+  sample.for_each_image(
+      [&](const Image& image) { has_image = has_image || image.kind != Kind::video; });
+  if (!has_image || sample.untyped || sample.boxes.empty())
+    fail<TypeError>(kName, "the sample must hold an image and BoundingBoxes");
+  sample.size(kName);
+  Boxes boxes = sample.boxes.front();
+  Random& random = call.random;
   if (is_rotated(boxes.format))
     fail(kName, "it takes upright boxes, got format ", name_of(boxes.format));
   boxes.convert(BoxFormat::xyxy);
@@ -83,28 +91,17 @@ std::optional<RandomIoUCrop::Choice> RandomIoUCrop::draw(Boxes boxes, Random& ra
         kept[i] = holds_centre(crop, box);
         enough = enough || (kept[i] && overlap_share(box, crop) >= static_cast<float>(wanted));
       }
-      if (enough) return Choice{*rect, std::move(kept)};
+      if (enough) return Draws{rect->top, rect->left, rect->height, rect->width, std::move(kept)};
     }
   }
   fail(kName, "no crop met sampler_options in ", rounds, " rounds, with ", boxes.count(),
        " boxes; add the option 1.0, which leaves such a sample as it is");
 }
 
-void RandomIoUCrop::apply(Sample& sample, const Call& call) const {
-  bool has_image = false;
-  sample.for_each_image(
-      [&](const Image& image) { has_image = has_image || image.kind != Kind::video; });
-  if (!has_image || sample.untyped || sample.boxes.empty())
-    fail<TypeError>(kName, "the sample must hold an image and BoundingBoxes");
-  sample.size(kName);
-  const std::optional<Choice> choice = draw(sample.boxes.front(), call.random);
-  call.note("applied", choice.has_value());
-  if (!choice) return;
-  const Crop crop{choice->rect};
+std::pair<Crop, ZeroBoxes> RandomIoUCrop::with(const Draws& draws) const {
+  const Crop crop{{draws.top, draws.left, draws.height, draws.width}};
   crop.check();
-  call.note("crop", crop.rect.top, crop.rect.left, crop.rect.height, crop.rect.width);
-  crop.apply(sample, call);
-  ZeroBoxes{{choice->kept.begin(), choice->kept.end()}}.apply(sample, call);
+  return {crop, ZeroBoxes{{draws.is_within_crop_area.begin(), draws.is_within_crop_area.end()}}};
 }
 
 void ZeroBoxes::apply(Sample& sample, const Call& /*call*/) const {

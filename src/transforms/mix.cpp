@@ -61,4 +61,32 @@ void PasteFromPrevious::apply(Sample& sample, const Call& /*call*/) const {
   });
 }
 
+void MixUp::check() const {
+  if (!(alpha > 0)) fail(kName, "alpha is ", alpha, "; it must be positive");
+}
+
+MixUp::Draws MixUp::draw(Sample& /*sample*/, const Call& call) const {
+  return {draw_mix_share(alpha, call.random)};
+}
+
+BlendWithPrevious MixUp::with(const Draws& draws) const { return {draws.lam}; }
+
+void CutMix::check() const {
+  if (!(alpha > 0)) fail(kName, "alpha is ", alpha, "; it must be positive");
+}
+
+CutMix::Draws CutMix::draw(Sample& sample, const Call& call) const {
+  const Size size = sample.size(kName);
+  const double share = draw_mix_share(alpha, call.random);
+  const Rect rect = PasteFromPrevious::draw(size, share, call.random).rect;
+  return {{rect.left, rect.top, rect.right(), rect.bottom()},
+          1 - 1.0 * rect.height * rect.width / (1.0 * size.height * size.width)};
+}
+
+PasteFromPrevious CutMix::with(const Draws& draws) const {
+  for_each_within(draws.box, [](int edge) { check_offset(kName, "an edge of the box", edge); });
+  const auto [left, top, right, bottom] = draws.box;
+  return {{top, left, bottom - top, right - left}};
+}
+
 }  // namespace pyflame_vision::transforms

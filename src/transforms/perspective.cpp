@@ -70,7 +70,9 @@ void RandomPerspective::check() const {
     fail(kName, "distortion_scale is ", distortion_scale, "; it must be between 0 and 1");
 }
 
-std::pair<Corners, Corners> RandomPerspective::draw(Size input, Random& random) const {
+RandomPerspective::Draws RandomPerspective::draw(Sample& sample, const Call& call) const {
+  const Size input = sample.size(kName);
+  Random& random = call.random;
   const double right = input.width - 1;
   const double bottom = input.height - 1;
   const Corners start{{{0, 0}, {right, 0}, {right, bottom}, {0, bottom}}};
@@ -84,17 +86,14 @@ std::pair<Corners, Corners> RandomPerspective::draw(Size input, Random& random) 
     end[i][0] = moved(i == 1 || i == 2, input.width);
     end[i][1] = moved(i >= 2, input.height);
   }
-  return {start, end};
+  const auto coefficients = try_solve(start, end);
+  if (!coefficients) call.note("applied", false);
+  return {coefficients, start, end};
 }
 
-void RandomPerspective::apply(Sample& sample, const Call& call) const {
-  if (!call.applies(p)) return;
-  const auto [start, end] = draw(sample.size(kName), call.random);
-  // An unlucky draw can put three corners on a line; that must not end a training run.
-  const auto coefficients = try_solve(start, end);
-  if (!coefficients) return call.note("applied", false);
-  call.note_all("coefficients", *coefficients);
-  Perspective{*coefficients, interpolation, fill}.apply(sample, call);
+std::optional<Perspective> RandomPerspective::with(const Draws& draws) const {
+  if (!draws.coefficients) return std::nullopt;
+  return Perspective{*draws.coefficients, interpolation, fill};
 }
 
 }  // namespace pyflame_vision::transforms

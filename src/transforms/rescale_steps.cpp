@@ -38,12 +38,11 @@ void check_length(const char* op, const char* name, int length) {
   if (length < 1) fail(op, name, " must be positive, got ", length);
 }
 
+DrawnSize as_drawn(Size size) { return {{size.height, size.width}}; }
+
 template <class Step>
-void resize_as_drawn(const Step& step, Sample& sample, const Call& call) {
-  const Size size = step.draw(sample.size(Step::kName), call.random);
-  call.note("size", size.height, size.width);
-  Resize{{size.height, size.width}, step.interpolation, std::nullopt, step.antialias}.apply(sample,
-                                                                                            call);
+Resize resize_to(std::pair<int, int> size, const Step& step) {
+  return {{size.first, size.second}, step.interpolation, std::nullopt, step.antialias};
 }
 
 }  // namespace
@@ -53,15 +52,15 @@ void ScaleJitter::check() const {
   check_factors(kName, "scale_range", scale_range, 0);
 }
 
-Size ScaleJitter::draw(Size input, Random& random) const {
+DrawnSize ScaleJitter::draw(Sample& sample, const Call& call) const {
+  const Size input = sample.size(kName);
   const double fit = std::min(static_cast<double>(target_size[1]) / input.height,
                               static_cast<double>(target_size[0]) / input.width);
-  return scaled_in_float(kName, input, static_cast<float>(fit) * draw_factor(scale_range, random));
+  return as_drawn(scaled_in_float(kName, input,
+                                  static_cast<float>(fit) * draw_factor(scale_range, call.random)));
 }
 
-void ScaleJitter::apply(Sample& sample, const Call& call) const {
-  resize_as_drawn(*this, sample, call);
-}
+Resize ScaleJitter::with(const Draws& draws) const { return resize_to(draws.size, *this); }
 
 void RandomShortestSize::check() const {
   if (min_size.empty()) fail(kName, "min_size is empty");
@@ -69,16 +68,16 @@ void RandomShortestSize::check() const {
   if (max_size) check_length(kName, "max_size", *max_size);
 }
 
-Size RandomShortestSize::draw(Size input, Random& random) const {
+DrawnSize RandomShortestSize::draw(Sample& sample, const Call& call) const {
+  const Size input = sample.size(kName);
   const auto [shorter, longer] = std::minmax(input.height, input.width);
-  double factor = static_cast<double>(min_size[random.integer(0, std::ssize(min_size))]) / shorter;
+  double factor =
+      static_cast<double>(min_size[call.random.integer(0, std::ssize(min_size))]) / shorter;
   if (max_size) factor = std::min(factor, static_cast<double>(*max_size) / longer);
-  return whole_size(kName, input.height * factor, input.width * factor);
+  return as_drawn(whole_size(kName, input.height * factor, input.width * factor));
 }
 
-void RandomShortestSize::apply(Sample& sample, const Call& call) const {
-  resize_as_drawn(*this, sample, call);
-}
+Resize RandomShortestSize::with(const Draws& draws) const { return resize_to(draws.size, *this); }
 
 void RandomResize::check() const {
   check_length(kName, "min_size", min_size);
@@ -86,10 +85,12 @@ void RandomResize::check() const {
     fail(kName, "max_size = ", max_size, " must be greater than min_size = ", min_size);
 }
 
-void RandomResize::apply(Sample& sample, const Call& call) const {
-  const auto size = static_cast<int>(call.random.integer(min_size, max_size));
-  call.note("size", size);
-  Resize{{size}, interpolation, std::nullopt, antialias}.apply(sample, call);
+RandomResize::Draws RandomResize::draw(Sample& /*sample*/, const Call& call) const {
+  return {{static_cast<int>(call.random.integer(min_size, max_size))}};
+}
+
+Resize RandomResize::with(const Draws& draws) const {
+  return {draws.size, interpolation, std::nullopt, antialias};
 }
 
 void RandomZoomOut::check() const {
@@ -97,21 +98,18 @@ void RandomZoomOut::check() const {
   check_probability(kName, p);
 }
 
-Padding RandomZoomOut::draw(Size input, Random& random) const {
+RandomZoomOut::Draws RandomZoomOut::draw(Sample& sample, const Call& call) const {
+  const Size input = sample.size(kName);
+  Random& random = call.random;
   const Size canvas = scaled_in_float(kName, input, draw_factor(side_range, random));
   const int across = canvas.width - input.width;
   const int down = canvas.height - input.height;
   const auto left = static_cast<int>(static_cast<float>(across) * random.unit());
   const auto top = static_cast<int>(static_cast<float>(down) * random.unit());
-  return {left, top, across - left, down - top};
+  return {{left, top, across - left, down - top}};
 }
 
-void RandomZoomOut::apply(Sample& sample, const Call& call) const {
-  if (!call.applies(p)) return;
-  const Padding padding = draw(sample.size(kName), call.random);
-  call.note("padding", padding.left, padding.top, padding.right, padding.bottom);
-  Pad{padding, fill}.apply(sample, call);
-}
+Pad RandomZoomOut::with(const Draws& draws) const { return {Padding::of(draws.padding), fill}; }
 
 void Letterbox::check() const { check_image_size(kName, size.height, size.width); }
 
@@ -125,12 +123,16 @@ Rect Letterbox::locate(Size input) const {
   return {(size.height - height) / 2, (size.width - width) / 2, height, width};
 }
 
-void Letterbox::apply(Sample& sample, const Call& call) const {
+Letterbox::Draws Letterbox::draw(Sample& sample, const Call& /*call*/) const {
   const Rect rect = locate(sample.size(kName));
-  Resize{{rect.height, rect.width}, interpolation, std::nullopt, antialias}.apply(sample, call);
-  Pad pad{{rect.left, rect.top, size.width - rect.right(), size.height - rect.bottom()}, fill};
+  return {{rect.height, rect.width},
+          {rect.left, rect.top, size.width - rect.right(), size.height - rect.bottom()}};
+}
+
+std::pair<Resize, Pad> Letterbox::with(const Draws& draws) const {
+  Pad pad{Padding::of(draws.padding), fill};
   pad.fill.by_kind.try_emplace(Kind::mask, std::vector<double>{0});
-  pad.apply(sample, call);
+  return {resize_to(draws.size, *this), std::move(pad)};
 }
 
 }  // namespace pyflame_vision::transforms

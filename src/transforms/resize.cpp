@@ -15,7 +15,7 @@ int64_t scaled_side(int64_t side, int64_t numerator, int64_t denominator) {
   return std::max<int64_t>(side * numerator / denominator, 1);
 }
 
-Rect central_fallback(Size input, const std::array<double, 2>& ratio) {
+RandomResizedCrop::Draws central_fallback(Size input, const std::array<double, 2>& ratio) {
   const double aspect = static_cast<double>(input.width) / input.height;
   const auto [narrowest, widest] = std::minmax(ratio[0], ratio[1]);
   const auto side = [](double length) {
@@ -91,7 +91,9 @@ void RandomResizedCrop::check() const {
     fail(kName, "ratio is (", ratio[0], ", ", ratio[1], "); it needs 0 < min <= max");
 }
 
-Rect RandomResizedCrop::draw(Size input, Random& random) const {
+RandomResizedCrop::Draws RandomResizedCrop::draw(Sample& sample, const Call& call) const {
+  const Size input = sample.size(kName);
+  Random& random = call.random;
   constexpr int kAttempts = 10;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     const double area = 1.0 * input.height * input.width * random.uniform(scale[0], scale[1]);
@@ -99,7 +101,7 @@ Rect RandomResizedCrop::draw(Size input, Random& random) const {
     const double width = std::nearbyint(std::sqrt(area * aspect));
     const double height = std::nearbyint(std::sqrt(area / aspect));
     if (!(width > 0 && width <= input.width && height > 0 && height <= input.height)) continue;
-    Rect rect{0, 0, static_cast<int>(height), static_cast<int>(width)};
+    Draws rect{0, 0, static_cast<int>(height), static_cast<int>(width)};
     rect.top = static_cast<int>(random.integer(0, input.height - rect.height + 1));
     rect.left = static_cast<int>(random.integer(0, input.width - rect.width + 1));
     return rect;
@@ -107,10 +109,11 @@ Rect RandomResizedCrop::draw(Size input, Random& random) const {
   return central_fallback(input, ratio);
 }
 
-void RandomResizedCrop::apply(Sample& sample, const Call& call) const {
-  const Rect rect = draw(sample.size(kName), call.random);
-  call.note("crop", rect.top, rect.left, rect.height, rect.width);
-  ResizedCrop{rect, {size.height, size.width}, interpolation, antialias}.apply(sample, call);
+ResizedCrop RandomResizedCrop::with(const Draws& draws) const {
+  return {{draws.top, draws.left, draws.height, draws.width},
+          {size.height, size.width},
+          interpolation,
+          antialias};
 }
 
 }  // namespace pyflame_vision::transforms

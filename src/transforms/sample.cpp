@@ -19,18 +19,7 @@ void for_each_size(Sample& sample, Visit visit) {
 
 }  // namespace
 
-const Image* Sample::bare_target() const {
-  const auto is_preferred = [](const Image& image) {
-    return image.kind == Kind::tensor && image.has_channel_axis;
-  };
-  const Image* chosen = nullptr;
-  for (const Image& image : images) {
-    if (image.kind == Kind::mask) continue;
-    if (!is_bare(image.kind)) return nullptr;
-    if (chosen == nullptr || (is_preferred(image) && !is_preferred(*chosen))) chosen = &image;
-  }
-  return chosen;
-}
+const Image* Sample::bare_target() const { return bare_target_among(images); }
 
 Size Sample::size(std::string_view op) {
   std::optional<Size> shared;

@@ -14,9 +14,11 @@ void Transform::apply(Sample& sample, const Call& outer) const {
       if (image.kind >= Kind::image) image.kind = Kind::tensor;
   }
   const auto apply_with = [&](Random& source) {
-    DrawLog::Draws draws;
-    step_->apply(sample, {source, api_, log_ ? &draws : nullptr, outer.options});
-    if (log_) log_->write(std::move(draws));
+    constexpr size_t kUsualNotes = 12;
+    DrawLog::Notes notes;
+    if (log_) notes.reserve(kUsualNotes);
+    step_->apply(sample, {source, api_, log_ ? &notes : nullptr, outer.options});
+    if (log_) log_->write(std::move(notes));
   };
   if (!lender_) return apply_with(random);
   lender_([&](Random& own) { random.yield_to(own, apply_with); });

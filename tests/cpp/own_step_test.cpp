@@ -6,21 +6,11 @@
 namespace pyflame_vision::transforms {
 namespace {
 
-/// Multiplies each channel by its own random gain.
-struct RandomGain {
-  double spread;
+/// Multiplies each channel by its gain.
+struct Gain {
+  std::vector<double> gains;
 
-  static constexpr const char* kName = "RandomGain";
-  static constexpr auto fields() { return std::tuple{field("spread", &RandomGain::spread)}; }
-
-  void check() const {
-    if (!(spread >= 0 && spread <= 1)) fail(kName, "spread is ", spread, "; it must be in [0, 1]");
-  }
-
-  void apply(Sample& sample, const Call& call) const {
-    // Drawn once, so that all the images of a sample change alike.
-    std::vector<double> gains(3);
-    for (double& gain : gains) gain = call.random.uniform(1 - spread, 1 + spread);
+  void apply(Sample& sample, const Call& /*call*/) const {
     sample.for_each_image([&](Image& image) {
       const DType dtype = image.dtype();
       image.graph.cast(DType::float32);
@@ -28,6 +18,29 @@ struct RandomGain {
       image.graph.cast(dtype, /*saturate=*/true);
     });
   }
+};
+
+/// The same, with each gain drawn from (1 - spread, 1 + spread).
+struct RandomGain {
+  double spread = 0;
+
+  static constexpr const char* kName = "RandomGain";
+  static constexpr auto fields() { return std::tuple{field("spread", &RandomGain::spread)}; }
+  void check() const {
+    if (!(spread >= 0 && spread <= 1)) fail(kName, "spread is ", spread, "; it must be in [0, 1]");
+  }
+
+  struct Draws {
+    std::vector<double> gains;
+
+    static constexpr auto fields() { return std::tuple{field("gains", &Draws::gains)}; }
+  };
+  Draws draw(Sample& sample, const Call& call) const {
+    std::vector<double> gains(shared_channels(kName, sample));
+    for (double& gain : gains) gain = call.random.uniform(1 - spread, 1 + spread);
+    return {gains};
+  }
+  Gain with(const Draws& draws) const { return {draws.gains}; }
 };
 
 TEST(OwnStep, FusesAndRunsOnOtherBackEnds) {

@@ -1,22 +1,16 @@
 """Kernels for users' own typed tensors."""
 
 import inspect
+import sys
 
 import pytest
 import torch
 from detection_support import CANVAS, make_boxes, their_types, their_v2
 from support import noise, seeded
 
-from pyflame_vision import ValidationError, tv_tensors
+from pyflame_vision import ValidationError, transforms, tv_tensors, with_layout
 from pyflame_vision.transforms import v2
-from pyflame_vision.transforms._kernels import KERNELS
 from pyflame_vision.transforms.v2 import functional as F
-
-
-@pytest.fixture(autouse=True)
-def forget_kernels():
-    yield
-    KERNELS.clear()
 
 
 def spy_on(functional, names):
@@ -48,11 +42,19 @@ def spy_on(functional, names):
         lambda T: T.RandomApply([T.RandomRotation(30)], p=1),
         lambda T: T.ColorJitter(brightness=0.3, hue=0.1),
         lambda T: T.ToDtype({"others": torch.int32}),
+        lambda T: T.Pad(2, fill=3),
+        lambda T: T.RandomAffine(10, (0.1, 0.1), shear=3),
+        lambda T: T.RandomPerspective(p=1),
+        lambda T: T.ScaleJitter((20, 30)),
+        lambda T: T.GaussianBlur(3),
+        lambda T: T.RandomSolarize(7, p=1),
+        lambda T: T.RandomGrayscale(1),
     ],
 )
 def test_classes_call_kernels_as_torchvisions_do(make):
     names = ["resize", "center_crop", "crop", "pad", "resized_crop", "vertical_flip", "to_dtype"]
-    names += ["rotate", "adjust_brightness", "adjust_hue"]
+    names += ["rotate", "adjust_brightness", "adjust_hue", "affine", "perspective"]
+    names += ["gaussian_blur", "solarize", "rgb_to_grayscale"]
     logs = []
     for T in (v2, their_v2):
         spy, calls = spy_on(T.functional, names)
@@ -92,11 +94,53 @@ def test_subclasses_of_our_types_inherit_and_override():
     assert result.tolist() == [[[0, -3, -2, -1]]]
 
 
+def test_a_kernel_is_found_whoever_brings_the_value_and_whenever_it_was_registered():
+    spy, calls = spy_on(F, ["five_crop"])
+    flip = v2.RandomHorizontalFlip(1)
+    for _ in range(3):
+        assert flip(noise(3, 4, 4), spy)[1] is spy
+    F.register_kernel("hflip", type(spy))(lambda value: "flipped")
+    assert flip(noise(3, 4, 4), spy)[1] == "flipped"
+    assert transforms.Compose([flip])(spy) == "flipped"
+    assert v2.Compose([v2.Pad(1), lambda image: spy, flip])(noise(3, 4, 4)) == "flipped"
+    assert F.five_crop(inpt=spy, size=2) is spy
+    assert calls == [("five_crop", {"size": 2})]
+
+
+def functions_entered(call):
+    for _ in range(3):
+        call()
+    entered = []
+    sys.setprofile(lambda frame, event, _: event == "call" and entered.append(frame.f_code))
+    try:
+        call()
+    finally:
+        sys.setprofile(None)
+    return entered
+
+
+def test_kernels_and_labels_elsewhere_leave_a_call_on_its_path():
+    image, chain = noise(3, 9, 9), v2.Compose([v2.Resize(8), v2.CenterCrop(6)])
+    array, typed = image.permute(1, 2, 0).numpy(), tv_tensors.Image(image)
+    calls = [
+        lambda: chain(image),
+        lambda: chain(array),
+        lambda: chain(typed, 3),
+        lambda: F.resize(image, 7),
+    ]
+    before = list(map(functions_entered, calls))
+    spy_on(F, ["resize"])
+    labelled = with_layout(array.copy(), "HWC")
+    assert list(map(functions_entered, calls)) == before
+    del labelled
+
+
 def test_bad_registrations_are_named():
     spy, _ = spy_on(F, ["crop"])
     for arguments, text in [
         (("blur", type(spy)), "not one of v2.functional"),
         ((len, type(spy)), "not one of v2.functional"),
+        (("to_pil_image", type(spy)), "calls no kernels"),
         (("crop", int), "not a subclass of TVTensor"),
         (("crop", tv_tensors.Mask), "built in"),
         (("crop", type(spy)), "already has one"),

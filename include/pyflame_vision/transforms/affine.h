@@ -71,7 +71,14 @@ struct RandomRotation {
                       field("center", &Self::center), field("fill", &Self::fill)};
   }
   void check() const;
-  void apply(Sample& sample, const Call& call) const;
+
+  struct Draws {
+    double angle = 0;
+
+    static constexpr auto fields() { return std::tuple{field("angle", &Draws::angle)}; }
+  };
+  Draws draw(Sample& sample, const Call& call) const;
+  Rotate with(const Draws& draws) const;
 };
 
 struct RandomAffine {
@@ -97,8 +104,22 @@ struct RandomAffine {
                       field("center", &Self::center)};
   }
   void check() const;
-  void apply(Sample& sample, const Call& call) const;
-  Affine draw(Size input, Random& random) const;
+
+  /// Whole when it is drawn, but a caller may give any.
+  using Shift = std::variant<int, double>;
+  struct Draws {
+    double angle = 0;
+    std::pair<Shift, Shift> translate = {0, 0};
+    double scale = 1;
+    std::pair<double, double> shear = {0, 0};
+
+    static constexpr auto fields() {
+      return std::tuple{field("angle", &Draws::angle), field("translate", &Draws::translate),
+                        field("scale", &Draws::scale), field("shear", &Draws::shear)};
+    }
+  };
+  Draws draw(Sample& sample, const Call& call) const;
+  Affine with(const Draws& draws) const;
 };
 
 }  // namespace pyflame_vision::transforms

@@ -20,7 +20,20 @@ struct JPEG {
     return std::tuple{field("quality", &JPEG::quality), field("random", &JPEG::random)};
   }
   void check() const;
-  void apply(Sample& sample, const Call& call) const;
+
+  struct AtQuality {
+    int quality;
+
+    void check() const;
+    void apply(Sample& sample, const Call& call) const;
+  };
+  struct Draws {
+    int quality = 0;
+
+    static constexpr auto fields() { return std::tuple{field("quality", &Draws::quality)}; }
+  };
+  Draws draw(Sample& sample, const Call& call) const;
+  AtQuality with(const Draws& draws) const;
 };
 
 /// (flattened image - mean) times a square matrix, as for whitening. Both are float32.

@@ -31,7 +31,14 @@ struct GaussianBlur {
                       field("sigma", &GaussianBlur::sigma)};
   }
   void check() const;
-  void apply(Sample& sample, const Call& call) const;
+
+  struct Draws {
+    std::array<double, 2> sigma = {};
+
+    static constexpr auto fields() { return std::tuple{field("sigma", &Draws::sigma)}; }
+  };
+  Draws draw(Sample& sample, const Call& call) const;
+  Blur with(const Draws& draws) const;
 };
 
 }  // namespace pyflame_vision::transforms

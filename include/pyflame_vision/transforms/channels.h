@@ -44,7 +44,14 @@ struct PermuteChannels {
 struct RandomChannelPermutation {
   static constexpr const char* kName = "RandomChannelPermutation";
   static constexpr auto fields() { return std::tuple{}; }
-  void apply(Sample& sample, const Call& call) const;
+
+  struct Draws {
+    std::vector<int64_t> permutation;
+
+    static constexpr auto fields() { return std::tuple{field("permutation", &Draws::permutation)}; }
+  };
+  Draws draw(Sample& sample, const Call& call) const;
+  PermuteChannels with(const Draws& draws) const;
 };
 
 /// A mix of channels of your own: one row of weights per output channel. Offsets are shares of

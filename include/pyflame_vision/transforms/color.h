@@ -3,7 +3,7 @@
 #include <array>
 #include <optional>
 
-#include "pyflame_vision/transforms/transform.h"
+#include "pyflame_vision/transforms/channels.h"
 
 namespace pyflame_vision::transforms {
 
@@ -32,11 +32,6 @@ struct ColorJitter {
   std::optional<Bounds> saturation = {};
   std::optional<Bounds> hue = {};
 
-  struct Draws {
-    std::vector<int64_t> order;
-    std::array<std::optional<double>, 4> factors;
-  };
-
   static constexpr const char* kName = "ColorJitter";
   static constexpr auto fields() {
     using Self = ColorJitter;
@@ -44,8 +39,25 @@ struct ColorJitter {
                       field("saturation", &Self::saturation), field("hue", &Self::hue)};
   }
   void check() const;
-  void apply(Sample& sample, const Call& call) const;
-  Draws draw(Random& random) const;
+
+  struct Draws {
+    /// The order of the four.
+    std::vector<int64_t> fn_idx;
+    std::optional<double> brightness_factor = {};
+    std::optional<double> contrast_factor = {};
+    std::optional<double> saturation_factor = {};
+    std::optional<double> hue_factor = {};
+
+    static constexpr auto fields() {
+      return std::tuple{field("fn_idx", &Draws::fn_idx),
+                        field("brightness_factor", &Draws::brightness_factor),
+                        field("contrast_factor", &Draws::contrast_factor),
+                        field("saturation_factor", &Draws::saturation_factor),
+                        field("hue_factor", &Draws::hue_factor)};
+    }
+  };
+  Draws draw(Sample& sample, const Call& call) const;
+  std::vector<Adjust> with(const Draws& draws) const;
 };
 
 /// SSD's colour augmentation: each change, and a shuffle of the channels, with probability `p`.
@@ -56,12 +68,6 @@ struct RandomPhotometricDistort {
   Bounds hue = {-0.05, 0.05};
   double p = 0.5;
 
-  struct Draws {
-    std::array<std::optional<double>, 4> factors;
-    bool contrast_first;
-    std::optional<std::vector<int64_t>> channels;
-  };
-
   static constexpr const char* kName = "RandomPhotometricDistort";
   static constexpr auto fields() {
     using Self = RandomPhotometricDistort;
@@ -70,8 +76,26 @@ struct RandomPhotometricDistort {
                       field("p", &Self::p)};
   }
   void check() const;
-  void apply(Sample& sample, const Call& call) const;
-  Draws draw(int channels, Random& random) const;
+
+  struct Draws {
+    std::optional<double> brightness_factor = {};
+    std::optional<double> contrast_factor = {};
+    std::optional<double> saturation_factor = {};
+    std::optional<double> hue_factor = {};
+    bool contrast_before = false;
+    std::optional<std::vector<int64_t>> channel_permutation = {};
+
+    static constexpr auto fields() {
+      return std::tuple{field("brightness_factor", &Draws::brightness_factor),
+                        field("contrast_factor", &Draws::contrast_factor),
+                        field("saturation_factor", &Draws::saturation_factor),
+                        field("hue_factor", &Draws::hue_factor),
+                        field("contrast_before", &Draws::contrast_before),
+                        field("channel_permutation", &Draws::channel_permutation)};
+    }
+  };
+  Draws draw(Sample& sample, const Call& call) const;
+  std::pair<std::vector<Adjust>, std::optional<PermuteChannels>> with(const Draws& draws) const;
 };
 
 }  // namespace pyflame_vision::transforms

@@ -14,7 +14,10 @@ struct RandomApply {
     return std::tuple{field("transforms", &RandomApply::transforms), field("p", &RandomApply::p)};
   }
   void check() const;
-  void apply(Sample& sample, const Call& call) const;
+
+  using Draws = NoDraws;
+  double chance() const { return p; }
+  std::span<const Transform> with(Draws /*draws*/) const { return transforms; }
 };
 
 /// One of the steps, with a probability in proportion to its weight in `p`.

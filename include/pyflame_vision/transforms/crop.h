@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "pyflame_vision/transforms/pad.h"
 
 namespace pyflame_vision::transforms {
@@ -51,12 +53,35 @@ struct RandomCrop {
                       field("padding_mode", &RandomCrop::padding_mode)};
   }
   void check() const;
-  void apply(Sample& sample, const Call& call) const;
-
   /// What `pad_if_needed` adds to an image that `padding` has already grown.
   Padding shortfall(Size padded) const;
-  /// The crop, within the padded image.
-  Rect draw(Size padded, const Call& call) const;
+
+  struct Draws {
+    bool needs_crop = false;
+    /// The crop, within the padded image.
+    int top = 0;
+    int left = 0;
+    int height = 0;
+    int width = 0;
+    bool needs_pad = false;
+    std::array<int, 4> padding = {};
+    /// v1 pads twice and v2 once, which differs where the padding reflects.
+    std::array<int, 4> shortfall = {};
+
+    static constexpr auto fields() {
+      return std::tuple{field("needs_crop", &Draws::needs_crop),
+                        field("top", &Draws::top),
+                        field("left", &Draws::left),
+                        field("height", &Draws::height),
+                        field("width", &Draws::width),
+                        field("needs_pad", &Draws::needs_pad),
+                        field("padding", &Draws::padding),
+                        field("_shortfall", &Draws::shortfall)};
+    }
+  };
+  Draws draw(Sample& sample, const Call& call) const;
+  std::tuple<std::optional<Pad>, std::optional<Pad>, std::optional<Crop>> with(
+      const Draws& draws) const;
 };
 
 }  // namespace pyflame_vision::transforms

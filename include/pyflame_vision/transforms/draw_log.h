@@ -12,11 +12,18 @@ class DrawLog {
  public:
   using Draws = std::map<std::string, std::vector<double>>;
 
+  /// One value. Steps write a flat list of them, which costs a call less than a map would.
+  struct Note {
+    const char* name;
+    double value;
+  };
+  using Notes = std::vector<Note>;
+
   Draws read() const;
-  void write(Draws draws);
+  void write(Notes notes);
 
  private:
-  Draws draws_;
+  Notes notes_;
 };
 
 }  // namespace pyflame_vision::transforms

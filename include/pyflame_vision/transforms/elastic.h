@@ -12,6 +12,8 @@ struct Elastic {
   std::optional<Tensor> displacement;
   InterpolationMode interpolation = InterpolationMode::bilinear;
   WarpFill fill = {};
+  /// Nothing will edit the displacement, so a lazy result needs no copy of it.
+  bool owns_displacement = false;
 
   static constexpr const char* kName = "Elastic";
   static constexpr auto fields() {
@@ -37,8 +39,16 @@ struct ElasticTransform {
                       field("interpolation", &Self::interpolation), field("fill", &Self::fill)};
   }
   void check() const;
-  void apply(Sample& sample, const Call& call) const;
-  Tensor draw(Size input, Random& random) const;
+
+  struct Draws {
+    std::optional<Tensor> displacement;
+
+    static constexpr auto fields() {
+      return std::tuple{field("displacement", &Draws::displacement)};
+    }
+  };
+  Draws draw(Sample& sample, const Call& call) const;
+  Elastic with(const Draws& draws) const;
 };
 
 }  // namespace pyflame_vision::transforms

@@ -35,9 +35,22 @@ struct RandomErasing {
                       field("ratio", &Self::ratio), field("value", &Self::value)};
   }
   void check() const;
-  void apply(Sample& sample, const Call& call) const;
-  /// None if no rectangle fitted.
-  std::optional<Erase> draw(int channels, Size input, Random& random) const;
+
+  struct Draws {
+    int i = 0;
+    int j = 0;
+    int h = 0;
+    int w = 0;
+    std::optional<Tensor> v = {};
+
+    static constexpr auto fields() {
+      return std::tuple{field("i", &Draws::i), field("j", &Draws::j), field("h", &Draws::h),
+                        field("w", &Draws::w), field("v", &Draws::v)};
+    }
+  };
+  double chance() const { return p; }
+  std::optional<Draws> draw(Sample& sample, const Call& call) const;
+  Erase with(const Draws& draws) const;
 };
 
 /// Adds normal noise, on a scale where white is 1.

@@ -22,7 +22,10 @@ struct RandomHorizontalFlip {
   static constexpr const char* kName = "RandomHorizontalFlip";
   static constexpr auto fields() { return std::tuple{field("p", &RandomHorizontalFlip::p)}; }
   void check() const;
-  void apply(Sample& sample, const Call& call) const;
+
+  using Draws = NoDraws;
+  double chance() const { return p; }
+  HorizontalFlip with(Draws /*draws*/) const { return {}; }
 };
 
 struct RandomVerticalFlip {
@@ -31,7 +34,10 @@ struct RandomVerticalFlip {
   static constexpr const char* kName = "RandomVerticalFlip";
   static constexpr auto fields() { return std::tuple{field("p", &RandomVerticalFlip::p)}; }
   void check() const;
-  void apply(Sample& sample, const Call& call) const;
+
+  using Draws = NoDraws;
+  double chance() const { return p; }
+  VerticalFlip with(Draws /*draws*/) const { return {}; }
 };
 
 }  // namespace pyflame_vision::transforms

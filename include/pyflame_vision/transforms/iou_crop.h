@@ -2,9 +2,18 @@
 
 #include <optional>
 
-#include "pyflame_vision/transforms/transform.h"
+#include "pyflame_vision/transforms/crop.h"
 
 namespace pyflame_vision::transforms {
+
+/// Sets the boxes that are not kept to zeros, for a later step to remove with their labels.
+struct ZeroBoxes {
+  std::vector<int> kept;
+
+  static constexpr const char* kName = "ZeroBoxes";
+  static constexpr auto fields() { return std::tuple{field("kept", &ZeroBoxes::kept)}; }
+  void apply(Sample& sample, const Call& call) const;
+};
 
 /// The crop of SSD (Liu et al., 2016): it holds the centre of some box, and overlaps one of those
 /// by at least a drawn share. Boxes whose centres it misses become zeros.
@@ -28,23 +37,23 @@ struct RandomIoUCrop {
                       field("trials", &Self::trials)};
   }
   void check() const;
-  void apply(Sample& sample, const Call& call) const;
 
-  struct Choice {
-    Rect rect;
+  struct Draws {
+    int top = 0;
+    int left = 0;
+    int height = 0;
+    int width = 0;
     /// For each box, whether its centre is inside.
-    std::vector<bool> kept;
+    std::vector<bool> is_within_crop_area;
+
+    static constexpr auto fields() {
+      return std::tuple{field("top", &Draws::top), field("left", &Draws::left),
+                        field("height", &Draws::height), field("width", &Draws::width),
+                        field("is_within_crop_area", &Draws::is_within_crop_area)};
+    }
   };
-  std::optional<Choice> draw(Boxes boxes, Random& random) const;
-};
-
-/// Sets the boxes that are not kept to zeros, for a later step to remove with their labels.
-struct ZeroBoxes {
-  std::vector<int> kept;
-
-  static constexpr const char* kName = "ZeroBoxes";
-  static constexpr auto fields() { return std::tuple{field("kept", &ZeroBoxes::kept)}; }
-  void apply(Sample& sample, const Call& call) const;
+  std::optional<Draws> draw(Sample& sample, const Call& call) const;
+  std::pair<Crop, ZeroBoxes> with(const Draws& draws) const;
 };
 
 }  // namespace pyflame_vision::transforms

@@ -28,6 +28,45 @@ struct PasteFromPrevious {
   static PasteFromPrevious draw(Size input, double share, Random& random);
 };
 
+/// The images' half of MixUp, with a share drawn from Beta(alpha, alpha).
+struct MixUp {
+  double alpha = 1;
+
+  static constexpr const char* kName = "MixUp";
+  static constexpr auto fields() { return std::tuple{field("alpha", &MixUp::alpha)}; }
+  void check() const;
+
+  struct Draws {
+    double lam = 1;
+
+    static constexpr auto fields() { return std::tuple{field("lam", &Draws::lam)}; }
+  };
+  Draws draw(Sample& sample, const Call& call) const;
+  BlendWithPrevious with(const Draws& draws) const;
+};
+
+/// The images' half of CutMix.
+struct CutMix {
+  double alpha = 1;
+
+  static constexpr const char* kName = "CutMix";
+  static constexpr auto fields() { return std::tuple{field("alpha", &CutMix::alpha)}; }
+  void check() const;
+
+  struct Draws {
+    /// (left, top, right, bottom)
+    std::tuple<int, int, int, int> box;
+    /// The share of the image outside it.
+    double lam_adjusted = 1;
+
+    static constexpr auto fields() {
+      return std::tuple{field("box", &Draws::box), field("lam_adjusted", &Draws::lam_adjusted)};
+    }
+  };
+  Draws draw(Sample& sample, const Call& call) const;
+  PasteFromPrevious with(const Draws& draws) const;
+};
+
 /// From Beta(alpha, alpha).
 double draw_mix_share(double alpha, Random& random);
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "pyflame_vision/transforms/transform.h"
 
 namespace pyflame_vision::transforms {
@@ -13,6 +15,10 @@ struct Padding {
   int right = 0;
   int bottom = 0;
 
+  static Padding of(const std::array<int, 4>& sides) {
+    return {sides[0], sides[1], sides[2], sides[3]};
+  }
+  std::array<int, 4> sides() const { return {left, top, right, bottom}; }
   Padding operator+(const Padding& more) const {
     return {left + more.left, top + more.top, right + more.right, bottom + more.bottom};
   }

@@ -42,9 +42,23 @@ struct RandomPerspective {
                       field("interpolation", &Self::interpolation), field("fill", &Self::fill)};
   }
   void check() const;
-  void apply(Sample& sample, const Call& call) const;
-  /// The image's corners, and where they go.
-  std::pair<Corners, Corners> draw(Size input, Random& random) const;
+
+  struct Draws {
+    /// None if three corners fell on a line; that must not end a training run.
+    std::optional<std::array<double, 8>> coefficients;
+    /// The image's corners, and where they go.
+    Corners startpoints = {};
+    Corners endpoints = {};
+
+    static constexpr auto fields() {
+      return std::tuple{field("coefficients", &Draws::coefficients),
+                        field("_startpoints", &Draws::startpoints),
+                        field("_endpoints", &Draws::endpoints)};
+    }
+  };
+  double chance() const { return p; }
+  Draws draw(Sample& sample, const Call& call) const;
+  std::optional<Perspective> with(const Draws& draws) const;
 };
 
 }  // namespace pyflame_vision::transforms

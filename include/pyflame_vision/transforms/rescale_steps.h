@@ -7,6 +7,13 @@
 
 namespace pyflame_vision::transforms {
 
+struct DrawnSize {
+  /// (height, width)
+  std::pair<int, int> size;
+
+  static constexpr auto fields() { return std::tuple{field("size", &DrawnSize::size)}; }
+};
+
 /// Fits the image into `target_size`, times a random factor.
 struct ScaleJitter {
   /// {width, height}, which is how torchvision reads it.
@@ -23,8 +30,10 @@ struct ScaleJitter {
         field("interpolation", &Self::interpolation), field("antialias", &Self::antialias)};
   }
   void check() const;
-  void apply(Sample& sample, const Call& call) const;
-  Size draw(Size input, Random& random) const;
+
+  using Draws = DrawnSize;
+  Draws draw(Sample& sample, const Call& call) const;
+  Resize with(const Draws& draws) const;
 };
 
 /// Brings the shorter edge to one of `min_size`, unless the longer would then pass `max_size`.
@@ -42,8 +51,10 @@ struct RandomShortestSize {
                       field("antialias", &Self::antialias)};
   }
   void check() const;
-  void apply(Sample& sample, const Call& call) const;
-  Size draw(Size input, Random& random) const;
+
+  using Draws = DrawnSize;
+  Draws draw(Sample& sample, const Call& call) const;
+  Resize with(const Draws& draws) const;
 };
 
 /// Brings the shorter edge to a length in [min_size, max_size).
@@ -61,7 +72,15 @@ struct RandomResize {
                       field("antialias", &Self::antialias)};
   }
   void check() const;
-  void apply(Sample& sample, const Call& call) const;
+
+  struct Draws {
+    /// The shorter edge.
+    std::vector<int> size;
+
+    static constexpr auto fields() { return std::tuple{field("size", &Draws::size)}; }
+  };
+  Draws draw(Sample& sample, const Call& call) const;
+  Resize with(const Draws& draws) const;
 };
 
 /// Puts the image at a random place on a canvas whose sides are `side_range` times its own.
@@ -77,8 +96,15 @@ struct RandomZoomOut {
                       field("p", &Self::p)};
   }
   void check() const;
-  void apply(Sample& sample, const Call& call) const;
-  Padding draw(Size input, Random& random) const;
+
+  struct Draws {
+    std::array<int, 4> padding = {};
+
+    static constexpr auto fields() { return std::tuple{field("padding", &Draws::padding)}; }
+  };
+  double chance() const { return p; }
+  Draws draw(Sample& sample, const Call& call) const;
+  Pad with(const Draws& draws) const;
 };
 
 /// Resizes to fit inside `size`, keeping the aspect ratio, and pads the rest.
@@ -104,9 +130,20 @@ struct Letterbox {
                       field("center", &Self::center)};
   }
   void check() const;
-  void apply(Sample& sample, const Call& call) const;
   /// Where the image lands.
   Rect locate(Size input) const;
+
+  /// They follow from the size alone.
+  struct Draws {
+    std::pair<int, int> size;
+    std::array<int, 4> padding = {};
+
+    static constexpr auto fields() {
+      return std::tuple{field("size", &Draws::size), field("padding", &Draws::padding)};
+    }
+  };
+  Draws draw(Sample& sample, const Call& call) const;
+  std::pair<Resize, Pad> with(const Draws& draws) const;
 };
 
 }  // namespace pyflame_vision::transforms

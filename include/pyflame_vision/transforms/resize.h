@@ -62,8 +62,20 @@ struct RandomResizedCrop {
                       field("antialias", &Self::antialias)};
   }
   void check() const;
-  void apply(Sample& sample, const Call& call) const;
-  Rect draw(Size input, Random& random) const;
+
+  struct Draws {
+    int top = 0;
+    int left = 0;
+    int height = 0;
+    int width = 0;
+
+    static constexpr auto fields() {
+      return std::tuple{field("top", &Draws::top), field("left", &Draws::left),
+                        field("height", &Draws::height), field("width", &Draws::width)};
+    }
+  };
+  Draws draw(Sample& sample, const Call& call) const;
+  ResizedCrop with(const Draws& draws) const;
 };
 
 }  // namespace pyflame_vision::transforms

@@ -33,8 +33,7 @@ struct Sample {
     if (!untyped) std::for_each(points.begin(), points.end(), visit);
   }
 
-  /// Bare tensors and arrays may be labels. As in torchvision, one is taken for the image only if
-  /// the sample has no other: the first tensor with channels, or else the first of them all.
+  /// All the images but the bare tensors and arrays that are not the `bare_target`.
   template <class Visit>
   void for_each_target(Visit&& visit) {
     const Image* chosen = bare_target();
@@ -42,6 +41,22 @@ struct Sample {
       if (!is_bare(image.kind) || &image == chosen) visit(image);
   }
   const Image* bare_target() const;
+
+  /// Bare tensors and arrays may be labels. As in torchvision, one is taken for the image only if
+  /// the sample has no other: the first tensor with channels, or else the first of them all.
+  template <class Value>
+  static const Value* bare_target_among(const std::vector<Value>& values) {
+    const auto is_preferred = [](const Value& value) {
+      return value.kind == Kind::tensor && value.has_channel_axis;
+    };
+    const Value* chosen = nullptr;
+    for (const Value& value : values) {
+      if (value.kind == Kind::mask) continue;
+      if (!is_bare(value.kind)) return nullptr;
+      if (chosen == nullptr || (is_preferred(value) && !is_preferred(*chosen))) chosen = &value;
+    }
+    return chosen;
+  }
 
   /// The targets that hold colours: all but masks.
   template <class Visit>

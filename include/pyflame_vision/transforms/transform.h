@@ -1,93 +1,12 @@
 #pragma once
 
 #include <memory>
-#include <span>
 #include <tuple>
 #include <vector>
 
-#include "pyflame_vision/core/random.h"
-#include "pyflame_vision/transforms/draw_log.h"
-#include "pyflame_vision/transforms/sample.h"
+#include "pyflame_vision/transforms/step.h"
 
 namespace pyflame_vision::transforms {
-
-/// Which of torchvision's two APIs to match, where they round or draw differently.
-enum class Api : uint8_t { v1, v2 };
-
-/// A symmetric interpolation kernel: its values at even steps from 0 to `radius`.
-struct SampledKernel {
-  double radius = 0;
-  std::span<const double> values;
-};
-
-/// Choices that a container makes for all the steps inside it.
-struct Options {
-  bool pillow_exact = false;
-  bool merge_resamples = false;
-  bool pictures_as_tensors = false;
-  SampledKernel kernel = {};
-};
-
-/// What a step is applied with.
-struct Call {
-  Random& random;
-  Api api = Api::v2;
-  /// Where the step names what it drew, if anyone listens.
-  DrawLog::Draws* draws = nullptr;
-  Options options = {};
-
-  template <class... Values>
-  void note(const char* name, Values... values) const {
-    if (draws != nullptr) (*draws)[name] = {static_cast<double>(values)...};
-  }
-  template <class Values>
-  void note_all(const char* name, const Values& values) const {
-    if (draws != nullptr) (*draws)[name].assign(values.begin(), values.end());
-  }
-  void append_note(const char* name, double value) const {
-    if (draws != nullptr) (*draws)[name].push_back(value);
-  }
-  /// Draws whether a step with probability `p` applies, and notes that.
-  bool applies(double p) const {
-    const bool applied = random.chance(p);
-    note("applied", applied);
-    return applied;
-  }
-
-  bool follows_pillow(const Image& image) const {
-    return is_picture(image) && !options.pictures_as_tensors;
-  }
-  bool is_picture(const Image& image) const {
-    return image.kind == Kind::picture || (image.kind == Kind::file && api == Api::v1);
-  }
-  /// Whether v1's arithmetic for tensors applies. v1 takes no NumPy arrays, so they get v2's.
-  bool follows_v1_tensors(const Image& image) const {
-    return api == Api::v1 &&
-           (image.kind == Kind::tensor || (is_picture(image) && options.pictures_as_tensors));
-  }
-};
-
-/// One argument of a step. A step lists them in `fields()`, and its Python binding follows.
-template <class Owner, class Value>
-struct Field {
-  using Type = Value;
-  const char* name;
-  Value Owner::*member;
-};
-
-template <class Owner, class Value>
-constexpr Field<Owner, Value> field(const char* name, Value Owner::*member) {
-  return {name, member};
-}
-
-/// A step is a plain struct of arguments. `apply` draws its parameters and adds nodes to the graphs
-/// of a sample; it computes nothing. It may have `check()`, which refuses bad arguments.
-template <class T>
-concept Step = requires(const T& step, Sample& sample, const Call& call) {
-  T::kName;
-  T::fields();
-  step.apply(sample, call);
-};
 
 /// Any step, checked and immutable. It is cheap to copy, and threads may share one.
 class Transform {
@@ -129,7 +48,7 @@ class Transform {
   template <class T>
   struct Model final : Interface {
     explicit Model(T value) : step(std::move(value)) {}
-    void apply(Sample& sample, const Call& call) const override { step.apply(sample, call); }
+    void apply(Sample& sample, const Call& call) const override { apply_step(step, sample, call); }
     T step;
   };
 

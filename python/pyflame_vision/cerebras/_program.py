@@ -16,7 +16,7 @@ from .._random import current_source
 from ..ops._base import choice, shape_of
 from ..transforms import _arguments as parse
 from ..transforms._json import whole_step
-from ..transforms._run import native_image
+from ..transforms._leaves import native_image
 from ._report import Report, report_of
 
 Arch = Literal["wse2", "wse3"]

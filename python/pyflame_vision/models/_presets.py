@@ -9,8 +9,9 @@ from .._errors import ValidationError
 from .._typing import AnyTensor
 from ..transforms import _arguments as parse
 from ..transforms._arguments import InterpolationLike
-from ..transforms._base import TransformBase, WholeCall, one_sample
+from ..transforms._base import TransformBase, one_sample
 from ..transforms._run import Laziness, run
+from ..transforms._watch import WholeCall
 
 _OP = "ImageClassification"
 
@@ -68,9 +69,6 @@ class ImageClassification(TransformBase):
             _core.PresetLibrary[self.library],
             bool(self.convert_rgb),
         )
-
-    def _step_when_called(self) -> None:
-        return None  # `forward` evaluates an opened file, as a Compose does.
 
     def _whole_call(self, step: _core.Transform) -> WholeCall:
         return WholeCall([step], Laziness.EVALUATE_FILES)

@@ -6,7 +6,7 @@ from types import ModuleType
 from .._compiling import keep_uncompiled
 from .._enums import AutoAugmentPolicy, InterpolationMode
 from . import functional
-from ._base import publish
+from ._base import RandomTransform, SizeTransform, Transform, publish
 from ._extensions import ConvertColor, MixChannels, ToneCurve
 from ._interpolation_kernel import InterpolationKernel
 from ._v1.augment import (
@@ -83,12 +83,15 @@ __all__ = [
     "RandomResizedCrop",
     "RandomRotation",
     "RandomSolarize",
+    "RandomTransform",
     "RandomVerticalFlip",
     "Resize",
+    "SizeTransform",
     "TenCrop",
     "ToPILImage",
     "ToTensor",
     "ToneCurve",
+    "Transform",
     "TrivialAugmentWide",
     "functional",
 ]

@@ -2,77 +2,36 @@
 
 import inspect
 import operator
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, ClassVar, NamedTuple, Self
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
 
 from .. import _core, _torch, _worker_info
 from .._errors import ValidationError
-from .._random import Generator, checked_source, drawing_from
-from ._kernels import KERNELS
+from .._random import Generator, checked_source, current_source, drawing_from
+from ._kernels import MAY_HOLD_KERNELS, has_kernels
 from ._per_sample import apply_per_sample
 from ._run import Laziness, run
-from ._watch import Watch
+from ._watch import WholeCall, is_rehearsing, kept, rehearsal
 
 _PICKLE_VERSION = 1
 _OVERRIDABLE = ("__call__", "forward", "get_params", "make_params", "transform")
 _IMAGE_KEYWORDS = ("img", "pic", "tensor", "image")
 
 
-class _ThreadState(threading.local):
-    rehearsing = False
+class Transform(_torch.Module):
+    """The base of every transform, in both APIs. A subclass of your own defines `forward`.
 
-
-_thread = _ThreadState()
-
-
-@contextmanager
-def rehearsal() -> Iterator[None]:
-    """Steps built here leave no trace: they touch no user's generator, and log no draws."""
-    previous, _thread.rehearsing = _thread.rehearsing, True
-    try:
-        with drawing_from(Generator(0)):
-            yield
-    finally:
-        _thread.rehearsing = previous
-
-
-class WholeCall(NamedTuple):
-    """All that calling a transform does is `run(steps, sample, laziness)`."""
-
-    steps: list[_core.Transform]
-    laziness: Laziness
-
-
-class _Built(NamedTuple):
-    """What a transform gave while its snapshots held."""
-
-    owner: int
-    snapshots: list[object]
-    step: _core.Transform | None = None
-    call: WholeCall | None = None
-
-
-_NOTHING = _Built(0, [])
-
-
-class _Kept:
-    """A box, so that renewing its contents does not count as a change to the transform."""
-
-    built = _NOTHING
-
-
-class TransformBase(_torch.Module):
-    """A transform whose exact class is ours can stand as a native step, and so can fuse.
-
-    A subclass, a patched object or one with hooks runs through `forward`, so that every override
-    is honoured. A step is kept only while nothing that it was built from has changed.
+    A transform whose exact class is ours stands as a native step, and so fuses. A subclass, a
+    patched object or one with hooks runs through `forward`, so that every override is honoured.
     """
 
     _api: ClassVar[_core.Api] = _core.Api.V1
     _is_ours: ClassVar[bool] = False
     _logs_draws: ClassVar[bool] = False
+    _has_params: ClassVar[bool] = False
+    """Whether the native step has `Draws` for `make_params` to give."""
+    _calls_kernels: ClassVar[bool] = False
+    """Whether `forward` reaches the kernels that users register."""
     _follows_from_attributes: ClassVar[bool] = True
     """False if `_step` depends on anything else, so that its result cannot be kept."""
     _methods_of: ClassVar[Any]
@@ -106,8 +65,21 @@ class TransformBase(_torch.Module):
             and not self._has_hooks()
         )
 
+    def _new_step(self) -> _core.Transform | None:
+        """`_step` with its generator and its log, if running that is all that a call would do."""
+        if not self._is_unchanged():
+            return None
+        if self._generator is None or is_rehearsing():
+            step = self._step()
+        else:
+            with drawing_from(self._own_generator()):
+                step = self._step()
+            if step is not None:
+                step.set_generator(self._generator)
+        return None if step is None else self._logged(step)
+
     def _logged(self, step: _core.Transform) -> _core.Transform:
-        if self._logs_draws and not _thread.rehearsing:
+        if self._logs_draws and not is_rehearsing():
             step.set_log(self._draw_log())
         return step
 
@@ -119,7 +91,7 @@ class TransformBase(_torch.Module):
 
     def _note(self, name: str, values: Sequence[float]) -> None:
         """Log a draw that was made outside a native step."""
-        self._draw_log().write({name: values})
+        self._draw_log().write(name, values)
 
     def set_seed(self, seed: int) -> Self:
         """Give this transform a generator of its own, so that nothing else affects its draws."""
@@ -160,19 +132,18 @@ class TransformBase(_torch.Module):
         `generator=` names what this call draws from. `per_sample=True` gives each image of a batch
         its own draws.
         """
-        if not named and (call := _kept(self).call):
+        if named:
+            if self._is_ours or self._leaves_to_us(named):
+                return self._call_with(*inputs, **named)
+        elif call := kept(self).call or self._new_call():
             sample = inputs[0] if len(inputs) == 1 else one_sample(self, inputs)
-            return run(call.steps, sample, call.laziness)
-        return self._call_anew(inputs, named)
-
-    def _call_anew(self, inputs: tuple[Any, ...], named: dict[str, Any]) -> Any:
-        """A call that cannot use kept steps."""
-        if named and (self._is_ours or self._leaves_to_us(named)):
-            return self._call_with(*inputs, **named)
-        step = None if named else self._step_when_called()
-        if step is not None:
-            return run([step], one_sample(self, inputs))
+            if not (MAY_HOLD_KERNELS[type(sample)] and self._needs_kernels(sample)):
+                return run(call.steps, sample, call.laziness)
         return self._call_forward(*inputs, **named)
+
+    def _needs_kernels(self, sample: Any) -> bool:
+        """Native steps cannot call a user's kernel, so nothing fuses for a sample that has one."""
+        return self._calls_kernels and has_kernels(sample)
 
     def _leaves_to_us(self, named: dict[str, Any]) -> bool:
         """Whether these are our keywords, and a subclass's `forward` has no use for them."""
@@ -189,8 +160,9 @@ class TransformBase(_torch.Module):
             )
         return self._generator
 
-    def _step_when_called(self) -> _core.Transform | None:
-        return None if self._writes_in_place() else fused_step(self)
+    def _new_call(self) -> WholeCall | None:
+        step = self._new_step()
+        return None if step is None else self._whole_call(step)
 
     def _whole_call(self, step: _core.Transform) -> WholeCall | None:
         """For a transform that is this one step."""
@@ -207,7 +179,7 @@ class TransformBase(_torch.Module):
 
     def _each_sample(self, batch: Any) -> Any:
         with drawing_from(Generator(0)):  # So that v1's containers draw natively.
-            step = fused_step(self)
+            step = None if self._needs_kernels(batch) else fused_step(self)
         return apply_per_sample(self, step, batch)
 
     def _call_forward(self, *inputs: Any, **named: Any) -> Any:
@@ -242,43 +214,43 @@ class TransformBase(_torch.Module):
         super().__setstate__(state)
 
 
+TransformBase = Transform
+"""Its name within the package, where `_core` and `v2` have a `Transform` too."""
+
+
+class RandomTransform(Transform):
+    """The base of the transforms that draw. `set_seed` and `generator=` say from what."""
+
+    _logs_draws = True
+    _has_params = True
+
+    @property
+    def last_draws(self) -> dict[str, list[float]]:
+        """The numbers that the latest call drew, by name."""
+        log = self.__dict__.get("_log")
+        return {} if log is None else log.read()
+
+    def draw_uniform(self, low: float = 0.0, high: float = 1.0) -> float:
+        """For a subclass's `forward`: a number from the generator that this call draws from."""
+        return _core.draw_uniform(current_source(), low, high)
+
+
+class SizeTransform(Transform):
+    """The base of the transforms that bring an image to their `size`."""
+
+    size: Any
+
+    def get_output_size(self, input_size: Sequence[int]) -> tuple[int, int]:
+        """The (height, width) that an image of this (height, width) gets."""
+        height, width = self.get_output_shape((3, *input_size))[-2:]
+        return height, width
+
+
 def fused_step(transform: object) -> _core.Transform | None:
     """Any callable as a native step, if running that step is all that calling it would do."""
     if not isinstance(transform, TransformBase):
         return None
-    return _kept(transform).step or _new_step(transform)
-
-
-def _kept(transform: TransformBase) -> _Built:
-    if KERNELS or _thread.rehearsing or not type(transform)._is_ours:
-        return _NOTHING
-    kept: _Kept | None = transform.__dict__.get("_kept")
-    if kept is None:  # A transform that is used only once is not worth watching.
-        transform.__dict__["_kept"] = _Kept()
-        return _NOTHING
-    built = kept.built
-    if built.owner == id(transform) and _core.snapshots_hold(built.snapshots):
-        return built
-    # The snapshots come first, so that they also catch another thread's edit during the build.
-    watch = Watch(transform)
-    built = _Built(id(transform), watch.snapshots)
-    if watch.sees_all and (step := _new_step(transform)):
-        built = built._replace(step=step, call=transform._whole_call(step))
-    kept.built = built
-    return built
-
-
-def _new_step(transform: TransformBase) -> _core.Transform | None:
-    if not transform._is_unchanged():
-        return None
-    if transform._generator is None or _thread.rehearsing:
-        step = transform._step()
-    else:
-        with drawing_from(transform._own_generator()):
-            step = transform._step()
-        if step is not None:
-            step.set_generator(transform._generator)
-    return None if step is None else transform._logged(step)
+    return kept(transform).step or transform._new_step()
 
 
 def one_sample(transform: TransformBase, inputs: tuple[Any, ...]) -> Any:

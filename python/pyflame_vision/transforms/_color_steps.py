@@ -21,11 +21,6 @@ def adjust(api: Api, quality: str, factor: float) -> Transform:
     )
 
 
-def adjustments(api: Api, order: Any, factors: Sequence[float | None]) -> list[Transform]:
-    drawn = [(QUALITIES[int(index)], factors[int(index)]) for index in order]
-    return [adjust(api, quality, factor) for quality, factor in drawn if factor is not None]
-
-
 def gamma(api: Api, power: float, gain: float) -> Transform:
     op = "adjust_gamma"
     return _core.AdjustGamma(api, parse.number(op, "gamma", power), parse.number(op, "gain", gain))

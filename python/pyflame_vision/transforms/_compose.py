@@ -6,9 +6,12 @@ from typing import Any, Self, TypeAlias
 from .. import _core
 from .._lazy import LazyImage, lazy
 from .._random import current_source
-from ._base import TransformBase, WholeCall, fused_step, one_sample, rehearsal
-from ._run import Laziness, kind_of, native_image, run
+from ._base import RandomTransform, TransformBase, fused_step, one_sample
+from ._kernels import MAY_HOLD_KERNELS, has_kernels
+from ._leaves import kind_of, native_image
+from ._run import Laziness, run
 from ._torchvision_steps import call_step
+from ._watch import WholeCall, rehearsal
 
 Transforms: TypeAlias = Sequence[Callable[..., Any]]
 
@@ -17,6 +20,7 @@ class Container(TransformBase):
     """A transform that holds others, and runs some of them in some order."""
 
     transforms: Transforms
+    _calls_kernels = True
 
     def _chosen(self) -> Iterable[Callable[..., Any]]:
         """What this call runs. Only asked when the container cannot be one native step."""
@@ -29,20 +33,24 @@ class Container(TransformBase):
     def _as_run(self, steps: list[_core.Transform]) -> list[_core.Transform]:
         return steps
 
-    def _step_when_called(self) -> None:
+    def _new_call(self) -> None:
         return None  # `forward` fuses what it can, and knows what to do with lazy images.
 
     def _draws_apart(self) -> bool:
         """Whether `_chosen` may be asked before the earlier steps have drawn."""
         return False
 
-    def _flattened(self, transforms: Iterable[Any]) -> Iterator[Any]:
-        """Native steps, and the callables that cannot be one."""
+    def _opened(self, transforms: Iterable[Any]) -> Iterator[Any]:
+        """The transforms, with those of the containers that add nothing in their place."""
         for transform in transforms:
             if isinstance(transform, Container) and transform._opens_up():
-                yield from self._flattened(transform._chosen())
+                yield from self._opened(transform._chosen())
             else:
-                yield fused_step(transform) or transform
+                yield transform
+
+    def _flattened(self, transforms: Iterable[Any]) -> Iterator[Any]:
+        """Native steps, and the callables that cannot be one."""
+        return (fused_step(transform) or transform for transform in self._opened(transforms))
 
     def _opens_up(self) -> bool:
         return self._is_unchanged() and self._generator is None and self._draws_apart()
@@ -53,22 +61,24 @@ class Container(TransformBase):
         stays_lazy = isinstance(sample, LazyImage) and sample._stays_lazy
         for_callable = Laziness.EVALUATE_FOR_V1 if self._api is _core.Api.V1 else Laziness.EVALUATE
         steps: list[_core.Transform] = []
-        for item in self._flattened(self._chosen()):
-            if isinstance(item, _core.Transform):
-                steps.append(item)
+        for transform in self._opened(self._chosen()):
+            step = fused_step(transform)
+            # Only a callable can bring a kernel, so a run that has begun goes on.
+            if step and (steps or not (MAY_HOLD_KERNELS[type(sample)] and has_kernels(sample))):
+                steps.append(step)
                 continue
             sample = run(self._as_run(steps), sample, for_callable)
-            sample = call_step(item, sample, len(inputs) > 1)
+            sample = call_step(transform, sample, len(inputs) > 1)
             steps = []
         if stays_lazy and kind_of(sample) is not None:
             sample = lazy(sample)
         return run(self._as_run(steps), sample, Laziness.EVALUATE_FILES)
 
 
-class RandomContainer(Container):
+class RandomContainer(Container, RandomTransform):
     def forward(self, *inputs: Any) -> Any:
         """Draws which transforms run, and runs them."""
-        step = self._step()
+        step = None if has_kernels(inputs) else self._step()
         if step is None:
             return super().forward(*inputs)
         return run([self._logged(step)], one_sample(self, inputs))

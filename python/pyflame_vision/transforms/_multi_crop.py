@@ -7,7 +7,8 @@ from .._errors import ValidationError
 from . import _arguments as parse
 from . import _steps
 from ._arguments import SizeLike
-from ._run import apply_function, dimensions_of
+from ._leaves import dimensions_of
+from ._run import apply_function
 
 
 def five_crop(api: _core.Api, image: Any, size: SizeLike) -> tuple[Any, ...]:

@@ -13,7 +13,7 @@ from .._results import new_tensor
 from .._sharing import share
 from .._tensor import Tensor
 from .._tree import leaves_of, with_leaves
-from ._run import kind_of, native_image, sized_leaves
+from ._leaves import kind_of, native_image, sized_leaves
 
 
 def apply_per_sample(

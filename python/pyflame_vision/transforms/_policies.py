@@ -5,7 +5,7 @@ from .._enums import AutoAugmentPolicy
 from . import _arguments as parse
 from . import _warp_steps
 from ._arguments import FillByType, InterpolationLike
-from ._base import TransformBase
+from ._base import RandomTransform
 from ._last_draw import last_values
 
 _OP_NAMES = (
@@ -27,7 +27,7 @@ _TORCHVISIONS_TABLES = frozenset(
 )
 
 
-class Policy(TransformBase):
+class Policy(RandomTransform):
     last_ops = last_values(lambda number: _OP_NAMES[int(number)], "The names of the ops")
     last_magnitudes = last_values(float, "The magnitude of each op")
 

@@ -16,7 +16,7 @@ from .._sharing import share, to_torch
 from .._tensor import Tensor
 from .._tree import leaves_of, with_leaves
 from ..tv_tensors._twins import PACKAGE, TORCH_TWINS
-from ._run import bare_image_index, kind_of
+from ._leaves import bare_image_index, kind_of
 
 _V2 = "torchvision.transforms.v2"
 _MOVING = (f"{_V2}._geometry", f"{_V2}._auto_augment")

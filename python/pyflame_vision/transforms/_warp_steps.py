@@ -7,7 +7,6 @@ from .. import _core
 from .._core import Api, Transform
 from .._enums import AutoAugmentPolicy
 from .._errors import ValidationError
-from .._random import current_source
 from .._sharing import share_on_cpu
 from . import _arguments as parse
 from ._arguments import FillByType, InterpolationLike, NativeFill
@@ -117,13 +116,6 @@ def random_affine(
         _fill(op, fill),
         _point(op, "center", center),
     )
-
-
-def draw_affine(
-    step: Transform, size: tuple[int, int]
-) -> tuple[float, tuple[int, int], float, tuple[float, float]]:
-    angle, (x, y), scale, (shear_x, shear_y) = _core.draw_affine(current_source(), step, size)
-    return angle, (int(x), int(y)), scale, (shear_x, shear_y)
 
 
 def coefficients(startpoints: Points | None, endpoints: Points | None) -> list[float]:

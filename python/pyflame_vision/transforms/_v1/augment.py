@@ -12,12 +12,14 @@ from .. import _arguments as parse
 from .. import _color_steps as steps
 from .. import _policies, _warp_steps, functional
 from .._arguments import FillLike, InterpolationLike, SizeLike
-from .._base import TransformBase
+from .._base import RandomTransform, TransformBase
 from .._last_draw import last_value, last_values
-from .._run import apply_function, dimensions_of
+from .._leaves import dimensions_of
+from .._params import draws_for_size
+from .._run import apply_function
 
 
-class GaussianBlur(TransformBase):
+class GaussianBlur(RandomTransform):
     """Blur with a sigma that is fixed, or drawn from (min, max). `kernel_size` is (x, y)."""
 
     last_sigma = last_value(float, "The blur's sigma")
@@ -34,7 +36,8 @@ class GaussianBlur(TransformBase):
     @staticmethod
     def get_params(sigma_min: float, sigma_max: float) -> float:
         """Draw sigma."""
-        return _core.draw_uniform(current_source(), sigma_min, sigma_max)
+        bounds = sigma_min or 1e-30, sigma_max or 1e-30  # torchvision draws from 0 too.
+        return float(draws_for_size(_core.GaussianBlur(_core.Api.V1, (1, 1), bounds))["sigma"][0])
 
     def forward(self, img: Any) -> Any:
         """Draws with `get_params`, which a subclass may replace, and blurs."""
@@ -45,11 +48,11 @@ class GaussianBlur(TransformBase):
         return self._shown("kernel_size", "sigma")
 
 
-class RandomErasing(TransformBase):
+class RandomErasing(RandomTransform):
     """With probability `p`, fill a random rectangle with `value`; "random" means noise."""
 
     last_applied = last_value(bool, "Whether it was applied")
-    last_region = last_values(int, "The erased (top, left, height, width)")
+    last_region = last_values(int, "The erased (top, left, height, width)", *"ijhw")
 
     def __init__(
         self,
@@ -83,10 +86,8 @@ class RandomErasing(TransformBase):
         """Draw (top, left, height, width, value). If nothing fits, the value is the image."""
         channels, height, width = dimensions_of("RandomErasing", img)
         step = steps.random_erasing(_core.Api.V1, 1, scale, ratio, value)
-        drawn = _core.draw_erasure(current_source(), step, channels, (height, width))
-        return (
-            (0, 0, height, width, img) if drawn is None else (*drawn[0], new_tensor(drawn[1], img))
-        )
+        draws = draws_for_size(step, (height, width), channels, like=img)
+        return tuple(draws.values()) or (0, 0, height, width, img)
 
     def forward(self, img: Any) -> Any:
         """Draws with `get_params`, which a subclass may replace, and erases."""

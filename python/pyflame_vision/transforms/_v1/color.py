@@ -3,26 +3,24 @@
 from typing import Any
 
 from ... import _core
-from ..._random import current_source
-from ..._results import new_tensor
-from ..._tensor import Tensor
 from .. import _color_steps as steps
-from .._base import TransformBase
+from .._base import RandomTransform, TransformBase
 from .._color_steps import Bounds, Spread
 from .._last_draw import last_value, last_values
+from .._params import draws_for_size, with_params
 from .._run import apply_function
 from .geometry import WithProbability
 
 
-class JitterDraws(TransformBase):
-    last_brightness = last_value(float, "The brightness factor")
-    last_contrast = last_value(float, "The contrast factor")
-    last_saturation = last_value(float, "The saturation factor")
-    last_hue = last_value(float, "The hue's shift")
+class JitterDraws(RandomTransform):
+    last_brightness = last_value(float, "The brightness factor", "brightness_factor")
+    last_contrast = last_value(float, "The contrast factor", "contrast_factor")
+    last_saturation = last_value(float, "The saturation factor", "saturation_factor")
+    last_hue = last_value(float, "The hue's shift", "hue_factor")
 
 
 class ColorJitterBase(JitterDraws):
-    last_order = last_values(int, "The order of the steps")
+    last_order = last_values(int, "The order of the steps", "fn_idx")
 
     def __init__(
         self, brightness: Spread, contrast: Spread, saturation: Spread, hue: Spread
@@ -57,15 +55,13 @@ class ColorJitter(ColorJitterBase):
     ) -> tuple[Any, ...]:
         """Draw (order, brightness, contrast, saturation, hue)."""
         step = _core.ColorJitter(_core.Api.V1, brightness, contrast, saturation, hue)
-        order, factors = _core.draw_jitter(current_source(), step)
-        return new_tensor(Tensor(order)._native), *factors
+        return tuple(draws_for_size(step).values())
 
     def forward(self, img: Any) -> Any:
         """Draws with `get_params`, which a subclass may replace, and adjusts."""
-        order, *factors = self.get_params(self.brightness, self.contrast, self.saturation, self.hue)
-        return apply_function(
-            _core.Compose(self._api, steps.adjustments(self._api, order, factors)), img
-        )
+        drawn = self.get_params(self.brightness, self.contrast, self.saturation, self.hue)
+        keys = "fn_idx", *(f"{quality}_factor" for quality in steps.QUALITIES)
+        return apply_function(with_params(self._step(), dict(zip(keys, drawn, strict=True))), img)
 
     def __repr__(self) -> str:
         return self._shown(*steps.QUALITIES)

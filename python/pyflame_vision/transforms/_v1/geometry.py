@@ -5,16 +5,21 @@ from typing import Any
 
 from ... import _core
 from ..._enums import InterpolationMode
-from ..._random import current_source
 from .. import _arguments as parse
 from .. import _steps, functional
 from .._arguments import FillLike, InterpolationLike, SizeLike
-from .._base import TransformBase
+from .._base import RandomTransform, SizeTransform, TransformBase
 from .._last_draw import last_value, last_values
-from .._run import size_of
+from .._leaves import size_of
+from .._params import RECT_KEYS, draws_for_size
 
 
-class Resize(TransformBase):
+def _drawn_rect(step: _core.Transform, img: Any) -> tuple[int, int, int, int]:
+    draws = draws_for_size(step, size_of(step.name, img))
+    return draws["top"], draws["left"], draws["height"], draws["width"]
+
+
+class Resize(SizeTransform):
     """Resize to (height, width), or bring the shorter edge to `size` and keep the aspect ratio.
 
     `max_size` caps the longer edge. PIL images are always antialiased.
@@ -46,7 +51,7 @@ class Resize(TransformBase):
         )
 
 
-class CenterCrop(TransformBase):
+class CenterCrop(SizeTransform):
     """Crop the centre. An image that is too small is padded with zeros."""
 
     def __init__(self, size: SizeLike) -> None:
@@ -83,10 +88,10 @@ class Pad(TransformBase):
         )
 
 
-class RandomCrop(TransformBase):
+class RandomCrop(RandomTransform, SizeTransform):
     """Crop at a random place, after optional padding."""
 
-    last_crop = last_values(int, "The crop's (top, left, height, width)")
+    last_crop = last_values(int, "The crop's (top, left, height, width)", *RECT_KEYS)
 
     def __init__(
         self,
@@ -110,9 +115,11 @@ class RandomCrop(TransformBase):
     @staticmethod
     def get_params(img: Any, output_size: Sequence[int]) -> tuple[int, int, int, int]:
         """Draw (top, left, height, width)."""
-        size = size_of("RandomCrop", img)
         wanted = parse.size_pair("RandomCrop", output_size)
-        return _core.draw_crop(current_source(), _core.Api.V1, size, wanted)
+        step = _core.RandomCrop(
+            _core.Api.V1, wanted, (0, 0, 0, 0), False, ([0], {}), _core.PaddingMode.constant
+        )
+        return _drawn_rect(step, img)
 
     def forward(self, img: Any) -> Any:
         """Pads, draws with `get_params`, which a subclass may replace, and crops."""
@@ -127,10 +134,10 @@ class RandomCrop(TransformBase):
         return f"{type(self).__name__}(size={self.size}, padding={self.padding})"
 
 
-class RandomResizedCrop(TransformBase):
+class RandomResizedCrop(RandomTransform, SizeTransform):
     """Crop a random share (`scale`) of the area at a random aspect `ratio`, and resize it."""
 
-    last_crop = last_values(int, "The crop's (top, left, height, width)")
+    last_crop = last_values(int, "The crop's (top, left, height, width)", *RECT_KEYS)
 
     def __init__(
         self,
@@ -157,12 +164,11 @@ class RandomResizedCrop(TransformBase):
     ) -> tuple[int, int, int, int]:
         """Draw (top, left, height, width)."""
         op = "RandomResizedCrop"
-        return _core.draw_resized_crop(
-            current_source(),
-            size_of(op, img),
-            parse.bounds(op, "scale", scale),
-            parse.bounds(op, "ratio", ratio),
+        ranges = parse.bounds(op, "scale", scale), parse.bounds(op, "ratio", ratio)
+        step = _core.RandomResizedCrop(
+            _core.Api.V1, (1, 1), *ranges, _core.Interpolation.BILINEAR, True
         )
+        return _drawn_rect(step, img)
 
     def forward(self, img: Any) -> Any:
         """Draws with `get_params`, which a subclass may replace, and resizes that crop."""
@@ -177,7 +183,7 @@ class RandomResizedCrop(TransformBase):
         )
 
 
-class WithProbability(TransformBase):
+class WithProbability(RandomTransform):
     last_applied = last_value(bool, "Whether it was applied")
 
     def __init__(self, p: float = 0.5) -> None:

@@ -6,18 +6,20 @@ from typing import Any
 from ... import _core
 from ..._enums import InterpolationMode
 from ..._random import current_source
-from ..._results import new_tensor
 from .. import _arguments as parse
 from .. import _warp_steps as steps
 from .. import functional
 from .._arguments import FillByType, FillLike, InterpolationLike
-from .._base import TransformBase
+from .._base import RandomTransform
 from .._last_draw import last_value, last_values
-from .._run import dimensions_of
+from .._leaves import dimensions_of
+from .._params import draws_for_size
 from .._warp_steps import Point, Range
 
+_V1, _NEAREST = _core.Api.V1, _core.Interpolation.NEAREST
 
-class RandomRotation(TransformBase):
+
+class RandomRotation(RandomTransform):
     """Turn by an angle drawn from (min, max), or from (-degrees, degrees)."""
 
     last_angle = last_value(float, "The angle in degrees")
@@ -44,9 +46,9 @@ class RandomRotation(TransformBase):
     @staticmethod
     def get_params(degrees: Sequence[float]) -> float:
         """Draw the angle."""
-        return _core.draw_uniform(
-            current_source(), *parse.bounds("RandomRotation", "degrees", degrees)
-        )
+        bounds = parse.bounds("RandomRotation", "degrees", degrees)
+        step = _core.RandomRotation(_V1, bounds, _NEAREST, False, None, None)
+        return float(draws_for_size(step)["angle"])
 
     def forward(self, img: Any) -> Any:
         """Draws with `get_params`, which a subclass may replace, and warps."""
@@ -64,7 +66,7 @@ class RandomRotation(TransformBase):
         )
 
 
-class RandomAffineBase(TransformBase):
+class RandomAffineBase(RandomTransform):
     last_angle = last_value(float, "The angle in degrees")
     last_translate = last_values(int, "The (x, y) shift in pixels")
     last_scale = last_value(float, "The scale")
@@ -128,10 +130,8 @@ class RandomAffine(RandomAffineBase):
     ) -> tuple[float, tuple[int, int], float, tuple[float, float]]:
         """Draw (angle, translation, scale, shear). `img_size` is (width, height)."""
         width, height = parse.size_pair("RandomAffine", img_size)
-        return steps.draw_affine(
-            steps.random_affine(_core.Api.V1, degrees, translate, scale_ranges, shears),
-            (height, width),
-        )
+        step = steps.random_affine(_V1, degrees, translate, scale_ranges, shears)
+        return tuple(draws_for_size(step, (height, width)).values())
 
     def forward(self, img: Any) -> Any:
         """Draws with `get_params`, which a subclass may replace, and warps."""
@@ -154,7 +154,7 @@ class RandomAffine(RandomAffineBase):
         return text.replace(str(self.interpolation), self.interpolation.value)
 
 
-class RandomPerspective(TransformBase):
+class RandomPerspective(RandomTransform):
     """With probability `p`, move each corner inwards by up to `distortion_scale` of half a side."""
 
     last_applied = last_value(bool, "Whether it was applied")
@@ -182,8 +182,11 @@ class RandomPerspective(TransformBase):
         width: int, height: int, distortion_scale: float
     ) -> tuple[list[list[int]], list[list[int]]]:
         """Draw (the image's corners, where they go)."""
-        drawn = _core.draw_corners(current_source(), (height, width), distortion_scale)
-        start, end = ([[int(x), int(y)] for x, y in corners] for corners in drawn)
+        step = _core.RandomPerspective(_V1, distortion_scale, 1, _NEAREST, None)
+        draws = draws_for_size(step, (height, width))
+        start, end = (
+            [[int(x), int(y)] for x, y in draws[key]] for key in ("_startpoints", "_endpoints")
+        )
         return start, end
 
     def forward(self, img: Any) -> Any:
@@ -203,7 +206,7 @@ def _as_pair(name: str, value: Range) -> Sequence[float]:
     return pair if isinstance(value, tuple) else list(pair)
 
 
-class ElasticTransform(TransformBase):
+class ElasticTransform(RandomTransform):
     """Displace pixels by noise of strength `alpha`, smoothed by `sigma` (Simard et al., 2003)."""
 
     def __init__(
@@ -228,12 +231,8 @@ class ElasticTransform(TransformBase):
     @staticmethod
     def get_params(alpha: Sequence[float], sigma: Sequence[float], size: Sequence[int]) -> Any:
         """Draw the displacement, [1, H, W, 2]."""
-        step = steps.random_elastic(_core.Api.V1, alpha, sigma)
-        return new_tensor(
-            _core.draw_displacement(
-                current_source(), step, parse.size_pair("ElasticTransform", size)
-            )
-        )
+        step = steps.random_elastic(_V1, alpha, sigma)
+        return draws_for_size(step, parse.size_pair("ElasticTransform", size))["displacement"]
 
     def forward(self, tensor: Any) -> Any:
         """Draws with `get_params`, which a subclass may replace, and warps."""

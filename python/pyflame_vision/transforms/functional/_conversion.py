@@ -9,7 +9,8 @@ from ... import _core
 from ..._dtypes import DTypeLike, float32
 from ..._typing import AnyTensor, ImageT
 from .. import _steps
-from .._run import apply_function, apply_in_place, dimensions_of
+from .._leaves import dimensions_of
+from .._run import apply_function, apply_in_place
 
 V1 = _core.Api.V1
 

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from ... import _core, tv_tensors
-from ..._random import current_source
-from ..._results import new_tensor
 from .. import _arguments as parse
 from .. import _color_steps as steps
 from .._arguments import SizeLike
+from .._base import RandomTransform
+from .._kernels import StandsFor
 from .._last_draw import last_value, last_values
 from .._v1 import augment as v1
-from . import functional
-from ._queries import has_any, query_chw
+from . import functional as F
+from ._queries import has_any, query_size
 from ._transform import Transform, WithProbability
 
 
@@ -23,9 +23,10 @@ class Identity(Transform):
         return _core.Compose(self._api, [])
 
 
-class GaussianBlur(Transform):
+class GaussianBlur(RandomTransform, Transform):
     """Blur with a sigma that is fixed, or drawn from (min, max). `kernel_size` is (x, y)."""
 
+    _stands_for = StandsFor(F.gaussian_blur, "kernel_size", "sigma")
     last_sigma = last_value(float, "The blur's sigma")
     get_params = staticmethod(v1.GaussianBlur.get_params)
 
@@ -38,16 +39,12 @@ class GaussianBlur(Transform):
     def _step(self) -> _core.Transform:
         return steps.random_blur(self._api, self)
 
-    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        """Draws "sigma", the same for both axes."""
-        return {"sigma": [v1.GaussianBlur.get_params(*self.sigma)] * 2}
 
-    def _step_with(self, params: dict[str, Any]) -> _core.Transform:
-        return steps.blur(self._api, self.kernel_size, params["sigma"])
-
-
-class GaussianNoise(Transform):
+class GaussianNoise(RandomTransform, Transform):
     """Add normal noise, on a scale where white is 1."""
+
+    _stands_for = StandsFor(F.gaussian_noise, "mean", "sigma", "clip")
+    _has_params = _logs_draws = False  # Each image gets noise of its own.
 
     def __init__(self, mean: float = 0.0, sigma: float = 0.1, clip: bool = True) -> None:
         super().__init__()
@@ -63,7 +60,7 @@ class GaussianNoise(Transform):
 class RandomErasing(WithProbability):
     """With probability `p`, fill a random rectangle with `value`; "random" means noise."""
 
-    last_region = last_values(int, "The erased (top, left, height, width)")
+    last_region = last_values(int, "The erased (top, left, height, width)", *"ijhw")
     get_params = staticmethod(v1.RandomErasing.get_params)
 
     def __init__(
@@ -90,21 +87,21 @@ class RandomErasing(WithProbability):
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
         """Draws the box "i", "j", "h", "w", and its values "v", which are None if no box fits."""
-        channels, height, width = query_chw(flat_inputs)
-        drawn = _core.draw_erasure(current_source(), self._step(), channels, (height, width))
-        values = (0, 0, height, width, None) if drawn is None else (*drawn[0], new_tensor(drawn[1]))
-        return dict(zip("ijhwv", values, strict=True))
+        return super().make_params(flat_inputs) or dict(
+            zip("ijhwv", (0, 0, *query_size(flat_inputs), None), strict=True)
+        )
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         """Fills the box, if one was found."""
         if params["v"] is None:
             return inpt
-        return self._call_kernel(functional.erase, inpt, **params, inplace=self.inplace)
+        return self._call_kernel(F.erase, inpt, **params, inplace=self.inplace)
 
 
-class JPEG(Transform):
+class JPEG(RandomTransform, Transform):
     """Compress and decompress uint8 images, at a quality that is fixed or drawn. It runs alone."""
 
+    _stands_for = StandsFor(F.jpeg, "quality")
     last_quality = last_value(int, "The quality")
 
     def __init__(self, quality: int | Sequence[int]) -> None:
@@ -114,15 +111,6 @@ class JPEG(Transform):
 
     def _step(self) -> _core.Transform:
         return steps.jpeg(self._api, self.quality, draws=True)
-
-    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        """Draws "quality"."""
-        return {
-            "quality": _core.draw_integer(current_source(), self.quality[0], self.quality[1] + 1)
-        }
-
-    def _step_with(self, params: dict[str, Any]) -> _core.Transform:
-        return steps.jpeg(self._api, params["quality"], draws=False)
 
 
 class LinearTransformation(v1.LinearTransformationBase, Transform):
@@ -145,7 +133,7 @@ class FiveCrop(_ManyCrops):
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         """The four corners and the centre, as a tuple."""
-        return self._call_kernel(functional.five_crop, inpt, self.size)
+        return self._call_kernel(F.five_crop, inpt, self.size)
 
 
 class TenCrop(_ManyCrops):
@@ -158,9 +146,7 @@ class TenCrop(_ManyCrops):
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         """Five crops of the image, then five of its mirror image."""
-        return self._call_kernel(
-            functional.ten_crop, inpt, self.size, vertical_flip=self.vertical_flip
-        )
+        return self._call_kernel(F.ten_crop, inpt, self.size, vertical_flip=self.vertical_flip)
 
 
 class UniformTemporalSubsample(Transform):
@@ -172,6 +158,6 @@ class UniformTemporalSubsample(Transform):
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         """Picks the frames of a video, and passes other parts through."""
-        if not (functional.is_pure_tensor(inpt) or isinstance(inpt, tv_tensors.Video)):
+        if not (F.is_pure_tensor(inpt) or isinstance(inpt, tv_tensors.Video)):
             return inpt
-        return self._call_kernel(functional.uniform_temporal_subsample, inpt, self.num_samples)
+        return self._call_kernel(F.uniform_temporal_subsample, inpt, self.num_samples)

@@ -1,13 +1,14 @@
 """Transforms that change an image's type, dtype or range."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ... import _core
 from ..._dtypes import DTypeLike, float32
 from .. import _arguments as parse
 from .. import _steps
-from . import functional
+from .._kernels import StandsFor, for_type
+from . import functional as F
 from ._transform import Transform
 
 
@@ -58,9 +59,15 @@ class ToDtype(Transform):
     def _step(self) -> _core.Transform:
         return _steps.to_dtype(self._api, self.dtype, self.scale)
 
+    def _functionals(self, params: dict[str, Any], cls: type) -> list[StandsFor]:
+        is_named = isinstance(self.dtype, Mapping) and for_type(self.dtype, cls) is not None
+        return [StandsFor(F.to_dtype, "dtype", "scale")] if is_named else []
+
 
 class ConvertImageDtype(Transform):
     """`ToDtype(dtype, scale=True)` that also casts masks, boxes and points, without scaling."""
+
+    _stands_for = StandsFor(F.to_dtype, "dtype", scale=True)
 
     def __init__(self, dtype: DTypeLike = float32) -> None:
         super().__init__()
@@ -89,4 +96,4 @@ class Normalize(Transform):
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         """`functional.normalize` with these settings."""
-        return self._call_kernel(functional.normalize, inpt, self.mean, self.std, self.inplace)
+        return self._call_kernel(F.normalize, inpt, self.mean, self.std, self.inplace)

@@ -4,27 +4,25 @@ from collections.abc import Sequence
 from typing import Any
 
 from ... import _core
-from ..._random import current_source
 from .. import _arguments as parse
 from .. import _steps
 from .._arguments import FillByType, InterpolationLike, SizeLike
+from .._base import RandomTransform, SizeTransform
+from .._kernels import StandsFor
 from .._last_draw import last_values
+from .._params import RECT_KEYS
 from .._v1 import geometry as v1
-from ._queries import query_size
+from . import functional as F
 from ._transform import Transform, WithProbability
 
-RECT_KEYS = ("top", "left", "height", "width")
 
-
-def rect_of(params: dict[str, Any]) -> tuple[int, int, int, int]:
-    return params["top"], params["left"], params["height"], params["width"]
-
-
-class Resize(Transform):
+class Resize(SizeTransform, Transform):
     """Resize to (height, width), or bring the shorter edge to `size` and keep the aspect ratio.
 
     `max_size` caps the longer edge; with `size=None` it sets it. Masks use nearest pixels.
     """
+
+    _stands_for = StandsFor(F.resize, "size", "interpolation", "max_size", "antialias")
 
     def __init__(
         self,
@@ -46,8 +44,10 @@ class Resize(Transform):
         )
 
 
-class CenterCrop(Transform):
+class CenterCrop(SizeTransform, Transform):
     """Crop the centre. An image that is too small is padded with zeros."""
+
+    _stands_for = StandsFor(F.center_crop, ("output_size", "size"))
 
     def __init__(self, size: SizeLike) -> None:
         super().__init__()
@@ -64,6 +64,8 @@ class Pad(Transform):
     `fill` may be a dict by type, such as `{tv_tensors.Mask: 255, "others": 0}`.
     """
 
+    _stands_for = StandsFor(F.pad, "padding", "fill", "padding_mode")
+
     def __init__(
         self, padding: SizeLike, fill: FillByType = 0, padding_mode: str = "constant"
     ) -> None:
@@ -77,10 +79,10 @@ class Pad(Transform):
         return _steps.pad(self._api, self.padding, self.fill, self.padding_mode)
 
 
-class RandomCrop(Transform):
+class RandomCrop(RandomTransform, SizeTransform, Transform):
     """Crop at a random place, after optional padding."""
 
-    last_crop = last_values(int, "The crop's (top, left, height, width)")
+    last_crop = last_values(int, "The crop's (top, left, height, width)", *RECT_KEYS)
     get_params = staticmethod(v1.RandomCrop.get_params)
 
     def __init__(
@@ -107,40 +109,16 @@ class RandomCrop(Transform):
     def _step(self) -> _core.Transform:
         return _steps.random_crop(self._api, self, self._sides())
 
-    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        """Draws "top", "left", "height" and "width" within the image after its "padding"."""
-        height, width = query_size(flat_inputs)
-        size = parse.size_pair("RandomCrop", self.size)
-        sides = list(self._sides())
-
-        def padded() -> tuple[int, int]:
-            return height + sides[1] + sides[3], width + sides[0] + sides[2]
-
-        if self.pad_if_needed:
-            sides = [
-                a + b for a, b in zip(sides, _core.crop_shortfall(padded(), size), strict=True)
-            ]
-        rect = _core.draw_crop(current_source(), self._api, padded(), size)
-        return {
-            "needs_crop": padded() != size,
-            **dict(zip(RECT_KEYS, rect, strict=True)),
-            "needs_pad": any(sides),
-            "padding": sides,
-        }
-
-    def _step_with(self, params: dict[str, Any]) -> _core.Transform:
-        steps = []
-        if params["needs_pad"]:
-            steps.append(_steps.pad(self._api, params["padding"], self.fill, self.padding_mode))
-        if params["needs_crop"]:
-            steps.append(_steps.crop(self._api, *rect_of(params)))
-        return _core.Compose(self._api, steps)
+    def _functionals(self, params: dict[str, Any], cls: type) -> list[StandsFor]:
+        pad = [StandsFor(F.pad, "padding", "fill", "padding_mode")] if params["needs_pad"] else []
+        return pad + ([StandsFor(F.crop, *RECT_KEYS)] if params["needs_crop"] else [])
 
 
-class RandomResizedCrop(Transform):
+class RandomResizedCrop(RandomTransform, SizeTransform, Transform):
     """Crop a random share (`scale`) of the area at a random aspect `ratio`, and resize it."""
 
-    last_crop = last_values(int, "The crop's (top, left, height, width)")
+    _stands_for = StandsFor(F.resized_crop, *RECT_KEYS, "size", "interpolation", "antialias")
+    last_crop = last_values(int, "The crop's (top, left, height, width)", *RECT_KEYS)
     get_params = staticmethod(v1.RandomResizedCrop.get_params)
 
     def __init__(
@@ -162,35 +140,24 @@ class RandomResizedCrop(Transform):
     def _step(self) -> _core.Transform:
         return _steps.random_resized_crop(self._api, self)
 
-    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        """Draws "top", "left", "height" and "width"."""
-        size = query_size(flat_inputs)
-        rect = _core.draw_resized_crop(current_source(), size, self.scale, self.ratio)
-        return dict(zip(RECT_KEYS, rect, strict=True))
-
-    def _step_with(self, params: dict[str, Any]) -> _core.Transform:
-        return _steps.resized_crop(
-            self._api, rect_of(params), self.size, self.interpolation, self.antialias
-        )
-
 
 class RandomHorizontalFlip(WithProbability):
     """Mirror left to right, with probability `p`."""
+
+    _stands_for = StandsFor(F.horizontal_flip)
+    _has_params = False
 
     def _step(self) -> _core.Transform:
         return _core.RandomHorizontalFlip(
             self._api, parse.number("RandomHorizontalFlip", "p", self.p)
         )
 
-    def _step_with(self, params: dict[str, Any]) -> _core.Transform:
-        return _core.HorizontalFlip(self._api)
-
 
 class RandomVerticalFlip(WithProbability):
     """Mirror top to bottom, with probability `p`."""
 
+    _stands_for = StandsFor(F.vertical_flip)
+    _has_params = False
+
     def _step(self) -> _core.Transform:
         return _core.RandomVerticalFlip(self._api, parse.number("RandomVerticalFlip", "p", self.p))
-
-    def _step_with(self, params: dict[str, Any]) -> _core.Transform:
-        return _core.VerticalFlip(self._api)

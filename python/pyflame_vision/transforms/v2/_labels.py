@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 from ..._errors import ValidationError
-from .._run import BARE_KINDS, kind_of
+from .._leaves import BARE_KINDS, kind_of
 
 LabelsGetter: TypeAlias = Callable[[Any], Any] | str | None
 

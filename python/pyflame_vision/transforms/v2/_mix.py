@@ -1,6 +1,6 @@
 """MixUp and CutMix, for a batch and its labels."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -8,23 +8,23 @@ from ... import _core, _values
 from ..._arrays import in_framework_of
 from ..._core import Kind
 from ..._errors import ValidationError
-from ..._random import current_source
 from ..._sharing import share
 from ..._tensor import Tensor
 from ..._tree import leaves_of, with_leaves
 from .. import _arguments as parse
-from .._base import one_sample
+from .._base import RandomTransform, one_sample
 from .._last_draw import last_value
-from .._run import kind_of, run_step
+from .._leaves import kind_of
+from .._run import run_step
 from ._labels import checked_labels_getter, find_labels
-from ._queries import query_size
 from ._transform import Transform
 
 _UNMIXABLE = (Kind.PICTURE, Kind.MASK, *_values.ANNOTATION_KINDS)
 
 
-class _Mix(Transform):
-    last_lam = last_value(float, "The share that each image kept of itself")
+class _Mix(RandomTransform, Transform):
+    last_lam = last_value(float, "The share that each image kept of itself", "lam", "lam_adjusted")
+    _share_key: ClassVar[str]
 
     def __init__(
         self, *, alpha: float = 1.0, num_classes: int | None = None, labels_getter: Any = "default"
@@ -64,6 +64,12 @@ class _Mix(Transform):
         )
         return with_leaves(sample, results)
 
+    def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
+        """Mixes the images, or blends the labels."""
+        if inpt is params["labels"]:
+            return self._mixed_labels(inpt, params[self._share_key])
+        return super().transform(inpt, params)
+
     def _one_hot(self, labels: Any) -> Any:
         op, count = type(self).__name__, self.num_classes
         values = Tensor(labels).cpu().numpy()
@@ -85,7 +91,7 @@ class _Mix(Transform):
         return rows.astype(np.float32)
 
     def _mixed_labels(self, labels: Any, lam: float) -> Any:
-        self._note("lam", [lam])
+        self._note(self._share_key, [lam])
         mixed = run_step(
             _core.BlendWithPrevious(self._api, lam), self._one_hot(labels)[:, None, :, None]
         )[:, 0, :, 0]
@@ -95,35 +101,16 @@ class _Mix(Transform):
 class MixUp(_Mix):
     """Blend each image of a batch, and its label, with the one before it (Zhang et al., 2018)."""
 
-    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        """Draws "lam", the share that each image keeps of itself."""
-        return {"lam": _core.draw_mix_share(current_source(), self.alpha)}
+    _share_key = "lam"
 
-    def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
-        """Blends the images, or the labels."""
-        if inpt is params["labels"]:
-            return self._mixed_labels(inpt, params["lam"])
-        return run_step(_core.BlendWithPrevious(self._api, params["lam"]), inpt)
+    def _params_step(self) -> _core.Transform:
+        return _core.MixUp(self._api, self.alpha)
 
 
 class CutMix(_Mix):
     """Paste a box from the image before, and blend the labels by its area (Yun et al., 2019)."""
 
-    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        """Draws "box", as XYXY; "lam_adjusted" is the share of the image outside it."""
-        size = query_size(flat_inputs)
-        lam = _core.draw_mix_share(current_source(), self.alpha)
-        top, left, height, width = _core.draw_mix_box(current_source(), size, lam)
-        return {
-            "box": (left, top, left + width, top + height),
-            "lam_adjusted": 1 - height * width / (size[0] * size[1]),
-        }
+    _share_key = "lam_adjusted"
 
-    def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
-        """Pastes the box into the images, or blends the labels."""
-        if inpt is params["labels"]:
-            return self._mixed_labels(inpt, params["lam_adjusted"])
-        left, top, right, bottom = params["box"]
-        return run_step(
-            _core.PasteFromPrevious(self._api, (top, left, bottom - top, right - left)), inpt
-        )
+    def _params_step(self) -> _core.Transform:
+        return _core.CutMix(self._api, self.alpha)

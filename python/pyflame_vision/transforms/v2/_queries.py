@@ -5,7 +5,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from ..._core import Kind
 from ..._errors import ValidationError
-from .._run import BARE_KINDS, IMAGE_KINDS, dimensions_of, kind_of, may_be_image, size_of
+from .._leaves import BARE_KINDS, IMAGE_KINDS, dimensions_of, kind_of, may_be_image, size_of
 
 TypeOrCheck: TypeAlias = type | Callable[[Any], bool]
 _T = TypeVar("_T")

@@ -1,28 +1,21 @@
 """The base classes of v2 transforms."""
 
 import enum
-import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from ... import _core, _torch
 from ..._random import current_source
 from ..._tree import leaves_of, with_leaves
 from ...tv_tensors import TVTensor
-from .._base import TransformBase, one_sample
-from .._kernels import KERNELS, has_kernels, kernels_for
+from .._base import RandomTransform, TransformBase, one_sample
+from .._kernels import KERNELS, StandsFor
 from .._last_draw import last_value
-from .._run import BARE_KINDS, bare_image_index, kind_of, run_step
+from .._leaves import BARE_KINDS, bare_image_index, kind_of
+from .._params import params_for, with_params
+from .._run import run_step
 from .._trails import relaying
-from ._kernel_calls import calls_of
 from ._queries import TypeOrCheck, check_type
-
-
-class _ThreadState(threading.local):
-    meets_kernels = False
-
-
-_thread = _ThreadState()
 
 
 def _is_transformable(value: Any) -> bool:
@@ -37,30 +30,41 @@ class Transform(TransformBase):
 
     _api = _core.Api.V2
     _transformed_types: ClassVar[tuple[TypeOrCheck, ...]] = (_is_transformable,)
+    _calls_kernels = True
+    _stands_for: ClassVar[StandsFor | None] = None
 
     def check_inputs(self, flat_inputs: list[Any]) -> None:
         """Refuse a sample that the transform cannot take."""
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
         """Draw what all parts of the sample share."""
-        return {}
+        step = self._params_step() if self._has_params else None
+        if step is None:
+            return {}
+        return params_for(step, flat_inputs, self._draw_log() if self._logs_draws else None)
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         """Transform one part of the sample."""
-        if KERNELS and (kernels := kernels_for(inpt)):
-            calls = list(calls_of(self, params, type(inpt)))
-            if any(functional in kernels for functional, _ in calls):
-                for functional, named in calls:
-                    inpt = self._call_kernel(functional, inpt, **named)
+        cls = type(inpt)
+        if kernels := KERNELS[cls]:
+            calls = self._functionals(params, cls)
+            if any(call.functional in kernels for call in calls):
+                for call in calls:
+                    named = call.arguments(self, params, cls)
+                    inpt = self._call_kernel(call.functional, inpt, **named)
                 return inpt
-        step = self._step_with(params)
+        step = self._params_step()
         if step is None:
             raise NotImplementedError(f"{type(self).__name__} does not define transform()")
-        return run_step(step, inpt)
+        return run_step(with_params(step, params), inpt)
 
-    def _step_with(self, params: dict[str, Any]) -> _core.Transform | None:
-        """The step that applies what `make_params` drew."""
+    def _params_step(self) -> _core.Transform | None:
+        """The step whose draws `make_params` gives, and `transform` applies."""
         return self._step()
+
+    def _functionals(self, params: dict[str, Any], cls: type) -> Sequence[StandsFor]:
+        """What it stands for, with these draws and on this type."""
+        return [] if self._stands_for is None else [self._stands_for]
 
     def _applies(self) -> bool:
         return True
@@ -88,34 +92,19 @@ class Transform(TransformBase):
             sample, (self.transform(leaf, params) if needed else leaf for leaf, needed in pairs)
         )
 
-    # Native steps cannot call a user's kernel, so nothing fuses for a sample that needs one.
-
-    def _call_anew(self, inputs: tuple[Any, ...], named: dict[str, Any]) -> Any:
-        if KERNELS and not named and has_kernels(inputs):
-            return self._call_forward(*inputs)
-        return super()._call_anew(inputs, named)
-
     def _call_forward(self, *inputs: Any, **named: Any) -> Any:
-        previous = _thread.meets_kernels
-        _thread.meets_kernels = bool(KERNELS) and has_kernels(inputs)
-        try:
-            if self._generator is None or not isinstance(current_source(), _core.RelayedRandom):
-                return super()._call_forward(*inputs, **named)
-            with relaying(current_source(), self._generator):
-                if self._has_hooks():
-                    return _torch.module.nn.Module.__call__(self, *inputs, **named)
-                return self.forward(*inputs, **named)
-        finally:
-            _thread.meets_kernels = previous
-
-    def _is_unchanged(self) -> bool:
-        return TransformBase._is_unchanged(self) and not (KERNELS and _thread.meets_kernels)
+        if self._generator is None or not isinstance(current_source(), _core.RelayedRandom):
+            return super()._call_forward(*inputs, **named)
+        with relaying(current_source(), self._generator):
+            if self._has_hooks():
+                return _torch.module.nn.Module.__call__(self, *inputs, **named)
+            return self.forward(*inputs, **named)
 
     def _call_kernel(
         self, functional: Callable[..., Any], inpt: Any, *args: Any, **named: Any
     ) -> Any:
         """Private in torchvision too, but users' subclasses call it."""
-        if KERNELS and (kernel := kernels_for(inpt).get(functional)):
+        if kernel := KERNELS[type(inpt)].get(functional):
             return kernel(inpt, *args, **named)
         return inpt if kind_of(inpt) is None else functional(inpt, *args, **named)
 
@@ -135,7 +124,7 @@ class Transform(TransformBase):
         return f"{type(self).__name__}({extra})"
 
 
-class WithProbability(Transform):
+class WithProbability(RandomTransform, Transform):
     """A transform that is applied with probability `p`."""
 
     last_applied = last_value(bool, "Whether it was applied")

@@ -1,23 +1,22 @@
 """Transforms that sample the image at computed positions."""
 
-from typing import Any
-
 from ... import _core
-from ..._random import current_source
-from ..._results import new_tensor
 from .. import _arguments as parse
 from .. import _warp_steps as steps
 from .._arguments import FillByType, InterpolationLike
+from .._base import RandomTransform
+from .._kernels import StandsFor
 from .._last_draw import last_value, last_values
 from .._v1 import warps as v1
 from .._warp_steps import Point, Range
-from ._queries import query_size
+from . import functional as F
 from ._transform import Transform, WithProbability
 
 
-class RandomRotation(Transform):
+class RandomRotation(RandomTransform, Transform):
     """Turn by an angle drawn from (min, max), or from (-degrees, degrees)."""
 
+    _stands_for = StandsFor(F.rotate, "angle", "interpolation", "expand", "center", "fill")
     last_angle = last_value(float, "The angle in degrees")
     get_params = staticmethod(v1.RandomRotation.get_params)
 
@@ -40,19 +39,13 @@ class RandomRotation(Transform):
     def _step(self) -> _core.Transform:
         return steps.random_rotation(self._api, self)
 
-    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        """Draws "angle"."""
-        return {"angle": v1.RandomRotation.get_params(self.degrees)}
-
-    def _step_with(self, params: dict[str, Any]) -> _core.Transform:
-        return steps.rotate(
-            self._api, params["angle"], self.interpolation, self.expand, self.center, self.fill
-        )
-
 
 class RandomAffine(v1.RandomAffineBase, Transform):
     """A random turn, shift (as shares of the width and height), scale and shear."""
 
+    _stands_for = StandsFor(
+        F.affine, "angle", "translate", "scale", "shear", "interpolation", "fill", "center"
+    )
     get_params = staticmethod(v1.RandomAffine.get_params)
 
     def __init__(
@@ -67,24 +60,13 @@ class RandomAffine(v1.RandomAffineBase, Transform):
     ) -> None:
         super().__init__(degrees, translate, scale, shear, interpolation, fill, center)
 
-    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        """Draws "angle", "translate", "scale" and "shear"."""
-        drawn = steps.draw_affine(self._step(), query_size(flat_inputs))
-        return dict(zip(("angle", "translate", "scale", "shear"), drawn, strict=True))
-
-    def _step_with(self, params: dict[str, Any]) -> _core.Transform:
-        return steps.affine(
-            self._api,
-            **params,
-            interpolation=self.interpolation,
-            fill=self.fill,
-            center=self.center,
-        )
-
 
 class RandomPerspective(WithProbability):
     """With probability `p`, move each corner inwards by up to `distortion_scale` of half a side."""
 
+    _stands_for = StandsFor(
+        F.perspective, "coefficients", "interpolation", "fill", startpoints=None, endpoints=None
+    )
     last_coefficients = last_values(float, "The eight coefficients of the warp")
     get_params = staticmethod(v1.RandomPerspective.get_params)
 
@@ -105,20 +87,11 @@ class RandomPerspective(WithProbability):
     def _step(self) -> _core.Transform:
         return steps.random_perspective(self._api, self)
 
-    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        """Draws new corners, and gives the warp's "coefficients"."""
-        corners = _core.draw_corners(
-            current_source(), query_size(flat_inputs), self.distortion_scale
-        )
-        return {"coefficients": steps.coefficients(*corners)}
 
-    def _step_with(self, params: dict[str, Any]) -> _core.Transform:
-        return steps.perspective(self._api, params["coefficients"], self.interpolation, self.fill)
-
-
-class ElasticTransform(Transform):
+class ElasticTransform(RandomTransform, Transform):
     """Displace pixels by noise of strength `alpha`, smoothed by `sigma` (Simard et al., 2003)."""
 
+    _stands_for = StandsFor(F.elastic, "displacement", "interpolation", "fill")
     get_params = staticmethod(v1.ElasticTransform.get_params)
 
     def __init__(
@@ -139,14 +112,3 @@ class ElasticTransform(Transform):
         return steps.random_elastic(
             self._api, self.alpha, self.sigma, self.interpolation, self.fill
         )
-
-    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        """Draws "displacement", of [1, H, W, 2]."""
-        return {
-            "displacement": new_tensor(
-                _core.draw_displacement(current_source(), self._step(), query_size(flat_inputs))
-            )
-        }
-
-    def _step_with(self, params: dict[str, Any]) -> _core.Transform:
-        return steps.elastic(self._api, params["displacement"], self.interpolation, self.fill)

@@ -3,34 +3,29 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from .... import _annotations, _core
+from .... import _core
 from ...._core import Kind
-from ...._random import current_source
-from ...._sharing import share
 from ... import _arguments as parse
-from ... import _steps
 from ..._arguments import FillByType, InterpolationLike, SizeLike
+from ..._base import RandomTransform, SizeTransform
+from ..._kernels import StandsFor
 from ..._last_draw import last_value, last_values
-from ..._run import kind_of
-from .._geometry import RECT_KEYS, rect_of
-from .._queries import get_bounding_boxes, query_size
+from ..._leaves import kind_of
+from ..._params import RECT_KEYS
+from .. import functional as F
 from .._transform import Transform, WithProbability
 
 
-class _DrawsSize(Transform):
+class _Resizes(Transform):
     interpolation: InterpolationLike
     antialias: bool | None
+    _stands_for = StandsFor(F.resize, "size", "interpolation", "antialias")
 
     def _resampling(self) -> tuple[_core.Interpolation, bool]:
         return parse.interpolation(type(self).__name__, self.interpolation), bool(self.antialias)
 
-    def _step_with(self, params: dict[str, Any]) -> _core.Transform:
-        return _steps.resize(self._api, params["size"], self.interpolation, None, self.antialias)
 
-
-class ScaleJitter(_DrawsSize):
+class ScaleJitter(RandomTransform, _Resizes):
     """Resize to fit `target_size`, times a factor from `scale_range` (Ghiasi et al., 2021).
 
     As in torchvision, `target_size` is read as (width, height).
@@ -60,13 +55,8 @@ class ScaleJitter(_DrawsSize):
             *self._resampling(),
         )
 
-    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        """Draws "size", as (height, width)."""
-        size = query_size(flat_inputs)
-        return {"size": _core.draw_scale_jitter(current_source(), self._step(), size)}
 
-
-class RandomShortestSize(_DrawsSize):
+class RandomShortestSize(RandomTransform, _Resizes):
     """Bring the shorter edge to one of `min_size`, unless the longer would pass `max_size`."""
 
     last_size = last_values(int, "The size that was drawn")
@@ -94,13 +84,8 @@ class RandomShortestSize(_DrawsSize):
             *self._resampling(),
         )
 
-    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        """Draws "size", as (height, width)."""
-        size = query_size(flat_inputs)
-        return {"size": _core.draw_shortest_size(current_source(), self._step(), size)}
 
-
-class RandomResize(_DrawsSize):
+class RandomResize(RandomTransform, _Resizes):
     """Bring the shorter edge to a length from `min_size` up to, but not including, `max_size`."""
 
     last_size = last_values(int, "The size that was drawn")
@@ -128,14 +113,11 @@ class RandomResize(_DrawsSize):
     def _step(self) -> _core.Transform:
         return _core.RandomResize(self._api, *self._lengths(), *self._resampling())
 
-    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        """Draws "size", the length of the shorter edge."""
-        return {"size": [_core.draw_integer(current_source(), *self._lengths())]}
-
 
 class RandomZoomOut(WithProbability):
     """With probability `p`, put the image somewhere on a canvas `side_range` times its size."""
 
+    _stands_for = StandsFor(F.pad, "padding", "fill")
     last_padding = last_values(int, "The (left, top, right, bottom) padding")
 
     def __init__(
@@ -152,23 +134,15 @@ class RandomZoomOut(WithProbability):
         sides = parse.bounds(op, "side_range", self.side_range)
         return _core.RandomZoomOut(self._api, parse.fill(op, self.fill), sides, self.p)
 
-    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        """Draws "padding", as (left, top, right, bottom)."""
-        size = query_size(flat_inputs)
-        return {"padding": list(_core.draw_zoom_out(current_source(), self._step(), size))}
 
-    def _step_with(self, params: dict[str, Any]) -> _core.Transform:
-        return _steps.pad(self._api, params["padding"], self.fill, "constant")
-
-
-class RandomIoUCrop(Transform):
+class RandomIoUCrop(RandomTransform, Transform):
     """Crop so as to overlap some box by at least one of `sampler_options` (SSD, Liu et al., 2016).
 
     Boxes whose centres fall outside become zeros. Follow it with `SanitizeBoundingBoxes`.
     """
 
     last_applied = last_value(bool, "Whether it was applied")
-    last_crop = last_values(int, "The crop's (top, left, height, width)")
+    last_crop = last_values(int, "The crop's (top, left, height, width)", *RECT_KEYS)
 
     def __init__(
         self,
@@ -212,33 +186,18 @@ class RandomIoUCrop(Transform):
         }:
             raise TypeError("[RandomIoUCrop] the sample must hold an image and BoundingBoxes")
 
-    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        """Draws a crop, and which boxes it keeps, "is_within_crop_area"; or nothing."""
-        query_size(flat_inputs)
-        boxes = get_bounding_boxes(flat_inputs)
-        native = _annotations.native_boxes(boxes)
-        choice = _core.draw_iou_crop(current_source(), self._step(), native)
-        if choice is None:
-            return {}
-        rect, kept = choice
-        return {
-            **dict(zip(RECT_KEYS, rect, strict=True)),
-            "is_within_crop_area": _annotations.array_like(share(np.array(kept, bool)), boxes),
-        }
-
-    def _step_with(self, params: dict[str, Any]) -> _core.Transform:
-        if not params:
-            return _core.Compose(self._api, [])
-        zero = _core.ZeroBoxes(self._api, [int(kept) for kept in params["is_within_crop_area"]])
-        return _core.Compose(self._api, [_steps.crop(self._api, *rect_of(params)), zero])
+    def _functionals(self, params: dict[str, Any], cls: type) -> list[StandsFor]:
+        return [StandsFor(F.crop, *RECT_KEYS)] if params else []
 
 
-class Letterbox(_DrawsSize):
+class Letterbox(SizeTransform, _Resizes):
     """Resize to fit inside `size`, keeping the aspect ratio, and pad the rest with `fill`.
 
     `fill` is in the image's own range. Masks get 0, unless a dict by type says otherwise. Without
     `scale_up` a small image keeps its size, and without `center` it lands at the top left.
     """
+
+    _has_params = True
 
     def __init__(
         self,
@@ -268,19 +227,5 @@ class Letterbox(_DrawsSize):
             bool(self.center),
         )
 
-    def make_params(self, flat_inputs: list[Any]) -> dict[str, Any]:
-        """Finds the "size" that fits, and the "padding" around it."""
-        top, left, height, width = _core.locate_letterbox(self._step(), query_size(flat_inputs))
-        rows, columns = parse.size_pair("Letterbox", self.size)
-        padding = [left, top, columns - left - width, rows - top - height]
-        return {"size": (height, width), "padding": padding}
-
-    def _step_with(self, params: dict[str, Any]) -> _core.Transform:
-        values, by_kind = parse.fill("Letterbox", self.fill)
-        pad = _core.Pad(
-            self._api,
-            parse.padding("Letterbox", params["padding"]),
-            (values, {Kind.MASK: [0.0], **by_kind}),
-            _core.PaddingMode.constant,
-        )
-        return _core.Compose(self._api, [super()._step_with(params), pad])
+    def _functionals(self, params: dict[str, Any], cls: type) -> list[StandsFor]:
+        return [*super()._functionals(params, cls), StandsFor(F.pad, "padding", "fill")]

@@ -13,9 +13,10 @@ from ...._errors import ValidationError
 from ...._random import current_source, drawing_from
 from ...._tree import leaves_of
 from ....tv_tensors._annotations import ClampingMode, FormatLike
-from ..._base import TransformBase, fused_step, rehearsal
-from ..._run import kind_of, size_of, sized_leaves
+from ..._base import TransformBase, fused_step
+from ..._leaves import kind_of, size_of, sized_leaves
 from ..._trails import Sized, TracingSource, Trail, leader_of
+from ..._watch import rehearsal
 
 _States: TypeAlias = list[tuple[Callable[[Any], object], Any]]
 
@@ -67,9 +68,7 @@ def _refuse_hidden_generators(transform: Any, called_alone: bool) -> None:
         return
     inner = getattr(transform, "transforms", ())
     if transform._api is _core.Api.V1 and transform._generator is not None:
-        runs_forward = (called_alone and transform._step_when_called() is None) or not _is_native(
-            transform
-        )
+        runs_forward = (called_alone and transform._new_call() is None) or not _is_native(transform)
         if runs_forward:
             raise ValidationError(
                 f"[record] the draws of this v1 {type(transform).__name__}, which has its own "

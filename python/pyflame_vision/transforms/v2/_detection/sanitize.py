@@ -8,7 +8,7 @@ from ...._errors import ValidationError
 from ...._sharing import without_gradient
 from ...._tree import leaves_of, with_leaves
 from ..._base import one_sample
-from ..._run import kind_of
+from ..._leaves import kind_of
 from .._labels import LabelsGetter, checked_labels_getter, find_labels
 from .._queries import get_bounding_boxes, get_keypoints
 from .._transform import Transform

@@ -10,7 +10,7 @@ from ...._sharing import share, without_gradient
 from ...._typing import AnyArray, ImageT
 from ....tv_tensors._annotations import FormatLike
 from ....tv_tensors._base import untyped
-from ..._kernels import KERNELS, Kernel
+from ..._kernels import DISPATCHING, Kernel, add_kernel, dispatching, own_kernels
 
 __all__ = [
     "clamp_bounding_boxes",
@@ -67,6 +67,7 @@ def valid_boxes(op: str, boxes: _core.Boxes, like: Any, min_size: float, min_are
     return _annotations.array_like(valid, like)
 
 
+@dispatching
 def convert_bounding_box_format(
     inpt: ImageT,
     old_format: FormatLike | None = None,
@@ -90,6 +91,7 @@ def convert_bounding_box_format(
     return inpt if rows is inpt else tv_tensors.wrap(rows, like=result)
 
 
+@dispatching
 def clamp_bounding_boxes(
     inpt: ImageT,
     format: FormatLike | None = None,
@@ -108,6 +110,7 @@ def clamp_bounding_boxes(
     return _annotations.present(boxes, inpt)
 
 
+@dispatching
 def clamp_keypoints(inpt: ImageT, canvas_size: Sequence[int] | None = None) -> ImageT:
     """Move the points that are off the canvas to its nearest pixel."""
     points = _points("clamp_keypoints", inpt, canvas_size)
@@ -115,6 +118,7 @@ def clamp_keypoints(inpt: ImageT, canvas_size: Sequence[int] | None = None) -> I
     return _annotations.present(points, inpt)
 
 
+@dispatching
 def sanitize_bounding_boxes(
     bounding_boxes: Any,
     format: FormatLike | None = None,
@@ -129,6 +133,7 @@ def sanitize_bounding_boxes(
     return rows_where(bounding_boxes, valid), valid
 
 
+@dispatching
 def sanitize_keypoints(
     key_points: Any, canvas_size: Sequence[int] | None = None
 ) -> tuple[Any, AnyArray]:
@@ -150,16 +155,18 @@ def register_kernel(functional: Kernel | str, tv_tensor_cls: type) -> Callable[[
     target: Any = known.get(functional) if isinstance(functional, str) else functional
     if target not in known.values() or isinstance(target, type):
         raise ValidationError(f"[register_kernel] {functional!r} is not one of v2.functional")
+    if target not in DISPATCHING:
+        raise ValidationError(f"[register_kernel] {target.__name__} calls no kernels")
     if not (isinstance(tv_tensor_cls, type) and issubclass(tv_tensor_cls, tv_tensors.TVTensor)):
         raise ValidationError(f"[register_kernel] {tv_tensor_cls!r} is not a subclass of TVTensor")
     name = tv_tensor_cls.__name__
     if tv_tensor_cls.__module__.startswith(("pyflame_vision.", "torchvision.")):
         raise ValidationError(f"[register_kernel] {name} is built in; it takes your own classes")
-    if target in KERNELS.get(tv_tensor_cls, ()):
+    if target in own_kernels(tv_tensor_cls):
         raise ValidationError(f"[register_kernel] {name} already has one for {target.__name__}")
 
     def register(kernel: _K) -> _K:
-        KERNELS.setdefault(tv_tensor_cls, {})[target] = kernel
+        add_kernel(tv_tensor_cls, target, kernel)
         return kernel
 
     return register

@@ -5,11 +5,13 @@ from ...._enums import InterpolationMode
 from ...._typing import ImageT
 from ... import _steps
 from ..._arguments import FillLike, InterpolationLike, SizeLike
+from ..._kernels import dispatching
 from ..._run import apply_function
 
 V2 = _core.Api.V2
 
 
+@dispatching
 def resize(
     inpt: ImageT,
     size: SizeLike | None,
@@ -21,16 +23,19 @@ def resize(
     return apply_function(_steps.resize(V2, size, interpolation, max_size, antialias), inpt)
 
 
+@dispatching
 def crop(inpt: ImageT, top: int, left: int, height: int, width: int) -> ImageT:
     """Crop. What lies outside the image is zero."""
     return apply_function(_steps.crop(V2, top, left, height, width), inpt)
 
 
+@dispatching
 def center_crop(inpt: ImageT, output_size: SizeLike) -> ImageT:
     """Crop the centre. An image that is too small is padded with zeros."""
     return apply_function(_steps.center_crop(V2, output_size), inpt)
 
 
+@dispatching
 def resized_crop(
     inpt: ImageT,
     top: int,
@@ -46,6 +51,7 @@ def resized_crop(
     return apply_function(step, inpt)
 
 
+@dispatching
 def pad(
     inpt: ImageT, padding: SizeLike, fill: FillLike = None, padding_mode: str = "constant"
 ) -> ImageT:
@@ -53,11 +59,13 @@ def pad(
     return apply_function(_steps.pad(V2, padding, fill, padding_mode), inpt)
 
 
+@dispatching
 def horizontal_flip(inpt: ImageT) -> ImageT:
     """Mirror left to right."""
     return apply_function(_core.HorizontalFlip(V2), inpt)
 
 
+@dispatching
 def vertical_flip(inpt: ImageT) -> ImageT:
     """Mirror top to bottom."""
     return apply_function(_core.VerticalFlip(V2), inpt)

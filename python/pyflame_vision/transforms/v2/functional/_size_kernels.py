@@ -68,4 +68,4 @@ def get_size_keypoints(keypoints: Any) -> list[int]:
 
 def get_num_frames_video(video: Any) -> int:
     """The T of [..., T, C, H, W]."""
-    return get_num_frames(video)
+    return get_num_frames(untyped(video))

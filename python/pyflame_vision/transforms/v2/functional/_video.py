@@ -8,8 +8,10 @@ from .... import tv_tensors
 from ...._errors import ValidationError
 from ...._typing import ImageT
 from ... import _arguments as parse
+from ..._kernels import dispatching
 
 
+@dispatching
 def get_num_frames(inpt: Any) -> int:
     """The T of [..., T, C, H, W]."""
     if getattr(inpt, "ndim", 0) < 4:
@@ -19,6 +21,7 @@ def get_num_frames(inpt: Any) -> int:
     return int(inpt.shape[-4])
 
 
+@dispatching
 def uniform_temporal_subsample(inpt: ImageT, num_samples: int) -> ImageT:
     """Keep `num_samples` evenly spaced frames, the first and the last among them."""
     op = "uniform_temporal_subsample"

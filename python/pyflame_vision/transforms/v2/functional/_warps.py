@@ -10,12 +10,14 @@ from ...._typing import ImageT
 from ... import _multi_crop
 from ... import _warp_steps as steps
 from ..._arguments import FillLike, InterpolationLike, SizeLike
+from ..._kernels import dispatching
 from ..._run import apply_function
 from ..._warp_steps import Point, Points, Range
 
 V2 = _core.Api.V2
 
 
+@dispatching
 def rotate(
     inpt: ImageT,
     angle: float,
@@ -28,6 +30,7 @@ def rotate(
     return apply_function(steps.rotate(V2, angle, interpolation, expand, center, fill), inpt)
 
 
+@dispatching
 def affine(
     inpt: ImageT,
     angle: float,
@@ -44,6 +47,7 @@ def affine(
     )
 
 
+@dispatching
 def elastic(
     inpt: ImageT,
     displacement: Any,
@@ -57,6 +61,7 @@ def elastic(
 elastic_transform = elastic
 
 
+@dispatching
 def perspective(
     inpt: ImageT,
     startpoints: Points | None,
@@ -73,11 +78,13 @@ def perspective(
     return apply_function(steps.perspective(V2, coefficients, interpolation, fill), inpt)
 
 
+@dispatching
 def five_crop(inpt: ImageT, size: SizeLike) -> tuple[ImageT, ...]:
     """The top left, top right, bottom left, bottom right and centre."""
     return _multi_crop.five_crop(V2, inpt, size)
 
 
+@dispatching
 def ten_crop(inpt: ImageT, size: SizeLike, vertical_flip: bool = False) -> tuple[ImageT, ...]:
     """The five crops of the image, then the five of its mirror image."""
     return _multi_crop.ten_crop(V2, inpt, size, vertical_flip)
