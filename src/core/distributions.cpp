@@ -28,7 +28,7 @@ double normal_double(Random& random) {
 // Marsaglia and Tsang (2000).
 double gamma_variate(Random& random, double alpha) {
   const double boost = alpha < 1 ? std::pow(1 - unit_double(random), 1 / alpha) : 1;
-  const double d = (alpha < 1 ? alpha + 1 : alpha) - 1.0 / 3;
+  const double d = (alpha < 1 ? alpha + 1 : alpha) - 1.0F / 3;  // torch's third is a float.
   for (;;) {
     const double x = normal_double(random);
     const double root = 1 + x / std::sqrt(9 * d);

@@ -108,6 +108,14 @@ def test_a_training_chain_is_torchvisions(api, policy, mode):
     assert_matches(api, make, in_mode("RGB"), seeds=range(25))
 
 
+@both_apis
+def test_the_weights_of_augmix_are_torchs(api):
+    """Where the mixed images agree, the weights' last bits decide the level."""
+    image = Image.fromarray(np.arange(256, dtype=np.uint8).reshape(16, 16))
+    make = lambda T: T.AugMix(severity=1, mixture_width=2)  # noqa: E731
+    assert_matches(api, make, image, seeds=range(60))
+
+
 def test_a_file_that_is_read_as_a_picture_gets_the_same(tmp_path):
     photo().save(tmp_path / "a.jpg")
     ours, theirs = (
