@@ -115,7 +115,7 @@ class Program:
         (given,) = inputs
         image = native_image(_OP, given)
         drawn = _core.apply_steps([step], [image], current_source())[0] or image
-        like = given._like if isinstance(given, LazyImage) else given
+        like: Any = given._like if isinstance(given, LazyImage) else given
         is_converted = image.kind is _core.Kind.ARRAY and drawn.kind is not image.kind
         if is_converted and is_guessed_channels_first(like):
             raise ValidationError(

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from ..io._decode import PathLike
+from .._typing import PathLike
 from .folder import ImageFolder
 from .utils import verify_str_arg
 
