@@ -14,8 +14,8 @@ from ..datasets._draws import Draws, Place, Seeding
 from ..datasets._fetch import Fetcher, NoBatch, Task
 from ..datasets._file_dataset import ReadSettings
 from ..datasets._keys import BatchKey
-from ..datasets._vision import Transform
 from ..datasets.folder import ImageFolder
+from ..datasets.vision import Transform
 from ..transforms._base import fused_step
 from .report import cause_of
 

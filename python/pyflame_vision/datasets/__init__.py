@@ -4,7 +4,6 @@ from .._worker_info import get_worker_info
 from . import folder, utils, vision
 from ._cache import DecodedCache
 from ._collate import default_collate, default_convert, pad_collate
-from ._composite import StackDataset, TensorDataset
 from ._dataset import ChainDataset, ConcatDataset, Dataset, IterableDataset
 from ._loader import DataLoader
 from ._ray import to_ray
@@ -19,16 +18,17 @@ from ._samplers import (
     WeightedRandomSampler,
 )
 from ._shards import ShardSampler, TarShards
-from ._subsets import Subset, random_split
+from ._side_by_side import StackDataset, TensorDataset
+from ._splits import Subset, random_split
 from ._timings import Timings
 from ._v2_wrapper import wrap_dataset_for_transforms_v2
-from ._vision import VisionDataset
 from .cifar import CIFAR10, CIFAR100
 from .coco import CocoCaptions, CocoDetection
 from .fakedata import FakeData
 from .folder import DatasetFolder, ImageFolder
 from .imagenet import ImageNet
 from .mnist import KMNIST, MNIST, FashionMNIST
+from .vision import VisionDataset
 from .voc import VOCDetection, VOCSegmentation
 
 __all__ = [

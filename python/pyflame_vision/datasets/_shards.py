@@ -27,7 +27,7 @@ from ._file_dataset import FileDataset, ReadSettings
 from ._routing import locate
 from ._sample_errors import SkippedSample, SkippedSampleWarning
 from ._samplers import DistributedSampler, check_positive, permutation
-from ._vision import Transform
+from .vision import Transform
 
 _PARSERS: dict[str, Callable[[bytes], Any]] = {
     **dict.fromkeys(("cls", "cls2", "class", "index", "id"), int),

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 from .._errors import ValidationError
-from ._picture_array import PictureArrayDataset
+from ._native import PictureArrayDataset
 from .coco import CocoCaptions, CocoDetection
 from .fakedata import FakeData
 from .folder import DatasetFolder

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from .._limits import check_limit
 from .._typing import PathLike
 from ._files import DatasetError, not_found
-from ._picture_array import PictureArrayDataset
-from ._vision import Transform
+from ._native import PictureArrayDataset
 from .utils import _fetch_unless, check_integrity
+from .vision import Transform
 
 __all__ = ["CIFAR10", "CIFAR100"]
 

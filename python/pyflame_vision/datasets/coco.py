@@ -5,8 +5,8 @@ from typing import Any
 
 from .._typing import PathLike
 from ._files import DatasetError, path_under
-from ._vision import Transform, VisionDataset
 from .folder import default_loader
+from .vision import Transform, VisionDataset
 
 __all__ = ["CocoCaptions", "CocoDetection"]
 

@@ -14,7 +14,7 @@ from .._sharing import share
 from .._tensor import Tensor
 from ..transforms.functional import to_pil_image
 from ._samplers import check_positive
-from ._vision import Transform, VisionDataset
+from .vision import Transform, VisionDataset
 
 __all__ = ["FakeData"]
 

@@ -13,7 +13,7 @@ from ..io import decode_image, read_image
 from ._cache import DecodedCache
 from ._classes import class_folders
 from ._file_dataset import FileDataset, ReadSettings, evaluated
-from ._vision import Transform
+from .vision import Transform
 
 __all__ = [
     "IMG_EXTENSIONS",

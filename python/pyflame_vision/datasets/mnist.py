@@ -17,9 +17,9 @@ from .._results import new_tensor
 from .._sharing import share
 from .._typing import PathLike
 from ._files import DatasetError, not_found
-from ._picture_array import PictureArrayDataset
-from ._vision import Transform
+from ._native import PictureArrayDataset
 from .utils import _fetch_unless
+from .vision import Transform
 
 __all__ = ["KMNIST", "MNIST", "FashionMNIST", "read_image_file", "read_label_file"]
 

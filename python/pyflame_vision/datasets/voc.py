@@ -13,9 +13,9 @@ from .._typing import PathLike
 from ..io._formats import pillow_formats
 from ._files import DatasetError, not_found, path_under, read_whole
 from ._staging import unfinished_marker
-from ._vision import Transform, VisionDataset
 from .folder import default_loader
 from .utils import _fetch_unless, verify_str_arg
+from .vision import Transform, VisionDataset
 
 __all__ = ["DATASET_YEAR_DICT", "VOCDetection", "VOCSegmentation"]
 

@@ -1,6 +1,6 @@
 """Classification models and their weights."""
 
-from ..transforms._base import publish
+from .._naming import publish
 from ._enums import (
     ConvNeXt_Base_Weights,
     ConvNeXt_Large_Weights,

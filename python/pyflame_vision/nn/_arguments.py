@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 from .. import _core
 from .._errors import ValidationError
-from ..transforms._arguments import integers
+from .._numbers import integers
 
 Pair: TypeAlias = int | Sequence[int]
 

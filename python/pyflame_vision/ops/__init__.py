@@ -1,7 +1,7 @@
 """Operators on tensors and NumPy arrays. Results are in the framework of the first argument."""
 
 from .._compiling import keep_uncompiled
-from ..transforms._base import publish
+from .._naming import publish
 from . import boxes as boxes
 from ._boxes import (
     box_area,

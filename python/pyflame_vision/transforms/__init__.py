@@ -5,8 +5,9 @@ from types import ModuleType
 
 from .._compiling import keep_uncompiled
 from .._enums import AutoAugmentPolicy, InterpolationMode
+from .._naming import publish
 from . import functional
-from ._base import RandomTransform, SizeTransform, Transform, publish
+from ._base import RandomTransform, SizeTransform, Transform
 from ._extensions import ConvertColor, MixChannels, ToneCurve
 from ._interpolation_kernel import InterpolationKernel
 from ._v1.augment import (

@@ -1,6 +1,5 @@
 """torchvision's many ways to spell an argument, brought to the one that the native steps take."""
 
-import operator
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 
@@ -8,6 +7,11 @@ from .. import _core, _values
 from .._core import Kind
 from .._enums import InterpolationMode
 from .._errors import ValidationError
+from .._numbers import floats as floats
+from .._numbers import has_length as has_length
+from .._numbers import integer as integer
+from .._numbers import integers as integers
+from .._numbers import number as number
 from ._interpolation_kernel import InterpolationKernel
 
 SizeLike: TypeAlias = int | Sequence[int]
@@ -46,51 +50,6 @@ def interpolation(op: str, value: InterpolationLike) -> _core.Interpolation:
 
 def resize_mode(op: str, value: InterpolationLike) -> InterpolationMode | InterpolationKernel:
     return value if isinstance(value, InterpolationKernel) else interpolation_mode(op, value)
-
-
-def integer(op: str, name: str, value: Any) -> int:
-    if type(value) is not int:
-        try:
-            value = int(value) if value == int(value) else operator.index(value)
-        except (TypeError, ValueError, OverflowError):
-            raise TypeError(f"[{op}] {name} must be a whole number, got {value!r}") from None
-    if not -(2**31) < value < 2**31:
-        raise ValidationError(f"[{op}] {name} is {value}, far beyond any image")
-    whole: int = value
-    return whole
-
-
-def integers(op: str, name: str, value: Any) -> list[int]:
-    if type(value) in (tuple, list):
-        return [x if type(x) is int and 0 <= x < 2**31 else integer(op, name, x) for x in value]
-    if type(value) is int or isinstance(value, str) or not has_length(value):
-        return [integer(op, name, value)]
-    return [integer(op, name, item) for item in value]
-
-
-def has_length(value: Any) -> bool:
-    return hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0
-
-
-def floats(op: str, name: str, value: Any) -> list[float]:
-    try:
-        if type(value) in (tuple, list):
-            return [float(item) for item in value]
-        if hasattr(value, "reshape"):
-            return [float(item) for item in value.reshape(-1).tolist()]
-        if not isinstance(value, str):
-            return [float(item) for item in value] if has_length(value) else [float(value)]
-    except (TypeError, ValueError):
-        pass
-    raise TypeError(f"[{op}] {name} must be a number or a sequence of numbers, got {value!r}")
-
-
-def number(op: str, name: str, value: Any) -> float:
-    if type(value) is float:
-        return value
-    if isinstance(value, str) or not hasattr(value, "__float__"):
-        raise TypeError(f"[{op}] {name} must be a number, got {value!r}")
-    return float(value)
 
 
 def probability(op: str, value: Any) -> float:

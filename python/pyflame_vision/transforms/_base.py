@@ -259,11 +259,3 @@ def one_sample(transform: TransformBase, inputs: tuple[Any, ...]) -> Any:
     if not inputs or transform._api is _core.Api.V1:
         raise TypeError(f"[{type(transform).__name__}] it takes one image, got {len(inputs)}")
     return inputs
-
-
-def publish(namespace: dict[str, Any]) -> None:
-    """Name a package's classes after it, so that pickles do not depend on our file layout."""
-    for name in namespace["__all__"]:
-        value = namespace[name]
-        if getattr(value, "__module__", "").startswith(f"{namespace['__name__']}._"):
-            value.__module__ = namespace["__name__"]

@@ -1,13 +1,10 @@
 """A Compose as JSON, and back. The format is the native library's, so C++ reads the same text."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from .. import _core
 from ._base import TransformBase, fused_step
-
-if TYPE_CHECKING:
-    from ._compose import ComposeBase
 
 _Compose = TypeVar("_Compose")
 
@@ -59,7 +56,7 @@ def whole_step(op: str, obstacle: str, transform: Any) -> _core.Transform:
     return step
 
 
-def to_json(compose: "ComposeBase") -> str:
+def to_json(compose: Any) -> str:
     return _core.to_json(whole_step("to_json", "JSON cannot hold", compose))
 
 

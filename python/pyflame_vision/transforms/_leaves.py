@@ -9,7 +9,8 @@ from .._core import Kind
 from .._lazy import LazyImage
 from .._sharing import without_gradient
 from .._values import ANNOTATION_KINDS
-from ._trails import Sized
+
+Sized = tuple[Any, Kind]
 
 _TENSOR, _ARRAY = BARE_KINDS = (Kind.TENSOR, Kind.ARRAY)
 IMAGE_KINDS = (Kind.PICTURE, Kind.FILE, Kind.IMAGE, Kind.VIDEO)

@@ -15,8 +15,8 @@ from .._core import Kind
 from .._lazy import LazyImage
 from .._tensor import Tensor
 from .._values import ANNOTATION_KINDS
+from ._leaves import Sized
 
-Sized = tuple[Any, Kind]
 _COMPANIONS = (Kind.MASK, Kind.BOXES, Kind.POINTS)
 
 

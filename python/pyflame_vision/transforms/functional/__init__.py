@@ -2,7 +2,7 @@
 
 from ..._compiling import keep_uncompiled
 from ..._enums import InterpolationMode
-from .._base import publish
+from ..._naming import publish
 from ._color import (
     adjust_brightness,
     adjust_contrast,

@@ -2,7 +2,7 @@
 
 from ..._compiling import keep_uncompiled
 from ..._enums import AutoAugmentPolicy, InterpolationMode
-from .._base import publish
+from ..._naming import publish
 from .._extensions import ConvertColor, MixChannels, ToneCurve
 from .._interpolation_kernel import InterpolationKernel
 from . import _detection, functional

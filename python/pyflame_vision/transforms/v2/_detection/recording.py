@@ -14,8 +14,8 @@ from ...._random import current_source, drawing_from
 from ...._tree import leaves_of
 from ....tv_tensors._annotations import ClampingMode, FormatLike
 from ..._base import TransformBase, fused_step
-from ..._leaves import kind_of, size_of, sized_leaves
-from ..._trails import Sized, TracingSource, Trail, leader_of
+from ..._leaves import Sized, kind_of, size_of, sized_leaves
+from ..._trails import TracingSource, Trail, leader_of
 from ..._watch import rehearsal
 
 _States: TypeAlias = list[tuple[Callable[[Any], object], Any]]

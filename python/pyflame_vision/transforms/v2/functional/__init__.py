@@ -2,7 +2,7 @@
 
 from ...._compiling import keep_uncompiled
 from ...._enums import InterpolationMode
-from ..._base import publish
+from ...._naming import publish
 from ...functional import pil_to_tensor, to_pil_image
 from . import (
     _box_kernels,
@@ -126,4 +126,5 @@ __all__ += _mask_kernels.__all__
 __all__ += _pixel_kernels.__all__
 __all__ += _size_kernels.__all__
 publish(globals())
+_detection.PUBLIC.update((name, globals()[name]) for name in __all__)
 keep_uncompiled(globals()[name] for name in __all__)

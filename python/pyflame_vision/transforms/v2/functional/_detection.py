@@ -143,17 +143,18 @@ def sanitize_keypoints(
     return rows_where(key_points, valid), valid
 
 
+PUBLIC: dict[str, Any] = {}
+"""The package's exports, which it fills in."""
+
+
 def register_kernel(functional: Kernel | str, tv_tensor_cls: type) -> Callable[[_K], _K]:
     """A decorator: the function stands in for `functional` on your own `TVTensor` subclass.
 
     It gets the value, and the functional's other arguments by name. The built-in classes call it
     too, and do not fuse for a sample that holds such a value.
     """
-    from .. import functional as namespace
-
-    known = {name: getattr(namespace, name) for name in namespace.__all__}
-    target: Any = known.get(functional) if isinstance(functional, str) else functional
-    if target not in known.values() or isinstance(target, type):
+    target: Any = PUBLIC.get(functional) if isinstance(functional, str) else functional
+    if target not in PUBLIC.values() or isinstance(target, type):
         raise ValidationError(f"[register_kernel] {functional!r} is not one of v2.functional")
     if target not in DISPATCHING:
         raise ValidationError(f"[register_kernel] {target.__name__} calls no kernels")

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ._dataset import ChainDataset as ChainDataset  # For pickles.
 from ._dataset import Dataset, LoadsBatches, PartsError
 from ._torch_fetch import load_many
 

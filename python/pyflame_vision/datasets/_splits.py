@@ -8,7 +8,6 @@ from typing import Any
 
 from .._errors import ValidationError
 from .._random import checked_source
-from ._dataset import ConcatDataset as ConcatDataset  # For pickles.
 from ._dataset import LoadsBatches
 from ._protocol import T_co
 from ._routing import SPLITTERS, split_subset
