@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from ._dtypes import (
+from ._arrays.dtypes import (
     bfloat16,
     float16,
     float32,
@@ -15,15 +15,15 @@ from ._dtypes import (
     uint8,
     uint16,
 )
-from ._enums import ColorSpace, InterpolationMode
-from ._errors import DecodeError, ValidationError
-from ._image_tensor import ImageTensor
-from ._layouts import with_layout
-from ._lazy import LazyImage, lazy
-from ._limits import limits
+from ._arrays.layouts import with_layout
+from ._arrays.results import get_tensor_type, set_tensor_type
+from ._arrays.shapes import ImageTensor
 from ._random import Generator, manual_seed
-from ._results import get_tensor_type, set_tensor_type
-from ._settings import (
+from ._samples.lazy import LazyImage, lazy
+from ._support.enums import ColorSpace, InterpolationMode
+from ._support.errors import DecodeError, ValidationError
+from ._support.limits import limits
+from ._support.settings import (
     clear_plan_cache,
     get_image_backend,
     get_num_threads,
@@ -32,8 +32,8 @@ from ._settings import (
     set_num_threads,
     vector_target,
 )
+from ._support.version import __version__ as __version__
 from ._tensor import Tensor
-from ._version import __version__ as __version__
 
 if TYPE_CHECKING:
     from . import cerebras as cerebras

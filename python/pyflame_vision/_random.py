@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol, Self
 
-from . import _core, _torch
-from ._errors import ValidationError
+from . import _core
+from ._frameworks import torch as _torch
+from ._support.errors import ValidationError
 
 _STATE_VERSION = 1
 

@@ -8,13 +8,18 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
-from . import _core, _devices, _gpu_exchange, _gpu_views, _layouts, _torch
-from ._devices import CPU, DeviceLike
-from ._dtypes import DTypeLike, public_dtype, split_vector_dtype
-from ._errors import ValidationError
-from ._layouts import labelled, layout_of
-from ._sharing import share, to_torch
-from ._typing import AnyTensor
+from . import _core
+from ._arrays import devices as _devices
+from ._arrays import gpu_exchange as _gpu_exchange
+from ._arrays import gpu_views as _gpu_views
+from ._arrays import layouts as _layouts
+from ._arrays.devices import CPU, DeviceLike
+from ._arrays.dtypes import DTypeLike, public_dtype, split_vector_dtype
+from ._arrays.layouts import labelled, layout_of
+from ._arrays.sharing import share, to_torch
+from ._frameworks import torch as _torch
+from ._support.errors import ValidationError
+from ._support.typing import AnyTensor
 
 _PICKLE_VERSION = 1
 

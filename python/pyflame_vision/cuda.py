@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from . import _core, _devices
-from ._devices import StreamLike
-from ._errors import CudaError
+from . import _core
+from ._arrays import devices as _devices
+from ._arrays.devices import StreamLike
+from ._support.errors import CudaError
 
 __all__ = [
     "CudaError",

@@ -24,7 +24,7 @@ from support import noise, picture, seeded
 
 from pyflame_vision import ValidationError, tv_tensors
 from pyflame_vision.transforms import v2
-from pyflame_vision.transforms._base import fused_step
+from pyflame_vision.transforms._engine.base import fused_step
 
 GEOMETRY = {
     "flip": lambda T: T.RandomHorizontalFlip(0.7),

@@ -23,8 +23,8 @@ from dataset_support import files_in, md5, tar_of
 from torchvision.datasets import utils as their_utils
 
 from pyflame_vision import ValidationError, limits
+from pyflame_vision._files.scratch import one_at_a_time
 from pyflame_vision.datasets import utils
-from pyflame_vision.datasets._scratch import one_at_a_time
 
 CONTENT = np.random.default_rng(0).bytes(20000)
 FILES = {"set/a.txt": b"one", "set/deep/b.bin": CONTENT, "top.txt": b""}

@@ -17,7 +17,7 @@ from support import picture
 
 import pyflame_vision.transforms as T
 from pyflame_vision import DecodeError, Tensor, cuda
-from pyflame_vision._exhaustion import is_out_of_resources
+from pyflame_vision._support.exhaustion import is_out_of_resources
 from pyflame_vision.datasets import DataLoader, ImageFolder
 
 

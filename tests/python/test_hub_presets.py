@@ -11,7 +11,7 @@ import transformers
 from support import photo
 
 from pyflame_vision import ValidationError, datasets, io, models, transforms
-from pyflame_vision.datasets._native_batch import NativeRequest
+from pyflame_vision._loader.batches.native import NativeRequest
 from pyflame_vision.models._hub import HubError
 
 # With margins of every remainder modulo 4, on which the roundings of a crop's offset differ.

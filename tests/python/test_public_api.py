@@ -8,7 +8,7 @@ from support import run_program
 
 from pyflame_vision import ops
 from pyflame_vision.transforms import v2
-from pyflame_vision.transforms._last_draw import LastDraw
+from pyflame_vision.transforms._engine.last_draw import LastDraw
 
 
 def test_nothing_in_the_snapshot_has_gone_or_changed():

@@ -14,7 +14,8 @@ from support import APIS, run_python
 from transform_table import CLASSES, FUNCTIONS
 
 import pyflame_vision
-from pyflame_vision import F, Tensor, ValidationError, _pyflame, io, lazy, ops, pipe, tv_tensors
+from pyflame_vision import F, Tensor, ValidationError, io, lazy, ops, pipe, tv_tensors
+from pyflame_vision._frameworks import pyflame as _pyflame
 from pyflame_vision.transforms import v2
 
 STAND_IN = Path(__file__).parent / "stand_ins"

@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from .. import __version__
-from .._errors import printable
-from .._limits import limits
-from .._settings import set_num_threads
+from .._support.errors import printable
+from .._support.limits import limits
+from .._support.settings import set_num_threads
 from . import arguments
 from .commands import COMMANDS
 

@@ -3,7 +3,7 @@
 import argparse
 import re
 
-from .._limits import limits
+from .._support.limits import limits
 
 
 def positive(text: str) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .. import _core
-from .._errors import ValidationError
+from .._support.errors import ValidationError
 from ..datasets._classes import class_folders
 from ..datasets.folder import IMG_EXTENSIONS
 from ..io._formats import decodable_extensions

@@ -8,7 +8,7 @@ import PIL.ExifTags
 import PIL.Image
 
 from .. import _core
-from .._errors import ValidationError
+from .._support.errors import ValidationError
 from ..io._decode import open_encoded, open_image
 from ..io._pillow_fallback import opened
 from .report import cause_of

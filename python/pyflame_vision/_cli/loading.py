@@ -7,16 +7,16 @@ from typing import Any, NamedTuple, TypeVar
 import PIL.Image
 
 from .. import _core
-from .._arrays import is_array
-from .._errors import CudaError, ValidationError, printable
-from .._exhaustion import is_out_of_resources
-from ..datasets._draws import Draws, Place, Seeding
-from ..datasets._fetch import Fetcher, NoBatch, Task
+from .._arrays.plain import is_array
+from .._loader.batches.draws import Draws, Place, Seeding
+from .._loader.batches.fetch import Fetcher, NoBatch, Task
+from .._loader.batches.keys import BatchKey
+from .._support.errors import CudaError, ValidationError, printable
+from .._support.exhaustion import is_out_of_resources
 from ..datasets._file_dataset import ReadSettings
-from ..datasets._keys import BatchKey
 from ..datasets.folder import ImageFolder
 from ..datasets.vision import Transform
-from ..transforms._base import fused_step
+from ..transforms._engine.base import fused_step
 from .report import cause_of
 
 _Result = TypeVar("_Result")

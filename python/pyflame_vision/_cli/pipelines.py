@@ -11,11 +11,11 @@ import sys
 from typing import Any, NamedTuple
 
 from .. import models
-from .._errors import ValidationError
-from ..datasets._files import read_whole
+from .._files.paths import read_whole
+from .._support.errors import ValidationError
 from ..transforms import Compose, v2
-from ..transforms._base import fused_step
-from ..transforms._compose import ComposeBase
+from ..transforms._engine.base import fused_step
+from ..transforms._engine.compose import ComposeBase
 from .imports import imported_by
 from .written_steps import parse_steps
 

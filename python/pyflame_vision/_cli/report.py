@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
-from .._errors import printable
+from .._support.errors import printable
 
 
 class Report(NamedTuple):

@@ -6,7 +6,7 @@ import enum
 from typing import Any
 
 from .. import _core
-from .._errors import ValidationError
+from .._support.errors import ValidationError
 from ..transforms import v2
 
 _CLASSES = {name: value for name in v2.__all__ if isinstance(value := getattr(v2, name), type)}

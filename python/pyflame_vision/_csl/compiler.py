@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from .. import _core
-from .._errors import ValidationError
+from .._support.errors import ValidationError
 
 _VERSION = 1
 

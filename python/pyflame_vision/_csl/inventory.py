@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from .._errors import ValidationError
+from .._support.errors import ValidationError
 from .compiler import parse
 
 # Sources a script with commands that do nothing but print cslc's arguments.

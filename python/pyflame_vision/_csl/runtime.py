@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .. import _core
-from .._errors import ValidationError
+from .._support.errors import ValidationError
 from .compiler import load
 from .launchers import SEED_VARIABLE, STARVE_VARIABLE
 

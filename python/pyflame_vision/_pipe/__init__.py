@@ -1,6 +1,6 @@
 """The fluent spelling of a fused chain: `pipe(x).resize(...).to_planar().run()`."""
 
-from .._compiling import keep_uncompiled
+from .._frameworks.compiling import keep_uncompiled
 from . import functional as F
 from .builder import Pipe, pipe
 from .images import Image, ImageBatch

@@ -6,20 +6,23 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from .. import _core, _devices, _gpu_exchange, _torch, cuda
-from .._dtypes import DTypeLike, public_dtype, split_vector_dtype
-from .._enums import ColorSpace
-from .._errors import ValidationError
-from .._layouts import Layout, labelled
-from .._lazy import LazyImage
+from .. import _core, cuda
+from .._arrays import devices as _devices
+from .._arrays import gpu_exchange as _gpu_exchange
+from .._arrays.dtypes import DTypeLike, public_dtype, split_vector_dtype
+from .._arrays.layouts import Layout, labelled
+from .._arrays.results import new_tensor
+from .._arrays.sharing import share
+from .._frameworks import torch as _torch
 from .._random import checked_source
-from .._results import new_tensor
-from .._sharing import share
+from .._samples.lazy import LazyImage
+from .._support.enums import ColorSpace
+from .._support.errors import ValidationError
+from .._support.typing import AnyArray
 from .._tensor import Tensor
-from .._typing import AnyArray
-from ..transforms import _arguments as parse
-from ..transforms._arguments import FillLike, InterpolationLike, SizeLike
-from ..transforms._base import fused_step
+from ..transforms._engine.base import fused_step
+from ..transforms._steps import arguments as parse
+from ..transforms._steps.arguments import FillLike, InterpolationLike, SizeLike
 from .images import ImageBatch, source_image
 
 Values: TypeAlias = float | Sequence[float]

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from .._dtypes import DTypeLike
-from .._enums import ColorSpace
-from .._typing import AnyArray
-from ..transforms._arguments import FillLike, InterpolationLike, SizeLike
+from .._arrays.dtypes import DTypeLike
+from .._support.enums import ColorSpace
+from .._support.typing import AnyArray
+from ..transforms._steps.arguments import FillLike, InterpolationLike, SizeLike
 from .builder import Values, pipe
 
 

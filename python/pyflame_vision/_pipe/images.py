@@ -3,13 +3,16 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, overload
 
-from .. import _core, _pillow, _pyflame, _values
+from .. import _core
+from .._arrays.dtypes import DTypeLike
+from .._arrays.layouts import MOST_CHANNELS, Layout, layout_of
+from .._arrays.sharing import share
 from .._core import Kind
-from .._dtypes import DTypeLike
-from .._errors import ValidationError
-from .._layouts import MOST_CHANNELS, Layout, layout_of
-from .._lazy import LazyImage
-from .._sharing import share
+from .._frameworks import pyflame as _pyflame
+from .._samples import pillow as _pillow
+from .._samples import values as _values
+from .._samples.lazy import LazyImage
+from .._support.errors import ValidationError
 from .._tensor import Tensor
 
 

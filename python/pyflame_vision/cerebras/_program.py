@@ -6,17 +6,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from .. import _core, _values, ops
-from .._arrays import in_framework_of
-from .._dtypes import DTypeLike, native_dtype
-from .._errors import ValidationError
-from .._layouts import is_guessed_channels_first
-from .._lazy import LazyImage
+from .. import _core, ops
+from .._arrays.dtypes import DTypeLike, native_dtype
+from .._arrays.layouts import is_guessed_channels_first
+from .._arrays.plain import in_framework_of
 from .._random import current_source
+from .._samples import values as _values
+from .._samples.lazy import LazyImage
+from .._samples.leaves import native_image
+from .._support.errors import ValidationError
 from ..ops._base import choice, shape_of
-from ..transforms import _arguments as parse
 from ..transforms._json import whole_step
-from ..transforms._leaves import native_image
+from ..transforms._steps import arguments as parse
 from ._report import Report, report_of
 
 Arch = Literal["wse2", "wse3"]

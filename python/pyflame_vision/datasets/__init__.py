@@ -1,14 +1,12 @@
 """Datasets, samplers and a loader, with the interfaces of torchvision and `torch.utils.data`."""
 
-from .._worker_info import get_worker_info
-from . import folder, utils, vision
-from ._cache import DecodedCache
-from ._collate import default_collate, default_convert, pad_collate
-from ._dataset import ChainDataset, ConcatDataset, Dataset, IterableDataset
-from ._loader import DataLoader
-from ._ray import to_ray
-from ._sample_errors import SkippedSample, SkippedSampleWarning
-from ._samplers import (
+from .._frameworks.worker_info import get_worker_info
+from .._loader.batches.collate import default_collate, default_convert, pad_collate
+from .._loader.batches.sample_errors import SkippedSample, SkippedSampleWarning
+from .._loader.batches.timings import Timings
+from .._loader.loader import DataLoader
+from .._loader.ray import to_ray
+from .._loader.samplers import (
     BatchSampler,
     DistributedSampler,
     RandomSampler,
@@ -17,10 +15,12 @@ from ._samplers import (
     SubsetRandomSampler,
     WeightedRandomSampler,
 )
+from . import folder, utils, vision
+from ._cache import DecodedCache
+from ._dataset import ChainDataset, ConcatDataset, Dataset, IterableDataset
 from ._shards import ShardSampler, TarShards
 from ._side_by_side import StackDataset, TensorDataset
 from ._splits import Subset, random_split
-from ._timings import Timings
 from ._v2_wrapper import wrap_dataset_for_transforms_v2
 from .cifar import CIFAR10, CIFAR100
 from .coco import CocoCaptions, CocoDetection

@@ -5,7 +5,7 @@ import os
 from typing import Any, NamedTuple
 
 from .. import _core
-from .._typing import PathLike
+from .._support.typing import PathLike
 
 
 class CacheInfo(NamedTuple):

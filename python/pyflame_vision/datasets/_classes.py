@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 
 from .. import _core
-from .._errors import printable
+from .._support.errors import printable
 
 
 def class_folders(root: str, takes: Callable[[str], bool], allow_empty: bool = False) -> list[str]:

@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Sized
 from typing import Any, TypeAlias
 
-from .._limits import check_limit
-from .._typing import PathLike
+from .._files.paths import DatasetError, read_whole
+from .._support.limits import check_limit
+from .._support.typing import PathLike
 from . import _coco_masks
-from ._files import DatasetError, read_whole
 
 Record: TypeAlias = dict[str, Any]
 _OP = "CocoDetection"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from ._files import DatasetError
+from .._files.paths import DatasetError
 
 
 def pycocotools(name: str, purpose: str) -> Any:

@@ -4,12 +4,12 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Generic
 
-from .. import _torch
-from .._errors import ValidationError
-from .._limits import check_limit
-from ._native_batch import load_samples
-from ._protocol import T_co, is_stream
-from ._routing import SPLITTERS, locate, split_concatenation
+from .._frameworks import torch as _torch
+from .._loader.batches.native import load_samples
+from .._loader.batches.routing import SPLITTERS, locate, split_concatenation
+from .._loader.protocol import T_co, is_stream
+from .._support.errors import ValidationError
+from .._support.limits import check_limit
 
 
 class Dataset(_torch.Dataset, Generic[T_co]):

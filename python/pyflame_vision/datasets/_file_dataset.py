@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import PIL.ImageFile
 
 from .. import _core
-from .._lazy import LazyImage
+from .._samples.lazy import LazyImage
 from ..io._pillow_fallback import open_with_pillow
-from ..transforms._compose import ComposeBase
+from ..transforms._engine.compose import ComposeBase
 from ._cache import DecodedCache
 from ._native import NativeDataset
 

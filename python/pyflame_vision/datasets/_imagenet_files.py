@@ -6,10 +6,10 @@ import pickle
 import zipfile
 from pathlib import Path
 
-from .._limits import check_limit
-from ._files import DatasetError, path_under, read_whole
+from .._files.paths import DatasetError, path_under, read_whole
+from .._files.scratch import scratch_folder
+from .._support.limits import check_limit
 from ._plain_pickle import load_plain
-from ._scratch import scratch_folder
 from .utils import check_integrity, extract_archive
 
 _OP = "ImageNet"

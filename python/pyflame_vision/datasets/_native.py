@@ -7,7 +7,7 @@ import numpy as np
 import PIL.Image
 
 from .. import _core
-from .._sharing import share
+from .._arrays.sharing import share
 from ._dataset import LoadsBatches
 from .vision import StandardTransform, VisionDataset
 

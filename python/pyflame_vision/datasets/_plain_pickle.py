@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._files import DatasetError, read_whole
+from .._files.paths import DatasetError, read_whole
 
 # What Python 2 and 3, with NumPy 1 and 2, write for an array.
 _ARRAY_NAMES = {

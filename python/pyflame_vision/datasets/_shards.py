@@ -15,18 +15,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._distributed import has_process_group
-from .._errors import ValidationError, printable
-from .._exhaustion import is_out_of_resources
-from .._limits import check_limit
+from .._frameworks.distributed import has_process_group
+from .._loader.batches.routing import locate
+from .._loader.batches.sample_errors import SkippedSample, SkippedSampleWarning
+from .._loader.samplers import DistributedSampler, check_positive, permutation
 from .._random import Generator
-from .._typing import PathLike
+from .._support.errors import ValidationError, printable
+from .._support.exhaustion import is_out_of_resources
+from .._support.limits import check_limit
+from .._support.typing import PathLike
 from ..io._formats import decodable_extensions
 from ._cache import DecodedCache
 from ._file_dataset import FileDataset, ReadSettings
-from ._routing import locate
-from ._sample_errors import SkippedSample, SkippedSampleWarning
-from ._samplers import DistributedSampler, check_positive, permutation
 from .vision import Transform
 
 _PARSERS: dict[str, Callable[[bytes], Any]] = {

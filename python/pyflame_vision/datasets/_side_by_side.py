@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from .._loader.batches.torch_fetch import load_many
 from ._dataset import Dataset, LoadsBatches, PartsError
-from ._torch_fetch import load_many
 
 
 def _common_length(op: str, parts: dict[Any, Any]) -> int:

@@ -6,12 +6,12 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from .._errors import ValidationError
+from .._loader.batches.routing import SPLITTERS, split_subset
+from .._loader.protocol import T_co
+from .._loader.samplers import permutation
 from .._random import checked_source
+from .._support.errors import ValidationError
 from ._dataset import LoadsBatches
-from ._protocol import T_co
-from ._routing import SPLITTERS, split_subset
-from ._samplers import permutation
 
 
 class Subset(LoadsBatches[T_co]):

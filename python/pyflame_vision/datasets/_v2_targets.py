@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from .. import tv_tensors
-from .._limits import check_limit
-from .._results import new_tensor
-from .._sharing import share
+from .._arrays.results import new_tensor
+from .._arrays.sharing import share
+from .._files.paths import DatasetError
+from .._support.limits import check_limit
 from ..transforms.v2.functional import convert_bounding_box_format, get_size
 from . import _coco_masks
 from ._coco_index import whole_number
-from ._files import DatasetError
 
 _VOC_CLASSES = (
     "__background__ aeroplane bicycle bird boat bottle bus car cat chair cow diningtable dog horse "

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
-from .._errors import ValidationError
+from .._support.errors import ValidationError
 from ._native import PictureArrayDataset
 from .coco import CocoCaptions, CocoDetection
 from .fakedata import FakeData

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._limits import check_limit
-from .._typing import PathLike
-from ._files import DatasetError, not_found
+from .._files.paths import DatasetError, not_found
+from .._support.limits import check_limit
+from .._support.typing import PathLike
 from ._native import PictureArrayDataset
 from .utils import _fetch_unless, check_integrity
 from .vision import Transform

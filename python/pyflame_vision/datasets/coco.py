@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
-from .._typing import PathLike
-from ._files import DatasetError, path_under
+from .._files.paths import DatasetError, path_under
+from .._support.typing import PathLike
 from .folder import default_loader
 from .vision import Transform, VisionDataset
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._errors import ValidationError
+from .._arrays.results import new_tensor
+from .._arrays.sharing import share
+from .._loader.samplers import check_positive
 from .._random import Generator
-from .._results import new_tensor
-from .._sharing import share
+from .._support.errors import ValidationError
 from .._tensor import Tensor
 from ..transforms.functional import to_pil_image
-from ._samplers import check_positive
 from .vision import Transform, VisionDataset
 
 __all__ = ["FakeData"]

@@ -7,8 +7,8 @@ from typing import Any
 import PIL.Image
 
 from .. import _core
-from .._errors import ValidationError, printable
-from .._typing import PathLike
+from .._support.errors import ValidationError, printable
+from .._support.typing import PathLike
 from ..io import decode_image, read_image
 from ._cache import DecodedCache
 from ._classes import class_folders

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from .._typing import PathLike
+from .._support.typing import PathLike
 from .folder import ImageFolder
 from .utils import verify_str_arg
 

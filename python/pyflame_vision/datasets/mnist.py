@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._errors import ValidationError
-from .._limits import check_limit
-from .._results import new_tensor
-from .._sharing import share
-from .._typing import PathLike
-from ._files import DatasetError, not_found
+from .._arrays.results import new_tensor
+from .._arrays.sharing import share
+from .._files.paths import DatasetError, not_found
+from .._support.errors import ValidationError
+from .._support.limits import check_limit
+from .._support.typing import PathLike
 from ._native import PictureArrayDataset
 from .utils import _fetch_unless
 from .vision import Transform

@@ -7,10 +7,10 @@ import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from .._errors import ValidationError
-from .._typing import PathLike
-from ._checksums import calculate_md5, check_integrity, check_md5
-from ._files import DatasetError
+from .._files.checksums import calculate_md5, check_integrity, check_md5
+from .._files.paths import DatasetError
+from .._support.errors import ValidationError
+from .._support.typing import PathLike
 
 __all__ = [
     "calculate_md5",
@@ -49,7 +49,7 @@ def download_url(
     """
     path = _download_path(url, root, filename)
     if not check_integrity(path, md5):
-        from ._download import download
+        from .._files.download import download
 
         download(url, path, md5, max_redirect_hops, TIMEOUT)
 
@@ -64,7 +64,7 @@ def extract_archive(
     """
     from pathlib import Path
 
-    from ._archive import extract
+    from .._files.archive import extract
 
     folder = os.path.dirname(from_path) if to_path is None else os.fspath(to_path)
     result = Path(extract(os.fspath(from_path), folder))
@@ -82,7 +82,7 @@ def download_and_extract_archive(
     remove_finished: bool = False,
 ) -> None:
     """`download_url`, then `extract_archive` into `extract_root`, by default `download_root`."""
-    from ._scratch import one_at_a_time
+    from .._files.scratch import one_at_a_time
 
     archive = _download_path(url, download_root, filename)
     folder, name = os.path.split(archive)
@@ -99,8 +99,8 @@ def _fetch_unless(
     """Download and unpack from the first of `urls` that works. Of several ranks, one does it."""
     if is_ready():
         return
-    from ._download import DownloadError
-    from ._scratch import one_at_a_time
+    from .._files.download import DownloadError
+    from .._files.scratch import one_at_a_time
 
     with one_at_a_time(os.path.expanduser(root) or ".", f"dataset {name}"):
         if is_ready():

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from .._errors import ValidationError
+from .._support.errors import ValidationError
 from ._dataset import Dataset
 
 __all__ = ["StandardTransform", "VisionDataset"]

@@ -7,12 +7,12 @@ from typing import Any
 import PIL.Image
 
 from .. import _core
-from .._errors import DecodeError
-from .._limits import check_limit
-from .._typing import PathLike
+from .._files.paths import DatasetError, not_found, path_under, read_whole
+from .._files.staging import unfinished_marker
+from .._support.errors import DecodeError
+from .._support.limits import check_limit
+from .._support.typing import PathLike
 from ..io._formats import pillow_formats
-from ._files import DatasetError, not_found, path_under, read_whole
-from ._staging import unfinished_marker
 from .folder import default_loader
 from .utils import _fetch_unless, verify_str_arg
 from .vision import Transform, VisionDataset

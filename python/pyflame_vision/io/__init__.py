@@ -1,6 +1,6 @@
 """Reading and writing images. JPEG, PNG, WebP and TIFF are read natively, others by Pillow."""
 
-from .._compiling import keep_uncompiled
+from .._frameworks.compiling import keep_uncompiled
 from . import image as image
 from ._decode import ImageReadMode, decode_image, open_image, read_file, read_image
 from ._decode_formats import decode_gif, decode_jpeg, decode_png, decode_webp

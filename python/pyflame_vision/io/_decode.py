@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from typing import Any, SupportsIndex
 
 from .. import _core
-from .._enums import MatchingEnum
-from .._errors import ValidationError
-from .._layouts import labelled
-from .._lazy import LazyImage
-from .._results import new_tensor
-from .._sharing import share
-from .._typing import AnyTensor, PathLike
+from .._arrays.layouts import labelled
+from .._arrays.results import new_tensor
+from .._arrays.sharing import share
+from .._samples.lazy import LazyImage
+from .._support.enums import MatchingEnum
+from .._support.errors import ValidationError
+from .._support.typing import AnyTensor, PathLike
 from ._formats import allowed_formats
 from ._pillow_fallback import open_with_pillow
 

@@ -3,13 +3,14 @@
 import re
 from typing import Any
 
-from .. import _core, _pillow
-from .._errors import DecodeError, ValidationError
-from .._exhaustion import is_out_of_resources
-from .._layouts import labelled
-from .._limits import limits
-from .._results import new_tensor
-from .._typing import AnyTensor
+from .. import _core
+from .._arrays.layouts import labelled
+from .._arrays.results import new_tensor
+from .._samples import pillow as _pillow
+from .._support.errors import DecodeError, ValidationError
+from .._support.exhaustion import is_out_of_resources
+from .._support.limits import limits
+from .._support.typing import AnyTensor
 from . import _truncation
 from ._decode import ImageReadMode, decoded, encoded_bytes, open_encoded
 from ._pillow_fallback import opened

@@ -7,12 +7,12 @@ from typing import Any
 import PIL.Image
 
 from .. import _core
-from .. import _numbers as parse
-from .._arrays import planes_of
-from .._errors import ValidationError
-from .._results import new_tensor
-from .._sharing import share
-from .._typing import AnyTensor, PathLike
+from .._arrays.plain import planes_of
+from .._arrays.results import new_tensor
+from .._arrays.sharing import share
+from .._support import numbers as parse
+from .._support.errors import ValidationError
+from .._support.typing import AnyTensor, PathLike
 from ._formats import format_of_path, named_format
 
 _DEFAULT_QUALITY = 75

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import PIL.Image
 
 from .. import _core
-from .._errors import ValidationError
+from .._support.errors import ValidationError
 
 NATIVE_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF")
 _OTHER_NAMES = {"JPG": "JPEG", "MPO": "JPEG", "TIF": "TIFF", "HEIC": "HEIF"}

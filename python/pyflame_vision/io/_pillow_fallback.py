@@ -13,9 +13,10 @@ import PIL.ExifTags
 import PIL.Image
 import PIL.ImageFile
 
-from .. import _core, _pillow
-from .._exhaustion import is_out_of_resources
-from .._sharing import share_numpy
+from .. import _core
+from .._arrays.sharing import share_numpy
+from .._samples import pillow as _pillow
+from .._support.exhaustion import is_out_of_resources
 from . import _truncation
 from ._formats import pillow_formats
 from ._pillow_rules import check_size, our_rules

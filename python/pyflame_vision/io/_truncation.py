@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import PIL.ImageFile
 
-from .._exhaustion import is_out_of_resources
+from .._support.exhaustion import is_out_of_resources
 
 # These codecs report a lack of memory as damage. They take up to so many bytes for a pixel.
 _WORKING_BYTES = {"JPEG": 8, "MPO": 8, "JPEG2000": 32, "AVIF": 16, "HEIF": 16, "WEBP": 12}

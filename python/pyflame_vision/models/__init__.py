@@ -1,6 +1,6 @@
 """Classification models and their weights."""
 
-from .._naming import publish
+from .._support.naming import publish
 from ._enums import (
     ConvNeXt_Base_Weights,
     ConvNeXt_Large_Weights,

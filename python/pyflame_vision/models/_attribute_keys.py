@@ -3,7 +3,7 @@
 import re
 
 from .. import _core
-from .._errors import ValidationError
+from .._support.errors import ValidationError
 from ._files import NativeState
 
 # A key that every network of a known layout has once.

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from .. import _core, nn
-from .._errors import ValidationError
-from .._typing import AnyArray
+from .._support.errors import ValidationError
+from .._support.typing import AnyArray
 from ..nn._builtin import Builtin, defined_natively, lent
 from ..nn._symbolic import TensorSpec, value_of
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 from .. import _core
-from .._arrays import detached, is_array
-from .._limits import check_limit
-from .._results import new_tensor
-from .._sharing import share
-from .._typing import AnyTensor, PathLike
+from .._arrays.plain import detached, is_array
+from .._arrays.results import new_tensor
+from .._arrays.sharing import share
+from .._support.limits import check_limit
+from .._support.typing import AnyTensor, PathLike
 from ._hub import INDEX_ENDING, Folder, Repository, is_repository
 from ._url_cache import cached_download
 

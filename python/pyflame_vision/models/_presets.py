@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from .. import _core
-from .._enums import InterpolationMode
-from .._errors import ValidationError
-from .._typing import AnyTensor
-from ..transforms import _arguments as parse
-from ..transforms._arguments import InterpolationLike
-from ..transforms._base import TransformBase, one_sample
-from ..transforms._run import Laziness, run
-from ..transforms._watch import WholeCall
+from .._support.enums import InterpolationMode
+from .._support.errors import ValidationError
+from .._support.typing import AnyTensor
+from ..transforms._engine.base import TransformBase, one_sample
+from ..transforms._engine.kept import WholeCall
+from ..transforms._engine.run import Laziness, run
+from ..transforms._steps import arguments as parse
+from ..transforms._steps.arguments import InterpolationLike
 
 _OP = "ImageClassification"
 

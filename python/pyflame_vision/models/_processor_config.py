@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from .._enums import InterpolationMode
+from .._support.enums import InterpolationMode
 from ._settings import Settings, are_sides
 
 _HALVES = (0.5, 0.5, 0.5)

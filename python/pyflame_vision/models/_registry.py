@@ -6,8 +6,8 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from .. import _core
-from .._errors import ValidationError
-from .._typing import PathLike
+from .._support.errors import ValidationError
+from .._support.typing import PathLike
 from . import _enums
 from ._classifier import Classifier
 from ._hub import Repository, is_repository

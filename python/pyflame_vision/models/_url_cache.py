@@ -8,8 +8,9 @@ import hashlib
 import os
 import re
 
-from .. import _core, _torch
-from .._errors import ValidationError
+from .. import _core
+from .._frameworks import torch as _torch
+from .._support.errors import ValidationError
 
 _TORCHVISIONS = "https://download.pytorch.org/models/"
 
@@ -17,8 +18,8 @@ _TORCHVISIONS = "https://download.pytorch.org/models/"
 def cached_download(url: str, progress: bool, check_hash: bool) -> str:
     entry = _Entry(url, check_hash)
     if not entry.find():
+        from .._files.download import download
         from ..datasets import utils
-        from ..datasets._download import download
 
         download(
             url,

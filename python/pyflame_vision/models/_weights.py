@@ -7,9 +7,9 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from .. import _core
-from .._enums import InterpolationMode
-from .._errors import ValidationError
-from .._typing import AnyTensor, PathLike
+from .._support.enums import InterpolationMode
+from .._support.errors import ValidationError
+from .._support.typing import AnyTensor, PathLike
 from . import _files
 from ._categories import imagenet_categories
 from ._presets import ImageClassification

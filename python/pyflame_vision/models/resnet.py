@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import _core
-from .._errors import ValidationError
+from .._support.errors import ValidationError
 from ..nn._builtin import Builtin, defined_natively, lent, mirrored, native_factory
 from ._classifier import Classifier, NormLayer
 from ._enums import (

@@ -1,6 +1,6 @@
 """Layers for inference on the CPU, with torch's constructors."""
 
-from .._naming import publish
+from .._support.naming import publish
 from . import _from_torch as _from_torch
 from . import functional
 from ._activations import (

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from .. import _core
-from .._errors import ValidationError
-from .._numbers import integers
+from .._support.errors import ValidationError
+from .._support.numbers import integers
 
 Pair: TypeAlias = int | Sequence[int]
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
 from .. import _core
-from .._errors import ValidationError
+from .._support.errors import ValidationError
 from ._module import Module
 from ._parameter import Parameter
 from ._symbolic import TensorSpec, value_of

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._tree import leaves_of, with_leaves
+from .._support.tree import leaves_of, with_leaves
 from . import functional
 from ._parameter import Parameter
 from ._symbolic import Symbolic, TensorSpec, specs_in, tracing, value_of

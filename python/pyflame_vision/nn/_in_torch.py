@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any, NoReturn, Self
 
-from .. import _torch
-from .._arrays import is_array
+from .._arrays.plain import is_array
+from .._frameworks import torch as _torch
 from ._parameter import Parameter, constant_of
 
 

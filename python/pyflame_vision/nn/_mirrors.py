@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _torch
-from .._errors import ValidationError
-from .._tree import leaves_of, with_leaves
+from .._frameworks import torch as _torch
+from .._support.errors import ValidationError
+from .._support.tree import leaves_of, with_leaves
 from . import _changes
 
 

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
-from .. import _torch
-from .._errors import ValidationError
-from .._typing import AnyTensor
+from .._frameworks import torch as _torch
+from .._support.errors import ValidationError
+from .._support.typing import AnyTensor
 from . import _changes, _state
 from ._in_torch import PartOfTorch
 from ._parameter import Parameter, refuse_training

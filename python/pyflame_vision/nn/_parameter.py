@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._arrays import detached, is_array
-from .._errors import ValidationError
-from .._results import prefers_torch
+from .._arrays.plain import detached, is_array
+from .._arrays.results import prefers_torch
+from .._support.errors import ValidationError
 from .._tensor import Tensor
 from . import _changes
 from ._mirrors import Mirror

@@ -6,10 +6,11 @@ import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from .. import _core, _torch
-from .._arrays import in_framework_of, is_array
-from .._layouts import require_layout
-from .._tree import leaves_of, with_leaves
+from .. import _core
+from .._arrays.layouts import require_layout
+from .._arrays.plain import in_framework_of, is_array
+from .._frameworks import torch as _torch
+from .._support.tree import leaves_of, with_leaves
 from ._in_torch import PartOfTorch, refusing_gradients
 from ._parameter import Parameter
 from ._reads import Reads

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _torch
+from .._frameworks import torch as _torch
 from .._random import Generator, current_source
 from ._watch import LIBRARIES, class_attributes, reachable
 

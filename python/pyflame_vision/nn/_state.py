@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from .. import _core
-from .._arrays import is_array
-from .._errors import ValidationError
-from .._sharing import to_torch
+from .._arrays.plain import is_array
+from .._arrays.sharing import to_torch
+from .._support.errors import ValidationError
 from ._parameter import Parameter, constant_of
 from ._symbolic import copied
 

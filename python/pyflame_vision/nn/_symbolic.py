@@ -10,11 +10,12 @@ from typing import Any, ClassVar, NamedTuple, NoReturn, ParamSpec, Self
 
 import numpy as np
 
-from .. import _core, _torch
-from .._arrays import detached, in_framework_of, is_array
-from .._errors import ValidationError
-from .._sharing import share
-from .._tree import leaves_of, with_leaves
+from .. import _core
+from .._arrays.plain import detached, in_framework_of, is_array
+from .._arrays.sharing import share
+from .._frameworks import torch as _torch
+from .._support.errors import ValidationError
+from .._support.tree import leaves_of, with_leaves
 from ._memory import Memory, Place
 
 _P = ParamSpec("_P")

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _torch
+from .._frameworks import torch as _torch
 from .._tensor import Tensor
 from . import _changes
 from ._parameter import Parameter

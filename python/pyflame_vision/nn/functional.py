@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import _core
-from .._errors import ValidationError
+from .._support.errors import ValidationError
 from . import _arguments as arguments
 from ._arguments import Pair, pair, sliding
 from ._builtin import require_default

@@ -1,7 +1,7 @@
 """Operators on tensors and NumPy arrays. Results are in the framework of the first argument."""
 
-from .._compiling import keep_uncompiled
-from .._naming import publish
+from .._frameworks.compiling import keep_uncompiled
+from .._support.naming import publish
 from . import boxes as boxes
 from ._boxes import (
     box_area,

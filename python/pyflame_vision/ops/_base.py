@@ -4,9 +4,9 @@ import inspect
 from collections.abc import Sequence
 from typing import Any, TypeAlias, TypeVar
 
-from .. import _torch
-from .._errors import ValidationError
-from ..transforms import _arguments as parse
+from .._frameworks import torch as _torch
+from .._support.errors import ValidationError
+from ..transforms._steps import arguments as parse
 
 ShapeLike: TypeAlias = Sequence[int] | Any
 """A shape, or anything that has one."""

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import _core
-from .._annotations import native_format
-from .._arrays import in_framework_of, shared_array, shared_values
-from .._sharing import share_on_cpu
-from .._typing import AnyArray
-from ..transforms import _arguments as parse
+from .._arrays.plain import in_framework_of, shared_array, shared_values
+from .._arrays.sharing import share_on_cpu
+from .._samples.annotations import native_format
+from .._support.typing import AnyArray
+from ..transforms._steps import arguments as parse
 
 
 def box_convert(boxes: Any, in_fmt: str, out_fmt: str) -> AnyArray:

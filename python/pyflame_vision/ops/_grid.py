@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import _core
-from .._arrays import in_framework_of, shared_array, shared_planes
-from .._typing import AnyArray
-from ..transforms import _arguments as parse
+from .._arrays.plain import in_framework_of, shared_array, shared_planes
+from .._support.typing import AnyArray
+from ..transforms._steps import arguments as parse
 from ._base import Op, ShapeLike, choice, shape_of
 
 _MODES = dict(_core.GridMode.__members__)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._arrays import in_framework_of, shared_values
-from .._typing import AnyArray
-from ..transforms._arguments import number
+from .._arrays.plain import in_framework_of, shared_values
+from .._support.typing import AnyArray
+from ..transforms._steps.arguments import number
 from ._base import Op, ShapeLike, choice, shape_of
 from ._boxes import box_area, box_iou
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import _core
-from .._arrays import in_framework_of, shared_array, shared_planes
-from .._errors import ValidationError
-from .._layouts import labelled
-from .._typing import AnyArray
-from ..transforms import _arguments as parse
+from .._arrays.layouts import labelled
+from .._arrays.plain import in_framework_of, shared_array, shared_planes
+from .._support.errors import ValidationError
+from .._support.typing import AnyArray
+from ..transforms._steps import arguments as parse
 
 
 def im2patch(image: Any, patch_size: int) -> AnyArray:

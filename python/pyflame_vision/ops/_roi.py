@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._arrays import in_framework_of, shared_planes, shared_values
-from .._sharing import share
-from .._typing import AnyArray
-from ..transforms import _arguments as parse
+from .._arrays.plain import in_framework_of, shared_planes, shared_values
+from .._arrays.sharing import share
+from .._support.typing import AnyArray
+from ..transforms._steps import arguments as parse
 from ._base import Op, ShapeLike, shape_of
 
 

@@ -3,13 +3,13 @@
 import importlib
 from types import ModuleType
 
-from .._compiling import keep_uncompiled
-from .._enums import AutoAugmentPolicy, InterpolationMode
-from .._naming import publish
+from .._frameworks.compiling import keep_uncompiled
+from .._support.enums import AutoAugmentPolicy, InterpolationMode
+from .._support.naming import publish
 from . import functional
-from ._base import RandomTransform, SizeTransform, Transform
-from ._extensions import ConvertColor, MixChannels, ToneCurve
-from ._interpolation_kernel import InterpolationKernel
+from ._engine.base import RandomTransform, SizeTransform, Transform
+from ._steps.extensions import ConvertColor, MixChannels, ToneCurve
+from ._steps.interpolation_kernel import InterpolationKernel
 from ._v1.augment import (
     AugMix,
     AutoAugment,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from .. import _core
-from ._base import TransformBase, fused_step
+from ._engine.base import TransformBase, fused_step
 
 _Compose = TypeVar("_Compose")
 

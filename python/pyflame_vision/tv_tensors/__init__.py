@@ -6,8 +6,8 @@ torchvision's count as each other's instances, and transforms give them back as 
 
 import importlib
 
-from .. import _torch
-from .._compiling import keep_uncompiled
+from .._frameworks import torch as _torch
+from .._frameworks.compiling import keep_uncompiled
 from ._annotations import BoundingBoxes, BoundingBoxFormat, KeyPoints, is_rotated_bounding_format
 from ._base import TVTensor, set_return_type
 from ._images import Image, Mask, Video

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, Literal, Self, TypeAlias
 
-from .._dtypes import DTypeLike
-from .._enums import MatchingEnum
-from .._errors import ValidationError
+from .._arrays.dtypes import DTypeLike
+from .._support.enums import MatchingEnum
+from .._support.errors import ValidationError
 from ._base import TVTensor, as_tensor, retyped
 from ._twins import PACKAGE
 

@@ -6,11 +6,12 @@ from typing import Any, Self
 import numpy as np
 import PIL.Image
 
-from .. import _pyflame, _torch
-from .._dtypes import DTypeLike, native_dtype
-from .._errors import ValidationError
-from .._results import prefers_torch
-from .._sharing import share, to_torch
+from .._arrays.dtypes import DTypeLike, native_dtype
+from .._arrays.results import prefers_torch
+from .._arrays.sharing import share, to_torch
+from .._frameworks import pyflame as _pyflame
+from .._frameworks import torch as _torch
+from .._support.errors import ValidationError
 from .._tensor import Tensor
 from ._twins import PACKAGE, TORCH_TWINS, AwaitsTwin, without_torch
 

@@ -2,8 +2,8 @@
 
 from typing import Any, Self
 
-from .._dtypes import DTypeLike
-from .._errors import ValidationError
+from .._arrays.dtypes import DTypeLike
+from .._support.errors import ValidationError
 from ._base import TVTensor, as_tensor
 from ._twins import PACKAGE
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from .._imports import after_import
+from .._support.imports import after_import
 from .._tensor import Tensor, _blank
 from . import _base
 from ._annotations import BoundingBoxFormat

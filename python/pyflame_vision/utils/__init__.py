@@ -1,6 +1,6 @@
 """Looking at images: grids, files, and annotations drawn on top."""
 
-from .._compiling import keep_uncompiled
+from .._frameworks.compiling import keep_uncompiled
 from ._boxes import draw_bounding_boxes
 from ._flow import flow_to_image
 from ._grid import make_grid, save_image

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import PIL.ImageFont
 from PIL.ImageDraw import ImageDraw
 
-from .._errors import ValidationError
-from .._typing import AnyArray
+from .._support.errors import ValidationError
+from .._support.typing import AnyArray
 from ._canvas import Canvas, drawable
 from ._inputs import Colors, colors_for, numbers_of, whole_pixels
 

@@ -4,11 +4,12 @@ from typing import Any
 
 import PIL.ImageDraw
 
-from .. import _core, _pillow
-from .._arrays import planes_of
+from .. import _core
+from .._arrays.plain import planes_of
 from .._core import Api, DType, Kind
-from .._errors import ValidationError
 from .._random import current_source
+from .._samples import pillow as _pillow
+from .._support.errors import ValidationError
 from ._inputs import like_input
 
 _DRAWABLE = (DType.uint8, DType.float16, DType.bfloat16, DType.float32, DType.float64)

@@ -3,8 +3,8 @@
 from typing import Any
 
 from .. import _core
-from .._arrays import detached, in_framework_of, shared_array
-from .._typing import AnyArray
+from .._arrays.plain import detached, in_framework_of, shared_array
+from .._support.typing import AnyArray
 
 
 def flow_to_image(flow: Any) -> AnyArray:

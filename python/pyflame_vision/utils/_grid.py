@@ -7,11 +7,11 @@ from typing import IO, Any
 import PIL.Image
 
 from .. import _core
-from .._arrays import planes_of
-from .._errors import ValidationError
-from .._typing import AnyArray
+from .._arrays.plain import planes_of
+from .._support.errors import ValidationError
+from .._support.typing import AnyArray
 from ..io._formats import format_of_path
-from ..transforms import _arguments as parse
+from ..transforms._steps import arguments as parse
 from ._inputs import like_input
 
 

@@ -7,10 +7,11 @@ import numpy as np
 import PIL.ImageColor
 from numpy.typing import NDArray
 
-from .. import _core, _torch
-from .._arrays import detached, has_channels_last, in_framework_of
-from .._errors import ValidationError
-from .._layouts import array_result, labelled
+from .. import _core
+from .._arrays.layouts import array_result, labelled
+from .._arrays.plain import detached, has_channels_last, in_framework_of
+from .._frameworks import torch as _torch
+from .._support.errors import ValidationError
 from .._tensor import Tensor
 
 Color: TypeAlias = str | tuple[int, ...]

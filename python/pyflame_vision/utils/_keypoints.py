@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._errors import ValidationError
-from .._typing import AnyArray
+from .._support.errors import ValidationError
+from .._support.typing import AnyArray
 from ._canvas import Canvas, drawable
 from ._inputs import Color, numbers_of, whole_pixels
 

@@ -4,8 +4,8 @@ import warnings
 from typing import Any
 
 from .. import _core
-from .._arrays import detached, shared_array
-from .._typing import AnyArray
+from .._arrays.plain import detached, shared_array
+from .._support.typing import AnyArray
 from ._canvas import drawable
 from ._inputs import Colors, colors_for, like_input
 

@@ -8,7 +8,7 @@ import statistics
 from collections.abc import Iterator
 from typing import Any
 
-from ..._settings import get_num_threads
+from ..._support.settings import get_num_threads
 from ...datasets.folder import is_image_file
 from .. import arguments
 from ..files import Folder

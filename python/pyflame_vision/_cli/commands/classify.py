@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import models, nn
-from ..._errors import ValidationError
-from ...datasets._files import read_whole
-from ...datasets._keys import BatchKey
+from ..._files.paths import read_whole
+from ..._loader.batches.keys import BatchKey
+from ..._support.errors import ValidationError
 from ...models._hub import is_hub_name
 from ...models._pretrained import architecture_of
 from ...transforms import Compose

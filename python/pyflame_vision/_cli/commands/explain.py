@@ -7,7 +7,7 @@ import io
 import numpy as np
 
 from ... import _core
-from ..._lazy import LazyImage
+from ..._samples.lazy import LazyImage
 from .. import arguments, pipelines
 from ..loading import open_picture
 from ..report import Report

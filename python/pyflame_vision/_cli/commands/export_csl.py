@@ -6,7 +6,7 @@ import os
 import numpy as np
 
 from ... import cerebras, io
-from ..._errors import ValidationError
+from ..._support.errors import ValidationError
 from .. import arguments, pipelines
 from ..report import Report
 

@@ -5,9 +5,9 @@ import os
 
 from tqdm import tqdm
 
-from ..._errors import ValidationError
-from ..._settings import get_num_threads
-from ...datasets._scratch import one_at_a_time
+from ..._files.scratch import one_at_a_time
+from ..._support.errors import ValidationError
+from ..._support.settings import get_num_threads
 from .. import arguments, pipelines
 from ..files import Folder
 from ..preprocessing.job import Job

@@ -9,10 +9,10 @@ import numpy as np
 import PIL.Image
 
 from ... import _core, io, utils
-from ..._arrays import planes_of
-from ..._errors import ValidationError
+from ..._arrays.plain import planes_of
+from ..._loader.batches.keys import BatchKey
+from ..._support.errors import ValidationError
 from ..._tensor import Tensor
-from ...datasets._keys import BatchKey
 from ...transforms import v2
 from ...transforms.v2 import functional as F
 from .. import arguments, pipelines

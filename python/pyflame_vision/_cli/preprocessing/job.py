@@ -10,8 +10,8 @@ import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 
-from ..._errors import ValidationError
-from ...datasets._keys import BatchKey
+from ..._loader.batches.keys import BatchKey
+from ..._support.errors import ValidationError
 from ...io import encode_image
 from ..loading import Failure, attempt, fuses, load
 from ..report import shape_text

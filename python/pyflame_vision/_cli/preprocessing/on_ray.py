@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ... import _core
-from ...datasets._process_settings import ProcessSettings
+from ..._loader.workers.process_settings import ProcessSettings
 from .job import Job
 from .parts import Part
 from .receipt import Receipt

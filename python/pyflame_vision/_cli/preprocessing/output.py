@@ -15,9 +15,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ... import _core
-from ..._errors import ValidationError
-from ..._settings import get_num_threads
-from ...datasets._files import path_under
+from ..._files.paths import path_under
+from ..._support.errors import ValidationError
+from ..._support.settings import get_num_threads
 from ...io import write_file
 from ...transforms import v2
 from ..files import Folder

@@ -6,7 +6,7 @@ import json
 import os
 from typing import Any, NamedTuple
 
-from ..._errors import ValidationError
+from ..._support.errors import ValidationError
 from ..files import Folder
 
 ENDINGS = {"npy": ".npy", "jpeg": ".jpg", "png": ".png", "webp": ".webp"}

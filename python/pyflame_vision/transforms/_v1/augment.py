@@ -4,19 +4,21 @@ from collections.abc import Sequence
 from typing import Any
 
 from ... import _core
-from ..._enums import AutoAugmentPolicy, InterpolationMode
+from ..._arrays.results import new_tensor
 from ..._random import current_source
-from ..._results import new_tensor
+from ..._samples.leaves import dimensions_of
+from ..._support.enums import AutoAugmentPolicy, InterpolationMode
 from ..._tensor import Tensor
-from .. import _arguments as parse
-from .. import _color_steps as steps
-from .. import _policies, _warp_steps, functional
-from .._arguments import FillLike, InterpolationLike, SizeLike
-from .._base import RandomTransform, TransformBase
-from .._last_draw import last_value, last_values
-from .._leaves import dimensions_of
-from .._params import draws_for_size
-from .._run import apply_function
+from .. import functional
+from .._engine.base import RandomTransform, TransformBase
+from .._engine.last_draw import last_value, last_values
+from .._engine.params import draws_for_size
+from .._engine.run import apply_function
+from .._steps import arguments as parse
+from .._steps import color as steps
+from .._steps import policies as _policies
+from .._steps import warps as _warp_steps
+from .._steps.arguments import FillLike, InterpolationLike, SizeLike
 
 
 class GaussianBlur(RandomTransform):

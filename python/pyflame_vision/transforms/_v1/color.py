@@ -3,12 +3,12 @@
 from typing import Any
 
 from ... import _core
-from .. import _color_steps as steps
-from .._base import RandomTransform, TransformBase
-from .._color_steps import Bounds, Spread
-from .._last_draw import last_value, last_values
-from .._params import draws_for_size, with_params
-from .._run import apply_function
+from .._engine.base import RandomTransform, TransformBase
+from .._engine.last_draw import last_value, last_values
+from .._engine.params import draws_for_size, with_params
+from .._engine.run import apply_function
+from .._steps import color as steps
+from .._steps.color import Bounds, Spread
 from .geometry import WithProbability
 
 

@@ -4,12 +4,13 @@ import random
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ... import _core, _torch
+from ... import _core
+from ..._frameworks import torch as _torch
 from ..._random import current_sample, current_source
-from .._base import TransformBase
-from .._compose import ComposeBase
-from .._random_containers import RandomApplyBase, RandomChoiceBase, RandomOrderBase
-from .._torchvision_steps import call_step
+from .._engine.base import TransformBase
+from .._engine.compose import ComposeBase
+from .._engine.torchvision_steps import call_step
+from .._steps.containers import RandomApplyBase, RandomChoiceBase, RandomOrderBase
 
 
 def _listed(transforms: Sequence[Any]) -> str:

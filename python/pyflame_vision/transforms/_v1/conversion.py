@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 import PIL.Image
 
 from ... import _core
-from ..._dtypes import DTypeLike
-from ..._sharing import without_gradient
-from ..._typing import AnyTensor
-from .. import _steps, functional
-from .._base import TransformBase
+from ..._arrays.dtypes import DTypeLike
+from ..._arrays.sharing import without_gradient
+from ..._support.typing import AnyTensor
+from .. import functional
+from .._engine.base import TransformBase
+from .._steps import basic as _steps
 
 
 class ToTensor(TransformBase):

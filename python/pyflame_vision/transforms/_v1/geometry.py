@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from ... import _core
-from ..._enums import InterpolationMode
-from .. import _arguments as parse
-from .. import _steps, functional
-from .._arguments import FillLike, InterpolationLike, SizeLike
-from .._base import RandomTransform, SizeTransform, TransformBase
-from .._last_draw import last_value, last_values
-from .._leaves import size_of
-from .._params import RECT_KEYS, draws_for_size
+from ..._samples.leaves import size_of
+from ..._support.enums import InterpolationMode
+from .. import functional
+from .._engine.base import RandomTransform, SizeTransform, TransformBase
+from .._engine.last_draw import last_value, last_values
+from .._engine.params import RECT_KEYS, draws_for_size
+from .._steps import arguments as parse
+from .._steps import basic as _steps
+from .._steps.arguments import FillLike, InterpolationLike, SizeLike
 
 
 def _drawn_rect(step: _core.Transform, img: Any) -> tuple[int, int, int, int]:

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from ... import _core
-from ..._enums import InterpolationMode
 from ..._random import current_source
-from .. import _arguments as parse
-from .. import _warp_steps as steps
+from ..._samples.leaves import dimensions_of
+from ..._support.enums import InterpolationMode
 from .. import functional
-from .._arguments import FillByType, FillLike, InterpolationLike
-from .._base import RandomTransform
-from .._last_draw import last_value, last_values
-from .._leaves import dimensions_of
-from .._params import draws_for_size
-from .._warp_steps import Point, Range
+from .._engine.base import RandomTransform
+from .._engine.last_draw import last_value, last_values
+from .._engine.params import draws_for_size
+from .._steps import arguments as parse
+from .._steps import warps as steps
+from .._steps.arguments import FillByType, FillLike, InterpolationLike
+from .._steps.warps import Point, Range
 
 _V1, _NEAREST = _core.Api.V1, _core.Interpolation.NEAREST
 

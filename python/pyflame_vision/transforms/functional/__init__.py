@@ -1,8 +1,8 @@
 """The v1 transforms as functions. Each evaluates at once, unless its input is lazy."""
 
-from ..._compiling import keep_uncompiled
-from ..._enums import InterpolationMode
-from ..._naming import publish
+from ..._frameworks.compiling import keep_uncompiled
+from ..._support.enums import InterpolationMode
+from ..._support.naming import publish
 from ._color import (
     adjust_brightness,
     adjust_contrast,

@@ -6,11 +6,11 @@ from typing import Any
 import PIL.Image
 
 from ... import _core
-from ..._dtypes import DTypeLike, float32
-from ..._typing import AnyTensor, ImageT
-from .. import _steps
-from .._leaves import dimensions_of
-from .._run import apply_function, apply_in_place
+from ..._arrays.dtypes import DTypeLike, float32
+from ..._samples.leaves import dimensions_of
+from ..._support.typing import AnyTensor, ImageT
+from .._engine.run import apply_function, apply_in_place
+from .._steps import basic as _steps
 
 V1 = _core.Api.V1
 

@@ -1,10 +1,10 @@
 """torchvision's v2 transforms: they take nested samples, and within a `Compose` they fuse."""
 
-from ..._compiling import keep_uncompiled
-from ..._enums import AutoAugmentPolicy, InterpolationMode
-from ..._naming import publish
-from .._extensions import ConvertColor, MixChannels, ToneCurve
-from .._interpolation_kernel import InterpolationKernel
+from ..._frameworks.compiling import keep_uncompiled
+from ..._support.enums import AutoAugmentPolicy, InterpolationMode
+from ..._support.naming import publish
+from .._steps.extensions import ConvertColor, MixChannels, ToneCurve
+from .._steps.interpolation_kernel import InterpolationKernel
 from . import _detection, functional
 from ._augment import (
     JPEG,

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from ... import _core, tv_tensors
-from .. import _arguments as parse
-from .. import _color_steps as steps
-from .._arguments import SizeLike
-from .._base import RandomTransform
-from .._kernels import StandsFor
-from .._last_draw import last_value, last_values
+from .._engine.base import RandomTransform
+from .._engine.kernels import StandsFor
+from .._engine.last_draw import last_value, last_values
+from .._steps import arguments as parse
+from .._steps import color as steps
+from .._steps.arguments import SizeLike
 from .._v1 import augment as v1
 from . import functional as F
 from ._queries import has_any, query_size

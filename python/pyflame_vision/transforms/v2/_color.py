@@ -3,12 +3,12 @@
 from typing import Any
 
 from ... import _core
-from .. import _arguments as parse
-from .. import _color_steps as steps
-from .._base import RandomTransform
-from .._color_steps import QUALITIES, Spread
-from .._kernels import StandsFor
-from .._last_draw import last_values
+from .._engine.base import RandomTransform
+from .._engine.kernels import StandsFor
+from .._engine.last_draw import last_values
+from .._steps import arguments as parse
+from .._steps import color as steps
+from .._steps.color import QUALITIES, Spread
 from .._v1 import color as v1
 from . import functional as F
 from ._queries import query_chw

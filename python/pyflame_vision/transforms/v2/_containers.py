@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..._errors import ValidationError
-from .._compose import ComposeBase, Transforms
-from .._random_containers import RandomApplyBase, RandomChoiceBase, RandomOrderBase
+from ..._support.errors import ValidationError
+from .._engine.compose import ComposeBase, Transforms
+from .._steps.containers import RandomApplyBase, RandomChoiceBase, RandomOrderBase
 from ._transform import Transform
 
 

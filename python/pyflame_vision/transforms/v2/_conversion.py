@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ... import _core
-from ..._dtypes import DTypeLike, float32
-from .. import _arguments as parse
-from .. import _steps
-from .._kernels import StandsFor, for_type
+from ..._arrays.dtypes import DTypeLike, float32
+from .._engine.kernels import StandsFor, for_type
+from .._steps import arguments as parse
+from .._steps import basic as _steps
 from . import functional as F
 from ._transform import Transform
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from ... import _core
-from .. import _arguments as parse
-from .. import _steps
-from .._arguments import FillByType, InterpolationLike, SizeLike
-from .._base import RandomTransform, SizeTransform
-from .._kernels import StandsFor
-from .._last_draw import last_values
-from .._params import RECT_KEYS
+from .._engine.base import RandomTransform, SizeTransform
+from .._engine.kernels import StandsFor
+from .._engine.last_draw import last_values
+from .._engine.params import RECT_KEYS
+from .._steps import arguments as parse
+from .._steps import basic as _steps
+from .._steps.arguments import FillByType, InterpolationLike, SizeLike
 from .._v1 import geometry as v1
 from . import functional as F
 from ._transform import Transform, WithProbability

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
-from ..._errors import ValidationError
-from .._leaves import BARE_KINDS, kind_of
+from ..._samples.leaves import BARE_KINDS, kind_of
+from ..._support.errors import ValidationError
 
 LabelsGetter: TypeAlias = Callable[[Any], Any] | str | None
 

@@ -4,18 +4,19 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ... import _core, _values
-from ..._arrays import in_framework_of
+from ... import _core
+from ..._arrays.plain import in_framework_of
+from ..._arrays.sharing import share
 from ..._core import Kind
-from ..._errors import ValidationError
-from ..._sharing import share
+from ..._samples import values as _values
+from ..._samples.leaves import kind_of
+from ..._support.errors import ValidationError
+from ..._support.tree import leaves_of, with_leaves
 from ..._tensor import Tensor
-from ..._tree import leaves_of, with_leaves
-from .. import _arguments as parse
-from .._base import RandomTransform, one_sample
-from .._last_draw import last_value
-from .._leaves import kind_of
-from .._run import run_step
+from .._engine.base import RandomTransform, one_sample
+from .._engine.last_draw import last_value
+from .._engine.run import run_step
+from .._steps import arguments as parse
 from ._labels import checked_labels_getter, find_labels
 from ._transform import Transform
 

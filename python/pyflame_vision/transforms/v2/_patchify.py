@@ -1,7 +1,7 @@
 """The last step before a vision transformer."""
 
 from ... import _core
-from .. import _arguments as parse
+from .._steps import arguments as parse
 from ._transform import Transform
 
 

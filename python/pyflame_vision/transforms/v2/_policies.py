@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ..._enums import AutoAugmentPolicy
-from .. import _policies
-from .._arguments import FillByType, InterpolationLike
-from .._base import TransformBase
+from ..._support.enums import AutoAugmentPolicy
+from .._engine.base import TransformBase
+from .._steps import policies as _policies
+from .._steps.arguments import FillByType, InterpolationLike
 from .._v1 import augment as v1
 from ._transform import Transform
 

@@ -4,8 +4,15 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from ..._core import Kind
-from ..._errors import ValidationError
-from .._leaves import BARE_KINDS, IMAGE_KINDS, dimensions_of, kind_of, may_be_image, size_of
+from ..._samples.leaves import (
+    BARE_KINDS,
+    IMAGE_KINDS,
+    dimensions_of,
+    kind_of,
+    may_be_image,
+    size_of,
+)
+from ..._support.errors import ValidationError
 
 TypeOrCheck: TypeAlias = type | Callable[[Any], bool]
 _T = TypeVar("_T")

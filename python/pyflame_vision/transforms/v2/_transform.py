@@ -4,17 +4,18 @@ import enum
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
-from ... import _core, _torch
+from ... import _core
+from ..._frameworks import torch as _torch
 from ..._random import current_source
-from ..._tree import leaves_of, with_leaves
+from ..._samples.leaves import BARE_KINDS, bare_image_index, kind_of
+from ..._support.tree import leaves_of, with_leaves
 from ...tv_tensors import TVTensor
-from .._base import RandomTransform, TransformBase, one_sample
-from .._kernels import KERNELS, StandsFor
-from .._last_draw import last_value
-from .._leaves import BARE_KINDS, bare_image_index, kind_of
-from .._params import params_for, with_params
-from .._run import run_step
-from .._trails import relaying
+from .._engine.base import RandomTransform, TransformBase, one_sample
+from .._engine.kernels import KERNELS, StandsFor
+from .._engine.last_draw import last_value
+from .._engine.params import params_for, with_params
+from .._engine.run import run_step
+from .._engine.trails import relaying
 from ._queries import TypeOrCheck, check_type
 
 

@@ -1,14 +1,14 @@
 """Transforms that sample the image at computed positions."""
 
 from ... import _core
-from .. import _arguments as parse
-from .. import _warp_steps as steps
-from .._arguments import FillByType, InterpolationLike
-from .._base import RandomTransform
-from .._kernels import StandsFor
-from .._last_draw import last_value, last_values
+from .._engine.base import RandomTransform
+from .._engine.kernels import StandsFor
+from .._engine.last_draw import last_value, last_values
+from .._steps import arguments as parse
+from .._steps import warps as steps
+from .._steps.arguments import FillByType, InterpolationLike
+from .._steps.warps import Point, Range
 from .._v1 import warps as v1
-from .._warp_steps import Point, Range
 from . import functional as F
 from ._transform import Transform, WithProbability
 

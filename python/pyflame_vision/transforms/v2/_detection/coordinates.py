@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from .... import _annotations, _core, tv_tensors
-from ...._lazy import LazyImage
-from ...._tree import leaves_of, with_leaves
+from .... import _core, tv_tensors
+from ...._samples import annotations as _annotations
+from ...._samples.lazy import LazyImage
+from ...._support.tree import leaves_of, with_leaves
 from ....tv_tensors._annotations import ClampingMode, FormatLike
 from ....tv_tensors._base import untyped
-from ..._base import one_sample
+from ..._engine.base import one_sample
 from .._transform import Transform
 
 

@@ -5,13 +5,13 @@ from typing import Any
 
 from .... import _core
 from ...._core import Kind
-from ... import _arguments as parse
-from ..._arguments import FillByType, InterpolationLike, SizeLike
-from ..._base import RandomTransform, SizeTransform
-from ..._kernels import StandsFor
-from ..._last_draw import last_value, last_values
-from ..._leaves import kind_of
-from ..._params import RECT_KEYS
+from ...._samples.leaves import kind_of
+from ..._engine.base import RandomTransform, SizeTransform
+from ..._engine.kernels import StandsFor
+from ..._engine.last_draw import last_value, last_values
+from ..._engine.params import RECT_KEYS
+from ..._steps import arguments as parse
+from ..._steps.arguments import FillByType, InterpolationLike, SizeLike
 from .. import functional as F
 from .._transform import Transform, WithProbability
 

@@ -7,16 +7,18 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .... import _annotations, _core, _torch
+from .... import _core
 from ...._core import Kind
-from ...._errors import ValidationError
+from ...._frameworks import torch as _torch
 from ...._random import current_source, drawing_from
-from ...._tree import leaves_of
+from ...._samples import annotations as _annotations
+from ...._samples.leaves import Sized, kind_of, size_of, sized_leaves
+from ...._support.errors import ValidationError
+from ...._support.tree import leaves_of
 from ....tv_tensors._annotations import ClampingMode, FormatLike
-from ..._base import TransformBase, fused_step
-from ..._leaves import Sized, kind_of, size_of, sized_leaves
-from ..._trails import TracingSource, Trail, leader_of
-from ..._watch import rehearsal
+from ..._engine.base import TransformBase, fused_step
+from ..._engine.kept import rehearsal
+from ..._engine.trails import TracingSource, Trail, leader_of
 
 _States: TypeAlias = list[tuple[Callable[[Any], object], Any]]
 

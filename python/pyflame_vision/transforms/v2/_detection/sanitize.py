@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from .... import _annotations
+from ...._arrays.sharing import without_gradient
 from ...._core import Kind
-from ...._errors import ValidationError
-from ...._sharing import without_gradient
-from ...._tree import leaves_of, with_leaves
-from ..._base import one_sample
-from ..._leaves import kind_of
+from ...._samples import annotations as _annotations
+from ...._samples.leaves import kind_of
+from ...._support.errors import ValidationError
+from ...._support.tree import leaves_of, with_leaves
+from ..._engine.base import one_sample
 from .._labels import LabelsGetter, checked_labels_getter, find_labels
 from .._queries import get_bounding_boxes, get_keypoints
 from .._transform import Transform

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from .... import _core
-from ...._typing import ImageT
-from ... import _arguments as parse
-from ... import _color_steps as steps
-from ..._arguments import SizeLike
-from ..._color_steps import Spread
-from ..._kernels import dispatching
-from ..._run import apply_function, apply_in_place
+from ...._support.typing import ImageT
+from ..._engine.kernels import dispatching
+from ..._engine.run import apply_function, apply_in_place
+from ..._steps import arguments as parse
+from ..._steps import color as steps
+from ..._steps.arguments import SizeLike
+from ..._steps.color import Spread
 
 V2 = _core.Api.V2
 

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .... import _core, _values
-from ...._dtypes import DTypeLike, float32
-from ...._typing import AnyTensor, ImageT
-from ... import _steps
-from ..._kernels import dispatching
-from ..._leaves import dimensions_of, size_of
-from ..._run import apply_function, apply_in_place
+from .... import _core
+from ...._arrays.dtypes import DTypeLike, float32
+from ...._samples import values as _values
+from ...._samples.leaves import dimensions_of, size_of
+from ...._support.typing import AnyTensor, ImageT
+from ..._engine.kernels import dispatching
+from ..._engine.run import apply_function, apply_in_place
+from ..._steps import basic as _steps
 
 V2 = _core.Api.V2
 

@@ -3,14 +3,17 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from .... import _annotations, _core, _torch, _values, tv_tensors
+from .... import _core, tv_tensors
+from ...._arrays.sharing import share, without_gradient
 from ...._core import Kind
-from ...._errors import ValidationError
-from ...._sharing import share, without_gradient
-from ...._typing import AnyArray, ImageT
+from ...._frameworks import torch as _torch
+from ...._samples import annotations as _annotations
+from ...._samples import values as _values
+from ...._support.errors import ValidationError
+from ...._support.typing import AnyArray, ImageT
 from ....tv_tensors._annotations import FormatLike
 from ....tv_tensors._base import untyped
-from ..._kernels import DISPATCHING, Kernel, add_kernel, dispatching, own_kernels
+from ..._engine.kernels import DISPATCHING, Kernel, add_kernel, dispatching, own_kernels
 
 __all__ = [
     "clamp_bounding_boxes",

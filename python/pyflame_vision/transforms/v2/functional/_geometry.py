@@ -1,12 +1,12 @@
 """Resizing, cropping, padding and flipping."""
 
 from .... import _core
-from ...._enums import InterpolationMode
-from ...._typing import ImageT
-from ... import _steps
-from ..._arguments import FillLike, InterpolationLike, SizeLike
-from ..._kernels import dispatching
-from ..._run import apply_function
+from ...._support.enums import InterpolationMode
+from ...._support.typing import ImageT
+from ..._engine.kernels import dispatching
+from ..._engine.run import apply_function
+from ..._steps import basic as _steps
+from ..._steps.arguments import FillLike, InterpolationLike, SizeLike
 
 V2 = _core.Api.V2
 

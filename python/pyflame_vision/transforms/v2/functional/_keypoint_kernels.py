@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...._typing import ImageT
-from ..._arguments import SizeLike
-from ..._warp_steps import Point, Points, Range
+from ...._support.typing import ImageT
+from ..._steps.arguments import SizeLike
+from ..._steps.warps import Point, Points, Range
 from ._geometry import center_crop, crop, horizontal_flip, pad, resize, resized_crop, vertical_flip
 from ._plain import NO_CANVAS, as_points, plain_rows, rows_and_canvas
 from ._warps import affine, elastic, perspective, rotate

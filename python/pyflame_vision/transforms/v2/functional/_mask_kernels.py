@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...._enums import InterpolationMode
-from ...._typing import ImageT
+from ...._support.enums import InterpolationMode
+from ...._support.typing import ImageT
 from ....tv_tensors import Mask
-from ..._arguments import FillLike, InterpolationLike, SizeLike
-from ..._warp_steps import Point, Points, Range
+from ..._steps.arguments import FillLike, InterpolationLike, SizeLike
+from ..._steps.warps import Point, Points, Range
 from ._geometry import center_crop, crop, horizontal_flip, pad, resize, resized_crop, vertical_flip
 from ._plain import plain_like
 from ._warps import affine, elastic, perspective, rotate

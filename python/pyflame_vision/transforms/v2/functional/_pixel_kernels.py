@@ -4,9 +4,9 @@ import inspect
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, Protocol
 
-from ...._typing import ImageT
+from ...._support.typing import ImageT
 from ....tv_tensors._base import untyped
-from ..._arguments import SizeLike
+from ..._steps.arguments import SizeLike
 from . import _color, _conversion, _geometry, _video, _warps
 
 __all__ = [

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from .... import tv_tensors
-from ...._arrays import is_array
-from ...._errors import ValidationError
-from ...._typing import ImageT
+from ...._arrays.plain import is_array
+from ...._support.errors import ValidationError
+from ...._support.typing import ImageT
 from ....tv_tensors._annotations import ClampingMode, FormatLike
 from ....tv_tensors._base import untyped
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from .... import tv_tensors
-from ...._errors import ValidationError
-from ...._typing import ImageT
-from ... import _arguments as parse
-from ..._kernels import dispatching
+from ...._support.errors import ValidationError
+from ...._support.typing import ImageT
+from ..._engine.kernels import dispatching
+from ..._steps import arguments as parse
 
 
 @dispatching

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from .... import _core
-from ...._enums import InterpolationMode
-from ...._errors import ValidationError
-from ...._typing import ImageT
-from ... import _multi_crop
-from ... import _warp_steps as steps
-from ..._arguments import FillLike, InterpolationLike, SizeLike
-from ..._kernels import dispatching
-from ..._run import apply_function
-from ..._warp_steps import Point, Points, Range
+from ...._support.enums import InterpolationMode
+from ...._support.errors import ValidationError
+from ...._support.typing import ImageT
+from ..._engine.kernels import dispatching
+from ..._engine.run import apply_function
+from ..._steps import multi_crop as _multi_crop
+from ..._steps import warps as steps
+from ..._steps.arguments import FillLike, InterpolationLike, SizeLike
+from ..._steps.warps import Point, Points, Range
 
 V2 = _core.Api.V2
 

@@ -1,0 +1,1 @@
+"""Sharing memory with other libraries' arrays, on the CPU and on GPUs."""

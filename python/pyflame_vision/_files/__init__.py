@@ -1,0 +1,1 @@
+"""Fetching, checking and unpacking files that others share."""

@@ -1,0 +1,1 @@
+"""Living with torch and PyFlame, without importing them."""

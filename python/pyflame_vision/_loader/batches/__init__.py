@@ -1,0 +1,1 @@
+"""Turning one task of an epoch into one batch."""

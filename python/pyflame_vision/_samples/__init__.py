@@ -1,0 +1,1 @@
+"""Between users' values (pictures, arrays, boxes) and the native ones."""

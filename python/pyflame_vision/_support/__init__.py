@@ -1,0 +1,1 @@
+"""Errors, limits, settings and small helpers. They know no arrays and no framework."""

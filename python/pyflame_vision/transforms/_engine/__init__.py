@@ -1,0 +1,1 @@
+"""How a transform is called: fusion, kept steps, dispatch by type and recording."""
