@@ -18,11 +18,14 @@ from ._arrays.dtypes import (
 from ._arrays.layouts import with_layout
 from ._arrays.results import get_tensor_type, set_tensor_type
 from ._arrays.shapes import ImageTensor
+from ._frameworks.worker_info import get_worker_info as _get_worker_info
 from ._random import Generator, manual_seed
 from ._samples.lazy import LazyImage, lazy
 from ._support.enums import ColorSpace, InterpolationMode
 from ._support.errors import DecodeError, ValidationError
 from ._support.limits import limits
+from ._support.naming import publish as _publish
+from ._support.old_pickles import once_in as _once_in
 from ._support.settings import (
     clear_plan_cache,
     get_image_backend,
@@ -103,6 +106,13 @@ _SUBPACKAGES = (
 )
 _FROM_PIPE = ("F", "Image", "ImageBatch", "Pipe", "pipe")
 
+_publish(globals())
+_once_in("_image_tensor", ImageTensor)
+_once_in("_lazy", lazy)
+_once_in("_results", set_tensor_type)
+_once_in("_settings", set_num_threads)
+_once_in("_worker_info", _get_worker_info)
+
 
 def _import_on_first_use(name: str) -> Any:
     if name in _SUBPACKAGES:
@@ -112,7 +122,7 @@ def _import_on_first_use(name: str) -> Any:
             name, getattr(importlib.import_module("._pipe", __name__), name)
         )
     if name == "HAS_PYFLAME":  # Not in __all__, so that `import *` does not look for it.
-        return importlib.import_module("._pyflame", __name__).search().works
+        return importlib.import_module("._frameworks.pyflame", __name__).search().works
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

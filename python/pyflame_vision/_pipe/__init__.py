@@ -6,6 +6,7 @@ from .builder import Pipe, pipe
 from .images import Image, ImageBatch
 
 __all__ = ["F", "Image", "ImageBatch", "Pipe", "pipe"]
+pipe.__module__ = "pyflame_vision"
 keep_uncompiled(
     [
         Image,

@@ -3,6 +3,7 @@
 The programs are checked in our interpreter, and have never been compiled by `cslc`.
 """
 
+from .._support.naming import publish
 from ._program import Program, Run, compilations, compile, optimal_layout, sdk_path
 from ._report import Pass, Report
 
@@ -16,3 +17,5 @@ __all__ = [
     "optimal_layout",
     "sdk_path",
 ]
+
+publish(globals())

@@ -2,6 +2,7 @@
 
 from .._frameworks.worker_info import get_worker_info
 from .._loader.batches.collate import default_collate, default_convert, pad_collate
+from .._loader.batches.generator_states import StandIn
 from .._loader.batches.sample_errors import SkippedSample, SkippedSampleWarning
 from .._loader.batches.timings import Timings
 from .._loader.loader import DataLoader
@@ -15,6 +16,8 @@ from .._loader.samplers import (
     SubsetRandomSampler,
     WeightedRandomSampler,
 )
+from .._support.naming import publish
+from .._support.old_pickles import once_in
 from . import folder, utils, vision
 from ._cache import DecodedCache
 from ._dataset import ChainDataset, ConcatDataset, Dataset, IterableDataset
@@ -78,3 +81,24 @@ __all__ = [
     "vision",
     "wrap_dataset_for_transforms_v2",
 ]
+
+publish(globals())
+
+once_in("datasets._collate", default_collate, default_convert, pad_collate)
+once_in("datasets._composite", ChainDataset, StackDataset, TensorDataset)
+once_in("datasets._generator_states", StandIn)
+once_in("datasets._loader", DataLoader)
+once_in("datasets._sample_errors", SkippedSample)
+once_in(
+    "datasets._samplers",
+    Sampler,
+    BatchSampler,
+    DistributedSampler,
+    RandomSampler,
+    SequentialSampler,
+    SubsetRandomSampler,
+    WeightedRandomSampler,
+)
+once_in("datasets._subsets", ConcatDataset, Subset, random_split)
+once_in("datasets._timings", Timings)
+once_in("datasets._vision", vision.StandardTransform, VisionDataset)

@@ -10,6 +10,7 @@ from typing import Any
 from .._files.checksums import calculate_md5, check_integrity, check_md5
 from .._files.paths import DatasetError
 from .._support.errors import ValidationError
+from .._support.naming import publish
 from .._support.typing import PathLike
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "list_files",
     "verify_str_arg",
 ]
+publish(globals())
 
 TIMEOUT: float = 60
 """The seconds that a server may stay silent. Assign to it to change that."""

@@ -1,6 +1,7 @@
 """Reading and writing images. JPEG, PNG, WebP and TIFF are read natively, others by Pillow."""
 
 from .._frameworks.compiling import keep_uncompiled
+from .._support.naming import publish
 from . import image as image
 from ._decode import ImageReadMode, decode_image, open_image, read_file, read_image
 from ._decode_formats import decode_gif, decode_jpeg, decode_png, decode_webp
@@ -34,3 +35,5 @@ __all__ = [
 ]
 
 keep_uncompiled(globals()[name] for name in __all__)
+
+publish(globals())

@@ -8,6 +8,7 @@ import importlib
 
 from .._frameworks import torch as _torch
 from .._frameworks.compiling import keep_uncompiled
+from .._support.naming import publish
 from ._annotations import BoundingBoxes, BoundingBoxFormat, KeyPoints, is_rotated_bounding_format
 from ._base import TVTensor, set_return_type
 from ._images import Image, Mask, Video
@@ -25,6 +26,7 @@ __all__ = [
     "set_return_type",
     "wrap",
 ]
+publish(globals())
 
 keep_uncompiled([BoundingBoxes, Image, KeyPoints, Mask, Video, wrap])
 _torch.when_imported(lambda _: importlib.import_module("._torch_base", __name__))

@@ -1,6 +1,7 @@
 """Looking at images: grids, files, and annotations drawn on top."""
 
 from .._frameworks.compiling import keep_uncompiled
+from .._support.naming import publish
 from ._boxes import draw_bounding_boxes
 from ._flow import flow_to_image
 from ._grid import make_grid, save_image
@@ -17,3 +18,5 @@ __all__ = [
 ]
 
 keep_uncompiled(globals()[name] for name in __all__)
+
+publish(globals())
