@@ -58,12 +58,14 @@ target_precompile_headers(pyflame_vision PRIVATE <algorithm> <cmath> <functional
                           <mutex> <optional> <span> <sstream> <variant> <vector>)
 target_compile_definitions(pyflame_vision PRIVATE "HWY_DISABLED_TARGETS=(${disabled_targets})")
 
-# A unity build joins each folder's files. A kernel file includes itself once per target, so it
+# A unity build joins each folder's files, for the large ones with their subfolders'.
+# A kernel file includes itself once per target, so it
 # stays alone.
 set_target_properties(pyflame_vision PROPERTIES UNITY_BUILD_MODE GROUP)
 foreach(source ${sources})
   cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR}/src OUTPUT_VARIABLE folder)
   cmake_path(GET folder PARENT_PATH folder)
+  string(REGEX REPLACE "^(backends/cpu|cerebras|csl|io|transforms)/.*" "\\1" folder "${folder}")
   string(MAKE_C_IDENTIFIER "${folder}" folder)
   if(NOT source MATCHES "_kernels.cpp$")
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
@@ -77,7 +79,7 @@ if(CMAKE_BUILD_TYPE STREQUAL Release)
                               PROPERTIES COMPILE_OPTIONS -O1)
 endif()
 # GCC would otherwise reorder these sums until they no longer fit in registers.
-set_property(SOURCE src/backends/cpu/band_kernels.cpp APPEND PROPERTY COMPILE_OPTIONS
+set_property(SOURCE src/backends/cpu/kernels/band_kernels.cpp APPEND PROPERTY COMPILE_OPTIONS
              "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-reassoc;-fno-tree-ter>")
 if(PYFLAME_VISION_FUZZ)
   target_compile_options(pyflame_vision PRIVATE -fsanitize=fuzzer-no-link)

@@ -17,6 +17,10 @@ import nanobind
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDERS = ("tests", "python/bindings", "src", "examples")
+WITH_SUBFOLDERS = [
+    ROOT / "python/bindings",
+    *(ROOT / "src" / name for name in ("backends/cpu", "cerebras", "csl", "io", "transforms")),
+]
 FLAGS = [
     "-std=c++20",
     "-DHWY_COMPILE_ONLY_STATIC",
@@ -24,6 +28,7 @@ FLAGS = [
     "-maes",
     f"-I{ROOT}/include",
     f"-I{ROOT}/src",
+    f"-I{ROOT}/python/bindings",
     f"-I{ROOT}/tests/cpp",
     f"-I{ROOT}/tests/fuzz",
     '-DFOUND_INPUTS=""',
@@ -38,13 +43,17 @@ def join(sources: list[Path], unit: Path) -> Path:
     return unit
 
 
+def group_of(source: Path) -> Path:
+    return next((folder for folder in WITH_SUBFOLDERS if folder in source.parents), source.parent)
+
+
 def write_units(out: Path) -> list[Path]:
     """One for each folder, kernel file and program."""
     groups = defaultdict(list)
     for folder in FOLDERS:
         for source in sorted((ROOT / folder).rglob("*.cpp")):
             alone = folder == "examples" or "foreach_target.h" in source.read_text()
-            groups[source.with_suffix("") if alone else source.parent].append(source)
+            groups[source.with_suffix("") if alone else group_of(source)].append(source)
     out.mkdir(parents=True, exist_ok=True)
     return [
         join(sources, out / f"{'_'.join(name.relative_to(ROOT).parts)}.cpp")

@@ -3,8 +3,9 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-file(GLOB bindings CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE bindings CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS NOSTRIP NOMINSIZE ${bindings})
+target_include_directories(_core PRIVATE .)
 target_link_libraries(_core PRIVATE pyflame_vision)
 target_compile_options(_core PRIVATE ${PYFLAME_VISION_WARNINGS})
 # GCC reports this of nanobind's casters for an empty std::optional, wherever it inlines them.

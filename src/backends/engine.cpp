@@ -1,5 +1,5 @@
 #include "backends/backend.h"
-#include "backends/cpu/ops.h"
+#include "backends/cpu/ops/ops.h"
 
 namespace pyflame_vision::backends {
 namespace {

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "backends/cpu/op_kernels.h"
+#include "backends/cpu/ops/op_kernels.h"
 #include "pyflame_vision/core/tensor.h"
 
 namespace pyflame_vision::backends {

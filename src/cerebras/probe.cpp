@@ -1,6 +1,6 @@
 #include "cerebras/probe.h"
 
-#include "cerebras/planner.h"
+#include "cerebras/planning/planner.h"
 
 namespace pyflame_vision::cerebras {
 namespace {

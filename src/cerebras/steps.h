@@ -5,7 +5,7 @@
 #include <array>
 #include <variant>
 
-#include "cerebras/pass_builder.h"
+#include "cerebras/planning/pass_builder.h"
 #include "pyflame_vision/graph/grid_rule.h"
 
 namespace pyflame_vision::cerebras {

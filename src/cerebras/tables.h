@@ -3,7 +3,7 @@
 // The tables that tell a tile what a remap, a filter or a sampling step reads. Each function
 // uploads them and returns the instruction.
 
-#include "cerebras/cuts.h"
+#include "cerebras/planning/cuts.h"
 #include "cerebras/steps.h"
 
 namespace pyflame_vision::cerebras {

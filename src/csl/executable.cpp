@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "csl/compiler.h"
+#include "csl/compiler/compiler.h"
 
 namespace pyflame_vision::csl {
 namespace {

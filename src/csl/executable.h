@@ -1,7 +1,7 @@
 #pragma once
 
 #include "csl/program.h"
-#include "csl/sources.h"
+#include "csl/syntax/sources.h"
 
 namespace pyflame_vision::csl {
 

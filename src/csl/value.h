@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "csl/parser.h"
+#include "csl/syntax/parser.h"
 #include "csl/types.h"
 
 namespace pyflame_vision::csl {

@@ -3,10 +3,10 @@
 #include <cmath>
 
 #include "io/codec.h"
-#include "io/deep_png.h"
 #include "io/depth.h"
 #include "io/exif.h"
-#include "io/tiff.h"
+#include "io/png/deep_png.h"
+#include "io/tiff/tiff.h"
 #include "io/uncompressed.h"
 #include "pyflame_vision/core/limits.h"
 #include "pyflame_vision/io/file.h"

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "backends/cpu/op_kernels.h"
+#include "backends/cpu/ops/op_kernels.h"
 #include "ops/numbers.h"
 
 namespace pyflame_vision::ops {

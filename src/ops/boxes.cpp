@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "ops/box_table.h"
-#include "transforms/coordinate_rows.h"
+#include "transforms/annotations/coordinate_rows.h"
 
 namespace pyflame_vision::ops {
 

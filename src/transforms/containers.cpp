@@ -5,7 +5,7 @@
 
 #include "pyflame_vision/core/distributions.h"
 #include "transforms/checks.h"
-#include "transforms/merge_resamples.h"
+#include "transforms/geometry/merge_resamples.h"
 
 namespace pyflame_vision::transforms {
 

@@ -4,8 +4,8 @@
 
 #include "pyflame_vision/core/error.h"
 #include "pyflame_vision/core/overloaded.h"
-#include "transforms/coordinate_rows.h"
-#include "transforms/point_maps.h"
+#include "transforms/annotations/coordinate_rows.h"
+#include "transforms/warps/point_maps.h"
 
 namespace pyflame_vision::transforms {
 namespace {

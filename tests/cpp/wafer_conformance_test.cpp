@@ -5,7 +5,7 @@
 
 #include "cerebras/executors.h"
 #include "cerebras/options.h"
-#include "cerebras/planner.h"
+#include "cerebras/planning/planner.h"
 #include "cerebras/player.h"
 #include "conformance_cases.h"
 #include "fixtures.h"

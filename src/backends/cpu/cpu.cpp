@@ -4,7 +4,7 @@
 
 #include "backends/backend.h"
 #include "backends/cpu/block_moves.h"
-#include "backends/cpu/kernels.h"
+#include "backends/cpu/kernels/kernels.h"
 #include "backends/cpu/pipeline.h"
 #include "backends/cpu/simpler_layout.h"
 #include "pyflame_vision/core/threads.h"

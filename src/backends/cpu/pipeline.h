@@ -2,7 +2,7 @@
 
 #include <forward_list>
 
-#include "backends/cpu/rows.h"
+#include "backends/cpu/rows/rows.h"
 #include "backends/shared/derived_images.h"
 
 namespace pyflame_vision::backends::cpu {

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "backends/cpu/kernels.h"
+#include "backends/cpu/kernels/kernels.h"
 #include "pyflame_vision/graph/source.h"
 
 namespace pyflame_vision::backends::cpu {

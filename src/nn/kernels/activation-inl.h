@@ -8,7 +8,7 @@
 
 #include <limits>
 
-#include "backends/cpu/vector_ops-inl.h"
+#include "backends/cpu/kernels/vector_ops-inl.h"
 #include "nn/kernels/kernels.h"
 
 HWY_BEFORE_NAMESPACE();

@@ -1,0 +1,76 @@
+#include "io/jpeg/verdict.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "io/jpeg/entropy.h"
+#include "io/jpeg/units.h"
+
+namespace pyflame_vision::io {
+namespace {
+
+// A progressive file need not send every bit. Without its end marker, it was cut between two scans.
+bool lacks_scans(const jpeg_decompress_struct& info, bool has_end) {
+  const auto is_unfinished = [](int missing_bits) { return missing_bits != 0; };
+  for (int c = 0; c < info.num_components; ++c) {
+    if (info.comp_info[c].quant_table == nullptr) return true;
+    if (info.progressive_mode == 0) continue;
+    if (has_end ? info.coef_bits[c][0] < 0 : std::ranges::any_of(info.coef_bits[c], is_unfinished))
+      return true;
+  }
+  return false;
+}
+
+bool has_regular_markers(const jpeg_decompress_struct& info, const JpegOutline& outline) {
+  const int64_t units = int64_t{info.MCUs_per_row} * info.MCU_rows_in_scan;
+  const int64_t restarts = info.restart_interval == 0 ? 0 : (units - 1) / info.restart_interval;
+  return outline.has_end && !outline.has_other_markers && !outline.has_empty_scan &&
+         outline.restarts == restarts;
+}
+
+// Repair tools give a cut file an end marker, and decoding that stops at `bottom` would not notice.
+bool hides_odd_end(const jpeg_decompress_struct& info, const JpegOutline& outline, int bottom) {
+  return info.arith_code == 0 && bottom < static_cast<int>(info.output_height) &&
+         !ends_with_whole_unit(info, outline.last_interval);
+}
+
+void read_every_block(const EncodedBytes& encoded, const JpegOutline& outline) {
+  JpegSession session(encoded, outline.data, tolerance_for(outline, /*allow_truncated=*/false));
+  session->scale_num = 1;
+  session->scale_denom = DCTSIZE;
+  session.run(jpeg_start_decompress);
+  const auto entropy = replace_entropy_decoder(
+      *session,
+      {0, 0, static_cast<int>(session->image_height), static_cast<int>(session->image_width)});
+  std::vector<uint8_t> row(size_t{4} * session->output_width);
+  session.run([&](j_decompress_ptr info) {
+    uint8_t* to = row.data();
+    while (info->output_scanline < info->output_height) jpeg_read_scanlines(info, &to, 1);
+  });
+}
+
+}  // namespace
+
+JpegTolerance tolerance_for(const JpegOutline& outline, bool allow_truncated) {
+  if (allow_truncated) return JpegTolerance::any;
+  return outline.has_end && !outline.has_empty_scan ? JpegTolerance::last_row : JpegTolerance::none;
+}
+
+bool is_smoothed(const jpeg_decompress_struct& info, const JpegOutline& outline) {
+  // Without the end, a scan that the outline counts may be cut short.
+  return info.progressive_mode != 0 &&
+         (!outline.has_end ||
+          outline.finished_coefficients < kSmoothedCoefficients * info.num_components);
+}
+
+void check_whole_jpeg(const EncodedBytes& encoded, const JpegOutline& outline,
+                      jpeg_decompress_struct& started, int bottom) {
+  if (lacks_scans(started, outline.has_end))
+    fail_decoding(encoded, "bad JPEG: it is truncated: its last scans are missing");
+  // libjpeg has by now read the whole of a file with several scans.
+  if (jpeg_has_multiple_scans(&started) != 0) return;
+  if (!has_regular_markers(started, outline) || hides_odd_end(started, outline, bottom))
+    read_every_block(encoded, outline);
+}
+
+}  // namespace pyflame_vision::io
