@@ -67,7 +67,7 @@ test-cpp: build-checked
 
 test-gpu: build-checked
 	PYFLAME_VISION_NVRTC=$$(echo .venv/lib/*/site-packages/nvidia/*/lib/libnvrtc.so.*) $(BUILD)/tests/cuda/cuda_conformance; \
-	  listed=$$?; PYFLAME_VISION_TEST_GPU=1 $(BIN)/pytest -q tests/python/test_cuda_*.py && exit $$listed
+	  listed=$$?; PYFLAME_VISION_TEST_GPU=1 $(BIN)/pytest -q tests/python/cuda && exit $$listed
 
 test-wafer: build-checked
 	$(BUILD)/tests/cpp/cpp_tests --gtest_also_run_disabled_tests --gtest_filter='WaferConformance*'

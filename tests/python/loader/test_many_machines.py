@@ -12,7 +12,9 @@ PROGRAMS = ROOT / "tests" / "python" / "programs"
 
 
 def start(program, *arguments, **variables):
-    path = os.pathsep.join([str(PROGRAMS.parent), *os.environ.get("PYTHONPATH", "").split()])
+    path = os.pathsep.join(
+        [str(PROGRAMS.parent / "support"), *os.environ.get("PYTHONPATH", "").split()]
+    )
     environment = {**os.environ, "PYTHONPATH": path, **variables}
     command = [sys.executable, PROGRAMS / program, *map(str, arguments)]
     return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pyflame_vision
 
 PACKAGE = pyflame_vision.__name__
-SNAPSHOT = Path(__file__).resolve().parents[1] / "data" / "public_api.txt"
+SNAPSHOT = Path(__file__).resolve().parents[2] / "data" / "public_api.txt"
 _PROTOCOLS = ("__call__", "__len__", "__iter__", "__getitem__", "__array__", "__dlpack__")
 
 

@@ -18,7 +18,7 @@ from pyflame_vision import F, Tensor, ValidationError, io, lazy, ops, pipe, tv_t
 from pyflame_vision._frameworks import pyflame as _pyflame
 from pyflame_vision.transforms import v2
 
-STAND_IN = Path(__file__).parent / "stand_ins"
+STAND_IN = Path(__file__).parents[1] / "stand_ins"
 REAL = os.environ.get("PYFLAME_DIR")
 CASES = CLASSES | FUNCTIONS
 

@@ -12,7 +12,7 @@ from pyflame_vision.transforms._engine.last_draw import LastDraw
 
 
 def test_nothing_in_the_snapshot_has_gone_or_changed():
-    """Additions pass. To record them, run tests/python/public_api.py."""
+    """Additions pass. To record them, run tests/python/support/public_api.py."""
     assert broken_promises(SNAPSHOT.read_text()) == []
 
 

@@ -19,7 +19,7 @@ from PIL import Image
 import pyflame_vision.transforms
 import pyflame_vision.transforms.v2
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 SHARED = ROOT.parent / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the outside test files are absent")
 
@@ -108,7 +108,7 @@ def run_program(name, *args, **variables):
     here = Path(__file__).parent
     path = os.pathsep.join(filter(None, [str(here), os.environ.get("PYTHONPATH")]))
     environment = {**os.environ, "PYTHONPATH": path, **variables}
-    return _output_of([here / "programs" / name, *args], environment)
+    return _output_of([here.parent / "programs" / name, *args], environment)
 
 
 def _output_of(arguments, environment):

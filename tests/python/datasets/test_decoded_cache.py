@@ -203,7 +203,7 @@ def test_a_full_disk_is_no_error(image_folder, tmp_path, want):
         cache = DecodedCache(sys.argv[2], 10**8)
         print(listed(DataLoader(ImageFolder(sys.argv[1], training(8), cache=cache), 5, seed=1)))
     """
-    assert run_python(code, image_folder, tmp_path, ROOT / "tests/python") == f"{want}\n"
+    assert run_python(code, image_folder, tmp_path, ROOT / "tests/python/support") == f"{want}\n"
     assert DecodedCache(tmp_path, 10**8).info().entries < 24
 
 

@@ -68,7 +68,7 @@ def test_spawn_without_torch():
         print(load(multiprocessing_context="spawn", num_workers=2) == load(worker_type="process"))
         print("torch" in sys.modules)
     """
-    assert run_python(code, ROOT / "tests/python") == "True\nFalse\n"
+    assert run_python(code, ROOT / "tests/python/support") == "True\nFalse\n"
 
 
 @pytest.mark.parametrize("data", [None, datasets, torch.utils.data])

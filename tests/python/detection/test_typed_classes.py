@@ -17,7 +17,7 @@ import pyflame_vision.transforms as T
 from pyflame_vision import tv_tensors
 from pyflame_vision.transforms import v2
 
-DATA = Path(__file__).parents[1] / "data"
+DATA = Path(__file__).parents[2] / "data"
 
 
 class Depth(tv_tensors.Image):
