@@ -10,10 +10,10 @@ import traceback
 from collections.abc import Sequence
 from typing import NoReturn
 
-from .. import __version__
 from .._support.errors import printable
 from .._support.limits import limits
 from .._support.settings import set_num_threads
+from .._support.version import __version__
 from . import arguments
 from .commands import COMMANDS
 

@@ -60,3 +60,9 @@ def test_help_explains_every_public_name():
 
 def test_the_program_that_mypy_checks_also_runs(image_folder):
     assert run_program("typed_user.py", image_folder) == "done\n"
+
+
+def test_public_classes_and_functions_pickle_under_public_names():
+    values = public_values().items()
+    named = {p: v for p, v in values if isinstance(v, type) or inspect.isfunction(v)}
+    assert [path for path, value in named.items() if "._" in value.__module__] == []

@@ -5,9 +5,10 @@ import importlib.metadata
 import platform
 from typing import Any
 
-from ... import __version__, cerebras, cuda
+from ... import cerebras, cuda
 from ..._frameworks import pyflame as _pyflame
 from ..._support.settings import get_num_threads, vector_target
+from ..._support.version import __version__
 from ...io._formats import NATIVE_FORMATS, pillow_formats
 from ..report import Report, counted, labelled_lines
 
