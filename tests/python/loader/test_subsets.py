@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 import torch
 from loader_support import Calls, in_python, listed, native_batch_sizes, training
-from pyflame_vision.datasets._picture_array import PictureArrayDataset
 from support import seeded
 
 import pyflame_vision
 import pyflame_vision.transforms as T
 from pyflame_vision import ValidationError, datasets, io
 from pyflame_vision.datasets import DataLoader, ImageFolder
+from pyflame_vision.datasets._native import PictureArrayDataset
 from pyflame_vision.transforms import v2
 
 both_loaders = pytest.mark.parametrize("loader", [DataLoader, torch.utils.data.DataLoader])

@@ -9,11 +9,11 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from pyflame_vision._arrays.plain.sharing import share
 from support import APIS, MEAN, ROOT, STD, assert_close, both_apis, noise, picture, seeded
 
 import pyflame_vision.transforms.v2 as T
 from pyflame_vision import ValidationError, _core, tv_tensors
+from pyflame_vision._arrays.sharing import share
 from pyflame_vision.datasets import DataLoader, ImageFolder
 from pyflame_vision.transforms._engine.base import fused_step
 from pyflame_vision.transforms._json import StoredStep, from_json, to_json
