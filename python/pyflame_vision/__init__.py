@@ -26,6 +26,7 @@ from ._support.errors import DecodeError, ValidationError
 from ._support.limits import limits
 from ._support.naming import publish as _publish
 from ._support.old_pickles import once_in as _once_in
+from ._support.settings import PlanCacheInfo as _PlanCacheInfo
 from ._support.settings import (
     clear_plan_cache,
     get_image_backend,
@@ -109,8 +110,17 @@ _FROM_PIPE = ("F", "Image", "ImageBatch", "Pipe", "pipe")
 _publish(globals())
 _once_in("_image_tensor", ImageTensor)
 _once_in("_lazy", lazy)
-_once_in("_results", set_tensor_type)
-_once_in("_settings", set_num_threads)
+_once_in("_limits", type(limits))
+_once_in("_results", get_tensor_type, set_tensor_type)
+_once_in(
+    "_settings",
+    _PlanCacheInfo,
+    clear_plan_cache,
+    get_num_threads,
+    plan_cache_info,
+    set_num_threads,
+    vector_target,
+)
 _once_in("_worker_info", _get_worker_info)
 
 

@@ -88,6 +88,7 @@ once_in("datasets._collate", default_collate, default_convert, pad_collate)
 once_in("datasets._composite", ChainDataset, StackDataset, TensorDataset)
 once_in("datasets._generator_states", StandIn)
 once_in("datasets._loader", DataLoader)
+once_in("datasets._ray", to_ray)
 once_in("datasets._sample_errors", SkippedSample)
 once_in(
     "datasets._samplers",

@@ -6,6 +6,7 @@ test_loader_resume.py.
 
 import json
 import pickle
+import pkgutil
 import random
 import shutil
 import struct
@@ -22,7 +23,7 @@ from stored_formats import DATA, PIXELS
 from support import noise, run_python, values
 from wafer_support import result_of_folder
 
-from pyflame_vision import Generator, Tensor, models, tv_tensors
+from pyflame_vision import Generator, Tensor, limits, models, tv_tensors
 from pyflame_vision.datasets import DataLoader, DecodedCache, ImageFolder
 from pyflame_vision.transforms import v2
 
@@ -90,9 +91,20 @@ def test_pickled_datasets_samplers_and_loaders(tmp_path, monkeypatch):
         assert repr(list(each)) == repr(list(fresh[name])), name
 
 
-def test_they_open_in_a_program_that_has_imported_nothing():
+def test_every_public_name_that_was_pickled_under_a_private_module():
+    """Only version 0.1 could write this sample: today's names are all public."""
+    names, stored_limits, plan_cache = unpickled("names_v1.pickle")
+    assert len(names) == 66
+    for path, value in names.items():
+        assert value is pkgutil.resolve_name(path), path
+    assert repr(stored_limits) == repr(limits)
+    assert plan_cache._asdict() == {"hits": 0, "misses": 0, "entries": 0, "bytes": 0}
+
+
+@pytest.mark.parametrize(("name", "length"), [("datasets", 17), ("names", 3)])
+def test_they_open_in_a_program_that_has_imported_nothing(name, length):
     code = "import pickle, sys; print(len(pickle.load(open(sys.argv[1], 'rb'))))"
-    assert run_python(code, DATA / "datasets_v1.pickle") == "17\n"
+    assert run_python(code, DATA / f"{name}_v1.pickle") == f"{length}\n"
 
 
 def test_a_streams_state_resumes_with_one_worker_and_its_draws():
