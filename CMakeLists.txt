@@ -59,8 +59,7 @@ target_precompile_headers(pyflame_vision PRIVATE <algorithm> <cmath> <functional
 target_compile_definitions(pyflame_vision PRIVATE "HWY_DISABLED_TARGETS=(${disabled_targets})")
 
 # A unity build joins each folder's files, for the large ones with their subfolders'.
-# A kernel file includes itself once per target, so it
-# stays alone.
+# A kernel file includes itself once per target, so it stays alone.
 set_target_properties(pyflame_vision PROPERTIES UNITY_BUILD_MODE GROUP)
 foreach(source ${sources})
   cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR}/src OUTPUT_VARIABLE folder)

@@ -109,9 +109,10 @@ def open_encoded(
     allow_truncated: bool,
     reduce_to: int = 0,
 ) -> _core.Image:
-    return _open_with_format(data, name, mode, apply_exif_orientation, allow_truncated, reduce_to)[
-        0
-    ]
+    image, _ = _open_with_format(
+        data, name, mode, apply_exif_orientation, allow_truncated, reduce_to
+    )
+    return image
 
 
 def decoded(image: _core.Image, like: object) -> Any:
