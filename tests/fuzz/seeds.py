@@ -16,6 +16,7 @@ import torch
 from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "python/support"))
+sys.path.insert(0, str(Path(__file__).parent.parent / "python/cerebras"))
 import csl_support
 import test_csl_language
 from image_files import png_chunk, tiff_file, written_tiff
