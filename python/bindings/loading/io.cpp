@@ -4,6 +4,7 @@
 #include "pyflame_vision/core/limits.h"
 #include "pyflame_vision/io/file.h"
 #include "pyflame_vision/io/pixels.h"
+#include "pyflame_vision/io/sound_jpeg.h"
 #include "pyflame_vision/io/write.h"
 #include "read_options.h"
 
@@ -93,6 +94,12 @@ void bind_io(nb::module_& module) {
   module.def("open_image", open_with_format, nb::arg("bytes"), nb::arg("name"), nb::arg("mode"),
              nb::arg("apply_exif_orientation"), nb::arg("allow_truncated"), nb::arg("reduce_to"),
              nb::arg("formats").none(), nb::arg("value_range").none(), nb::arg("fallback"));
+  module.def(
+      "open_sound_jpeg",
+      [](const Tensor& bytes, ImageReadMode mode) {
+        return io::open_sound_jpeg({bytes, "an image"}, mode);
+      },
+      without_gil);
   module.def(
       "open_pixels",
       [](const Tensor& pixels, const std::string& stored_mode, const nb::bytes& palette, int bits,

@@ -37,9 +37,38 @@ std::optional<Tensor> share_bands(nb::handle capsule, Size size, int bands, bool
   return pixels;
 }
 
+/// Stands for the `PixelAccess` that `open()` gives, and calls that at the first use. In Python it
+/// would double the time of a loop over pixels.
+struct LaterPixelAccess {
+  nb::object open;
+  nb::object opened = {};
+
+  static PyObject* target(PyObject* object) {
+    auto& self = *nb::inst_ptr<LaterPixelAccess>(object);
+    if (!self.opened.is_valid()) self.opened = nb::steal(PyObject_CallNoArgs(self.open.ptr()));
+    return self.opened.ptr();
+  }
+  static PyObject* get(PyObject* object, PyObject* place) {
+    PyObject* pixels = target(object);
+    return pixels != nullptr ? PyObject_GetItem(pixels, place) : nullptr;
+  }
+  static int set(PyObject* object, PyObject* place, PyObject* colour) {
+    PyObject* pixels = target(object);
+    if (pixels == nullptr) return -1;
+    return colour != nullptr ? PyObject_SetItem(pixels, place, colour)
+                             : PyObject_DelItem(pixels, place);
+  }
+};
+
 }  // namespace
 
 void bind_pillow(nb::module_& module) {
+  static PyType_Slot slots[] = {
+      {Py_mp_subscript, reinterpret_cast<void*>(LaterPixelAccess::get)},
+      {Py_mp_ass_subscript, reinterpret_cast<void*>(LaterPixelAccess::set)},
+      {0, nullptr}};
+  nb::class_<LaterPixelAccess>(module, "LaterPixelAccess", nb::type_slots(slots))
+      .def(nb::init<nb::object>());
   module.def("share_pillow_bands", share_bands);
   module.def("set_palette", [](Image& image, std::vector<uint8_t> colours) {
     image.palette = std::move(colours);

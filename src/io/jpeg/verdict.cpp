@@ -21,13 +21,6 @@ bool lacks_scans(const jpeg_decompress_struct& info, bool has_end) {
   return false;
 }
 
-bool has_regular_markers(const jpeg_decompress_struct& info, const JpegOutline& outline) {
-  const int64_t units = int64_t{info.MCUs_per_row} * info.MCU_rows_in_scan;
-  const int64_t restarts = info.restart_interval == 0 ? 0 : (units - 1) / info.restart_interval;
-  return outline.has_end && !outline.has_other_markers && !outline.has_empty_scan &&
-         outline.restarts == restarts;
-}
-
 // Repair tools give a cut file an end marker, and decoding that stops at `bottom` would not notice.
 bool hides_odd_end(const jpeg_decompress_struct& info, const JpegOutline& outline, int bottom) {
   return info.arith_code == 0 && bottom < static_cast<int>(info.output_height) &&
@@ -54,6 +47,13 @@ void read_every_block(const EncodedBytes& encoded, const JpegOutline& outline) {
 JpegTolerance tolerance_for(const JpegOutline& outline, bool allow_truncated) {
   if (allow_truncated) return JpegTolerance::any;
   return outline.has_end && !outline.has_empty_scan ? JpegTolerance::last_row : JpegTolerance::none;
+}
+
+bool has_regular_markers(const jpeg_decompress_struct& info, const JpegOutline& outline) {
+  const int64_t units = int64_t{info.MCUs_per_row} * info.MCU_rows_in_scan;
+  const int64_t restarts = info.restart_interval == 0 ? 0 : (units - 1) / info.restart_interval;
+  return outline.has_end && !outline.has_other_markers && !outline.has_empty_scan &&
+         outline.restarts == restarts;
 }
 
 bool is_smoothed(const jpeg_decompress_struct& info, const JpegOutline& outline) {

@@ -9,6 +9,9 @@ namespace pyflame_vision::io {
 
 JpegTolerance tolerance_for(const JpegOutline& outline, bool allow_truncated);
 
+/// Whether the one scan of a started file has just the markers that its header calls for.
+bool has_regular_markers(const jpeg_decompress_struct& info, const JpegOutline& outline);
+
 /// Whether a progressive file omits detail that libjpeg then estimates.
 bool is_smoothed(const jpeg_decompress_struct& info, const JpegOutline& outline);
 
