@@ -1,4 +1,6 @@
 import signal
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +13,10 @@ from PIL import Image
 from support import photo
 
 import pyflame_vision
+
+# pytest put this folder on the path, where `cerebras`, `cuda` and `datasets` would pass for the
+# libraries of those names.
+sys.path.remove(str(Path(__file__).parent))
 
 settings.register_profile(
     "seeded",
