@@ -77,7 +77,8 @@ inline Real sum_rounded_once(Real large, Real plus, Real minus) {
   return second + (((large - first) + plus) + ((first - second) - minus));
 }
 
-inline Rgb shift_hue_as_pillow(const Rgb& p, double turns) {
+// H and V are levels, and S is a share.
+inline Hsv to_pillow_hsv(const Rgb& p) {
   const Real v = max_of(p.r, max_of(p.g, p.b));
   const Real chroma = v - min_of(p.r, min_of(p.g, p.b));
   const Real divisor = max_of(chroma, 1.0F);
@@ -89,14 +90,16 @@ inline Rgb shift_hue_as_pillow(const Rgb& p, double turns) {
   const Real share = sixths / 6.0F;
   const Real wrapped = sum_rounded_once(1.0F, share, fused(share, 6.0F, 0.0F - sixths) * (1.0F / 6));
   const Real saturation = floor_of_255ths(chroma / max_of(v, 1.0F)) * (1.0F / 255);
+  return {floor_of_255ths(select(sixths < 0.0F, wrapped, share)), saturation, v};
+}
 
-  const Real shifted = floor_of_255ths(select(sixths < 0.0F, wrapped, share)) +
-                       static_cast<Number>(static_cast<int>(turns * 255) & 255);
+inline Rgb shifted_from_pillow_hsv(const Hsv& p, double turns) {
+  const Real shifted = p.h + static_cast<Number>(static_cast<int>(turns * 255) & 255);
   const Real position = select(shifted < 256.0F, shifted, shifted - 256.0F) * 6.0F / 255.0F;
   const Real sector = floor_of(position);
   const Real e = position - sector;
-  const auto scaled = [&](Real lost) { return floor_of(v * (1.0F - saturation * lost) + 0.5F); };
-  return by_sector(sector, v, scaled(1.0F), scaled(e), scaled(1.0F - e));
+  const auto scaled = [&](Real lost) { return floor_of(p.v * (1.0F - p.s * lost) + 0.5F); };
+  return by_sector(sector, p.v, scaled(1.0F), scaled(e), scaled(1.0F - e));
 }
 
 inline Rgb apply_formula(const graph::ColorFormula& op, const Rgb& p) {
@@ -108,7 +111,7 @@ inline Rgb apply_formula(const graph::ColorFormula& op, const Rgb& p) {
               blend(p.b, gray, op.amount, op.rule)};
     }
     case graph::ColorFormula::Function::hue: {
-      if (op.rule == graph::Rule::pillow) return shift_hue_as_pillow(p, op.amount);
+      if (op.rule == graph::Rule::pillow) return shifted_from_pillow_hsv(to_pillow_hsv(p), op.amount);
       const Hsv hsv = to_hsv(p, op.rule);
       return to_rgb({fraction_of(hsv.h + static_cast<Number>(op.amount)), hsv.s, hsv.v}, op.rule);
     }

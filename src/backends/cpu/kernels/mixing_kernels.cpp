@@ -54,7 +54,7 @@ HWY_FLATTEN void formula_row(const ConstQuad& planes, graph::ColorFormula op, co
 }
 
 // Through HSV and back is one long chain, which the processor overlaps far better in two halves.
-template <class T>
+template <class T, bool AsPillow>
 HWY_FLATTEN void hue_row_in_halves(const ConstQuad& in, graph::ColorFormula op, const Quad& results,
                                    int width) {
   constexpr int kPiece = 256;
@@ -64,15 +64,18 @@ HWY_FLATTEN void hue_row_in_halves(const ConstQuad& in, graph::ColorFormula op, 
   for (int begin = 0; begin < width; begin += kPiece) {
     const int count = std::min(width - begin, kPiece);
     for (int x = 0; x < count; x += lanes(Floats())) {
-      const Hsv p = to_hsv(pixel_at<T>(in, begin + x), op.rule);
+      const Rgb given = pixel_at<T>(in, begin + x);
+      const Hsv p = AsPillow ? to_pillow_hsv(given) : to_hsv(given, op.rule);
       hn::Store(p.h.v, Floats(), hsv[0] + x);
       hn::Store(p.s.v, Floats(), hsv[1] + x);
       hn::Store(p.v.v, Floats(), hsv[2] + x);
     }
     for (int x = 0; x < count; x += lanes(Floats())) {
       const auto channel = [&](int c) HWY_ATTR { return Real(hn::Load(Floats(), hsv[c] + x)); };
-      store_rgb(to_rgb({fraction_of(channel(0) + shift), channel(1), channel(2)}, op.rule), out,
-                begin + x, width);
+      const Hsv p{channel(0), channel(1), channel(2)};
+      store_rgb(AsPillow ? shifted_from_pillow_hsv(p, op.amount)
+                         : to_rgb({fraction_of(p.h + shift), p.s, p.v}, op.rule),
+                out, begin + x, width);
     }
   }
 }
@@ -80,8 +83,9 @@ HWY_FLATTEN void hue_row_in_halves(const ConstQuad& in, graph::ColorFormula op, 
 template <class T>
 void formula(const ConstQuad& in, const graph::ColorFormula& op, const Quad& out, int width) {
   using enum graph::ColorFormula::Function;
-  if (op.function == hue && op.rule != graph::Rule::pillow)
-    return hue_row_in_halves<T>(in, op, out, width);
+  if (op.function == hue)
+    return op.rule == graph::Rule::pillow ? hue_row_in_halves<T, true>(in, op, out, width)
+                                          : hue_row_in_halves<T, false>(in, op, out, width);
   static constexpr std::array kByFunction{formula_row<T, gray>, formula_row<T, saturation>,
                                           formula_row<T, hue>, formula_row<T, rgb_to_hsv>,
                                           formula_row<T, hsv_to_rgb>};
