@@ -9,7 +9,6 @@ from .._arrays.layouts import MOST_CHANNELS, Layout, layout_of
 from .._arrays.sharing import share
 from .._core import Kind
 from .._frameworks import pyflame as _pyflame
-from .._samples import pillow as _pillow
 from .._samples import values as _values
 from .._samples.lazy import LazyImage
 from .._support.errors import ValidationError
@@ -24,7 +23,7 @@ def source_image(op: str, data: Any, layout: Layout | None) -> _core.Image:
         return data._image
     kind = _values.kind_of_type(type(data))
     if kind is Kind.PICTURE:
-        return _pillow.from_picture(data)
+        return _values.to_native(data, kind)
     if kind is Kind.MASK:
         raise TypeError(f"[{op}] a Mask holds labels, which a pipe would blend; use transforms.v2")
     pixels = _shared_pixels(op, data)

@@ -19,7 +19,7 @@ _BYTE_BANDS = {
 }
 
 
-def _share_bands(picture: PIL.Image.Image, is_ours: bool = False) -> _core.Tensor | None:
+def share_bands(picture: PIL.Image.Image, is_ours: bool = False) -> _core.Tensor | None:
     """The memory of a loaded image, where Pillow can lend it as one block. Ours may be written."""
     bands = _BYTE_BANDS.get(picture.mode)
     width, height = picture.size
@@ -37,7 +37,7 @@ def _share_bands(picture: PIL.Image.Image, is_ours: bool = False) -> _core.Tenso
 def pixels_of(picture: PIL.Image.Image) -> _core.Tensor:
     """[H, W, C]"""
     picture.load()
-    pixels = _share_bands(picture)
+    pixels = share_bands(picture)
     if pixels is None:
         array = np.asarray(picture.convert("L") if picture.mode == "1" else picture)
         pixels = share_numpy(array if array.ndim == 3 else array[..., None])
@@ -71,7 +71,7 @@ def evaluate_picture(image: _core.Image, like: object) -> PIL.Image.Image:
     mode = image.mode
     if mode in _BYTE_BANDS and image.dtype is _core.DType.uint8:
         picture = PIL.Image.new(mode, image.size[::-1], None)
-        pixels = _share_bands(picture, is_ours=True)
+        pixels = share_bands(picture, is_ours=True)
         if pixels is not None:
             image.evaluate_into(pixels)
             return _dressed(picture, like)

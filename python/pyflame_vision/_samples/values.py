@@ -21,6 +21,7 @@ from .._frameworks import pyflame as _pyflame
 from .._frameworks import torch as _torch
 from .._tensor import Tensor
 from . import pillow as _pillow
+from .deferred import native_picture
 
 _TV_CLASSES: dict[Kind, type[tv_tensors.TVTensor]] = {
     Kind.IMAGE: tv_tensors.Image,
@@ -74,7 +75,7 @@ def as_stored(image: _core.Image, like: object) -> _core.Image:
 
 def to_native(value: Any, kind: Kind) -> _core.Image:
     if kind is _PICTURE:
-        return _pillow.from_picture(value)
+        return native_picture(value)
     if kind is _ARRAY:
         return _core.Image(_channels_last(value), kind)
     require_layout("transforms", value, "CHW")
