@@ -12,6 +12,7 @@ import goals
 from harness import print_table
 
 TABLES = {
+    "unchanged_programs": "Unchanged programs under the accelerator, CPU time per image",
     "pipelines": "Whole chains, one thread (* = other pixels: no antialiasing)",
     "jpeg": "From JPEG bytes, one thread (* = other pixels)",
     "reduced_decode": None,
@@ -39,6 +40,7 @@ def main() -> None:
     if unknown := set(chosen) - set(TABLES):
         sys.exit(f"no table is named {', '.join(unknown)}; choose from {', '.join(TABLES)}")
     os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # It would ask the network at import.
+    os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", HF_DATASETS_OFFLINE="1")
     import cv2
     import torch
 

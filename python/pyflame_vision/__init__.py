@@ -50,11 +50,13 @@ if TYPE_CHECKING:
     from . import transforms as transforms
     from . import tv_tensors as tv_tensors
     from . import utils as utils
+    from ._accelerator import Acceleration, accelerate
     from ._pipe import F, Image, ImageBatch, Pipe, pipe
 
     HAS_PYFLAME: bool
 
 __all__ = [
+    "Acceleration",
     "ColorSpace",
     "DecodeError",
     "F",
@@ -67,6 +69,7 @@ __all__ = [
     "Pipe",
     "Tensor",
     "ValidationError",
+    "accelerate",
     "bfloat16",
     "clear_plan_cache",
     "float16",
@@ -105,7 +108,10 @@ _SUBPACKAGES = (
     "tv_tensors",
     "utils",
 )
-_FROM_PIPE = ("F", "Image", "ImageBatch", "Pipe", "pipe")
+_HOMES = {
+    **dict.fromkeys(("F", "Image", "ImageBatch", "Pipe", "pipe"), "._pipe"),
+    **dict.fromkeys(("Acceleration", "accelerate"), "._accelerator"),
+}
 
 _publish(globals())
 _once_in("_image_tensor", ImageTensor)
@@ -127,9 +133,9 @@ _once_in("_worker_info", _get_worker_info)
 def _import_on_first_use(name: str) -> Any:
     if name in _SUBPACKAGES:
         return importlib.import_module(f".{name}", __name__)
-    if name in _FROM_PIPE:
+    if name in _HOMES:
         return globals().setdefault(
-            name, getattr(importlib.import_module("._pipe", __name__), name)
+            name, getattr(importlib.import_module(_HOMES[name], __name__), name)
         )
     if name == "HAS_PYFLAME":  # Not in __all__, so that `import *` does not look for it.
         return importlib.import_module("._frameworks.pyflame", __name__).search().works

@@ -16,6 +16,7 @@ from .._support.settings import set_num_threads
 from .._support.version import __version__
 from . import arguments
 from .commands import COMMANDS
+from .commands import run as run_command
 
 PROGRAM = "pyflame-vision"
 BAD_FILES, FAILED = 1, 2
@@ -30,11 +31,20 @@ class _Parser(argparse.ArgumentParser):
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog=PROGRAM,
-        description="Check image folders, try out pipelines, preprocess and classify.",
+        description="Speed up a program, check image folders, try out pipelines and classify.",
         epilog="Exit codes: 0 done, 1 done but some files were bad, 2 failed, 130 interrupted.",
     )
     parser.add_argument("--version", action="version", version=f"{PROGRAM} {__version__}")
     choices = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    runner = choices.add_parser(
+        "run",
+        help=run_command.SUMMARY,
+        description=run_command.DESCRIPTION,
+        usage=run_command.USAGE,
+        allow_abbrev=False,
+    )
+    runner.set_defaults(start=run_command.run, traceback=False)
+    run_command.add_arguments(runner)
     for name, command in COMMANDS.items():
         own = choices.add_parser(
             name,
@@ -43,7 +53,7 @@ def _parser() -> argparse.ArgumentParser:
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
-        own.set_defaults(run=command.run)
+        own.set_defaults(start=_run, run=command.run)
         command.add_arguments(own)
         arguments.add_common(own)
     return parser
@@ -94,7 +104,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             parser.print_help(sys.stderr)
             return FAILED
         options = parser.parse_args(argv)
-        return _run(options)
+        return int(options.start(options))
     except SystemExit as ending:  # argparse has printed the help, or what is wrong.
         return 0 if ending.code in (0, None) else FAILED
     except KeyboardInterrupt:

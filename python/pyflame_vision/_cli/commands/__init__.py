@@ -1,4 +1,7 @@
-"""One module for each command, with its SUMMARY, DESCRIPTION, `add_arguments` and `run`."""
+"""One module for each command, with its SUMMARY, DESCRIPTION, `add_arguments` and `run`.
+
+Those that are listed give a report. `run` hands the terminal to another program instead.
+"""
 
 from types import ModuleType
 

@@ -1,0 +1,141 @@
+"""torchvision's `Compose` and its preset for classifiers, with their runs of known steps fused."""
+
+import copy
+import sys
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from .._frameworks.compiling import keep_uncompiled
+from ..transforms._engine.by_type import ByType
+from . import session
+from .stretches import Original, Stretch
+from .subjects import Form, Subject, subject_of
+from .twins import is_known
+
+_MOST_STRETCHES = 256
+_IS_KNOWN = ByType(is_known)
+
+# By the ids of their steps, which they keep alive. Nothing is stored on a program's own objects,
+# so its pickles and copies never hold anything of ours.
+_stretches: dict[Hashable, Stretch] = {}
+
+
+def forget_stretches() -> None:
+    _stretches.clear()
+
+
+def _remembered(key: Hashable, make: Callable[[], Stretch]) -> Stretch:
+    stretch = _stretches.get(key)
+    if stretch is None:
+        if len(_stretches) >= _MOST_STRETCHES:
+            _stretches.clear()
+        stretch = _stretches[key] = make()
+    return stretch
+
+
+def _in_turn(steps: Sequence[Any], sample: Any) -> Any:
+    for step in steps:
+        sample = step(sample)
+    return sample
+
+
+def _spread_in_turn(steps: Sequence[Any], sample: Any) -> Any:
+    for step in steps:
+        sample = step(*sample)
+    return sample
+
+
+def _composed(steps: Sequence[Any], sample: Any, may_nest: bool, original: Original) -> Any:
+    at = end = 0
+    while at < len(steps):
+        end = max(at, end)
+        while end < len(steps) and _IS_KNOWN[type(steps[end])]:
+            end += 1
+        if end - at < 2:
+            reason = "it has no known neighbour" if end > at else "it is not a step that we fuse"
+        elif isinstance(subject := subject_of(sample, may_nest), str):
+            reason = subject
+        else:
+            stretch = _stretch_of(steps[at:end], subject)
+            run = stretch.run_for(subject, original)
+            if run and (subject.can_move or not run.moves):
+                sample = stretch.call(run, subject, original)
+                at += len(run.theirs)
+                continue
+            reason = stretch.objection or "the sample has masks, key points or unusual boxes"
+        step = steps[at]
+        name = getattr(step, "__qualname__", "") if session.ledger else ""
+        sample = session.fallen_through(
+            name or type(step).__name__, reason, original, [step], sample
+        )
+        at += 1
+    return sample
+
+
+def _stretch_of(steps: Sequence[Any], subject: Subject) -> Stretch:
+    key = (subject.form, subject.structure is None, *map(id, steps))
+    return _stretches.get(key) or _remembered(key, lambda: Stretch(steps))
+
+
+class Containers:
+    """Handlers for one of torchvision's classes each."""
+
+    def __init__(self, owner: type, original: Callable[..., Any]) -> None:
+        self._owner, self._original = owner, original
+
+    def _is_plain(self, compose: Any) -> bool:
+        steps = getattr(compose, "transforms", None)
+        is_listed = type(steps) in (list, tuple) and bool(steps)
+        return type(compose) is self._owner and is_listed and not session.thread.stands_aside
+
+    def compose_v1(self, compose: Any, img: Any) -> Any:
+        if not self._is_plain(compose):
+            return self._original(compose, img)
+        return _composed(compose.transforms, img, False, _in_turn)
+
+    def compose_v2(self, compose: Any, *inputs: Any) -> Any:
+        if not inputs or not self._is_plain(compose):
+            return self._original(compose, *inputs)
+        if len(inputs) == 1:
+            return _composed(compose.transforms, inputs[0], True, _in_turn)
+        return _composed(compose.transforms, inputs, True, _spread_in_turn)
+
+    def preset(self, preset: Any, img: Any) -> Any:
+        if type(preset) is not self._owner or session.thread.stands_aside:
+            return self._original(preset, img)
+        subject = subject_of(img, may_nest=False)
+        if isinstance(subject, str):
+            reason = subject
+        else:
+            settings = _settings_of(preset)
+            key = (subject.form, repr(settings))
+            stretch = _remembered(key, lambda: Stretch(_preset_steps(subject, *settings)))
+
+            def original(_: Sequence[Any], sample: Any) -> Any:
+                return self._original(preset, sample)
+
+            run = stretch.run_for(subject, original)
+            if run and type(run.theirs[-1]).__name__ == "Normalize":
+                return stretch.call(run, subject, original)
+            reason = stretch.objection or "unusual settings"
+        return session.fallen_through(self._owner.__name__, reason, self._original, preset, img)
+
+
+def _settings_of(preset: Any) -> tuple[Any, ...]:
+    names = ("resize_size", "interpolation", "antialias", "crop_size", "mean", "std")
+    return tuple(getattr(preset, name) for name in names)
+
+
+def _preset_steps(subject: Subject, *settings: Any) -> list[Any]:
+    resize_size, interpolation, antialias, crop_size, mean, std = copy.deepcopy(settings)
+    v1 = sys.modules["torchvision.transforms.transforms"]
+    return [
+        v1.Resize(resize_size, interpolation, None, antialias),
+        v1.CenterCrop(crop_size),
+        *([v1.PILToTensor()] if subject.form is Form.PICTURE else []),
+        v1.ConvertImageDtype(sys.modules["torch"].float32),
+        v1.Normalize(mean, std),
+    ]
+
+
+keep_uncompiled([Containers])

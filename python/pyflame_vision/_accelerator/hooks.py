@@ -1,0 +1,125 @@
+"""Where the accelerator enters Pillow and torchvision, and how it leaves them again."""
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import PIL.Image
+import PIL.ImageFile
+
+from .._samples import deferred
+from .._support.imports import after_import
+from . import pillow_ops, session
+from .ledger import TAKEN
+from .swapping import Swap, is_original
+from .takeover import PathTakeover, PictureTakeover, Plan, Takeover
+
+_PILLOW_METHODS = ("convert", "copy", "crop", "resize", "tobytes", "transform", "transpose")
+_QUALITIES = ("brightness", "contrast", "saturation", "hue", "sharpness")
+_TRANSFORMS = "torchvision.transforms"
+_KERNELS = f"{_TRANSFORMS}.v2.functional"
+
+
+class Hooks:
+    def __init__(self) -> None:
+        self._undoers: list[Callable[[], None]] = []
+        self._is_on = True
+        for name in _PILLOW_METHODS:
+            self._take("PIL.Image", f"Image.{name}", getattr(pillow_ops, name), PictureTakeover)
+        self._take_loading()
+        self._when_imported("torchvision", self._take_torchvision)
+        self._when_imported(f"{_TRANSFORMS}.v2", self._take_v2)
+
+    def undo(self) -> None:
+        self._is_on = False
+        while self._undoers:
+            self._undoers.pop()()
+        deferred.restore_pillow()
+
+    def _when_imported(self, module: str, take: Callable[[], None]) -> None:
+        after_import(module, lambda _: take() if self._is_on else None)
+
+    def _redirect(
+        self, module: str, path: str, like: Callable[..., Any], handler_for: Callable[[Any], Any]
+    ) -> None:
+        package = module.partition(".")[0]
+        function: Any = sys.modules.get(module)
+        for name in path.split("."):
+            function = getattr(function, name, None)
+        if is_original(function, package) and Swap.fits(function, like):
+            swap = Swap(function)
+            swap.redirect(handler_for(swap.original), is_traceable=package == "torchvision")
+            self._undoers.append(swap.undo)
+        else:
+            session.fallen_through(f"{module}.{path}", "patched, or changed in this version", bool)
+
+    def _take(self, module: str, path: str, plan: Plan, kind: type[Takeover] = Takeover) -> None:
+        name = f"{module}.{path}"
+        self._redirect(module, path, plan, lambda theirs: kind(name, plan, theirs).call)
+
+    def _replace(self, owner: Any, name: str, ours: Any) -> None:
+        theirs = vars(owner)[name]
+        setattr(owner, name, ours)
+
+        def undo() -> None:
+            if vars(owner)[name] is ours:
+                setattr(owner, name, theirs)
+
+        self._undoers.append(undo)
+
+    def _take_loading(self) -> None:
+        """Not by a swap, whose extra call would show in a loop over `getpixel`."""
+        theirs, loaded = PIL.ImageFile.ImageFile.load, PIL.Image.Image.load
+        if not (is_original(theirs, "PIL") and is_original(loaded, "PIL")):
+            return
+        first_load = Takeover("PIL.ImageFile.ImageFile.load", pillow_ops.load, theirs).call
+
+        @functools.wraps(theirs)
+        def load(picture: Any) -> Any:
+            if picture.tile:
+                return first_load(picture) if self._is_on else theirs(picture)
+            return theirs(picture) if picture._im is None else loaded(picture)
+
+        self._replace(PIL.ImageFile.ImageFile, "load", load)
+        if ledger := session.ledger:
+            name = "pixels of a deferred image, for Pillow"
+            timed = functools.partial(ledger.timed, name, TAKEN, deferred.evaluate_picture)  # type: ignore[attr-defined]
+            self._replace(deferred, "evaluate_picture", timed)
+
+    def _take_container(self, module: str, path: str, handler: str) -> None:
+        from .composing import Containers, forget_stretches
+
+        owner: Any = getattr(sys.modules.get(module), path.partition(".")[0], None)
+        like = getattr(Containers(owner, bool), handler)
+        self._redirect(
+            module, path, like, lambda theirs: getattr(Containers(owner, theirs), handler)
+        )
+        self._undoers.append(forget_stretches)
+
+    def _take_torchvision(self) -> None:
+        from . import torchvision_ops as ops
+
+        for name in ("to_tensor", "pil_to_tensor"):
+            self._take(f"{_TRANSFORMS}.functional", name, getattr(ops, name), PictureTakeover)
+        for quality in _QUALITIES:
+            plan = ops.adjust_picture(quality)
+            self._take(f"{_TRANSFORMS}._functional_pil", f"adjust_{quality}", plan, PictureTakeover)
+        on_tensors = f"{_TRANSFORMS}._functional_tensor"
+        self._take(on_tensors, "resize", ops.resize_v1)
+        self._take(on_tensors, "convert_image_dtype", ops.convert_image_dtype)
+        self._take(on_tensors, "normalize", ops.normalize_v1)
+        self._take("torchvision.io.image", "decode_image", ops.decode_image, PathTakeover)
+        self._take("torchvision.io.image", "decode_jpeg", ops.decode_jpeg)
+        self._take("torchvision.ops.boxes", "nms", ops.nms)
+        self._take_container(f"{_TRANSFORMS}.transforms", "Compose.__call__", "compose_v1")
+        self._take_container(f"{_TRANSFORMS}._presets", "ImageClassification.forward", "preset")
+
+    def _take_v2(self) -> None:
+        from . import torchvision_ops as ops
+
+        for name in ("resize_image", "horizontal_flip_image", "to_dtype_image", "normalize_image"):
+            self._take(_KERNELS, name, getattr(ops, name))
+        for quality in _QUALITIES:
+            self._take(_KERNELS, f"adjust_{quality}_image", ops.adjust_image(quality))
+        self._take_container(f"{_TRANSFORMS}.v2._container", "Compose.forward", "compose_v2")
