@@ -8,12 +8,12 @@ from typing import Any
 from .._frameworks.compiling import keep_uncompiled
 from ..transforms._engine.by_type import ByType
 from . import session
-from .stretches import Original, Stretch
+from .stretches import NO_RUN, Original, Stretch
 from .subjects import Form, Subject, subject_of
-from .twins import is_known
+from .twins import is_known, makes_a_tensor
 
 _MOST_STRETCHES = 256
-_IS_KNOWN = ByType(is_known)
+_IS_KNOWN, _MAKES_A_TENSOR = ByType(is_known), ByType(makes_a_tensor)
 
 # By the ids of their steps, which they keep alive. Nothing is stored on a program's own objects,
 # so its pickles and copies never hold anything of ours.
@@ -46,13 +46,14 @@ def _spread_in_turn(steps: Sequence[Any], sample: Any) -> Any:
 
 
 def _composed(steps: Sequence[Any], sample: Any, may_nest: bool, original: Original) -> Any:
-    at = end = 0
+    at = end = starts_before = 0
     while at < len(steps):
         end = max(at, end)
         while end < len(steps) and _IS_KNOWN[type(steps[end])]:
+            starts_before = end + 1 if _MAKES_A_TENSOR[type(steps[end])] else starts_before
             end += 1
-        if end - at < 2:
-            reason = "it has no known neighbour" if end > at else "it is not a step that we fuse"
+        if at >= starts_before or end - at < 2:
+            reason = "it is not a step that we fuse" if at == end else NO_RUN
         elif isinstance(subject := subject_of(sample, may_nest), str):
             reason = subject
         else:
@@ -64,10 +65,11 @@ def _composed(steps: Sequence[Any], sample: Any, may_nest: bool, original: Origi
                 continue
             reason = stretch.objection or "the sample has masks, key points or unusual boxes"
         step = steps[at]
-        name = getattr(step, "__qualname__", "") if session.ledger else ""
-        sample = session.fallen_through(
-            name or type(step).__name__, reason, original, [step], sample
-        )
+        if session.ledger is None:
+            sample = step(*sample) if original is _spread_in_turn else step(sample)
+        else:
+            name = getattr(step, "__qualname__", type(step).__name__)
+            sample = session.ledger.timed(name, reason, original, [step], sample)
         at += 1
     return sample
 
@@ -83,18 +85,20 @@ class Containers:
     def __init__(self, owner: type, original: Callable[..., Any]) -> None:
         self._owner, self._original = owner, original
 
-    def _is_plain(self, compose: Any) -> bool:
-        steps = getattr(compose, "transforms", None)
-        is_listed = type(steps) in (list, tuple) and bool(steps)
-        return type(compose) is self._owner and is_listed and not session.thread.stands_aside
+    def _is_of_interest(self, compose: Any) -> bool:
+        steps: Any = getattr(compose, "transforms", None)
+        if type(compose) is not self._owner or type(steps) not in (list, tuple):
+            return False
+        may_fuse = any(map(_MAKES_A_TENSOR.__getitem__, map(type, steps)))
+        return bool(may_fuse or (steps and session.ledger)) and not session.thread.stands_aside
 
     def compose_v1(self, compose: Any, img: Any) -> Any:
-        if not self._is_plain(compose):
+        if not self._is_of_interest(compose):
             return self._original(compose, img)
         return _composed(compose.transforms, img, False, _in_turn)
 
     def compose_v2(self, compose: Any, *inputs: Any) -> Any:
-        if not inputs or not self._is_plain(compose):
+        if not inputs or not self._is_of_interest(compose):
             return self._original(compose, *inputs)
         if len(inputs) == 1:
             return _composed(compose.transforms, inputs[0], True, _in_turn)

@@ -15,7 +15,15 @@ from .ledger import TAKEN
 from .swapping import Swap, is_original
 from .takeover import PathTakeover, PictureTakeover, Plan, Takeover
 
-_PILLOW_METHODS = ("convert", "copy", "crop", "resize", "tobytes", "transform", "transpose")
+# A call on a small image takes microseconds, so these turn it away before any frame of ours.
+_LOADED = "{0}.__dict__.get('_im') is not None"
+_AREA = "{0}._size[0] * {0}._size[1]"
+_SMALL_TENSOR = "type({{0}}) is torch.Tensor and {{0}}.numel() < {}"
+_PILLOW_METHODS = {
+    **dict.fromkeys(("convert", "copy", "crop", "transpose"), _LOADED),
+    **dict.fromkeys(("resize", "transform"), f"{_AREA} < {deferred.FEWEST_PIXELS} and {_LOADED}"),
+    "tobytes": f"{_AREA} < {pillow_ops.FEWEST_TO_PACK} and {_LOADED}",
+}
 _QUALITIES = ("brightness", "contrast", "saturation", "hue", "sharpness")
 _TRANSFORMS = "torchvision.transforms"
 _KERNELS = f"{_TRANSFORMS}.v2.functional"
@@ -25,8 +33,9 @@ class Hooks:
     def __init__(self) -> None:
         self._undoers: list[Callable[[], None]] = []
         self._is_on = True
-        for name in _PILLOW_METHODS:
-            self._take("PIL.Image", f"Image.{name}", getattr(pillow_ops, name), PictureTakeover)
+        for name, unless in _PILLOW_METHODS.items():
+            plan = getattr(pillow_ops, name)
+            self._take("PIL.Image", f"Image.{name}", plan, PictureTakeover, unless)
         self._take_loading()
         self._when_imported("torchvision", self._take_torchvision)
         self._when_imported(f"{_TRANSFORMS}.v2", self._take_v2)
@@ -41,7 +50,12 @@ class Hooks:
         after_import(module, lambda _: take() if self._is_on else None)
 
     def _redirect(
-        self, module: str, path: str, like: Callable[..., Any], handler_for: Callable[[Any], Any]
+        self,
+        module: str,
+        path: str,
+        like: Callable[..., Any],
+        handler_for: Callable[[Any], Any],
+        unless: str = "",
     ) -> None:
         package = module.partition(".")[0]
         function: Any = sys.modules.get(module)
@@ -49,14 +63,17 @@ class Hooks:
             function = getattr(function, name, None)
         if is_original(function, package) and Swap.fits(function, like):
             swap = Swap(function)
-            swap.redirect(handler_for(swap.original), is_traceable=package == "torchvision")
+            unless = "" if session.ledger else unless  # A report counts those calls too.
+            swap.redirect(handler_for(swap.original), package == "torchvision", unless)
             self._undoers.append(swap.undo)
         else:
             session.fallen_through(f"{module}.{path}", "patched, or changed in this version", bool)
 
-    def _take(self, module: str, path: str, plan: Plan, kind: type[Takeover] = Takeover) -> None:
+    def _take(
+        self, module: str, path: str, plan: Plan, kind: type[Takeover] = Takeover, unless: str = ""
+    ) -> None:
         name = f"{module}.{path}"
-        self._redirect(module, path, plan, lambda theirs: kind(name, plan, theirs).call)
+        self._redirect(module, path, plan, lambda theirs: kind(name, plan, theirs).call, unless)
 
     def _replace(self, owner: Any, name: str, ours: Any) -> None:
         theirs = vars(owner)[name]
@@ -78,7 +95,8 @@ class Hooks:
         @functools.wraps(theirs)
         def load(picture: Any) -> Any:
             if picture.tile:
-                return first_load(picture) if self._is_on else theirs(picture)
+                is_of_interest = session.ledger or not deferred.why_not_deferrable(picture)
+                return first_load(picture) if is_of_interest and self._is_on else theirs(picture)
             return theirs(picture) if picture._im is None else loaded(picture)
 
         self._replace(PIL.ImageFile.ImageFile, "load", load)
@@ -106,9 +124,14 @@ class Hooks:
             plan = ops.adjust_picture(quality)
             self._take(f"{_TRANSFORMS}._functional_pil", f"adjust_{quality}", plan, PictureTakeover)
         on_tensors = f"{_TRANSFORMS}._functional_tensor"
-        self._take(on_tensors, "resize", ops.resize_v1)
-        self._take(on_tensors, "convert_image_dtype", ops.convert_image_dtype)
-        self._take(on_tensors, "normalize", ops.normalize_v1)
+        small = _SMALL_TENSOR.format(ops.FEWEST_VALUES)
+        self._take(on_tensors, "resize", ops.resize_v1, unless=small)
+        self._take(
+            on_tensors,
+            "normalize",
+            ops.normalize_v1,
+            unless=_SMALL_TENSOR.format(ops.FEWEST_TO_NORMALIZE),
+        )
         self._take("torchvision.io.image", "decode_image", ops.decode_image, PathTakeover)
         self._take("torchvision.io.image", "decode_jpeg", ops.decode_jpeg)
         self._take("torchvision.ops.boxes", "nms", ops.nms)
@@ -118,8 +141,14 @@ class Hooks:
     def _take_v2(self) -> None:
         from . import torchvision_ops as ops
 
-        for name in ("resize_image", "horizontal_flip_image", "to_dtype_image", "normalize_image"):
-            self._take(_KERNELS, name, getattr(ops, name))
+        small = _SMALL_TENSOR.format(ops.FEWEST_VALUES)
+        self._take(_KERNELS, "resize_image", ops.resize_image, unless=small)
+        self._take(
+            _KERNELS,
+            "normalize_image",
+            ops.normalize_image,
+            unless=_SMALL_TENSOR.format(ops.FEWEST_TO_NORMALIZE),
+        )
         for quality in _QUALITIES:
-            self._take(_KERNELS, f"adjust_{quality}_image", ops.adjust_image(quality))
+            self._take(_KERNELS, f"adjust_{quality}_image", ops.adjust_image(quality), unless=small)
         self._take_container(f"{_TRANSFORMS}.v2._container", "Compose.forward", "compose_v2")

@@ -18,6 +18,7 @@ API = _core.Api.V1
 """For pictures, both of torchvision's APIs follow Pillow."""
 _MODES = ("RGB", "L")
 _MOST_PIXELS = 1 << 26
+FEWEST_TO_PACK = 4 * deferred.FEWEST_PIXELS
 _NEAREST = PIL.Image.Resampling.NEAREST
 _FILTERS = {
     PIL.Image.Resampling[name]: _core.Interpolation[name]
@@ -101,6 +102,9 @@ def crop(self: Any, box: Any) -> Work | str:
     width, height = right - left, bottom - top
     if not _fits(width, height) or width * height > (PIL.Image.MAX_IMAGE_PIXELS or _MOST_PIXELS):
         return _ODD_SIZE
+    recipe = deferred.recipe_of(self)
+    if recipe is not None and recipe.is_in_use and width * height < deferred.FEWEST_PIXELS:
+        return "one of several small crops"
     is_inside = left >= 0 and top >= 0 and right <= self.width and bottom <= self.height
     return picture_work(self, _core.Crop(API, (top, left, height, width)), is_inside, False)
 
@@ -154,8 +158,9 @@ def tobytes(self: Any, encoder_name: Any, *args: Any) -> Work | str:
         return Work(self.mode, lambda _: recipe.pixels().numpy().tobytes())
     if reason := why_not_ours(self):
         return reason
-    if self.width * self.height < deferred.FEWEST_PIXELS and not session.thread.stands_aside:
-        return "a small image"
+    is_small = self.width * self.height < FEWEST_TO_PACK
+    if (is_small or self.mode == "L") and not session.thread.stands_aside:
+        return "Pillow is as fast"
     if (bands := share_bands(self)) is None:
         return "Pillow cannot lend its memory"
     image = _core.Image(bands, _core.Kind.PICTURE, self.mode)

@@ -16,6 +16,7 @@ from .watching import Watch
 
 Original: TypeAlias = Callable[[Sequence[Any], Any], Any]
 """How torchvision runs these steps on a sample."""
+NO_RUN = "no run of known steps to a tensor starts here"
 _NOISE_TRIALS = 4
 _MOST_PATIENCE = 1024
 
@@ -100,7 +101,7 @@ class Stretch:
     def _build(self, subject: Subject, original: Original) -> None:
         run = _run_of(self._steps, subject)
         watch = Watch(run.theirs if run else self._steps)
-        self.objection = watch.objection if run else "no run of known steps to a tensor starts here"
+        self.objection = watch.objection if run else NO_RUN
         if run and not self.objection and not versions.is_torchvision_tested():
             self.objection = session.unaided(self._differs_on_noise, run, subject, original)
         self._name = " + ".join(type(step).__name__ for step in run.theirs) if run else ""

@@ -43,14 +43,17 @@ class Swap:
         ours, theirs = inspect.signature(handler).parameters, inspect.signature(function).parameters
         return [one.kind for one in ours.values()] == [one.kind for one in theirs.values()]
 
-    def redirect(self, handler: Callable[..., Any], is_traceable: bool) -> None:
+    def redirect(self, handler: Callable[..., Any], is_traceable: bool, unless: str) -> None:
+        """`unless` is a test of the first argument, `{0}`, that goes straight to the original."""
         code = self._code
         slot = "_accelerated_" + code.co_qualname.replace(".", "_")
-        self._added = {slot: handler}
+        self._added = {slot: handler, f"{slot}_original": self.original}
+        tests = [unless.format(code.co_varnames[0])] if unless else []
         if is_traceable:  # torch.compile follows the call, and must find only the original.
-            is_compiling = _torch.module.compiler.is_compiling
-            self._added |= {f"{slot}_original": self.original, f"{slot}_traced": is_compiling}
-            slot = f"({slot}_original if {slot}_traced() else {slot})"
+            self._added[f"{slot}_traced"] = _torch.module.compiler.is_compiling
+            tests.insert(0, f"{slot}_traced()")
+        if tests:
+            slot = f"({slot}_original if {' or '.join(tests)} else {slot})"
         names = ", ".join(_parameters(self._function))
         made: dict[str, Any] = {}
         exec(f"def redirected({names}): return {slot}({names})", made)

@@ -18,15 +18,10 @@ from . import pillow_ops, session, strides
 from .takeover import Plan, Work
 
 V1, V2 = _core.Api.V1, _core.Api.V2
-_FEWEST_VALUES = 16 << 10
+FEWEST_VALUES = 16 << 10
 """torch has finished a smaller tensor before a graph is set up."""
+FEWEST_TO_NORMALIZE = 3 * FEWEST_VALUES
 _TO_TENSOR, _PIL_TO_TENSOR = _core.ToTensor(V1), _core.PILToTensor(V1)
-_FLIP = _core.HorizontalFlip(V2)
-_TO_FLOAT = {
-    (api, scale): _core.ToDtype(api, _core.DType.float32, scale, {})
-    for api in (V1, V2)
-    for scale in (False, True)
-}
 _FILTERS = {"bilinear": _core.Interpolation.BILINEAR, "bicubic": _core.Interpolation.BICUBIC}
 _INEXACT = "our rounding differs for this dtype or mode"
 _NOT_A_PICTURE = "not a PIL image"
@@ -74,7 +69,7 @@ def adjust_picture(quality: str) -> Plan:
 def _why_not_an_image(tensor: Any, *dtypes: str) -> str:
     if type(tensor) is not _torch.module.Tensor:
         return "a subclass of Tensor" if _torch.is_tensor(tensor) else "not a tensor"
-    if tensor.numel() < _FEWEST_VALUES and not session.thread.stands_aside:
+    if tensor.numel() < FEWEST_VALUES and not session.thread.stands_aside:
         return "a small image"
     if reason := strides.why_not_plain(tensor):
         return reason
@@ -125,25 +120,6 @@ def resize_image(
     return _resized(V2, image, size, interpolation, max_size, antialias)
 
 
-def horizontal_flip_image(image: Any) -> Work | str:
-    return _why_not_an_image(image, "uint8") or _tensor_work(image, _graph(image, _FLIP))
-
-
-def _to_float(api: _core.Api, tensor: Any, dtype: Any, scale: Any) -> Work | str:
-    if dtype is not _torch.module.float32:
-        return "to another dtype than float32"
-    reason = _why_not_an_image(tensor, "uint8")
-    return reason or _tensor_work(tensor, _graph(tensor, _TO_FLOAT[api, scale]), scale)
-
-
-def convert_image_dtype(image: Any, dtype: Any) -> Work | str:
-    return _to_float(V1, image, dtype, True)
-
-
-def to_dtype_image(image: Any, dtype: Any, scale: Any) -> Work | str:
-    return _to_float(V2, image, dtype, scale)
-
-
 def _numbers(values: Any) -> list[float]:
     is_array = type(values) in (_torch.tensor_class, np.ndarray) and values.ndim == 1
     if is_array and not getattr(values, "requires_grad", False):
@@ -165,6 +141,9 @@ def _normalized(api: _core.Api, tensor: Any, mean: Any, std: Any, inplace: Any) 
         return reason
     if len(mean) not in (1, tensor.shape[-3]) or len(std) not in (1, tensor.shape[-3]):
         return "not one number for each channel"
+    is_small = tensor.numel() < FEWEST_TO_NORMALIZE and not session.thread.stands_aside
+    if is_small or (tensor.ndim == 4 and tensor.is_contiguous()):
+        return "torch is as fast"
     image = _graph(tensor, normalize_step(api, mean, std))
     if not inplace:
         return _tensor_work(tensor, image, (len(mean), len(std)))
@@ -208,7 +187,7 @@ def _decoded(contents: Any, mode: Any, theirs: Callable[[], Any]) -> Work | str:
     opened = _core.open_sound_jpeg(strides.shared(contents), _core.ReadMode[name])
     if opened is None:
         return "not a JPEG, or one that is damaged or unusual"
-    if min(opened.size) < 2 or opened.size[0] * opened.size[1] < _FEWEST_VALUES:
+    if min(opened.size) < 2 or opened.size[0] * opened.size[1] < FEWEST_VALUES:
         return "a small image"
 
     def compute(_: object = None) -> Any:

@@ -169,6 +169,12 @@ def is_known(cls: type) -> bool:
     )
 
 
+def makes_a_tensor(cls: type) -> bool:
+    """Every run has such a step."""
+    names = ("ToTensor", "PILToTensor", "ToImage", "ToDtype", "ConvertImageDtype")
+    return cls.__name__ in names and is_known(cls)
+
+
 def twin_of(theirs: Any) -> Twin | None:
     cls = type(theirs)
     if not is_known(cls):

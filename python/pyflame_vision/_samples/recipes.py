@@ -66,6 +66,11 @@ class Recipe:
         recipe._keep()
         return recipe
 
+    @property
+    def is_in_use(self) -> bool:
+        """Whether anything has read it, or is made from it."""
+        return self._uses > 0
+
     def then(self, step: _core.Transform) -> "Recipe":
         if self._depth >= _LONGEST_BRANCH:
             self.pixels()

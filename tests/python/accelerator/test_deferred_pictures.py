@@ -136,12 +136,13 @@ def test_ten_crops_cost_one_decode(decodes):
     assert len(decodes) == 1
 
 
-def test_a_program_that_reads_each_file_again_soon_decodes_each_once(decodes):
+@pytest.mark.parametrize("side", [9, 130])
+def test_a_program_that_reads_each_file_again_soon_decodes_each_once(side, decodes):
     with accelerated():
         for _ in range(20):
             picture = opened().convert("RGB")
             for at in range(10):
-                picture.crop((at, at, at + 9, at + 9)).getextrema()
+                picture.crop((at, at, at + side, at + side)).getextrema()
     assert len(decodes) == 20 + 1
 
 

@@ -92,6 +92,7 @@ class Calls:
 def accelerated(**options):
     calls = Calls()
     with tempfile.TemporaryDirectory() as folder, pyflame_vision.accelerate(**options):
+        # Set afterwards, so that the short cuts which a report turns off are tested too.
         session.ledger = Ledger(folder)
         yield calls
         calls.read(folder)
