@@ -25,6 +25,7 @@ void launch_pooling(const Tensor& features, const std::vector<Region<T>>& region
     return BinsRecord{staging.append(bins.ends), staging.append(bins.taps)};
   };
   std::vector<RegionRecord> records;
+  records.reserve(regions.size());
   for (const auto& [image, down, across] : regions)
     records.push_back({image, record(down), record(across)});
   const Offset first = staging.append(records);
