@@ -18,7 +18,7 @@ from .takeover import PathTakeover, PictureTakeover, Plan, Takeover
 # A call on a small image takes microseconds, so these turn it away before any frame of ours.
 _LOADED = "{0}.__dict__.get('_im') is not None"
 _AREA = "{0}._size[0] * {0}._size[1]"
-_SMALL_TENSOR = "type({{0}}) is torch.Tensor and {{0}}.numel() < {}"
+_SMALL_TENSOR = "{{0}}.__class__ is {{Tensor}} and {{0}}.numel() < {}"
 _PILLOW_METHODS = {
     **dict.fromkeys(("convert", "copy", "crop", "transpose"), _LOADED),
     **dict.fromkeys(("resize", "transform"), f"{_AREA} < {deferred.FEWEST_PIXELS} and {_LOADED}"),
@@ -44,7 +44,7 @@ class Hooks:
         self._is_on = False
         while self._undoers:
             self._undoers.pop()()
-        deferred.restore_pillow()
+        deferred.settle_all()
 
     def _when_imported(self, module: str, take: Callable[[], None]) -> None:
         after_import(module, lambda _: take() if self._is_on else None)

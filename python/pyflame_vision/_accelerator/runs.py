@@ -100,12 +100,15 @@ class Run:
     def __init__(self, theirs: Sequence[Any], twins: Sequence[Twin]) -> None:
         self.theirs = theirs
         self.moves = any(twin.role in MOVES for twin in twins)
+        self.is_random = any(type(s).__name__.startswith(("Random", "ColorJitter")) for s in theirs)
+        torch = _torch.module
+        self.generator = torch.default_generator if self.is_random else torch.Generator()
+        """What may be wound back. Another thread may be drawing while a run without draws works."""
         self._sanitizers = [
             s for s, t in zip(theirs, twins, strict=True) if t.role is Role.SANITIZE
         ]
         self._twins = [twin for twin in twins if twin.role is not Role.SANITIZE]
         roles = [twin.role for twin in self._twins]
-        self._needs_float32 = Role.TO_TENSOR in roles
         # Layouts matter only from a picture's conversion to a tensor, up to its last move.
         first = next((i for i, role in enumerate(roles) if role in _CONVERSIONS), 0)
         last = max(i for i, role in enumerate(roles) if role in _ON_BYTES or i == first) + 1
@@ -116,13 +119,10 @@ class Run:
 
     def draw(self, subject: Subject, generator: Any) -> Drawn:
         """Raises ValueError or TypeError for a sample that is to be left to torchvision."""
-        torch = _torch.module
-        if self._needs_float32 and torch.get_default_dtype() is not torch.float32:
-            raise TypeError("the default dtype is not float32")
         is_picture = subject.form is Form.PICTURE
         layout = Layout.PLANAR if is_picture else _layout_of(subject.image)
         image, boxes = subject.native_image(), subject.native_boxes() if self.moves else []
-        given = (image.kind, image.channels, layout)
+        given = (image.kind, image.channels, layout, bool(boxes))
         moved: dict[int, _core.Boxes] = {}
 
         def apply(steps: list[_core.Transform]) -> _core.Image | None:

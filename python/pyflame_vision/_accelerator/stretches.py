@@ -35,8 +35,8 @@ def _always_applied(step: Any) -> Any:
     return step
 
 
-def _with_state(result: Any) -> Facts:
-    state = _torch.module.default_generator.get_state()
+def _with_state(result: Any, generator: Any) -> Facts:
+    state = generator.get_state()
     return [("the states of torch's generator", state.numpy().tobytes()), *facts_of(result)]
 
 
@@ -44,19 +44,16 @@ def _compared(
     run: Run, subject: Subject, original: Original
 ) -> tuple[Any, Drawn | None, strides.Order | str]:
     """torchvision's result, our graph, and the result's layout or how ours differs."""
-    generator = _torch.module.default_generator
+    generator = run.generator
     start = generator.get_state()
-    try:
-        drawn = run.draw(subject, generator)
-    except (TypeError, ValueError):
-        drawn = None
-    after_ours = generator.get_state()
-    generator.set_state(start)
+    private = _torch.module.Generator().set_state(start)
     sample = subject.replaced(subject.image)
     expected = original(run.theirs, sample)
-    if drawn is None:
+    theirs = _with_state(expected, generator)
+    try:
+        drawn = run.draw(subject, private)
+    except (TypeError, ValueError):
         return expected, None, ""
-    theirs, after_theirs = _with_state(expected), generator.get_state()
     image = (
         expected
         if subject.structure is None
@@ -65,13 +62,14 @@ def _compared(
     order = strides.order_of(image)
     if order is None:
         return expected, drawn, "torchvision's result has gaps or repeats"
-    generator.set_state(after_ours)
-    difference = first_difference(_with_state(run.finish(subject, drawn, order)), theirs)
+    difference = first_difference(_with_state(run.finish(subject, drawn, order), private), theirs)
     if difference:
+        now = generator.get_state()
         generator.set_state(start)
-        if _with_state(original(run.theirs, sample)) != theirs:
-            drawn = None  # Another thread has drawn in between, so nothing is proved.
-    generator.set_state(after_theirs)
+        is_repeated = _with_state(original(run.theirs, sample), generator) == theirs
+        generator.set_state(now)
+        if not is_repeated:  # Another thread has drawn in between, so nothing is proved.
+            return expected, None, ""
     return expected, drawn, difference or order
 
 
@@ -114,7 +112,7 @@ class Stretch:
         forced = _run_of([_always_applied(step) for step in copy.deepcopy(run.theirs)], subject)
         if isinstance(noisy, str) or forced is None:
             return "it could not be compared on this version"
-        with _torch.module.random.fork_rng(devices=[]):
+        with _torch.module.random.fork_rng(devices=[], enabled=run.is_random):
             for _ in range(_NOISE_TRIALS):
                 try:
                     _, drawn, verdict = _compared(forced, noisy, original)
@@ -125,7 +123,7 @@ class Stretch:
         return ""
 
     def call(self, run: Run, subject: Subject, original: Original) -> Any:
-        generator = _torch.module.default_generator
+        generator = run.generator
         start = generator.get_state()
         try:
             drawn = run.draw(subject, generator)

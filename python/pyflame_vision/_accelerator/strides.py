@@ -39,7 +39,7 @@ def layout_of(tensor: Any) -> Hashable:
 
 
 def why_torch_must_run() -> str:
-    """Empty unless something is watching or rewriting torch's operations."""
+    """Empty unless something watches torch's operations, or changes what they compute."""
     torch = _torch.module
     native = torch._C
     if native._is_tracing() or native._len_torch_dispatch_stack():
@@ -48,6 +48,10 @@ def why_torch_must_run() -> str:
         return "a default device or another torch function mode is set"
     if native._are_functorch_transforms_active() or torch.autograd.forward_ad._current_level >= 0:
         return "a torch.func transform is active"
+    if torch.get_default_dtype() is not torch.float32:  # The draws follow it too.
+        return "the default dtype is not float32"
+    if native._is_any_autocast_enabled() and torch.is_autocast_enabled("cpu"):
+        return "autocast is on"
     return ""
 
 

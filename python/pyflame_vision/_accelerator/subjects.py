@@ -109,6 +109,7 @@ def _are_plain_boxes(boxes: Any) -> bool:
             type(boxes) is typed().BoundingBoxes
             and boxes.dtype is torch.float32
             and boxes.format.name in _UPRIGHT_BOXES
+            and hasattr(boxes, "clamping_mode")
             and boxes.is_contiguous()
             and boxes.numel() > 0
             and not strides.why_not_plain(boxes)

@@ -28,7 +28,6 @@ class Swap:
 
     def __init__(self, function: Any) -> None:
         self._function, self._code = function, function.__code__
-        self._added: dict[str, Any] = {}
         self.original = FunctionType(self._code, function.__globals__, None, function.__defaults__)
 
     @staticmethod
@@ -44,21 +43,27 @@ class Swap:
         return [one.kind for one in ours.values()] == [one.kind for one in theirs.values()]
 
     def redirect(self, handler: Callable[..., Any], is_traceable: bool, unless: str) -> None:
-        """`unless` is a test of the first argument, `{0}`, that goes straight to the original."""
+        """`unless` is a test of the first argument, `{0}`, that goes straight to the original.
+
+        dill hashes a program's function with the globals that it reaches through ours. So the new
+        code names one global, which dill does not look into, and holds the old code as a constant.
+        """
         code = self._code
         slot = "_accelerated_" + code.co_qualname.replace(".", "_")
-        self._added = {slot: handler, f"{slot}_original": self.original}
-        tests = [unless.format(code.co_varnames[0])] if unless else []
+        # It stays after `undo`, for a thread that has just entered the new code.
+        targets = self._function.__globals__.setdefault(slot, type(slot, (), {}))
+        targets.ours, targets.original, targets.Tensor = handler, self.original, _torch.tensor_class
+        tests = [unless.format(code.co_varnames[0], Tensor=f"{slot}.Tensor")] if unless else []
         if is_traceable:  # torch.compile follows the call, and must find only the original.
-            self._added[f"{slot}_traced"] = _torch.module.compiler.is_compiling
-            tests.insert(0, f"{slot}_traced()")
-        if tests:
-            slot = f"({slot}_original if {' or '.join(tests)} else {slot})"
+            targets.is_traced = _torch.module.compiler.is_compiling
+            tests.insert(0, f"{slot}.is_traced()")
+        target = f"{slot}.original if {' or '.join(tests) or False} else {slot}.ours"
         names = ", ".join(_parameters(self._function))
         made: dict[str, Any] = {}
-        exec(f"def redirected({names}): return {slot}({names})", made)
-        self._function.__globals__.update(self._added)
-        self._function.__code__ = made["redirected"].__code__.replace(
+        exec(f"def redirected({names}): return ({target})({names})", made)
+        redirected = made["redirected"].__code__
+        self._function.__code__ = redirected.replace(
+            co_consts=(*redirected.co_consts, code),
             co_name=code.co_name,
             co_qualname=code.co_qualname,
             co_filename=code.co_filename,
@@ -67,8 +72,6 @@ class Swap:
 
     def undo(self) -> None:
         self._function.__code__ = self._code
-        for name in self._added:
-            del self._function.__globals__[name]
 
 
 def _parameters(function: Any) -> list[str]:

@@ -114,7 +114,7 @@ class PictureTakeover(Takeover):
 
     def call(self, *arguments: Any) -> Any:
         picture = arguments[0]
-        if getattr(picture, "tile", None) and isinstance(picture, PIL.Image.Image):
+        if isinstance(picture, PIL.Image.Image) and getattr(picture, "tile", None):
             picture.load()
         return Takeover.call(self, *arguments)
 

@@ -42,8 +42,6 @@ def _converted(picture: Any, step: _core.Transform) -> Work | str:
 
 
 def to_tensor(pic: Any) -> Work | str:
-    if _torch.module.get_default_dtype() is not _torch.module.float32:
-        return "the default dtype is not float32"
     return _converted(pic, _TO_TENSOR)
 
 
@@ -184,6 +182,8 @@ def _decoded(contents: Any, mode: Any, theirs: Callable[[], Any]) -> Work | str:
     name = mode.upper() if isinstance(mode, str) else mode.name
     if name not in ("UNCHANGED", "RGB", "GRAY") or not contents.is_contiguous():
         return f"mode {name}"
+    if not _torch.module.ops.image._is_compiled_against_turbo():
+        return "torchvision was built with another libjpeg"
     opened = _core.open_sound_jpeg(strides.shared(contents), _core.ReadMode[name])
     if opened is None:
         return "not a JPEG, or one that is damaged or unusual"

@@ -6,14 +6,12 @@ reaches all pixels. Looking that up computes them, and the picture is an ordinar
 
 import contextlib
 import functools
-import io
 import os
 import weakref
 from collections import deque
 from typing import Any, NamedTuple
 
 import PIL.Image
-import PIL.JpegImagePlugin
 
 from .. import _core
 from .._frameworks.compiling import keep_uncompiled
@@ -21,11 +19,13 @@ from .pillow import evaluate_picture, from_picture
 from .recipes import Recipe, Source
 
 _Picture = PIL.Image.Image
-_JPEG_FILE = PIL.JpegImagePlugin.JpegImageFile
+_JPEG_MODULES = ("PIL.JpegImagePlugin", "PIL.MpoImagePlugin")
+"""A phone's photograph is often an MPO: a JPEG, with previews or maps after its end."""
 _READ_MODES = {"RGB": _core.ReadMode.RGB, "L": _core.ReadMode.GRAY}
 FEWEST_PIXELS = 128 * 128
 """Pillow has finished a smaller picture before a graph is set up."""
 _MOST_METADATA = 16 << 20
+_BLOCK_BYTES = 1 << 20
 
 # A program may keep thousands of thumbnails. They must not each hold their file, nor decode it in
 # every epoch, so pictures stay deferred only until this many bytes of newer ones have been opened.
@@ -47,7 +47,8 @@ class Pending:
 
     def __call__(self) -> Any:
         picture = self._picture()
-        if picture is not None and "_im" in vars(picture):  # Closed, or given other pixels.
+        if picture is not None and recipe_of(picture) is None:
+            settle(picture)
             return type(picture).load(picture)
         return _core.LaterPixelAccess(functools.partial(self._pixel_access, picture))
 
@@ -82,10 +83,12 @@ def settle(picture: _Picture) -> None:
 
 
 def recipe_of(picture: _Picture) -> Recipe | None:
-    """None unless the picture is deferred."""
+    """None unless it is deferred, and not closed or given other pixels, colours or frames since."""
     state = vars(picture)
     pending = state.get("load")
-    return pending.recipe if type(pending) is Pending and "_im" not in state else None
+    if type(pending) is not Pending or "_im" in state or state.get("tile") or picture.palette:
+        return None
+    return pending.recipe
 
 
 def _settle_older_than(position: int) -> None:
@@ -100,21 +103,15 @@ def settle_all() -> None:
     _settle_older_than(_bytes_opened)
 
 
-def restore_pillow() -> None:
-    """Leave no trace, until the next picture is deferred."""
-    settle_all()
-    if type(vars(_Picture).get("_im")) is _ComputedOnDemand:
-        del _Picture._im  # type: ignore[misc]
-
-
 def _defer(picture: _Picture, recipe: Recipe) -> None:
     global _bytes_opened
     if not recipe.source.pictures:
         _settle_older_than(_bytes_opened - _RECENT_BYTES)
-        if "_im" not in vars(_Picture):
+        if "_im" not in vars(_Picture):  # It stays, since any thread may hold a deferred picture.
             _Picture._im = _ComputedOnDemand()  # type: ignore[assignment]
         _bytes_opened += max(4 * picture.width * picture.height, _LEAST_CHARGE)
         _recent.append((_bytes_opened, recipe.source))
+    recipe.compute_if_for_another_thread()
     state = vars(picture)
     state["load"] = Pending(picture, recipe)
     del state["_im"]
@@ -135,7 +132,7 @@ def made_from(parent: _Picture, recipe: Recipe) -> _Picture:
 
 def why_not_deferrable(picture: Any) -> str:
     """For a file that is opened and not yet loaded; empty if its bytes are worth reading."""
-    if type(picture) is not _JPEG_FILE:
+    if type(picture).__module__ not in _JPEG_MODULES:
         return f"a {picture.format} file"
     mode, size = picture.mode, picture.size
     if mode not in _READ_MODES:
@@ -154,12 +151,15 @@ def why_not_deferrable(picture: Any) -> str:
 
 def read_whole_file(picture: Any) -> bytes:
     """Nothing if the stream fails, which Pillow will then meet itself, or is far too long."""
-    with contextlib.suppress(OSError, ValueError, TypeError):
-        picture.fp.seek(0, io.SEEK_END)
-        length = picture.fp.tell()
-        if length <= 4 * picture.width * picture.height + _MOST_METADATA:
-            picture.fp.seek(0)
-            return bytes(picture.fp.read(length))
+    room = 4 * picture.width * picture.height + _MOST_METADATA
+    blocks: list[bytes] = []
+    with contextlib.suppress(Exception):
+        picture.fp.seek(0)  # Not to the end: an archive would unpack the file for that.
+        while room > 0:
+            if not (block := picture.fp.read(_BLOCK_BYTES)):
+                return b"".join(blocks)
+            blocks.append(block)
+            room -= len(block)
     return b""
 
 
@@ -194,7 +194,7 @@ def defers_now(picture: Any) -> bool:
 
 def native_picture(picture: _Picture) -> _core.Image:
     """Any picture. A JPEG that is not loaded yet is decoded by whatever pass reads the result."""
-    if type(picture) is _JPEG_FILE and picture.tile:
+    if getattr(picture, "tile", None):
         defers_now(picture)
     recipe = recipe_of(picture)
     return from_picture(picture) if recipe is None else recipe.read()

@@ -4,6 +4,7 @@ Pictures that come from one source form a tree. Reading one runs its whole branc
 A picture that several others need is computed once and kept, so ten crops do not cost ten decodes.
 """
 
+import threading
 import weakref
 from typing import Any
 
@@ -16,21 +17,31 @@ _FILES_REMEMBERED = 8
 
 _files_expected_twice = 0
 """A program that has read one file twice will do so with the next, which is then decoded whole."""
+_threads_hand_over = False
+"""Whether the last picture that a side thread made was first read by another thread."""
+
+
+def _side_thread() -> int | None:
+    thread = threading.get_ident()
+    return None if thread == threading.main_thread().ident else thread
 
 
 class Source:
     """What the pictures of one tree share."""
 
-    __slots__ = ("is_file", "pictures", "reads")
+    __slots__ = ("is_file", "maker", "pictures", "reads")
 
     def __init__(self, is_file: bool) -> None:
         self.is_file = is_file
+        self.maker = _side_thread()
         self.pictures: dict[int, weakref.ref[Any]] = {}
         self.reads = 0
 
     def count_read(self) -> None:
-        global _files_expected_twice
+        global _files_expected_twice, _threads_hand_over
         self.reads += 1
+        if self.reads == 1 and self.maker:
+            _threads_hand_over = self.maker != threading.get_ident()
         if self.is_file and self.reads <= 2:
             is_again = self.reads == 2
             _files_expected_twice = _FILES_REMEMBERED if is_again else _files_expected_twice - 1
@@ -79,6 +90,11 @@ class Recipe:
         child._from, child._depth = (self, step, image), self._depth + 1
         self._uses += 1
         return child
+
+    def compute_if_for_another_thread(self) -> None:
+        """A pool of threads that loads pictures must not leave all its work to their one reader."""
+        if _threads_hand_over and not self._is_kept and self.source.maker == threading.get_ident():
+            self._keep()
 
     def read(self) -> _core.Image:
         """The graph, for a caller that is about to compute it or something made from it."""

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from accelerator_support import PHOTO, accelerated, assert_same, attempt, jpeg
-from PIL import Image, ImageDraw, ImageEnhance, ImageFile, ImageFilter, ImageOps
+from PIL import Image, ImageDraw, ImageEnhance, ImageFile, ImageFilter, ImageOps, ImagePalette
 from support import encoded, run_python
 
 import pyflame_vision
@@ -277,6 +277,67 @@ def test_threads_may_share_a_picture():
             return [job.result() for job in [pool.submit(f, p) for p in pictures for f in jobs]]
 
     assert_same(program)
+
+
+def test_a_pool_that_loads_for_another_thread_does_the_work_itself(decodes, monkeypatch):
+    monkeypatch.setattr(recipes, "_threads_hand_over", False)
+
+    def load(_):
+        return opened().convert("RGB").resize((50, 50))
+
+    def program():
+        with ThreadPoolExecutor(2) as pool:
+            return [picture.getextrema() for n in (1, 9) for picture in pool.map(load, range(n))]
+
+    assert_same(program)
+    assert len(decodes) == 1
+    with accelerated(), ThreadPoolExecutor(1) as pool:
+        list(pool.map(lambda n: load(n).getextrema(), range(9)))
+    assert len(decodes) == 1 + 8
+
+
+def test_a_picture_that_is_deferred_during_an_undo_still_works():
+    with accelerated():
+        parent = opened().convert("RGB")
+        recipe = deferred.recipe_of(parent)
+    assert deferred.made_from(parent, recipe).getextrema() == parent.getextrema()
+
+
+def test_the_frames_of_a_phones_photograph_are_pillows():
+    data = encoded(PHOTO, "MPO", save_all=True, append_images=[PHOTO.rotate(180)])
+
+    def program():
+        picture = Image.open(io.BytesIO(data))
+        first = picture.resize((40, 30))
+        picture.seek(1)
+        second = picture.resize((40, 30))
+        picture.seek(0)
+        return first, second, picture
+
+    assert assert_same(program).taken["load"] == 1
+
+
+def test_a_palette_that_only_load_installs_is_followed():
+    def program():  # This is `putpalette` before Pillow 13.
+        picture = opened("gray").copy()
+        picture._mode, picture.palette = "P", ImagePalette.raw("RGB", bytes(range(256)) * 3)
+        picture.load()
+        return picture.convert("RGB")
+
+    assert_same(program)
+
+
+def test_a_stream_need_not_seek_to_its_end_or_read_all_at_once():
+    class Trickle(io.BytesIO):
+        def seek(self, offset, whence=io.SEEK_SET):
+            if whence == io.SEEK_END:
+                raise NotImplementedError
+            return super().seek(offset, whence)
+
+        def read(self, size):
+            return super().read(min(size, 999))
+
+    assert assert_same(lambda: Image.open(Trickle(FILES["colour"])).copy()).taken["load"]
 
 
 def test_our_transforms_decode_an_opened_file_themselves():

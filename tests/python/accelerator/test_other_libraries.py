@@ -1,6 +1,7 @@
 """Libraries that build on Pillow and torchvision themselves."""
 
 import io
+import textwrap
 
 import datasets
 import pytest
@@ -41,6 +42,20 @@ def test_hugging_face_datasets():
     rows = rows.cast_column("image", datasets.Image())
     rows.set_transform(lambda batch: {"x": [CHAIN(p.convert("RGB")) for p in batch["image"]]})
     assert assert_same(lambda: list(torch.utils.data.DataLoader(rows, 4))).fused
+
+
+def test_the_fingerprint_of_a_function_for_map_stays():
+    code = """
+        import numpy as np, torch
+        from torchvision.transforms.functional import normalize, to_tensor
+        from torchvision.transforms.v2.functional import resize_image
+        session = "a name that our own code has too"
+        def prepare(row):
+            return normalize(resize_image(to_tensor(row["image"]), [9]), 0, 1)
+    """
+    program = {"__name__": "__main__"}
+    exec(textwrap.dedent(code), program)
+    assert_same(lambda: datasets.fingerprint.Hasher.hash(program["prepare"]))
 
 
 def test_webdataset(tmp_path):

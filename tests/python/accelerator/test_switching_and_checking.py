@@ -41,13 +41,14 @@ def script(folder, code):
     return folder / "script.py"
 
 
-def test_undoing_leaves_no_trace():
+def test_undoing_gives_every_function_back():
     def state():
         owners = (Image, Image.Image, ImageFile.ImageFile, F, _functional_tensor, v2.Compose)
         members = [item for owner in owners for item in vars(owner).items()]
         return dict(os.environ), [(k, id(v), getattr(v, "__code__", 0)) for k, v in members]
 
-    pyflame_vision.accelerate().undo()
+    with pyflame_vision.accelerate():
+        opened().load()  # A few private names stay, for threads that are in the middle of a call.
     before = state()
     pyflame_vision.accelerate()
     with pyflame_vision.accelerate():

@@ -1,5 +1,6 @@
 """torchvision's own transforms under the accelerator: same bits, strides, draws and errors."""
 
+import contextlib
 import copy
 import io
 import pickle
@@ -17,6 +18,8 @@ from torchvision.io import decode_image, decode_jpeg
 from torchvision.transforms import functional as F1
 from torchvision.transforms import v2
 from torchvision.transforms.v2 import functional as F2
+
+from pyflame_vision._accelerator import runs
 
 JPEG = jpeg()
 MODES = v1.InterpolationMode
@@ -282,6 +285,56 @@ def test_an_edit_or_a_patch_is_followed(edit, calls_before):
     assert assert_same(program).fused >= calls_before - 2
 
 
+@contextlib.contextmanager
+def default_dtype(dtype):
+    torch.set_default_dtype(dtype)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+SETTINGS = {
+    "inference": torch.inference_mode,
+    "autocast": lambda: torch.autocast("cpu"),
+    "float64": lambda: default_dtype(torch.float64),
+    "return type": lambda: tv_tensors.set_return_type("TVTensor"),
+}
+
+
+@pytest.mark.parametrize("setting", SETTINGS)
+def test_a_setting_of_torch_is_followed_after_a_call_is_trusted(setting):
+    chain = v2.Compose([v2.RandomResizedCrop(80), v2.ColorJitter(0.4), v2.ToImage()])
+
+    def calls():
+        made = [chain(opened()) for _ in range(3)] + [F2.adjust_sharpness(noise(3, 99, 99), 1.5)]
+        return made, [tensor.is_inference() for tensor in made]
+
+    def program():
+        before = calls()
+        with SETTINGS[setting]():
+            return before, calls()
+
+    assert assert_same(program).fused
+
+
+def test_a_run_without_draws_never_winds_back_those_of_another_thread(monkeypatch):
+    drawn, draw = [], runs.Run.draw
+
+    def interrupted(*arguments):
+        drawn.append(torch.rand(()).item())
+        return draw(*arguments)
+
+    monkeypatch.setattr(runs.Run, "draw", interrupted)
+    chain = v1.Compose([v1.Resize(80), v1.ToTensor()])
+    torch.manual_seed(0)
+    with accelerated(verify=True):
+        for _ in range(4):
+            chain(PHOTO)
+    torch.manual_seed(0)
+    assert drawn and drawn == [torch.rand(()).item() for _ in drawn]
+
+
 def test_a_bad_file_leaves_the_generator_where_torchvision_does():
     chain = usual()
     files = [JPEG] * 3 + [JPEG[:-900], encoded(PHOTO, "PNG")[:-900]] * 2 + [JPEG]
@@ -326,6 +379,7 @@ def test_gradients_and_tracers_see_torchvision():
             attempt(torch.vmap(lambda x: F2.normalize(x, MEAN, STD)), image[None]),
             torch.func.jvp(steps, (image,), (other,)),
             elsewhere,
+            attempt(torch.fx.symbolic_trace, lambda x: F1.to_tensor(x)),
             attempt(lambda: steps(image.to("meta")).shape),
         ]
 

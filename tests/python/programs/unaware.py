@@ -10,7 +10,8 @@ from torchvision import transforms as T
 class Photos(torch.utils.data.Dataset):
     def __init__(self, path):
         self.path = path
-        self.chain = T.Compose([T.RandomResizedCrop(32, (1, 1)), T.ToTensor(), T.GaussianBlur(1)])
+        # No crop of twice the area fits, so each is the whole image.
+        self.chain = T.Compose([T.RandomResizedCrop(32, (2, 2)), T.ToTensor(), T.GaussianBlur(1)])
 
     def __len__(self):
         return 10
