@@ -55,13 +55,15 @@ def first_difference(ours: Facts, theirs: Facts) -> str:
 
 
 def noise_like(image: Any) -> Any:
-    """A picture or tensor of the same form. A flat or dark image would hide most differences."""
+    """An image of the same form. A flat or dark one would hide most differences."""
     random = np.random.default_rng(0)
     if isinstance(image, PIL.Image.Image):
         count = image.width * image.height * len(image.getbands())
         noise = PIL.Image.frombytes(image.mode, image.size, random.bytes(count))
         noise.info = {"comment": b"noise"}
         return noise
+    if isinstance(image, np.ndarray):
+        return random.integers(0, 256, image.shape, np.uint8)
     torch = _torch.module
     plain = image.as_subclass(torch.Tensor)
     plain = plain[:_BATCH_TRIED] if plain.ndim == 4 else plain

@@ -13,6 +13,7 @@ from .subjects import Form, Subject, subject_of
 from .twins import is_known, makes_a_tensor
 
 _MOST_STRETCHES = 256
+_FREE_MISSES, _THEN_ONE_IN = 40, 61
 _IS_KNOWN, _MAKES_A_TENSOR = ByType(is_known), ByType(makes_a_tensor)
 
 # By the ids of their steps, which they keep alive. Nothing is stored on a program's own objects,
@@ -20,8 +21,15 @@ _IS_KNOWN, _MAKES_A_TENSOR = ByType(is_known), ByType(makes_a_tensor)
 _stretches: dict[Hashable, Stretch] = {}
 
 
+# Calls in a row that fused nothing, by the types of the steps. Looking for a run costs a third of a
+# call on a small image, so after some misses only a few calls look.
+_misses: dict[tuple[type, ...], int] = {}
+
+
 def forget_stretches() -> None:
     _stretches.clear()
+    _misses.clear()
+    Stretch.builds = 0
 
 
 def _remembered(key: Hashable, make: Callable[[], Stretch]) -> Stretch:
@@ -60,10 +68,14 @@ def _composed(steps: Sequence[Any], sample: Any, may_nest: bool, original: Origi
             stretch = _stretch_of(steps[at:end], subject)
             run = stretch.run_for(subject, original)
             if run and (subject.can_move or not run.moves):
-                sample = stretch.call(run, subject, original)
+                sample, is_fused = stretch.call(run, subject, original)
+                if is_fused:
+                    _misses.pop(tuple(map(type, steps)), None)
                 at += len(run.theirs)
                 continue
             reason = stretch.objection or "the sample has masks, key points or unusual boxes"
+            if run and subject.form is not Form.PICTURE:  # Too little is left to repay more looks.
+                starts_before = at
         step = steps[at]
         if session.ledger is None:
             sample = step(*sample) if original is _spread_in_turn else step(sample)
@@ -89,8 +101,13 @@ class Containers:
         steps: Any = getattr(compose, "transforms", None)
         if type(compose) is not self._owner or type(steps) not in (list, tuple):
             return False
-        may_fuse = any(map(_MAKES_A_TENSOR.__getitem__, map(type, steps)))
-        return bool(may_fuse or (steps and session.ledger)) and not session.thread.stands_aside
+        kinds = tuple(map(type, steps))
+        _misses[kinds] = misses = _misses.get(kinds, 0) + 1
+        if misses > _FREE_MISSES and misses % _THEN_ONE_IN and session.ledger is None:
+            return False
+        if len(_misses) > _MOST_STRETCHES:
+            _misses.clear()
+        return bool(steps) and not session.thread.stands_aside
 
     def compose_v1(self, compose: Any, img: Any) -> Any:
         if not self._is_of_interest(compose):
@@ -120,7 +137,7 @@ class Containers:
 
             run = stretch.run_for(subject, original)
             if run and type(run.theirs[-1]).__name__ == "Normalize":
-                return stretch.call(run, subject, original)
+                return stretch.call(run, subject, original)[0]
             reason = stretch.objection or "unusual settings"
         return session.fallen_through(self._owner.__name__, reason, self._original, preset, img)
 

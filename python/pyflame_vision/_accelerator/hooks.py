@@ -16,13 +16,18 @@ from .swapping import Swap, is_original
 from .takeover import PathTakeover, PictureTakeover, Plan, Takeover
 
 # A call on a small image takes microseconds, so these turn it away before any frame of ours.
-_LOADED = "{0}.__dict__.get('_im') is not None"
+_NOT_DEFERRED = "{0}.load.__class__ is not {slot}.Pending"
 _AREA = "{0}._size[0] * {0}._size[1]"
-_SMALL_TENSOR = "{{0}}.__class__ is {{Tensor}} and {{0}}.numel() < {}"
+_SMALL = f"{_AREA} < {deferred.FEWEST_PIXELS}"
+_SMALL_TENSOR = "{{0}}.__class__ is {{slot}}.Tensor and {{0}}.numel() < {}"
+_SMALL_ARRAY = "{{0}}.__class__.__name__ == 'ndarray' and {{0}}.size < {}"
 _PILLOW_METHODS = {
-    **dict.fromkeys(("convert", "copy", "crop", "transpose"), _LOADED),
-    **dict.fromkeys(("resize", "transform"), f"{_AREA} < {deferred.FEWEST_PIXELS} and {_LOADED}"),
-    "tobytes": f"{_AREA} < {pillow_ops.FEWEST_TO_PACK} and {_LOADED}",
+    **dict.fromkeys(
+        ("convert", "copy", "crop", "transpose"),
+        f"{_NOT_DEFERRED} and ({{0}}._im is not None or {_SMALL})",
+    ),
+    **dict.fromkeys(("resize", "transform"), f"{_SMALL} and {_NOT_DEFERRED}"),
+    "tobytes": f"{_AREA} < {pillow_ops.FEWEST_TO_PACK} and {_NOT_DEFERRED} and {{0}}._im",
 }
 _QUALITIES = ("brightness", "contrast", "saturation", "hue", "sharpness")
 _TRANSFORMS = "torchvision.transforms"
@@ -95,7 +100,8 @@ class Hooks:
         @functools.wraps(theirs)
         def load(picture: Any) -> Any:
             if picture.tile:
-                is_of_interest = session.ledger or not deferred.why_not_deferrable(picture)
+                width, height = picture._size
+                is_of_interest = session.ledger or width * height >= deferred.FEWEST_PIXELS
                 return first_load(picture) if is_of_interest and self._is_on else theirs(picture)
             return theirs(picture) if picture._im is None else loaded(picture)
 
@@ -119,7 +125,8 @@ class Hooks:
         from . import torchvision_ops as ops
 
         for name in ("to_tensor", "pil_to_tensor"):
-            self._take(f"{_TRANSFORMS}.functional", name, getattr(ops, name), PictureTakeover)
+            plan, unless = getattr(ops, name), _SMALL_ARRAY.format(ops.FEWEST_TO_NORMALIZE)
+            self._take(f"{_TRANSFORMS}.functional", name, plan, PictureTakeover, unless)
         for quality in _QUALITIES:
             plan = ops.adjust_picture(quality)
             self._take(f"{_TRANSFORMS}._functional_pil", f"adjust_{quality}", plan, PictureTakeover)

@@ -31,6 +31,7 @@ _TURNS = {
 }
 _CONVERSIONS = {"RGB": _core.ToRgb(API), "L": _core.Grayscale(API, 1)}
 _LOADED = "its pixels are already computed"
+_NOT_LENT = "Pillow cannot lend its memory"
 _ODD_SIZE = "an empty or a very large result"
 
 
@@ -38,6 +39,11 @@ def why_not_ours(picture: Any) -> str:
     if picture.mode not in _MODES:
         return f"mode {picture.mode}"
     return "" if picture.width and picture.height else _ODD_SIZE
+
+
+def must_be_copied(picture: Any) -> bool:
+    """For a loaded picture. Pillow may need only a corner of a large one, and we the whole."""
+    return picture.width * picture.height >= deferred.FEWEST_PIXELS and share_bands(picture) is None
 
 
 def picture_work(
@@ -53,6 +59,8 @@ def picture_work(
                 return _LOADED
             if picture.width * picture.height < deferred.FEWEST_PIXELS:
                 return "a small image"
+            if must_be_copied(picture):
+                return _NOT_LENT
         made = applied(step, from_picture(picture))
     else:
         child = recipe.then(step)
@@ -162,7 +170,7 @@ def tobytes(self: Any, encoder_name: Any, *args: Any) -> Work | str:
     if (is_small or self.mode == "L") and not session.thread.stands_aside:
         return "Pillow is as fast"
     if (bands := share_bands(self)) is None:
-        return "Pillow cannot lend its memory"
+        return _NOT_LENT
     image = _core.Image(bands, _core.Kind.PICTURE, self.mode)
     return Work(self.mode, lambda _: image.evaluate().numpy().tobytes())
 

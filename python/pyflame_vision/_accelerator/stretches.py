@@ -18,7 +18,7 @@ Original: TypeAlias = Callable[[Sequence[Any], Any], Any]
 """How torchvision runs these steps on a sample."""
 NO_RUN = "no run of known steps to a tensor starts here"
 _NOISE_TRIALS = 4
-_MOST_PATIENCE = 1024
+_MOST_PATIENCE = 32
 
 
 def _run_of(steps: Sequence[Any], subject: Subject) -> Run | None:
@@ -74,9 +74,12 @@ def _compared(
 
 
 class Stretch:
+    builds = 0
+    """Each makes the next wait longer, since steps made for a few calls never repay theirs."""
+
     def __init__(self, steps: Sequence[Any]) -> None:
         self._steps = steps
-        self._patience = self._calls_to_wait = 1
+        self._calls_waited = 0
         self._watch: Watch | None = None
         self._run: Run | None = None
         self._name = self.objection = ""
@@ -84,15 +87,16 @@ class Stretch:
         self._calls = 0
 
     def run_for(self, subject: Subject, original: Original) -> Run | None:
-        """None at first, and after an edit: steps made for each sample never repay it."""
+        """None at first, and after an edit."""
         if self._watch is not None and not self._watch.holds():
-            self._patience = self._calls_to_wait = min(2 * self._patience, _MOST_PATIENCE)
             self._watch = self._run = None
         if self._watch is None:
-            self._calls_to_wait -= 1
-            if self._calls_to_wait >= 0:
-                self.objection = "its first call"
+            self._calls_waited += 1
+            if self._calls_waited <= min(1 + Stretch.builds, _MOST_PATIENCE):
+                self.objection = "one of its first calls"
                 return None
+            self._calls_waited = 0
+            Stretch.builds += 1
             self._build(subject, original)
         return self._run
 
@@ -122,7 +126,8 @@ class Stretch:
                     return f"this version or processor gives another result ({verdict})"
         return ""
 
-    def call(self, run: Run, subject: Subject, original: Original) -> Any:
+    def call(self, run: Run, subject: Subject, original: Original) -> tuple[Any, bool]:
+        """The result, and whether we could draw it."""
         generator = run.generator
         start = generator.get_state()
         try:
@@ -132,18 +137,18 @@ class Stretch:
             sample = subject.replaced(subject.image)
             return session.fallen_through(
                 self._name, "an unusual sample", original, run.theirs, sample
-            )
+            ), False
         self._calls += 1
         order = self._orders.get(drawn.case)
         if order is None or (session.verifies and session.is_sampled(self._calls)):
             generator.set_state(start)
             return session.fallen_through(
                 self._name, CHECKED, session.unaided, self._tried, run, subject, original
-            )
+            ), True
         session.follow_torch_workers()
         if session.ledger is None:
-            return run.finish(subject, drawn, order)
-        return session.ledger.timed(self._name, TAKEN, run.finish, subject, drawn, order)
+            return run.finish(subject, drawn, order), True
+        return session.ledger.timed(self._name, TAKEN, run.finish, subject, drawn, order), True
 
     def _tried(self, run: Run, subject: Subject, original: Original) -> Any:
         expected, drawn, verdict = _compared(run, subject, original)

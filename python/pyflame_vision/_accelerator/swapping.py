@@ -12,6 +12,7 @@ from types import FunctionType
 from typing import Any
 
 from .._frameworks import torch as _torch
+from .._samples.deferred import Pending
 
 
 def is_original(function: object, package: str) -> bool:
@@ -44,6 +45,7 @@ class Swap:
 
     def redirect(self, handler: Callable[..., Any], is_traceable: bool, unless: str) -> None:
         """`unless` is a test of the first argument, `{0}`, that goes straight to the original.
+        It may name `{slot}.Pending` and `{slot}.Tensor`.
 
         dill hashes a program's function with the globals that it reaches through ours. So the new
         code names one global, which dill does not look into, and holds the old code as a constant.
@@ -52,8 +54,9 @@ class Swap:
         slot = "_accelerated_" + code.co_qualname.replace(".", "_")
         # It stays after `undo`, for a thread that has just entered the new code.
         targets = self._function.__globals__.setdefault(slot, type(slot, (), {}))
-        targets.ours, targets.original, targets.Tensor = handler, self.original, _torch.tensor_class
-        tests = [unless.format(code.co_varnames[0], Tensor=f"{slot}.Tensor")] if unless else []
+        targets.ours, targets.original = handler, self.original
+        targets.Pending, targets.Tensor = Pending, _torch.tensor_class
+        tests = [unless.format(code.co_varnames[0], slot=slot)] if unless else []
         if is_traceable:  # torch.compile follows the call, and must find only the original.
             targets.is_traced = _torch.module.compiler.is_compiling
             tests.insert(0, f"{slot}.is_traced()")

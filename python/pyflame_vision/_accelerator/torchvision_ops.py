@@ -41,7 +41,20 @@ def _converted(picture: Any, step: _core.Transform) -> Work | str:
     )
 
 
+def _array_to_tensor(array: Any) -> Work | str:
+    if array.dtype != np.uint8 or array.shape[2:] != (3,) or min(array.shape) < 2:
+        return "an array that is not an RGB image of uint8"
+    if array.size < FEWEST_TO_NORMALIZE:
+        return "a small image"
+    if not array.flags.writeable or min(array.strides) <= 0:
+        return "an array that torch warns of or refuses"
+    image = applied(_TO_TENSOR, _core.Image(_core.share_array(array), _core.Kind.ARRAY))
+    return strides.why_torch_must_run() or Work((), lambda order: strides.computed(image, order))
+
+
 def to_tensor(pic: Any) -> Work | str:
+    if type(pic) is np.ndarray:
+        return _array_to_tensor(pic)
     return _converted(pic, _TO_TENSOR)
 
 

@@ -71,6 +71,8 @@ def evaluate_picture(image: _core.Image, like: object) -> PIL.Image.Image:
     mode = image.mode
     if mode in _BYTE_BANDS and image.dtype is _core.DType.uint8:
         picture = PIL.Image.new(mode, image.size[::-1], None)
+        if 4 * picture.width * picture.height > _PILLOW.get_block_size():
+            picture.im = _PILLOW.new_block(mode, picture.size)  # Several blocks cannot be lent.
         pixels = share_bands(picture, is_ours=True)
         if pixels is not None:
             image.evaluate_into(pixels)

@@ -18,6 +18,7 @@ from support import encoded, run_python
 import pyflame_vision
 from pyflame_vision import _core
 from pyflame_vision._samples import deferred, recipes
+from pyflame_vision._samples.pillow import share_bands
 
 FILES = {
     "colour": jpeg(comment=b"note", dpi=(300, 300)),
@@ -231,6 +232,12 @@ def test_a_crop_over_pillows_limit_still_warns(monkeypatch):
 def test_our_own_limits_only_make_a_call_fall_through():
     pyflame_vision.limits.max_image_width = 170
     assert_same(lambda: opened().resize((160, 100)).resize((300, 300)))
+
+
+def test_a_large_picture_is_computed_straight_into_pillows_memory():
+    assert_same(lambda: opened().resize((2100, 2100), Image.NEAREST))
+    with accelerated():
+        assert share_bands(opened().resize((2100, 2100), Image.NEAREST)) is not None
 
 
 def test_a_long_chain_of_steps_works():

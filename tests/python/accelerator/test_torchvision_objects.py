@@ -5,6 +5,7 @@ import copy
 import io
 import pickle
 import random
+from unittest import mock
 
 import pytest
 import torch
@@ -19,7 +20,9 @@ from torchvision.transforms import functional as F1
 from torchvision.transforms import v2
 from torchvision.transforms.v2 import functional as F2
 
-from pyflame_vision._accelerator import runs
+import pyflame_vision
+from pyflame_vision._accelerator import composing, runs, stretches
+from pyflame_vision._samples import pillow
 
 JPEG = jpeg()
 MODES = v1.InterpolationMode
@@ -195,6 +198,15 @@ def test_functionals_give_torchvisions_results_for_any_layout(layout):
     assert taken["normalize_image"] or layout in ("planar", "batch", "gray", "typed")
 
 
+def test_an_array_becomes_torchvisions_tensor():
+    pixels = noise(260, 150, 4).numpy()
+    rgb = pixels[..., :3]
+    arrays = [rgb.copy(), rgb, rgb[::2, 3:], rgb.copy("F"), noise(3, 130, 140).numpy().T]
+    others = [rgb[..., ::-1], rgb[:1], rgb[..., :1], rgb[..., 0], rgb / 255, pixels]
+    calls = assert_same(lambda: [attempt(F1.to_tensor, array) for array in arrays + others])
+    assert calls.taken["to_tensor"] == len(arrays)
+
+
 def test_adjustments_of_pictures_keep_or_drop_metadata_as_pillow_does():
     def program():
         picture = Image.open(io.BytesIO(jpeg(comment=b"note")))
@@ -333,6 +345,46 @@ def test_a_run_without_draws_never_winds_back_those_of_another_thread(monkeypatc
             chain(PHOTO)
     torch.manual_seed(0)
     assert drawn and drawn == [torch.rand(()).item() for _ in drawn]
+
+
+@pytest.fixture
+def spy(monkeypatch):
+    def on(owner, name):
+        watched = mock.create_autospec(getattr(owner, name), side_effect=getattr(owner, name))
+        monkeypatch.setattr(owner, name, watched)
+        return watched
+
+    return on
+
+
+@pytest.mark.parametrize("calls", [1, 2, 5])
+def test_chains_made_for_a_few_calls_are_soon_left_alone(calls, spy):
+    looks, builds = spy(composing, "subject_of"), spy(stretches, "_run_of")
+    fused, small = spy(runs.Run, "finish"), PHOTO.resize((9, 9))
+    with pyflame_vision.accelerate():
+        for chain in [usual() for _ in range(400 // calls)]:
+            for _ in range(calls):
+                chain(small)
+        assert looks.call_count < 150 and builds.call_count < 8
+        for _ in range(400):
+            chain(small)
+        fused.reset_mock()
+        chain(small)
+    assert fused.call_count == 1
+
+
+@pytest.mark.parametrize("size", [(2100, 2100), (200, 200)], ids=["several blocks", "read-only"])
+def test_a_picture_that_pillow_cannot_lend_is_not_copied_for_a_corner(size, spy):
+    is_large = size[0] > 200
+    picture = PHOTO.resize(size, 0) if is_large else Image.fromarray(noise(*size).numpy())
+    copies, chain = spy(pillow, "share_numpy"), usual()
+
+    def program():
+        corner = picture.transform((9, 9), Image.AFFINE, (1, 0.1, 0, 0, 1, 0), Image.BILINEAR)
+        return corner, [attempt(chain, picture) for _ in range(3)]
+
+    assert_same(program)
+    assert all(call.args[0].shape[:2] != size for call in copies.call_args_list)
 
 
 def test_a_bad_file_leaves_the_generator_where_torchvision_does():

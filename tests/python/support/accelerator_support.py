@@ -5,6 +5,7 @@ import contextlib
 import random
 import tempfile
 import warnings
+from unittest import mock
 
 import numpy as np
 import torch
@@ -13,7 +14,7 @@ from support import encoded, photo
 from torchvision import tv_tensors
 
 import pyflame_vision
-from pyflame_vision._accelerator import session
+from pyflame_vision._accelerator import session, stretches
 from pyflame_vision._accelerator.ledger import Ledger, processes_in
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -94,7 +95,10 @@ def accelerated(**options):
     with tempfile.TemporaryDirectory() as folder, pyflame_vision.accelerate(**options):
         # Set afterwards, so that the short cuts which a report turns off are tested too.
         session.ledger = Ledger(folder)
-        yield calls
+        with mock.patch.object(
+            stretches, "_MOST_PATIENCE", 1
+        ):  # Tests call each chain a few times.
+            yield calls
         calls.read(folder)
 
 
