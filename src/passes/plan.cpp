@@ -11,6 +11,7 @@ Plan make_plan(const graph::Graph& graph) {
   plan.region = infer_bounds(nodes, plan.output.size);
   plan.input = {graph.source_spec().channels, plan.region.size(), graph.source_spec().dtype};
   fold_remaps(nodes, plan.input);
+  if (delay_turns(nodes, plan.input)) fold_remaps(nodes, plan.input);
   fold_points(nodes, plan.input);
   plan.stages = fuse(std::move(nodes), plan.input);
   lay_out_rows(plan);

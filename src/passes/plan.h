@@ -53,6 +53,8 @@ std::string describe(const graph::Graph& graph, const Plan& plan);
 Rect infer_bounds(std::vector<graph::Node>& nodes, Size output);
 /// Moves flips into taps, merges neighbouring remaps, and drops those that do nothing.
 void fold_remaps(std::vector<graph::Node>& nodes, const graph::ImageSpec& input);
+/// Moves a turn or a mirror past the filters that shrink its result, and tells whether any moved.
+bool delay_turns(std::vector<graph::Node>& nodes, const graph::ImageSpec& input);
 /// Replaces runs of per-channel points on uint8 by one exact table.
 void fold_points(std::vector<graph::Node>& nodes, const graph::ImageSpec& input);
 /// Groups nodes into stages.

@@ -1,5 +1,6 @@
 #include "fixtures.h"
 #include "passes/plan.h"
+#include "pyflame_vision/transforms/picture_steps.h"
 
 namespace pyflame_vision::testing {
 namespace {
@@ -38,6 +39,16 @@ TEST(Passes, ReflectingAStreamBuffersOnlyWhatIsReflected) {
   const passes::Plan plan = passes::make_plan(image.graph);
   EXPECT_TRUE(plan.stages.at(1).buffers_input);
   EXPECT_EQ(plan.stages.at(1).input.size, (Size{10, 20}));
+}
+
+TEST(Passes, AStreamIsTurnedOnlyOnceItIsSmall) {
+  for (int orientation = 5; orientation <= 8; ++orientation) {
+    const Image image = streamed(Compose{{Upright{orientation}, Resize{{40, 30}}}});
+    const passes::Plan plan = passes::make_plan(image.graph);
+    ASSERT_EQ(plan.stages.size(), 2U);
+    EXPECT_FALSE(plan.stages[0].read);
+    EXPECT_EQ(plan.stages[1].input.size, (Size{30, 40}));
+  }
 }
 
 TEST(Passes, RemapsThatCancelLeaveNothing) {

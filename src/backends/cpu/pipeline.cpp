@@ -117,7 +117,7 @@ RowsPtr PipelineBuilder::build(const passes::Plan& plan, int64_t index) {
   for (const passes::Stage& stage : plan.stages) {
     if (stage.buffers_input) tail.buffer();
     if (stage.read) {
-      if (stage.read->transpose) *tail.image = tail.image->move_axis(1, 2);
+      if (stage.read->transpose) tail.rows = transposed_rows(*tail.image, tail.readable_end);
       tail.rows = remap_rows(tail.take(), *stage.read);
     }
     std::span<const graph::Point> points = stage.points;

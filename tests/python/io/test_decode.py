@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import struct
@@ -7,10 +8,11 @@ import numpy as np
 import pytest
 import torch
 import torchvision.io
+import torchvision.transforms.v2
 from hypothesis import given
 from hypothesis import strategies as st
-from image_files import by_pillow, half
-from PIL import Image
+from image_files import by_pillow, half, planes
+from PIL import Image, ImageOps
 from support import SHARED, assert_close, encoded, needs_shared, photo, picture, run_python
 
 import pyflame_vision
@@ -105,6 +107,27 @@ def test_orientation(format, orientation):
     assert_close(decode_image(data, "RGB"), by_pillow(encoded(picture(21, 34), format)))
     chain = v2.Compose([v2.RandomVerticalFlip(1), v2.Resize(15), v2.CenterCrop(11)])
     assert_close(chain(open_image(data, apply_exif_orientation=True)), chain(want))
+
+
+@pytest.mark.parametrize("orientation", range(2, 9))
+@pytest.mark.parametrize("size", [(9, 11), (70, 12), (13, 140), (150, 160)])
+def test_a_turn_that_waits_for_the_resize_gives_the_same_pixels(orientation, size):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    data = encoded(picture(83, 131), exif=exif)
+    upright = ImageOps.exif_transpose(Image.open(io.BytesIO(data)))
+
+    def chain(T):
+        return T.Compose(
+            [T.CenterCrop(80), T.Resize(size, Image.BICUBIC), T.RandomHorizontalFlip(1)]
+        )
+
+    opened = open_image(data, apply_exif_orientation=True)
+    assert_close(chain(v2)(opened), chain(torchvision.transforms.v2)(planes(upright)))
+    assert_close(
+        chain(pyflame_vision.transforms)(opened), planes(chain(torchvision.transforms)(upright))
+    )
+    assert_close(decode_image(data, "RGB", apply_exif_orientation=True), planes(upright))
 
 
 def test_paths_of_any_spelling(tmp_path):

@@ -45,6 +45,8 @@ struct LayoutKernels {
   /// Reads nothing past its input.
   void (*move)(PlaneMove planes, const graph::AxisMap& rows, graph::Interval wanted,
                std::span<const ColumnRun> runs);
+  /// `width` columns of `rows` rows, with pixels of 1 or 4 bytes. Reads nothing past its input.
+  void (*transpose)(const PlaneMove& planes, int rows);
 };
 
 /// The planar rows under a vertical filter.

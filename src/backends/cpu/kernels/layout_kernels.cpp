@@ -4,6 +4,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/layout_kernels.cpp"
 #include <hwy/foreach_target.h>
 
+#include "backends/cpu/kernels/transpose-inl.h"
 #include "backends/cpu/kernels/vector_ops-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -142,6 +143,49 @@ void move_plane(PlaneMove planes, const graph::AxisMap& rows, graph::Interval wa
   }
 }
 
+// Interleaving each row with the one eight below, four times over, transposes the tile.
+HWY_INLINE void transpose_sixteen(const std::byte* in, ptrdiff_t in_stride, std::byte* out,
+                                  ptrdiff_t out_stride) {
+  const hn::Full128<uint8_t> d;
+  hn::Vec<decltype(d)> v[2][16];
+#pragma GCC unroll 16
+  for (ptrdiff_t i = 0; i < 16; ++i) v[0][i] = load(d, in + i * in_stride);
+#pragma GCC unroll 4
+  for (int round = 0; round < 4; ++round) {
+    const auto* from = v[round % 2];
+#pragma GCC unroll 8
+    for (ptrdiff_t i = 0; i < 8; ++i) {
+      v[1 - round % 2][2 * i] = hn::InterleaveLower(d, from[i], from[i + 8]);
+      v[1 - round % 2][2 * i + 1] = hn::InterleaveUpper(d, from[i], from[i + 8]);
+    }
+  }
+#pragma GCC unroll 16
+  for (ptrdiff_t i = 0; i < 16; ++i)
+    hn::StoreU(v[0][i], d, reinterpret_cast<uint8_t*>(out + i * out_stride));
+}
+
+template <class T>
+void transpose_elements(const PlaneMove& planes, ptrdiff_t rows) {
+  constexpr ptrdiff_t kBytes = sizeof(T);
+  transpose(reinterpret_cast<const T*>(planes.in), planes.in_stride / kBytes,
+            reinterpret_cast<T*>(planes.out), planes.out_stride / kBytes, rows, planes.width);
+}
+
+void transpose_plane(const PlaneMove& planes, int rows) {
+  const auto [in, in_stride, out, out_stride, pixel_bytes, width, fill] = planes;
+  if (pixel_bytes == 4) return transpose_elements<uint32_t>(planes, rows);
+  if (width < 16 || rows < 16) return transpose_elements<uint8_t>(planes, rows);
+  for (ptrdiff_t next_y = 0; next_y < rows; next_y += 16) {
+    const ptrdiff_t y = std::min<ptrdiff_t>(next_y, rows - 16);  // The last tiles overlap.
+    for (ptrdiff_t ahead = y + 32; ahead < std::min<ptrdiff_t>(y + 48, rows); ++ahead)
+      __builtin_prefetch(in + ahead * in_stride + width - 1);
+    for (ptrdiff_t next_x = 0; next_x < width; next_x += 16) {
+      const ptrdiff_t x = std::min<ptrdiff_t>(next_x, width - 16);
+      transpose_sixteen(in + y * in_stride + x, in_stride, out + x * out_stride + y, out_stride);
+    }
+  }
+}
+
 // Tables are indexed by element / 2: bytes, 16-bit and 32-bit elements.
 template <class T>
 constexpr std::array kSplitters{split_row<T, 2>, split_row<T, 3>, split_row<T, 4>};
@@ -166,7 +210,7 @@ void reverse(const Row& in, const Row& out, const ImageSpec& spec) {
 }
 
 const LayoutKernels* layout_table() {
-  static constexpr LayoutKernels kKernels{split, join, reverse, move_plane};
+  static constexpr LayoutKernels kKernels{split, join, reverse, move_plane, transpose_plane};
   return &kKernels;
 }
 

@@ -69,6 +69,8 @@ struct ByteResize {
 
 /// Reads a [C, H, W] view. Bytes below `readable_end` may be read as slack.
 RowsPtr tensor_rows(Tensor image, const std::byte* readable_end);
+/// The same view, with its columns as rows.
+RowsPtr transposed_rows(const Tensor& image, const std::byte* readable_end);
 RowsPtr decoded_rows(const graph::EncodedImage& image, Rect region);
 /// The caller has already transposed the input, if the remap asks for that.
 RowsPtr remap_rows(RowsPtr input, const graph::Remap& remap);
