@@ -7,6 +7,7 @@ from typing import Any
 
 from ..._frameworks import torch as _torch
 from .routing import own_batch_method
+from .shared_blocks import stacked_for_sending
 
 
 def _ours_behind(dataset: Any, indices: Any) -> tuple[Any, Any] | None:
@@ -29,6 +30,17 @@ def load_many(dataset: Any, indices: Sequence[int]) -> Any:
     return method(dataset, indices) if method else [dataset[index] for index in indices]
 
 
+def _collated(collate: Any, samples: list[Any]) -> Any:
+    data = _torch.module.utils.data
+    in_worker = data.get_worker_info() is not None
+    are_pairs = all(type(sample) is tuple and len(sample) == 2 for sample in samples)
+    if collate is data.default_collate and in_worker and samples and are_pairs:
+        images = stacked_for_sending([image for image, _ in samples])
+        if images is not None:
+            return [images, collate([target for _, target in samples])]
+    return collate(samples)
+
+
 def _route_batches(torch: Any) -> None:
     fetcher = torch.utils.data._utils.fetch._MapDatasetFetcher
     theirs = fetcher.fetch
@@ -36,7 +48,7 @@ def _route_batches(torch: Any) -> None:
     @functools.wraps(theirs)
     def fetch(self: Any, possibly_batched_index: Any) -> Any:
         if self.auto_collation and (ours := _ours_behind(self.dataset, possibly_batched_index)):
-            return self.collate_fn(ours[0]._load_many(ours[1]))
+            return _collated(self.collate_fn, ours[0]._load_many(ours[1]))
         return theirs(self, possibly_batched_index)
 
     fetcher.fetch = fetch

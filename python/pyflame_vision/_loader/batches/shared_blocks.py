@@ -1,0 +1,73 @@
+"""Batches for torch's worker processes to send, in shared memory that is used again.
+
+torch takes new shared memory for each batch, and its page faults cost as much as decoding does.
+"""
+
+import fcntl
+import os
+import sys
+from collections import deque
+from typing import Any
+
+from ..._frameworks import torch as _torch
+
+_FEWEST_BYTES = 1 << 20
+_MOST_BLOCKS = 5
+"""Two batches that are fetched ahead, one in use, one being pinned, and one being made."""
+
+_blocks: deque[int] = deque()
+
+
+def _forget_blocks() -> None:
+    while _blocks:
+        os.close(_blocks.pop())
+
+
+def _free_block() -> int:
+    """Whoever is lent a block shares a lock on it, which lasts until their last mapping is gone."""
+    for block in _blocks:
+        try:
+            fcntl.flock(block, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            continue
+        fcntl.flock(block, fcntl.LOCK_UN)
+        return block
+    if len(_blocks) == _MOST_BLOCKS:
+        os.close(_blocks.popleft())
+    _blocks.append(os.memfd_create("batch"))
+    return _blocks[-1]
+
+
+def _storage_of(images: list[Any]) -> Any:
+    torch, each = _torch.module, images[0].nbytes
+    lent = os.open(f"/proc/self/fd/{_free_block()}", os.O_RDWR)  # A lock belongs to one opening.
+    with open(lent, "r+b") as file:
+        fcntl.flock(lent, fcntl.LOCK_SH)
+        for image in images:
+            file.write(image.view(torch.uint8).numpy())
+        file.flush()
+        return torch.UntypedStorage._new_shared_fd_cpu(lent, each * len(images))
+
+
+def stacked_for_sending(images: list[Any]) -> Any:
+    """What `torch.stack` gives, or None where torch's own way is to be taken."""
+    torch, first = _torch.module, images[0]
+    is_stack = all(
+        type(image) is torch.Tensor
+        and image.is_cpu
+        and image.is_contiguous()
+        and (image.shape, image.dtype) == (first.shape, first.dtype)
+        for image in images
+    )
+    if not is_stack or not first.ndim or first.nbytes * len(images) < _FEWEST_BYTES:
+        return None
+    if sys.platform != "linux" or torch.multiprocessing.get_sharing_strategy() != "file_descriptor":
+        return None
+    try:
+        storage = _storage_of(images)
+    except OSError:  # As without /proc.
+        return None
+    return first.new_empty(0).set_(storage).view(len(images), *first.shape)
+
+
+os.register_at_fork(after_in_child=_forget_blocks)
