@@ -16,6 +16,8 @@ class Contender:
     inputs: Sequence[Any]
     is_peer: bool = True
     """False for what is only shown: other pixels, or another input of ours."""
+    images_each: int = 1
+    """Of its inputs, where they are batches."""
 
 
 @dataclass
@@ -72,7 +74,7 @@ def race(
     for _ in range(rounds):
         for contender, count in zip(contenders, passes, strict=True):
             times[contender.name].append(_seconds_per_call(contender, count))
-    costs = {name: min(values) * 1e3 for name, values in times.items()}
+    costs = {c.name: min(times[c.name]) * 1e3 / c.images_each for c in contenders}
     peers = [c.name for c in contenders if c.is_peer and c.name not in (OURS, FLOOR)]
     return Row(work, costs, peers, goal)
 

@@ -18,7 +18,7 @@ import floors
 import numpy as np
 import psutil
 from harness import FLOOR, OURS, Row, best_time
-from inputs import photographs
+from inputs import training_files
 from loader_contenders import WORKERS
 
 TURNS = int(os.environ.get("TURNS", "3"))
@@ -72,7 +72,7 @@ def _times(root: str, entrants: list[tuple[str, str]]) -> dict[str, dict[str, fl
 
 
 def _write_photographs(root: str) -> None:
-    jpegs = photographs(500, 375).jpegs
+    jpegs = training_files().jpegs
     Path(root, "shards").mkdir()
     with tarfile.open(Path(root, "shards", "all.tar"), "w") as shard:
         for index in range(FILES):
@@ -108,14 +108,16 @@ def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as root:
         _write_photographs(root)
         entrants = [("jpeg", name) for name in [*contenders, "SPDL*"]]
-        times = _times(root, [*entrants, ("shards", OURS), ("cache", OURS)])
+        times = _times(root, [*entrants, ("torch", OURS), ("shards", OURS), ("cache", OURS)])
         peers = {name: times["jpeg"][name] for name in TORCHVISION}
-        inputs = photographs(500, 375)
+        inputs = training_files()
         decoding = {FLOOR: best_time(floors.decoding(inputs, floors.random_crop)) / WORKERS}
         moving = {FLOOR: best_time(floors.moving(inputs.arrays, floors.random_crop)) / WORKERS}
         costs = times["jpeg"] | decoding
-        yield Row("loader, from JPEG files", costs, TORCHVISION, 3, is_headline=True)
+        yield Row("loader, from JPEG files", costs, TORCHVISION, 6, is_headline=True)
         yield Row("the same, against SPDL", times["jpeg"], ["SPDL*"], 1)
+        work = "our ImageFolder under torch's loader"
+        yield Row(work, times["torch"] | peers, TORCHVISION, 3.2, is_headline=True)
         yield Row("loader, from a tar shard", times["shards"] | peers, TORCHVISION)
         costs = times["cache"] | peers | moving
         yield Row("loader, from the decoded cache", costs, TORCHVISION, 10, is_headline=True)

@@ -34,7 +34,8 @@ def _ours(job: str, root: str) -> Any:
     else:
         cache = datasets.DecodedCache(f"{root}/cache", 4 << 30) if job == "cache" else None
         dataset = datasets.ImageFolder(f"{root}/images", transform, cache=cache)
-    return datasets.DataLoader(dataset, 64, shuffle=True, num_workers=WORKERS)
+    loaders = importlib.import_module("torch.utils.data") if job == "torch" else datasets
+    return loaders.DataLoader(dataset, 64, shuffle=True, num_workers=WORKERS)
 
 
 def _torchvision(job: str, root: str, use_v2: bool) -> Any:

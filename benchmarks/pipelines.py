@@ -47,12 +47,15 @@ class Job:
 
     def with_opencv(self, array: Any) -> Any:
         assert self.opencv is not None
-        out = np.empty((3, 224, 224), np.float32)
-        for plane, to, gain, offset in zip(
-            cv2.split(self.opencv(array)), out, _GAIN, _OFFSET, strict=True
-        ):
-            cv2.addWeighted(plane, gain, plane, 0, offset, to, cv2.CV_32F)
-        return out
+        return normalised(self.opencv(array))
+
+
+def normalised(array: Any) -> Any:
+    """A 224x224 RGB array as planes of float32, by OpenCV, which does it fastest."""
+    out = np.empty((3, 224, 224), np.float32)
+    for plane, to, gain, offset in zip(cv2.split(array), out, _GAIN, _OFFSET, strict=True):
+        cv2.addWeighted(plane, gain, plane, 0, offset, to, cv2.CV_32F)
+    return out
 
 
 def _opencv_centre(array: Any) -> Any:
@@ -130,6 +133,8 @@ def rows() -> Iterator[Row]:
     ]
     yield from resizes
     yield from (row.against("OpenCV*", f"{row.work}, against OpenCV", 2) for row in resizes)
+    whole = Job(lambda T: [T.Resize((224, 224))], region=floors.whole)
+    yield from_memory("Resize of all of 1920x1080", whole, (1920, 1080), 4)
     yield from_memory("SimCLR: crop, flip, jitter, gray, blur", SIMCLR, (500, 375), 25)
     yield from_memory("RandomResizedCrop, bilinear rotation", ROTATION, (500, 375), 10)
     yield from_memory("RandomResizedCrop, flip, RandAugment", RAND_AUGMENT, (500, 375), 8)

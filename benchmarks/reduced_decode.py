@@ -4,13 +4,12 @@ PHOTOS names a folder of further JPEGs.
 """
 
 import io
-import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from harness import print_cells
-from inputs import photo_paths
+from inputs import given_photos, photo_paths
 from PIL import Image
 
 from pyflame_vision import models
@@ -36,9 +35,7 @@ def print_table() -> None:
     except OSError as error:
         print(f"\nThe reduced decode is not measured, as {_MODEL} cannot be loaded: {error}")
         return
-    paths = photo_paths()
-    if folder := os.environ.get("PHOTOS"):
-        paths += sorted(Path(folder).glob("*.jpg"))
+    paths = photo_paths() + given_photos()[:10]
     crop = v2.Compose([v2.Resize(256), v2.CenterCrop(224)])
 
     def results(files: list[bytes], reduce_to: int | None) -> tuple[Any, Any]:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from harness import OURS, Row
-from inputs import MEAN, STD, photographs
+from inputs import MEAN, STD, photographs, training_files
 
 import pyflame_vision
 from pyflame_vision.io import open_image
@@ -28,11 +28,10 @@ _TURNS, _SECONDS = 15, 0.15
 
 def _job(name: str) -> Callable[[], int]:
     """A call that returns how many images it made."""
-    inputs = photographs(500, 375)
     to_float = v2.ToDtype(pyflame_vision.float32, True)
     chain = v2.Compose([v2.Resize(256), v2.CenterCrop(224), to_float, v2.Normalize(MEAN, STD)])
-    batch = pyflame_vision.Tensor(np.stack(inputs.arrays).transpose(0, 3, 1, 2))
-    files, tensors = itertools.cycle(inputs.jpegs), itertools.cycle(list(batch))
+    batch = pyflame_vision.Tensor(np.stack(photographs(500, 375).arrays).transpose(0, 3, 1, 2))
+    files, tensors = itertools.cycle(training_files().jpegs), itertools.cycle(list(batch))
     if name == "pool":
         return lambda: len(chain(batch))
     return lambda: len([chain(open_image(next(files)) if name == "files" else next(tensors))])

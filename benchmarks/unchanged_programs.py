@@ -13,7 +13,7 @@ import numpy as np
 import torch
 import torchvision
 from harness import OURS, Row
-from inputs import MEAN, STD, photographs
+from inputs import MEAN, STD, training_files
 from PIL import Image
 from torchvision import transforms as T
 from torchvision.transforms import v2
@@ -22,7 +22,7 @@ import pyflame_vision
 
 Epoch: TypeAlias = Callable[[], list[Any]]
 _PLAIN = "without"
-_TURNS = 5
+_TURNS = 4
 
 
 def _for_training() -> Any:
@@ -165,7 +165,7 @@ def _race(work: str, epoch: Epoch, images: int, goal: float) -> Row:
 
 def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
-        files, folder = photographs(500, 375).jpegs, Path(scratch, "photos", "class")
+        files, folder = training_files().jpegs[:48], Path(scratch, "photos", "class")
         folder.mkdir(parents=True)
         paths = [folder / f"{index}.jpg" for index in range(len(files))]
         for path, contents in zip(paths, files, strict=True):
