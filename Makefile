@@ -52,7 +52,7 @@ bench-gpu: build .venv/group-bench-gpu
 gallery: build .venv/group-demo
 	$(BIN)/python examples/gallery.py docs/gallery.jpg
 
-# The Python tests keep only one core busy, so the rest runs beside them.
+# The linters and the C++ tests run beside the Python tests, which often wait for a process.
 test: build-checked
 	$(MAKE) --no-print-directory --jobs=2 --output-sync --assume-old=build-checked test-python lint test-cpp
 
@@ -73,7 +73,7 @@ test-wafer: build-checked
 	$(BUILD)/tests/cpp/cpp_tests --gtest_also_run_disabled_tests --gtest_filter='WaferConformance*'
 
 test-python: build-checked
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses=2 --dist=loadfile
 
 wheel: .venv/group-wheel
 	tools/system-packages $(LIBRARIES)
