@@ -68,7 +68,7 @@ foreach(source ${sources})
   string(MAKE_C_IDENTIFIER "${folder}" folder)
   if(NOT source MATCHES "_kernels.cpp$")
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
-  elseif(kernel_options)
+  elseif(kernel_options AND NOT folder STREQUAL io)  # The JPEG decoder's are small, and are fuzzed.
     set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "${kernel_options}" SKIP_PRECOMPILE_HEADERS ON)
   endif()
 endforeach()

@@ -45,6 +45,12 @@ struct DecodeSettings {
   int reduction = 1;
 };
 
+inline std::string describe_file(const char* format, const EncodedBytes& encoded,
+                                 const DecodeSettings& settings) {
+  return concat(format, ' ', encoded.name,
+                settings.reduction > 1 ? concat(" at 1/", settings.reduction) : "");
+}
+
 /// What a codec learns from a header.
 struct OpenedImage {
   std::shared_ptr<const graph::EncodedImage> pixels;
@@ -73,10 +79,7 @@ class CodecImage final : public DirectImage {
         spec_(spec) {}
 
   graph::ImageSpec spec() const override { return spec_; }
-  std::string describe() const override {
-    return concat(format_, ' ', encoded_.name,
-                  settings_.reduction > 1 ? concat(" at 1/", settings_.reduction) : "");
-  }
+  std::string describe() const override { return describe_file(format_, encoded_, settings_); }
   std::unique_ptr<graph::RowDecoder> decode(Rect region) const override {
     return std::make_unique<Decoder>(encoded_, settings_, region);
   }

@@ -1,14 +1,9 @@
 // Image headers, EXIF, our own JPEG, PNG and uncompressed paths, and TIFF's layouts.
 
-// clang-format off
-#include <cstdio>  // jpeglib.h needs FILE.
-#include <jpeglib.h>
 #include <libdeflate.h>
-// clang-format on
-
-#include <csetjmp>
 
 #include "io/exif.h"
+#include "jpeg_files.h"
 #include "pyflame_vision/io/decode.h"
 #include "pyflame_vision/runtime/evaluate.h"
 #include "pyflame_vision/transforms/crop.h"
@@ -47,37 +42,6 @@ std::string mended_png(std::string_view file) {
   return mended.append(file);
 }
 
-// Whether libjpeg alone reads the whole of a sequential file as RGB, with no warning.
-bool decode_by_libjpeg(const std::string& file, std::string& pixels) {
-  static std::jmp_buf failure;
-  jpeg_error_mgr errors;
-  jpeg_decompress_struct session;
-  session.err = jpeg_std_error(&errors);
-  errors.error_exit = [](j_common_ptr) { std::longjmp(failure, 1); };
-  errors.emit_message = [](j_common_ptr, int level) {
-    if (level < 0) std::longjmp(failure, 1);
-  };
-  jpeg_create_decompress(&session);
-  if (setjmp(failure) != 0) {
-    jpeg_destroy_decompress(&session);
-    return false;
-  }
-  jpeg_mem_src(&session, reinterpret_cast<const uint8_t*>(file.data()), file.size());
-  jpeg_read_header(&session, TRUE);
-  if (session.progressive_mode != 0) std::longjmp(failure, 1);
-  session.out_color_space = JCS_RGB;
-  jpeg_start_decompress(&session);
-  const size_t row_bytes = size_t{3} * session.output_width;
-  pixels.resize(row_bytes * session.output_height);
-  while (session.output_scanline < session.output_height) {
-    auto* row = reinterpret_cast<uint8_t*>(&pixels[row_bytes * session.output_scanline]);
-    jpeg_read_scanlines(&session, &row, 1);
-  }
-  jpeg_finish_decompress(&session);
-  jpeg_destroy_decompress(&session);
-  return true;
-}
-
 void decode(std::string file) {
   const uint32_t flags = take_option(file);
   const io::ReadOptions options{.mode = static_cast<io::ImageReadMode>((flags & 7) % 5),
@@ -97,10 +61,11 @@ void decode(std::string file) {
   const Tensor part = evaluate(crop(opened));
   // What libjpeg and libwebp make up for damaged data depends on the region.
   if (file.starts_with("RIFF") && options.allow_truncated) return;
-  if (std::string rgb; file.starts_with("\xFF\xD8")) {
-    if (options.reduce_to > 0 || !decode_by_libjpeg(file, rgb)) return;
+  if (file.starts_with("\xFF\xD8")) {
+    const std::optional<Decoded> want = by_libjpeg(file, 3);
+    if (options.reduce_to > 0 || !want || want->has_warnings || want->is_progressive) return;
     if (options.mode == io::ImageReadMode::rgb && !options.apply_exif_orientation)
-      require(bytes_of(whole.move_axis(0, 2)) == rgb, "a sound JPEG has libjpeg's pixels");
+      require(bytes_of(whole.move_axis(0, 2)) == want->pixels, "a sound JPEG has libjpeg's pixels");
   }
   require(bytes_of(part) == bytes_of(whole.narrow(1, top, size.height).narrow(2, left, size.width)),
           "a decoded crop is the crop of the decoded image");

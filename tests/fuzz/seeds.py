@@ -78,6 +78,18 @@ def image():
         yield exif.tobytes() + b"E"
 
 
+def jpeg():
+    files = [encoded("L", "JPEG"), encoded("L", "JPEG", progressive=True)]
+    for subsampling in (0, 1, 2):
+        for options in ({"progressive": True}, {"optimize": True}, {"restart_marker_blocks": 2}):
+            files.append(encoded("RGB", "JPEG", quality=95, subsampling=subsampling, **options))
+    for number, file in enumerate(files):
+        yield from (file + bytes([0x11, 0xEE, 17 * number + way, 0]) for way in range(4))
+    for number in range(256):
+        patches = bytes([number, 255 - number, 1 << number % 8] * (number % 3))
+        yield patches + bytes([0, number, 0x21, 0xDC, number * 7 % 256, 1])
+
+
 def stored_tensor(*shape):
     data = base64.b64encode(np.ones(shape, "f4").tobytes()).decode()
     return {"dtype": "float32", "shape": shape, "base64": data}
@@ -202,7 +214,7 @@ def csl():
     yield csl_program("@block(id); @activate(id); @unblock(id);", TASKS, done="") + b"\2"
 
 
-SEEDS = {"cache": cache, "csl": csl, "image": image, "json": json_, "tar": tar, "weights": weights}
+SEEDS = {make.__name__.rstrip("_"): make for make in (cache, csl, image, jpeg, json_, tar, weights)}
 
 if __name__ == "__main__":
     for target, make in SEEDS.items():

@@ -35,7 +35,7 @@ struct ScratchFolder {
 
 void run(std::string_view target, std::string_view input) {
   static const std::map<std::string_view, void (*)(std::string)> targets{
-      {"cache", cache}, {"csl", csl}, {"image", image},
+      {"cache", cache}, {"csl", csl}, {"image", image},    {"jpeg", jpeg},
       {"json", json},   {"tar", tar}, {"weights", weights}};
   const Lowered lowered[] = {
       {limits().max_image_pixels, 1 << 14}, {limits().max_image_width, 1 << 10},

@@ -16,6 +16,7 @@ namespace pyflame_vision::fuzz {
 void cache(std::string input);
 void csl(std::string input);
 void image(std::string input);
+void jpeg(std::string input);
 void json(std::string input);
 void tar(std::string input);
 void weights(std::string input);

@@ -20,6 +20,11 @@ class RowDecoder {
   /// Row `y` of the region, with its channels interleaved and kRowSlack readable bytes after it.
   /// It is valid until the next call, and `y` never falls from one call to the next.
   virtual const std::byte* row(int y) = 0;
+
+  /// Whether it makes each channel apart, and so has `write_planes`.
+  virtual bool has_planes() const { return false; }
+  /// In place of `row`: puts each channel in a dense run, and writes nothing else.
+  virtual void write_planes(int /*y*/, std::byte* /*out*/, ptrdiff_t /*channel_stride*/) {}
 };
 
 /// An image whose header has been read and whose pixels have not. Threads may share one.

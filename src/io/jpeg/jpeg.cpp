@@ -1,39 +1,13 @@
 #include <algorithm>
-#include <cstring>
 #include <vector>
 
-#include "io/channels.h"
 #include "io/exif.h"
-#include "io/jpeg/entropy.h"
-#include "io/jpeg/outline.h"
-#include "io/jpeg/session.h"
+#include "io/jpeg/libjpeg_rows.h"
+#include "io/jpeg/plain_jpeg.h"
 #include "io/jpeg/verdict.h"
 
 namespace pyflame_vision::io {
 namespace {
-
-bool is_ink(J_COLOR_SPACE space) { return space == JCS_CMYK || space == JCS_YCCK; }
-
-// Files store ink inverted, so each colour is its value times black's, rounded as Pillow rounds it.
-void ink_to_light(uint8_t* pixels, int width, int channels) {
-  const uint8_t* in = pixels;
-  for (int x = 0; x < width; ++x, in += 4) {
-    int rgb[3];
-    for (int c = 0; c < 3; ++c) rgb[c] = in[3] - ((255 - in[c]) * in[3] + 127) / 255;
-    if (channels >= 3)
-      for (const int value : rgb) *pixels++ = static_cast<uint8_t>(value);
-    else
-      *pixels++ = luma(rgb[0], rgb[1], rgb[2]);
-    if (channels % 2 == 0) *pixels++ = 255;
-  }
-}
-
-void add_opaque_alpha(uint8_t* gray, ptrdiff_t width) {
-  for (ptrdiff_t x = width - 1; x >= 0; --x) {
-    gray[2 * x] = gray[x];
-    gray[2 * x + 1] = 255;
-  }
-}
 
 // Huffman coding spends at least a bit on each block.
 int64_t fewest_jpeg_bytes(JpegSession& session) {
@@ -43,101 +17,14 @@ int64_t fewest_jpeg_bytes(JpegSession& session) {
   return session->arith_code != 0 ? 0 : blocks / 8;
 }
 
-// Cropping and skipping in libjpeg go wrong where it smooths blocks, and where it reduces chroma
-// less than luma and still has to interpolate it.
-bool can_crop(const jpeg_decompress_struct& info, const JpegOutline& outline) {
-  const int sampling = std::max(info.max_h_samp_factor, info.max_v_samp_factor);
-  return !is_smoothed(info, outline) && (info.scale_denom == 1 || sampling <= 2);
+int64_t fewest_jpeg_bytes(const jpeg::Frame& frame) {
+  int64_t blocks = 0;
+  for (const jpeg::Component& component : std::span(frame.components).first(frame.count)) {
+    const Size size = frame.size_of(component, 1);
+    blocks += int64_t{size.height} * size.width;
+  }
+  return blocks / 8;
 }
-
-class JpegRows final : public graph::RowDecoder {
- public:
-  JpegRows(const EncodedBytes& encoded, DecodeSettings settings, Rect region)
-      : outline_(outline_of_jpeg(bytes_of(encoded))),
-        session_(encoded, outline_.data, tolerance_for(outline_, settings.allow_truncated)),
-        channels_(channels_in(settings.mode, session_->num_components)),
-        converts_ink_(is_ink(session_->jpeg_color_space) &&
-                      settings.mode != ImageReadMode::unchanged),
-        region_(region),
-        margin_(region.left) {
-    constexpr J_COLOR_SPACE kByChannels[] = {JCS_GRAYSCALE, JCS_GRAYSCALE, JCS_RGB, JCS_EXT_RGBA};
-    session_->out_color_space =
-        is_ink(session_->jpeg_color_space) ? JCS_CMYK : kByChannels[channels_ - 1];
-    session_->scale_num = 1;
-    session_->scale_denom = settings.reduction;
-    session_.run(jpeg_start_decompress);
-    if (!settings.allow_truncated) check_whole_jpeg(encoded, outline_, *session_, region.bottom());
-    const Rect read = with_spare_chroma(region);
-    const int scale = settings.reduction;
-    entropy_ = replace_entropy_decoder(
-        *session_, {read.top * scale, read.left * scale, read.height * scale, read.width * scale});
-    if (can_crop(*session_, outline_)) {
-      session_.run([&](j_decompress_ptr info) {
-        auto left = static_cast<JDIMENSION>(read.left);
-        auto width = static_cast<JDIMENSION>(read.width);
-        jpeg_crop_scanline(info, &left, &width);
-        margin_ -= static_cast<int>(left);
-        if (region.top > 0) jpeg_skip_scanlines(info, region.top);
-      });
-    }
-    row_.resize(size_t{4} * (session_->output_width + 1) + graph::kRowSlack);
-  }
-
-  const std::byte* row(int y) override {
-    uint8_t* wanted = line() + ptrdiff_t{margin_} * session_->output_components;
-    const auto next = static_cast<JDIMENSION>(region_.top + y + 1);
-    if (session_->output_scanline < next) {
-      session_.run([this, next](j_decompress_ptr info) {
-        uint8_t* to = line();
-        while (info->output_scanline < next) jpeg_read_scanlines(info, &to, 1);
-      });
-      if (converts_ink_)
-        ink_to_light(wanted, region_.width, channels_);
-      else if (channels_ == 2)
-        add_opaque_alpha(wanted, region_.width);
-    }
-    return reinterpret_cast<const std::byte*>(wanted);
-  }
-
-  Tensor whole() {
-    Tensor pixels = Tensor::empty({region_.height, region_.width, channels_}, DType::uint8);
-    std::vector<uint8_t*> rows(region_.height);
-    for (int y = 0; y < region_.height; ++y) {
-      rows[y] = pixels.data<uint8_t>() + y * pixels.byte_stride(0);
-      if (converts_ink_) std::memcpy(rows[y], row(y), pixels.byte_stride(0));
-    }
-    session_.run([&](j_decompress_ptr info) {
-      while (info->output_scanline < info->output_height)
-        jpeg_read_scanlines(info, &rows[info->output_scanline],
-                            info->output_height - info->output_scanline);
-    });
-    return pixels;
-  }
-
- private:
-  // Misaligned on purpose: libjpeg-turbo writes aligned rows past the cache, and we read them next.
-  uint8_t* line() { return row_.data() + 4; }
-
-  // libjpeg treats the edges of a crop as the image's when it interpolates chroma, and changes its
-  // method for a very narrow one. Spare chroma samples on each side keep a full decode's pixels.
-  Rect with_spare_chroma(Rect region) {
-    const auto spare = [](int sampling) { return sampling == 1 ? 0 : 2 * sampling; };
-    const int across = spare(session_->max_h_samp_factor);
-    const int top = std::max(region.top - spare(session_->max_v_samp_factor), 0);
-    const int left = std::max(region.left - across, 0);
-    const int right = std::min(region.right() + across, static_cast<int>(session_->output_width));
-    return {top, left, region.bottom() - top, right - left};
-  }
-
-  JpegOutline outline_;
-  JpegSession session_;
-  std::shared_ptr<void> entropy_;
-  int channels_;
-  bool converts_ink_;
-  Rect region_;
-  int margin_;
-  std::vector<uint8_t> row_;
-};
 
 int reduction_for(Size size, int shortest) {
   for (const int reduction : {8, 4, 2})
@@ -145,19 +32,25 @@ int reduction_for(Size size, int shortest) {
   return 1;
 }
 
-int orientation_of(JpegSession& session) {
+int orientation_of(const std::vector<ByteSpan>& segments) {
   using namespace std::string_view_literals;
   constexpr auto kExif = "Exif\0"sv;
   constexpr auto kXmp = "http://ns.adobe.com/xap/1.0/\0"sv;
   std::vector<uint8_t> exif;  // A long block is spread over several segments.
   ByteSpan xmp;
-  for (auto* marker = session->marker_list; marker != nullptr; marker = marker->next) {
-    const ByteSpan segment(marker->data, marker->data_length);
+  for (const ByteSpan segment : segments) {
     if (has_tag(segment, 0, kExif) && segment.size() > kExif.size())
       exif.insert(exif.end(), segment.begin() + kExif.size() + 1, segment.end());
     if (has_tag(segment, 0, kXmp)) xmp = segment;
   }
   return orientation_in(exif, xmp);
+}
+
+int orientation_of(JpegSession& session) {
+  std::vector<ByteSpan> segments;
+  for (auto* marker = session->marker_list; marker != nullptr; marker = marker->next)
+    segments.emplace_back(marker->data, marker->data_length);
+  return orientation_of(segments);
 }
 
 // Most variants stop libjpeg at the header. These do so only later, or only in some of its builds.
@@ -174,7 +67,21 @@ void check_variant(const EncodedBytes& encoded, const jpeg_decompress_struct& in
 #endif
 }
 
-OpenedImage open_natively(const EncodedBytes& encoded, const ReadOptions& options) {
+std::optional<OpenedImage> open_plain(const EncodedBytes& encoded, const ReadOptions& options) {
+  std::optional<jpeg::Header> header = plain_header(encoded);
+  if (!header) return std::nullopt;
+  const jpeg::Frame& frame = header->frame();
+  if (frame.is_progressive && outline_of_jpeg(bytes_of(encoded)).omits_detail(frame.count))
+    return std::nullopt;
+  if (!options.allow_truncated) check_length(encoded, frame.size, fewest_jpeg_bytes(frame));
+  const DecodeSettings settings{options.mode, options.allow_truncated,
+                                reduction_for(frame.size, options.reduce_to)};
+  const char* mode = pillow_mode_for(channels_in(options.mode, frame.count));
+  const int orientation = options.apply_exif_orientation ? orientation_of(header->metadata()) : 1;
+  return OpenedImage{plain_jpeg(encoded, *std::move(header), settings), mode, orientation};
+}
+
+OpenedImage open_by_libjpeg(const EncodedBytes& encoded, const ReadOptions& options) {
   JpegSession session(encoded, bytes_of(encoded), tolerance_for({}, options.allow_truncated),
                       options.apply_exif_orientation);
   check_header_size(encoded, session->image_height, session->image_width);
@@ -187,7 +94,7 @@ OpenedImage open_natively(const EncodedBytes& encoded, const ReadOptions& option
   const int reduction = reduction_for(size, options.reduce_to);
   const Size reduced{(size.height + reduction - 1) / reduction,
                      (size.width + reduction - 1) / reduction};
-  const auto image = std::make_shared<CodecImage<JpegRows>>(
+  const auto image = std::make_shared<CodecImage<LibjpegRows>>(
       "JPEG", encoded, options, graph::ImageSpec{channels, reduced, DType::uint8}, reduction);
   // Versions of libjpeg-turbo smooth differently, so only Pillow's own gives Pillow's pixels.
   if (options.fallback && session->progressive_mode != 0 && reduction == 1 && !keeps_ink) {
@@ -203,8 +110,9 @@ OpenedImage open_natively(const EncodedBytes& encoded, const ReadOptions& option
 }  // namespace
 
 OpenedImage open_jpeg(const EncodedBytes& encoded, const ReadOptions& options) {
+  if (std::optional<OpenedImage> plain = open_plain(encoded, options)) return *std::move(plain);
   try {
-    return open_natively(encoded, options);
+    return open_by_libjpeg(encoded, options);
   } catch (const UnsupportedVariant&) {
     // The fallback would take a tail of zeros for pixels.
     if (!options.allow_truncated && !outline_of_jpeg(bytes_of(encoded)).has_end)

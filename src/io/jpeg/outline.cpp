@@ -1,7 +1,8 @@
 #include "io/jpeg/outline.h"
 
 #include <algorithm>
-#include <cstring>
+
+#include "io/jpeg/decoder/kernels.h"
 
 namespace pyflame_vision::io {
 namespace {
@@ -14,20 +15,16 @@ constexpr int kStartOfScan = 0xDA;
 
 /// The place of the next marker's 0xFF, or the file's size.
 size_t next_marker(ByteSpan file, size_t at) {
-  while (at + 1 < file.size()) {
-    const void* found = std::memchr(&file[at], 0xFF, file.size() - at - 1);
-    if (found == nullptr) break;
-    at = static_cast<const uint8_t*>(found) - file.data();
-    if (file[at + 1] != 0 && file[at + 1] != 0xFF) return at;
-    ++at;
-  }
-  return file.size();
+  const uint8_t* start = file.data();
+  const size_t from = std::min(at, file.size());
+  return jpeg::code_kernels().find_marker(start + from, start + file.size()) - start;
 }
 
 int coefficients_finished_by(ByteSpan scan_header) {
   if (scan_header.size() < 4) return 0;
   const ByteSpan band = scan_header.last(3);
-  const int count = std::min<int>(band[1], kSmoothedCoefficients) - std::max<int>(band[0], 1) + 1;
+  const int count =
+      std::min<int>(band[1], jpeg::kSmoothedCoefficients) - std::max<int>(band[0], 1) + 1;
   return band[2] % 16 == 0 ? scan_header[0] * std::max(count, 0) : 0;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "io/codec.h"
+#include "io/jpeg/decoder/header.h"
 
 namespace pyflame_vision::io {
 
@@ -18,10 +19,18 @@ struct JpegOutline {
   /// Of the first `kSmoothedCoefficients` AC coefficients of each component, how many get all
   /// their bits.
   int64_t finished_coefficients = 0;
-};
 
-/// libjpeg estimates these from the neighbouring blocks, where a progressive file omits their bits.
-inline constexpr int kSmoothedCoefficients = 9;
+  /// Whether a file of one scan has just the markers that its header calls for.
+  bool is_regular(int64_t units, int64_t restart_interval) const {
+    return has_end && !has_other_markers && !has_empty_scan &&
+           restarts == (restart_interval == 0 ? 0 : (units - 1) / restart_interval);
+  }
+  /// Whether a progressive file omits detail that libjpeg then estimates.
+  bool omits_detail(int components) const {
+    // Without the end, a scan that is counted may be cut short.
+    return !has_end || finished_coefficients < jpeg::kSmoothedCoefficients * components;
+  }
+};
 
 JpegOutline outline_of_jpeg(ByteSpan file);
 

@@ -2,11 +2,10 @@
 
 #include <jerror.h>
 
+#include "io/jpeg/decoder/header.h"
+
 namespace pyflame_vision::io {
 namespace {
-
-// Each scan is a pass over the whole image, so a small file with thousands would take hours.
-constexpr int kMostScans = 500;
 
 // Where a file ends early, libjpeg supplies the end marker. Huffman decoding then tells whether it
 // needed more; arithmetic decoding cannot.
@@ -72,8 +71,9 @@ void JpegSession::on_message(j_common_ptr info, int level) {
 
 void JpegSession::on_progress(j_common_ptr info) {
   auto& state = *static_cast<State*>(info->client_data);
-  if (state.info.input_scan_number <= kMostScans) return;
-  std::snprintf(state.message, sizeof(state.message), "it has more than %d scans", kMostScans);
+  if (state.info.input_scan_number <= jpeg::kMostScans) return;
+  std::snprintf(state.message, sizeof(state.message), "it has more than %d scans",
+                jpeg::kMostScans);
   std::longjmp(state.escape, 1);
 }
 

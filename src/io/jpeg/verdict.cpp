@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "io/jpeg/entropy.h"
-#include "io/jpeg/units.h"
+#include "io/jpeg/decoder/scan_end.h"
 
 namespace pyflame_vision::io {
 namespace {
@@ -23,8 +22,15 @@ bool lacks_scans(const jpeg_decompress_struct& info, bool has_end) {
 
 // Repair tools give a cut file an end marker, and decoding that stops at `bottom` would not notice.
 bool hides_odd_end(const jpeg_decompress_struct& info, const JpegOutline& outline, int bottom) {
-  return info.arith_code == 0 && bottom < static_cast<int>(info.output_height) &&
-         !ends_with_whole_unit(info, outline.last_interval);
+  if (info.arith_code != 0 || bottom >= static_cast<int>(info.output_height)) return false;
+  const auto list_of = [](const JHUFF_TBL* table) {
+    return jpeg::CodeList{table->bits + 1, table->huffval};
+  };
+  std::vector<jpeg::Machine::BlockCodes> blocks;
+  for (const int member : std::span(info.MCU_membership, info.blocks_in_MCU))
+    blocks.push_back({list_of(info.dc_huff_tbl_ptrs[info.cur_comp_info[member]->dc_tbl_no]),
+                      list_of(info.ac_huff_tbl_ptrs[info.cur_comp_info[member]->ac_tbl_no])});
+  return !jpeg::ends_with_whole_unit(jpeg::Machine(blocks, 0), outline.last_interval);
 }
 
 void read_every_block(const EncodedBytes& encoded, const JpegOutline& outline) {
@@ -32,9 +38,6 @@ void read_every_block(const EncodedBytes& encoded, const JpegOutline& outline) {
   session->scale_num = 1;
   session->scale_denom = DCTSIZE;
   session.run(jpeg_start_decompress);
-  const auto entropy = replace_entropy_decoder(
-      *session,
-      {0, 0, static_cast<int>(session->image_height), static_cast<int>(session->image_width)});
   std::vector<uint8_t> row(size_t{4} * session->output_width);
   session.run([&](j_decompress_ptr info) {
     uint8_t* to = row.data();
@@ -50,17 +53,12 @@ JpegTolerance tolerance_for(const JpegOutline& outline, bool allow_truncated) {
 }
 
 bool has_regular_markers(const jpeg_decompress_struct& info, const JpegOutline& outline) {
-  const int64_t units = int64_t{info.MCUs_per_row} * info.MCU_rows_in_scan;
-  const int64_t restarts = info.restart_interval == 0 ? 0 : (units - 1) / info.restart_interval;
-  return outline.has_end && !outline.has_other_markers && !outline.has_empty_scan &&
-         outline.restarts == restarts;
+  return outline.is_regular(int64_t{info.MCUs_per_row} * info.MCU_rows_in_scan,
+                            info.restart_interval);
 }
 
 bool is_smoothed(const jpeg_decompress_struct& info, const JpegOutline& outline) {
-  // Without the end, a scan that the outline counts may be cut short.
-  return info.progressive_mode != 0 &&
-         (!outline.has_end ||
-          outline.finished_coefficients < kSmoothedCoefficients * info.num_components);
+  return info.progressive_mode != 0 && outline.omits_detail(info.num_components);
 }
 
 void check_whole_jpeg(const EncodedBytes& encoded, const JpegOutline& outline,

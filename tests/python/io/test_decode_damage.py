@@ -239,6 +239,13 @@ for spare in (4, 8, 12):
 def test_running_out_of_memory_is_no_bad_file(kind, tmp_path):
     image = Image.linear_gradient("L").resize((3000, 3000), Image.NEAREST)
     image = Image.merge("RGBA", [image, image.rotate(90), image, image])
-    image = image.convert("RGB") if kind == "progressive" else image
+    if kind == "progressive":  # libjpeg reads ink, and holds every coefficient for any crop.
+        image = image.convert("CMYK")
     (tmp_path / "large").write_bytes(encoded(image, quality=0, method=0, **KINDS[kind]))
     assert "starved" in run_python(STARVE, tmp_path / "large")
+
+
+def test_a_progressive_file_takes_memory_for_the_crop_alone(tmp_path):
+    image = Image.linear_gradient("L").resize((3000, 3000), Image.NEAREST).convert("RGB")
+    (tmp_path / "large").write_bytes(encoded(image, progressive=True))
+    assert run_python(STARVE, tmp_path / "large") == ""

@@ -1,4 +1,4 @@
-"""Our Huffman decoding against libjpeg's own, and decoding at a reduced size."""
+"""Our decoder against Pillow's libjpeg, and decoding at a reduced size."""
 
 import io
 import re

@@ -80,6 +80,13 @@ class ResizedRows final : public ComputedRows {
     const int count = std::min(band_rows_, static_cast<int>(wanted_.size()) - first);
     BandFilter::Band rows;
     for_each_row(order_, count, [&](int i) {
+      if (is_computed_) {
+        const Row row = own_row(i);
+        input_->write(wanted_[first + i], row);
+        if (!prepared_) prepare_for(row);
+        rows[i] = {row.data, row.channel_stride};
+        return;
+      }
       const Row row = input_->read(wanted_[first + i]);
       if (!prepared_) prepare_for(row);
       if (row.row_stride != 0 && (is_packed_ || row.pixel_stride == 1))
@@ -103,12 +110,17 @@ class ResizedRows final : public ComputedRows {
     prepared_.emplace(across_, in, is_packed_ || row.is_planar(in) ? row : Row{.pixel_stride = 1});
   }
 
-  /// Planar or packed, and valid beyond the next read.
-  BandFilter::Start copy_of(const Row& row, int index) {
+  Row own_row(int index) {
     const ImageSpec& in = input_->spec();
     if (!copies_)
       copies_.emplace(ImageSpec{is_packed_ ? 4 : in.channels, in.size, in.dtype}, band_rows_);
-    const Row copy = (*copies_)[index];
+    return (*copies_)[index];
+  }
+
+  /// Planar or packed, and valid beyond the next read.
+  BandFilter::Start copy_of(const Row& row, int index) {
+    const ImageSpec& in = input_->spec();
+    const Row copy = own_row(index);
     if (is_packed_)
       std::memcpy(copy.data, row.data - to_lowest_, in.size.width * row.pixel_stride);
     else
@@ -117,6 +129,8 @@ class ResizedRows final : public ComputedRows {
   }
 
   RowsPtr input_;
+  /// Such rows are written straight to where the filter reads them.
+  const bool is_computed_ = dynamic_cast<ComputedRows*>(input_.get()) != nullptr;
   const Filter& across_;
   const Filter down_;
   passes::RowOrder order_;

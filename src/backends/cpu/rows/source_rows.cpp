@@ -53,33 +53,53 @@ class TensorRows final : public Rows {
   Scratch packed_copy_;
 };
 
-class DecodedRows final : public Rows {
+/// Counts a decoder's time by some of its rows, since timing each would cost 3% of a JPEG. The
+/// period shares no factor with a block's height, and the count runs on from image to image, so the
+/// estimate has no bias.
+class RowTimer {
  public:
-  DecodedRows(const graph::EncodedImage& image, Rect region)
-      : Rows({image.spec().channels, region.size(), image.spec().dtype}) {
-    const Stopwatch stopwatch(time_spent().decoding);
-    decoder_ = image.decode(region);
-  }
-
-  Row read(int y) override {
-    const ptrdiff_t element = size_of(spec().dtype);
-    return {const_cast<std::byte*>(timed_row(y)), element, element * spec().channels};
-  }
-
- private:
-  // Timing every row would cost 3% of a JPEG. The period shares no factor with a block's height,
-  // and the count runs on from image to image, so the estimate has no bias.
-  const std::byte* timed_row(int y) {
+  template <class Decode>
+  auto operator()(Decode decode) {
     constexpr int kPeriod = 7;
     thread_local uint64_t rows = 0;
     const bool first = std::exchange(at_start_, false);
-    if (!first && ++rows % kPeriod != 0) return decoder_->row(y);
+    if (!first && ++rows % kPeriod != 0) return decode();
     const Stopwatch stopwatch(time_spent().decoding, first ? 1 : kPeriod);
-    return decoder_->row(y);
+    return decode();
   }
 
-  std::unique_ptr<graph::RowDecoder> decoder_;
+ private:
   bool at_start_ = true;
+};
+
+class DecodedRows final : public Rows {
+ public:
+  DecodedRows(const ImageSpec& spec, std::unique_ptr<graph::RowDecoder> decoder)
+      : Rows(spec), decoder_(std::move(decoder)) {}
+
+  Row read(int y) override {
+    const ptrdiff_t element = size_of(spec().dtype);
+    const std::byte* row = timed_([&] { return decoder_->row(y); });
+    return {const_cast<std::byte*>(row), element, element * spec().channels};
+  }
+
+ private:
+  std::unique_ptr<graph::RowDecoder> decoder_;
+  RowTimer timed_;
+};
+
+class DecodedPlanes final : public ComputedRows {
+ public:
+  DecodedPlanes(const ImageSpec& spec, std::unique_ptr<graph::RowDecoder> decoder)
+      : ComputedRows(spec), decoder_(std::move(decoder)) {}
+
+  void write(int y, const Row& out) override {
+    timed_([&] { decoder_->write_planes(y, out.data, out.channel_stride); });
+  }
+
+ private:
+  std::unique_ptr<graph::RowDecoder> decoder_;
+  RowTimer timed_;
 };
 
 }  // namespace
@@ -89,7 +109,11 @@ RowsPtr tensor_rows(Tensor image, const std::byte* readable_end) {
 }
 
 RowsPtr decoded_rows(const graph::EncodedImage& image, Rect region) {
-  return std::make_unique<DecodedRows>(image, region);
+  const Stopwatch stopwatch(time_spent().decoding);
+  const ImageSpec spec{image.spec().channels, region.size(), image.spec().dtype};
+  std::unique_ptr<graph::RowDecoder> decoder = image.decode(region);
+  if (decoder->has_planes()) return std::make_unique<DecodedPlanes>(spec, std::move(decoder));
+  return std::make_unique<DecodedRows>(spec, std::move(decoder));
 }
 
 }  // namespace pyflame_vision::backends::cpu
