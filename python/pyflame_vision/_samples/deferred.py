@@ -31,6 +31,7 @@ _BLOCK_BYTES = 1 << 20
 # every epoch, so pictures stay deferred only until this many bytes of newer ones have been opened.
 _RECENT_BYTES = 256 << 20
 _LEAST_CHARGE = 256 << 10
+_SOURCES_IN_USE = 4
 _recent: deque[tuple[int, Source]] = deque()
 _bytes_opened = 0
 
@@ -91,12 +92,26 @@ def recipe_of(picture: _Picture) -> Recipe | None:
     return pending.recipe
 
 
+def _pictures_of(source: Source) -> list[_Picture]:
+    pictures = [reference() for reference in list(source.pictures.values())]
+    return [picture for picture in pictures if picture is not None]
+
+
 def _settle_older_than(position: int) -> None:
     with contextlib.suppress(IndexError):
         while _recent[0][0] <= position:
-            for reference in list(_recent.popleft()[1].pictures.values()):
-                if (picture := reference()) is not None:
-                    settle(picture)
+            for picture in _pictures_of(_recent.popleft()[1]):
+                settle(picture)
+
+
+def _release_parents() -> None:
+    """Decoded pixels are too large to wait that long for a thumbnail or a closed picture."""
+    with contextlib.suppress(IndexError):
+        source = _recent[-_SOURCES_IN_USE][1]
+        for picture in _pictures_of(source):
+            recipe = recipe_of(picture)
+            if recipe is None or (source.has_pixels and not recipe.is_kept):
+                settle(picture)
 
 
 def settle_all() -> None:
@@ -107,6 +122,7 @@ def _defer(picture: _Picture, recipe: Recipe) -> None:
     global _bytes_opened
     if not recipe.source.pictures:
         _settle_older_than(_bytes_opened - _RECENT_BYTES)
+        _release_parents()
         if "_im" not in vars(_Picture):  # It stays, since any thread may hold a deferred picture.
             _Picture._im = _ComputedOnDemand()  # type: ignore[assignment]
         _bytes_opened += max(4 * picture.width * picture.height, _LEAST_CHARGE)

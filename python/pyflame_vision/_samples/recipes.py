@@ -29,10 +29,10 @@ def _side_thread() -> int | None:
 class Source:
     """What the pictures of one tree share."""
 
-    __slots__ = ("is_file", "maker", "pictures", "reads")
+    __slots__ = ("has_pixels", "is_file", "maker", "pictures", "reads")
 
     def __init__(self, is_file: bool) -> None:
-        self.is_file = is_file
+        self.is_file, self.has_pixels = is_file, False
         self.maker = _side_thread()
         self.pictures: dict[int, weakref.ref[Any]] = {}
         self.reads = 0
@@ -54,20 +54,20 @@ def applied(step: _core.Transform, image: _core.Image) -> _core.Image:
 class Recipe:
     """Pixels that never change: a source, or a step on another recipe."""
 
-    __slots__ = ("_depth", "_from", "_is_kept", "_uses", "image", "source")
+    __slots__ = ("_depth", "_from", "_uses", "image", "is_kept", "source")
 
     def __init__(self, image: _core.Image, source: Source) -> None:
         self.image = image
         """For its size and mode. `read` gives the graph to compute."""
         self.source = source
         self._from: tuple[Recipe, _core.Transform, _core.Image] | None = None
-        self._is_kept = False
+        self.is_kept = False
         self._uses = self._depth = 0
 
     @classmethod
     def of_file(cls, opened: _core.Image) -> "Recipe":
         recipe = cls(opened.as_kind(_PICTURE), Source(is_file=True))
-        recipe._is_kept = opened.view() is not None
+        recipe.is_kept = recipe.source.has_pixels = opened.view() is not None
         return recipe
 
     @classmethod
@@ -93,7 +93,7 @@ class Recipe:
 
     def compute_if_for_another_thread(self) -> None:
         """A pool of threads that loads pictures must not leave all its work to their one reader."""
-        if _threads_hand_over and not self._is_kept and self.source.maker == threading.get_ident():
+        if _threads_hand_over and not self.is_kept and self.source.maker == threading.get_ident():
             self._keep()
 
     def read(self) -> _core.Image:
@@ -105,14 +105,14 @@ class Recipe:
     def pixels(self) -> _core.Tensor:
         """[H, W, C], contiguous, and not to be written."""
         self.read()
-        if not self._is_kept:
+        if not self.is_kept:
             self._keep()
         pixels = self.image.view()
         assert pixels is not None
         return pixels
 
     def _renewed(self) -> _core.Image:
-        if self._is_kept:
+        if self.is_kept:
             return self.image
         is_shared = self._uses > 1
         if origin := self._from:
@@ -128,4 +128,5 @@ class Recipe:
     def _keep(self) -> None:
         image = self.image
         self.image = _core.Image(_core.decode_opened(image).move_axis(0, 2), _PICTURE, image.mode)
-        self._is_kept, self._from, self._depth = True, None, 0
+        self.is_kept, self._from, self._depth = True, None, 0
+        self.source.has_pixels = True

@@ -120,7 +120,7 @@ def decodes(monkeypatch):
     count, renewed = [], recipes.Recipe._renewed
 
     def counting(recipe):
-        if recipe._from is None and not recipe._is_kept:
+        if recipe._from is None and not recipe.is_kept:
             count.append(recipe)
         return renewed(recipe)
 
@@ -252,9 +252,21 @@ def test_a_long_chain_of_steps_works():
 
 def test_kept_thumbnails_let_go_of_their_files(monkeypatch):
     monkeypatch.setattr(deferred, "_RECENT_BYTES", 1 << 20)
+    monkeypatch.setattr(recipes, "_files_expected_twice", 0)
     with accelerated():
         kept = [opened().resize((8, 8)) for _ in range(20)]
         assert [is_deferred(picture) for picture in kept] == [False] * 15 + [True] * 5
+
+
+def test_thumbnails_and_closed_pictures_soon_let_go_of_decoded_pixels():
+    with accelerated():
+        kept = []
+        for _ in range(10):
+            picture = opened()
+            np.asarray(picture)
+            kept += [picture.resize((8, 8)), picture]
+            picture.close()
+        assert ["load" in vars(picture) for picture in kept] == [False] * 12 + [True] * 8
 
 
 def test_a_dropped_picture_is_freed_at_once():
