@@ -1,3 +1,7 @@
+#include <sys/mman.h>
+
+#include <memory>
+
 #include "casters.h"
 #include "gil.h"
 #include "pyflame_vision/core/error.h"
@@ -20,6 +24,15 @@ struct ArrowArray {
   void* private_data;
 };
 
+// malloc maps a block this large afresh, and its page faults would cost as much as a decode.
+void prefer_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr size_t kHugePage = size_t{2} << 20;
+  if (bytes > 8 * kHugePage && std::align(kHugePage, kHugePage, data, bytes) != nullptr)
+    madvise(data, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+#endif
+}
+
 // Pillow keeps one byte for a single band and four for more, with two bands at either end.
 std::optional<Tensor> share_bands(nb::handle capsule, Size size, int bands, bool is_ours) {
   const auto* array = static_cast<ArrowArray*>(PyCapsule_GetPointer(capsule.ptr(), "arrow_array"));
@@ -29,10 +42,11 @@ std::optional<Tensor> share_bands(nb::handle capsule, Size size, int bands, bool
   if (array->n_buffers != 2 || array->offset != 0 ||
       array->length != pixel * size.height * size.width)
     return std::nullopt;
+  void* data = const_cast<void*>(array->buffers[1]);
+  if (is_ours) prefer_huge_pages(data, static_cast<size_t>(array->length));
   const std::shared_ptr<void> owner = shared_reference(capsule);
-  Tensor pixels(const_cast<void*>(array->buffers[1]), DType::uint8,
-                {size.height, size.width, bands}, {pixel * size.width, pixel, bands == 2 ? 3 : 1},
-                owner, /*read_only=*/!is_ours);
+  Tensor pixels(data, DType::uint8, {size.height, size.width, bands},
+                {pixel * size.width, pixel, bands == 2 ? 3 : 1}, owner, /*read_only=*/!is_ours);
   if (bands == 3) pixels.declare_spare_channel();
   return pixels;
 }
