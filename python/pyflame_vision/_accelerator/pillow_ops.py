@@ -11,7 +11,7 @@ from .. import _core
 from .._samples import deferred
 from .._samples.pillow import from_picture, share_bands
 from .._samples.recipes import Recipe, applied
-from . import session
+from . import session, versions
 from .takeover import Work
 
 API = _core.Api.V1
@@ -153,6 +153,8 @@ def transform(
         return "a fill that is not a level for each band"
     if not all(isinstance(one, int | float) and abs(one) < 1 << 14 for one in data):
         return "a very large coefficient"
+    if not versions.pillow_rounds_as_we_do():
+        return versions.ROUNDS_OTHERWISE
     sampling = _FILTERS[operator.index(resample)]  # type: ignore[index]
     step = _core.AffineMap(API, (height, width), data, sampling, (list(levels), {}))
     case = (resample, data[1] == 0 and data[3] == 0)

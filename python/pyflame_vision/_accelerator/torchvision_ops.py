@@ -14,7 +14,7 @@ from .. import _core
 from .._frameworks import torch as _torch
 from .._samples.deferred import native_picture
 from .._samples.recipes import applied
-from . import pillow_ops, session, strides
+from . import pillow_ops, session, strides, versions
 from .takeover import Plan, Work
 
 V1, V2 = _core.Api.V1, _core.Api.V2
@@ -67,6 +67,8 @@ def _adjusted_picture(picture: Any, quality: _core.Quality, factor: Any) -> Work
         return "not an RGB picture"
     if "transparency" in picture.info or type(factor) not in (float, int):
         return "transparency, or a factor that is not a Python number"
+    if not versions.pillow_rounds_as_we_do():
+        return versions.ROUNDS_OTHERWISE
     step = _core.Adjust(V1, quality, factor)
     # Pillow passes on the metadata of the image that it blends with, which the others make anew.
     keeps_info = quality in (_core.Quality.saturation, _core.Quality.sharpness)
@@ -109,6 +111,8 @@ def _resized(
     name = getattr(mode, "value", mode)
     if antialias is not True or name not in _FILTERS:
         return _INEXACT
+    if not versions.torch_rounds_as_we_do():
+        return versions.ROUNDS_OTHERWISE
     sides = [size] if type(size) is int else size
     if type(sides) not in (list, tuple) or any(type(side) is not int for side in sides):
         return "a size that is not Python integers"
@@ -183,6 +187,8 @@ def adjust_image(quality: str) -> Plan:
             return reason
         if image.shape[-3] != 3 or type(factor) not in (float, int):
             return "a gray image, or a factor that is not a Python number"
+        if not versions.torch_rounds_as_we_do():
+            return versions.ROUNDS_OTHERWISE
         step = _core.Adjust(V2, _core.Quality[quality], factor)
         return _tensor_work(image, _graph(image, step), factor > 1)
 

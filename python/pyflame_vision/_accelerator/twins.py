@@ -9,6 +9,7 @@ from .. import _core
 from .._frameworks import torch as _torch
 from ..transforms._steps import arguments as parse
 from ..transforms._steps import basic, color
+from . import versions
 from .torchvision_ops import normalize_step
 
 _Api = _core.Api
@@ -50,7 +51,7 @@ def _for_resizing(step: _core.Transform, role: Role, theirs: Any) -> Twin:
     if theirs.antialias is not True:
         raise ValueError("it warns for pictures, and rounds in another way for tensors")
     mode = getattr(theirs.interpolation, "value", theirs.interpolation)
-    return Twin(step, role, mode in ("bilinear", "bicubic"))
+    return Twin(step, role, mode in ("bilinear", "bicubic") and versions.torch_rounds_as_we_do())
 
 
 def _resize(api: _Api, theirs: Any) -> Twin:
@@ -107,6 +108,8 @@ def _pad(api: _Api, theirs: Any) -> Twin:
 
 
 def _jitter(api: _Api, theirs: Any) -> Twin:
+    if not versions.pillow_rounds_as_we_do():
+        raise ValueError(versions.ROUNDS_OTHERWISE)
     bounds = (getattr(theirs, quality) for quality in color.QUALITIES)
     return Twin(_core.ColorJitter(api, *bounds), Role.COLOUR)
 

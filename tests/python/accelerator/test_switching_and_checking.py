@@ -102,6 +102,38 @@ def test_on_another_version_a_rare_step_is_compared_too(untested, monkeypatch):
     assert assert_same(program, may_differ=True).differences
 
 
+def test_the_probes_of_rounding_pass_on_the_tested_versions(untested):
+    assert versions.pillow_rounds_as_we_do.__wrapped__()
+    assert versions.torch_rounds_as_we_do.__wrapped__()
+
+
+def test_where_pillow_rounds_in_another_way_its_blends_and_warps_stay_its_own(monkeypatch):
+    monkeypatch.setattr(versions, "pillow_rounds_as_we_do", bool)
+    chain = v2.Compose([v2.ColorJitter(0.4, 0.4), v2.RandomRotation(9), v2.ToImage()])
+    fusible = v2.Compose([v2.ColorJitter(0.4), v2.ToImage()])
+    calls = assert_same(lambda: [each(opened()) for each in (chain, fusible) * 3])
+    assert calls.taken["load"] and not calls.fused
+    assert not calls.taken.keys() & {"transform", "adjust_brightness", "adjust_contrast"}
+
+
+def test_a_processor_without_multiply_add_keeps_torchs_rounding(monkeypatch):
+    monkeypatch.setenv("ATEN_CPU_CAPABILITY", "default")
+    run_python(
+        """
+        import torch, pyflame_vision, torchvision.transforms as v1
+        from torchvision.transforms.v2.functional import adjust_saturation
+        def program():
+            torch.manual_seed(0)
+            image = torch.randint(256, (3, 80, 90), dtype=torch.uint8)
+            made = [adjust_saturation(image, tenths / 10) for tenths in (5, 3, 7, 15, 11)]
+            return made + [v1.Resize([side, side])(image) for side in range(2, 70)]
+        want = program()
+        pyflame_vision.accelerate()
+        assert all(map(torch.equal, program(), want))
+        """
+    )
+
+
 def test_verify_passes_on_right_results():
     chain = v2.Compose([v2.RandomResizedCrop(140), v2.ToImage(), v2.ConvertImageDtype()])
     with accelerated(verify=True) as calls:
