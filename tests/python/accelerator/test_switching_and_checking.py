@@ -213,14 +213,18 @@ def test_run_changes_nothing_else_about_a_program(tmp_path):
         assert (done.returncode, done.stdout) == (7, plain.stdout)
 
 
-def test_run_passes_a_signal_on_and_still_reports(tmp_path):
-    path = script(tmp_path, "import time; print(flush=True); time.sleep(60)")
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_run_passes_a_signal_on_and_still_reports(number, tmp_path):
+    # A shell makes its background jobs ignore SIGINT.
+    code = "import signal as s, time; s.signal(2, s.SIG_DFL); print(flush=True); time.sleep(60)"
+    path = script(tmp_path, code)
     command = [sys.executable, "-m", "pyflame_vision", "run", "--report", path]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, **pipes, start_new_session=True) as process:
         process.stdout.readline()
-        process.terminate()
+        process.send_signal(number)
         assert b"Ran here: nothing" in process.communicate()[1]
-    assert process.returncode == 128 + signal.SIGTERM
+    assert process.returncode == 128 + number
 
 
 @pytest.mark.parametrize("arguments", [[], ["no-such-program"]])

@@ -1,6 +1,7 @@
 """`run`: another program, accelerated. Its output and its exit code are its own."""
 
 import argparse
+import contextlib
 import os
 import shutil
 import signal
@@ -18,7 +19,7 @@ Run a script, a module or a command, such as torchrun. Every Python process that
 accelerated. What follows the program's name is passed to it."""
 USAGE = "%(prog)s [-h] [--verify] [--report] (SCRIPT | -m MODULE | COMMAND) [ARGUMENT ...]"
 
-_PASSED_ON = (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
+_PASSED_ON = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,6 +51,13 @@ def _command(options: argparse.Namespace) -> list[str]:
     return [found, *words[1:]] if found else [sys.executable, *words]
 
 
+def _pass_on(received: int, program: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(OSError), open("/dev/tty", "rb") as terminal:
+        if received == signal.SIGINT and os.tcgetpgrp(terminal.fileno()) == os.getpgrp():
+            return  # Ctrl-C has reached the program too.
+    program.send_signal(received)
+
+
 def run(options: argparse.Namespace) -> int:
     command = _command(options)
     folder = tempfile.mkdtemp(prefix="pyflame-vision-report-") if options.report else None
@@ -59,9 +67,8 @@ def run(options: argparse.Namespace) -> int:
         os.execve(command[0], command, variables)
     try:
         program = subprocess.Popen(command, env=variables, close_fds=False)
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # The terminal sends it to the program too.
         for number in _PASSED_ON:
-            signal.signal(number, lambda received, _: program.send_signal(received))
+            signal.signal(number, lambda received, _: _pass_on(received, program))
         code = program.wait()
     finally:
         print_and_remove(folder)
