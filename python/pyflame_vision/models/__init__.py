@@ -1,6 +1,7 @@
-"""Classification models and their weights."""
+"""Classifiers, DINOv2, and their weights."""
 
 from .._support.naming import publish
+from ._dinov2 import Dinov2
 from ._enums import (
     ConvNeXt_Base_Weights,
     ConvNeXt_Large_Weights,
@@ -68,6 +69,7 @@ __all__ = [
     "ConvNeXt_Large_Weights",
     "ConvNeXt_Small_Weights",
     "ConvNeXt_Tiny_Weights",
+    "Dinov2",
     "EfficientNet",
     "EfficientNet_B0_Weights",
     "EfficientNet_B1_Weights",

@@ -54,7 +54,9 @@ def build(
         weights = _legacy_weights(family, options.pop("pretrained"), weights)
     if weights is None:
         return constructor(**options)
-    checkpoint = _fetch(family, weights, progress)
+    if isinstance(weights, enum.Enum) or _names_member(weights):
+        weights = family.verify(weights)
+    checkpoint = fetch(architecture_of(family), weights, progress, family.__name__)
     network = network_within(architecture_of(family), checkpoint.state, checkpoint.origin)
     state = {key: Tensor._over(tensor) for key, tensor in network}
     model = constructor(**{**_implied_options(state, checkpoint.meta), **options})
@@ -79,19 +81,17 @@ def _legacy_weights(family: type[WeightsEnum], pretrained: Any, weights: Weights
     return member
 
 
-def _fetch(family: type[WeightsEnum], weights: Any, progress: bool) -> _Checkpoint:
-    op = architecture_of(family)
+def fetch(op: str, weights: Any, progress: bool, family: str = "Weights") -> _Checkpoint:
+    """`op` is the architecture that the weights must be for."""
     if isinstance(weights, Mapping):
         state = _core.with_torchvision_keys(native_state(op, weights))
         return _Checkpoint(state, "the given state dict", {})
-    if isinstance(weights, enum.Enum) or _names_member(weights):
-        weights = family.verify(weights)
     meta: Mapping[str, Any] = {}
     if isinstance(weights, Weights | WeightsEnum):
         weights, meta = weights.url, weights.meta
     elif not isinstance(weights, str | os.PathLike):
         raise TypeError(
-            f"[{op}] weights must be a {family.__name__}, a path, a Hugging Face name or a state "
+            f"[{op}] weights must be a {family}, a path, a Hugging Face name or a state "
             f"dict, got {type(weights).__name__}"
         )
     elif is_repository(weights):

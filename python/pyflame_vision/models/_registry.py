@@ -1,7 +1,7 @@
 """Models and weights by name."""
 
 import fnmatch
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from types import ModuleType
 from typing import Any, TypeVar
 
@@ -10,6 +10,7 @@ from .._support.errors import ValidationError
 from .._support.typing import PathLike
 from . import _enums
 from ._classifier import Classifier
+from ._dinov2 import Dinov2, configured
 from ._hub import Repository, is_repository
 from ._weights import WeightsEnum
 
@@ -60,7 +61,7 @@ def get_model_builder(name: str) -> Callable[..., Any]:
     return _entry("get_model_builder", name)[0]
 
 
-def get_model(name: PathLike, **config: Any) -> Classifier:
+def get_model(name: PathLike, **config: Any) -> Classifier | Dinov2:
     """Build a model by name. A Hugging Face name, or a folder, gives its model and weights."""
     if (isinstance(name, str) and name.lower() in _MODELS) or not is_repository(name):
         model: Classifier = _entry("get_model", name)[0](**config)
@@ -68,12 +69,20 @@ def get_model(name: PathLike, **config: Any) -> Classifier:
     from ._hub_config import HubConfig
 
     meta = HubConfig(Repository.named(name), config.get("progress", True)).meta()
+    return described_by(meta, name, **{"weights": name, **config})
+
+
+def described_by(meta: Mapping[str, Any], name: PathLike, /, **config: Any) -> Classifier | Dinov2:
+    """The model of the config of the repository `name`."""
     architecture = meta.get("architecture", "model that its config does not name")
+    if architecture == "dinov2":
+        return configured(meta["options"], **config)
     if architecture not in _MODELS:
         raise ValidationError(
-            f"[get_model] {name} holds a {architecture}; there are {', '.join(list_models())}"
+            f"[get_model] {name} holds a {architecture}; there are {', '.join(list_models())} "
+            "and dinov2"
         )
-    return get_model(architecture, **{"weights": name, **config})
+    return get_model(architecture, **config)
 
 
 def get_model_weights(name: Callable[..., Any] | str) -> type[WeightsEnum]:

@@ -40,10 +40,12 @@ def transformers_meta(config: Settings) -> dict[str, Any]:
     kind = config.get("model_type")
     names = config.labels("id2label")
     facts = {"architecture": kind and str(kind), "categories": names}
-    if kind not in ("vit", "resnet"):
+    if kind not in ("vit", "resnet", "dinov2"):
         return facts
     config.choice("num_channels", 3)
     config.choice("pruned_heads", {})
+    if kind == "dinov2":
+        return _dinov2(config)
     facts |= _vit(config) if kind == "vit" else _resnet(config)
     if names:
         facts["num_classes"] = int(config.choice("num_labels", len(names)))
@@ -79,6 +81,31 @@ def _vit(config: Settings) -> dict[str, Any]:
         "layer_norm_eps": config.positive("layer_norm_eps", 1e-12),
         "image_size": config.square("image_size", 224),
     }
+
+
+def _dinov2(config: Settings) -> dict[str, Any]:
+    config.choice("hidden_act", "gelu")
+    options = {
+        "hidden_size": config.integer("hidden_size", 768),
+        "num_hidden_layers": config.integer("num_hidden_layers", 12),
+        "num_attention_heads": config.integer("num_attention_heads", 12),
+        "mlp_ratio": config.positive("mlp_ratio", 4),
+        "image_size": config.square("image_size", 224),
+        "patch_size": config.square("patch_size", 14),
+        "layer_norm_eps": config.positive("layer_norm_eps", 1e-6),
+        "qkv_bias": config.flag("qkv_bias", True),
+        "use_swiglu_ffn": config.flag("use_swiglu_ffn", False),
+        "use_mask_token": config.flag("use_mask_token", True),
+    }
+    # These concern training, heads, and its use as a backbone.
+    config.pass_over("hidden_dropout_prob", "attention_probs_dropout_prob", "drop_path_rate")
+    config.pass_over("layerscale_value", "num_labels", "apply_layernorm", "reshape_hidden_states")
+    config.pass_over("stage_names", "out_features", "out_indices", "_out_features", "_out_indices")
+    others = [name for name in config.get("architectures", []) if name != "Dinov2Model"]
+    config.finish(WITHOUT_EFFECT)
+    if others:
+        return {"architecture": f"{others[0]}, which is not the plain Dinov2Model"}
+    return {"architecture": "dinov2", "options": options}
 
 
 def _resnet(config: Settings) -> dict[str, Any]:
