@@ -61,7 +61,7 @@ def attempt(step: Callable[[Any], _Result], sample: Any) -> _Result | Failure:
     return Failure(f"{type(errors[0]).__name__}: {errors[0]}".removesuffix(": "), errors[0])
 
 
-class _Files(ImageFolder):
+class Files(ImageFolder):
     """Any list of files, as a dataset of (image, its index)."""
 
     def __init__(self, paths: Sequence[str], transform: Transform | None, upright: bool) -> None:
@@ -79,22 +79,29 @@ def load(
     paths: Sequence[str], transform: Transform | None, key: BatchKey, upright: bool
 ) -> list[Any]:
     """Each file's image, or a `Failure`."""
-    dataset = _Files(paths, transform, upright)
-    draws = Draws(Place.AMONG_THREADS if fuses(transform) else Place.CONSUMER, Seeding.EACH_SAMPLE)
-    indices = range(len(paths))
+    return load_from(Files(paths, transform, upright), range(len(paths)), key)
+
+
+def load_from(dataset: Any, indices: Sequence[int], key: BatchKey) -> list[Any]:
+    """The image of each sample of one of our datasets of files, or a `Failure`."""
+    place = Place.AMONG_THREADS if fuses(dataset.transform) else Place.CONSUMER
+    draws = Draws(place, Seeding.EACH_SAMPLE)
     results = {}
     with contextlib.suppress(SystemExit):  # Loading each alone tells which one it was.
         loaded = Fetcher(dataset, list, draws, skip_errors=True).fetch(Task(indices, key))
         if loaded.batch is not NoBatch.ALL_SKIPPED:
-            results = {index: image for image, index in loaded.batch}
+            skipped = {each.sample for each in loaded.skipped}
+            kept = (index for index in indices if index not in skipped)
+            results = {index: image for index, (image, _) in zip(kept, loaded.batch, strict=True)}
 
-    def alone(index: int) -> Any:
+    def alone(offset: int) -> Any:
         with draws.batch(key):
-            draws.start(key, index)
-            return dataset[index][0]
+            draws.start(key, offset)
+            return dataset[indices[offset]][0]
 
-    for index in sorted(indices - results.keys()):  # The loader keeps only an error's text.
-        results[index] = _unreadable(paths[index], upright) or attempt(alone, index)
+    for offset, index in enumerate(indices):
+        if index not in results:  # The loader keeps only an error's text.
+            results[index] = _unreadable(dataset, index) or attempt(alone, offset)
     return [attempt(_one_image, results[index]) for index in indices]
 
 
@@ -108,11 +115,11 @@ def open_picture(path: str, upright: bool) -> _core.Image:
     return reader.open_first(_core.file_inputs([path]))
 
 
-def _unreadable(path: str, upright: bool) -> Failure | None:
+def _unreadable(dataset: Any, index: int) -> Failure | None:
     errors: list[Exception] = []
     with _kept_in(errors):
-        open_picture(path, upright).evaluate()
-    return Failure(cause_of(str(errors[0]), path)) if errors else None
+        dataset._reader().open_first(dataset._inputs([index])).evaluate()
+    return Failure(cause_of(str(errors[0]), dataset._file_of(index))) if errors else None
 
 
 def _one_image(result: Any) -> Any:

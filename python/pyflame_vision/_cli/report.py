@@ -18,7 +18,7 @@ class Report(NamedTuple):
     found_bad_files: bool = False
 
 
-def progress_bar(options: argparse.Namespace, total: int, done: int = 0) -> "tqdm[Any]":
+def progress_bar(options: argparse.Namespace, total: int | None, done: int = 0) -> "tqdm[Any]":
     hidden = options.quiet or not sys.stderr.isatty()
     return tqdm(total=total, initial=done, unit="image", disable=hidden, leave=False)
 

@@ -3,19 +3,15 @@
 import argparse
 import os
 
-from tqdm import tqdm
-
-from ..._files.scratch import one_at_a_time
 from ..._support.errors import ValidationError
-from ..._support.settings import get_num_threads
 from .. import arguments, pipelines
 from ..files import Folder
+from ..preprocessing import version_1
 from ..preprocessing.job import Job
-from ..preprocessing.on_ray import write_on_ray
-from ..preprocessing.output import Output
-from ..preprocessing.parts import ENDINGS, Part, Settings, parts_of
-from ..preprocessing.receipt import Receipt
-from ..report import Report, counted, first_few, other_files_lines, progress_bar
+from ..preprocessing.parts import ENDINGS, MANIFEST, Settings, parts_of
+from ..report import Report, counted, first_few, other_files_lines
+from ..resumable import command
+from ..resumable.output import Output
 
 SUMMARY = "turn a folder into .npy shards or resized images, resumably"
 DESCRIPTION = f"""\
@@ -48,54 +44,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help=f"1 to 100, for jpeg and webp (default: {_DEFAULT_QUALITY})",
     )
-    parser.add_argument(
-        "--shard-size",
-        type=arguments.positive,
-        default=1024,
-        metavar="N",
-        help="images in a shard, and so the most that an interruption loses (default: 1024)",
-    )
     arguments.add_seed(parser)
     arguments.add_upright(parser, default=None)
-    parser.add_argument(
-        "--skip-bad",
-        action="store_true",
-        help="leave out files that are unreadable, or on which the pipeline fails",
-    )
-    parser.add_argument(
-        "--overwrite",
-        action="store_true",
-        help="replace what an earlier run made from other settings or files",
-    )
-    parser.add_argument(
-        "--ray",
-        nargs="?",
-        const="auto",
-        metavar="ADDRESS",
-        help="work on a running Ray cluster, whose nodes all see FOLDER and OUTPUT",
-    )
+    command.add_arguments(parser, source="FOLDER")
 
 
 def run(options: argparse.Namespace) -> Report:
     source, target = os.path.abspath(options.folder), os.path.abspath(options.output)
-    real_paths = os.path.realpath(source), os.path.realpath(target)
-    if os.path.commonpath(real_paths) in real_paths:
-        raise ValidationError(f"{options.folder} and {options.output} must lie outside each other")
+    command.check_apart(options.folder, options.output)
     pipeline = pipelines.load_pipeline(options.pipeline or _resizing(options))
     settings = _settings(options, pipeline)
     folder = Folder.scan(source)
     parts = parts_of(folder, settings)
-    output = Output(target, settings, folder.classes)
-    with one_at_a_time(target, "preprocess"):
-        done = output.resume(folder, parts, options.overwrite, options.upright is None)
-        job = Job(source, output, pipeline.transform, options.skip_bad)
-        written = _write(job, [part for part in parts if part.number not in done], folder, options)
-        receipts = sorted([*done.values(), *written])
-        if not any(receipt.images for receipt in receipts):
-            name, cause = next(iter(receipts[0].skipped.items()))
-            raise ValidationError(f"every image failed; the first was {name}: {cause}")
-        output.finish(receipts)
-    return _report(options.output, receipts, written, folder)
+    output = Output(target, MANIFEST, settings, folder.classes, settings.format != "npy")
+    job = Job(output, options.skip_bad, source, pipeline.transform)
+    with output.locked() as earlier:
+        if earlier.version == 1:
+            earlier = version_1.understood(earlier, output, folder, options.upright is None)
+        report = command.complete(job, parts, earlier, options)
+    return _with_what_is_left_out(report, folder)
 
 
 def _resizing(options: argparse.Namespace) -> str:
@@ -120,28 +87,8 @@ def _settings(options: argparse.Namespace, pipeline: pipelines.Pipeline) -> Sett
     )
 
 
-def _write(
-    job: Job, parts: list[Part], folder: Folder, options: argparse.Namespace
-) -> list[Receipt]:
-    total = len(folder.names)
-    with progress_bar(options, total, total - sum(len(part.names) for part in parts)) as bar:
-        if options.ray and parts:
-            return write_on_ray(job, parts, options.ray, bar.update)
-        return [job.write(part, get_num_threads(), bar.update) for part in parts]
-
-
-def _report(output: str, receipts: list[Receipt], written: list[Receipt], folder: Folder) -> Report:
-    images, new = (sum(receipt.images for receipt in some) for some in (receipts, written))
-    skipped = {name: cause for receipt in receipts for name, cause in receipt.skipped.items()}
-    size = sum(sum(receipt.files.values()) for receipt in receipts)
-    facts = {"output": output, "images": images, "written": new, "bytes": size, "skipped": skipped}
-    earlier = f"; {images - new:,} were already there" if new < images else ""
-    lines = [
-        f"{output} holds {counted(images, 'image')} in {tqdm.format_sizeof(size, 'B')}{earlier}"
-    ]
-    if skipped:
-        causes = [f"{name}: {cause}" for name, cause in skipped.items()]
-        lines += [f"Skipped {counted(len(skipped), 'file')}:", *first_few(causes, 10)]
+def _with_what_is_left_out(report: Report, folder: Folder) -> Report:
+    facts, lines, skipped = dict(report.facts), list(report.lines), report.facts["skipped"]
     if loose := folder.loose:
         lines += [
             f"Ignored {counted(len(loose), 'image')} in no class folder:",
@@ -152,4 +99,4 @@ def _report(output: str, receipts: list[Receipt], written: list[Receipt], folder
     if empty := [name for name in folder.classes if name not in filled]:
         lines += ["These classes have no image, and keep their indices:", *first_few(empty, 10)]
     facts |= {"ignored": loose, "other_files": folder.others, "empty_classes": empty}
-    return Report(facts, lines, found_bad_files=bool(skipped))
+    return report._replace(facts=facts, lines=lines)

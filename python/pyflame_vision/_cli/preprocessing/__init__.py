@@ -1,1 +1,1 @@
-"""The job behind `preprocess`: a folder is cut into parts, each written whole or not at all."""
+"""The job behind `preprocess`: the parts of a folder, as shards or as image files."""

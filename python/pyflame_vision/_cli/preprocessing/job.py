@@ -1,10 +1,11 @@
-"""Computing and writing one part, in this process or on another machine."""
+"""Computing the files of one part."""
 
 import collections
 import contextlib
+import dataclasses
 import os
-from collections.abc import Callable, Generator, Iterable
-from typing import Any, BinaryIO, NamedTuple
+from collections.abc import Generator, Iterable
+from typing import Any, BinaryIO
 
 import numpy as np
 import PIL.Image
@@ -15,10 +16,9 @@ from ..._support.errors import ValidationError
 from ...io import encode_image
 from ..loading import Failure, attempt, fuses, load
 from ..report import shape_text
+from ..resumable.job import Advance, Drafted, PartJob
 from ..threads import in_order
-from .output import Output
 from .parts import Part
-from .receipt import Receipt, digest_of
 
 _FILES_PER_TASK = 16
 
@@ -26,39 +26,19 @@ _Rows = Iterable[tuple[int, NDArray[Any]]]
 """Each image's place in the part, and its values or its encoded bytes."""
 
 
-class Job(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Job(PartJob):
     source: str
-    output: Output
     transform: Any
-    skip_bad: bool
 
-    def write(self, part: Part, threads: int, advance: Callable[[int], object]) -> Receipt:
+    def _draft(self, part: Part, draft: str, threads: int, advance: Advance) -> Drafted:
         skipped: dict[str, str] = {}
-        try:
-            with self.output.draft() as draft:
-                names = self._draft(part, draft, threads, advance, skipped)
-                paths = [f"{draft}/{place}" for place in range(len(names))]
-                sizes = dict(zip(names, map(os.path.getsize, paths), strict=True))
-                count = len(part.names) - len(skipped)
-                receipt = Receipt(
-                    part.number, part.fingerprint, count, sizes, skipped, digest_of(paths)
-                )
-                self.output.commit(receipt, paths)
-        except OSError as error:
-            if error.errno is not None:  # A failed write names no file.
-                error.filename = error.filename or self.output.root
-            raise
-        return receipt
+        names = self._store(part, draft, threads, advance, skipped)
+        return Drafted(names, part.size - len(skipped), skipped)
 
-    def _draft(
-        self,
-        part: Part,
-        draft: str,
-        threads: int,
-        advance: Callable[[int], object],
-        skipped: dict[str, str],
+    def _store(
+        self, part: Part, draft: str, threads: int, advance: Advance, skipped: dict[str, str]
     ) -> list[str]:
-        """Writes the part's files under their places in the list of names that it returns."""
         with contextlib.closing(self._rows(part, threads, advance, skipped)) as rows:
             if self.output.settings.format != "npy":
                 return _store_images(part, rows, draft)
@@ -71,7 +51,7 @@ class Job(NamedTuple):
             return _store_shard(part, shapes.alike(rows), draft)
 
     def _rows(
-        self, part: Part, threads: int, advance: Callable[[int], object], skipped: dict[str, str]
+        self, part: Part, threads: int, advance: Advance, skipped: dict[str, str]
     ) -> Generator[tuple[int, NDArray[Any]], None, None]:
         starts = range(0, len(part.names), _FILES_PER_TASK)
         threads = threads if fuses(self.transform) else 1
@@ -80,16 +60,11 @@ class Job(NamedTuple):
         ) as tasks:
             for start, results in zip(starts, tasks, strict=True):
                 for place, result in enumerate(results, start):
-                    if not isinstance(result, Failure):
-                        yield place, result
-                    elif self.skip_bad:
-                        skipped[part.names[place]] = result.cause
+                    if isinstance(result, Failure):
+                        path = os.path.join(self.source, name := part.names[place])
+                        skipped[name] = self._cause_of_skipping(result, path)
                     else:
-                        error = result.error(os.path.join(self.source, part.names[place]))
-                        error.add_note(
-                            "Mend or remove it, or pass --skip-bad; the next run goes on from here."
-                        )
-                        raise error
+                        yield place, result
                 advance(len(results))
 
     def _results(self, part: Part, start: int) -> list[NDArray[Any] | Failure]:

@@ -1,14 +1,15 @@
 """Cutting a folder into parts, whose results depend on nothing but their own files and places."""
 
 import collections
-import hashlib
-import json
 import os
 from typing import Any, NamedTuple
 
 from ..._support.errors import ValidationError
 from ..files import Folder
+from ..resumable.output import Manifest
+from ..resumable.receipt import fingerprint_of, stamp_of
 
+MANIFEST = Manifest("manifest.json", "preprocess", version=2)
 ENDINGS = {"npy": ".npy", "jpeg": ".jpg", "png": ".png", "webp": ".webp"}
 
 
@@ -33,6 +34,10 @@ class Part(NamedTuple):
     """Of the outputs, where those are images."""
     fingerprint: str
 
+    @property
+    def size(self) -> int:
+        return len(self.names)
+
 
 def parts_of(folder: Folder, settings: Settings) -> list[Part]:
     image_names = [] if settings.format == "npy" else _renamed(folder, ENDINGS[settings.format])
@@ -40,18 +45,9 @@ def parts_of(folder: Folder, settings: Settings) -> list[Part]:
     for number, start in enumerate(range(0, len(folder.names), settings.shard_size)):
         span = slice(start, start + settings.shard_size)
         columns = folder.names[span], folder.labels[span], image_names[span]
-        stamps = [_stamp(os.path.join(folder.root, name)) for name in columns[0]]
-        digest = hashlib.sha256(json.dumps([*columns, stamps]).encode()).hexdigest()
-        parts.append(Part(number, start, *columns, digest))
+        stamps = [stamp_of(os.path.join(folder.root, name)) for name in columns[0]]
+        parts.append(Part(number, start, *columns, fingerprint_of([*columns, stamps])))
     return parts
-
-
-def _stamp(path: str) -> tuple[int, int] | None:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None  # Loading it will say what is wrong.
-    return status.st_size, status.st_mtime_ns
 
 
 def _renamed(folder: Folder, ending: str) -> list[str]:

@@ -12,13 +12,28 @@ import PIL.Image
 
 from ...datasets.folder import is_image_file
 from ..files import Folder
+from ..resumable.output import Earlier, Output
+from ..resumable.receipt import Receipt
 from .parts import Part, Settings, parts_of
-from .receipt import Receipt
 
 _DISK_BLOCK = 4096
 
 
-def as_meant(recorded: Settings, today: Settings, upright_is_default: bool) -> Settings:
+def understood(
+    earlier: Earlier, output: Output, source: Folder, upright_is_default: bool
+) -> Earlier:
+    settings = _as_meant(earlier.settings, output.settings, upright_is_default)
+    turned_otherwise = earlier.settings.upright != output.settings.upright
+
+    def is_sound(receipt: Receipt, part: Part) -> bool:
+        is_sideways = turned_otherwise and _has_turned_image(receipt, part, source.root)
+        return not is_sideways and _looks_whole(receipt, part, output.root)
+
+    listed = _parts_as_listed(source, settings)
+    return earlier._replace(settings=settings, parts_as_listed=listed, is_sound=is_sound)
+
+
+def _as_meant(recorded: Settings, today: Settings, upright_is_default: bool) -> Settings:
     """Its settings, with today's in place of those that it did not state."""
     pipeline = recorded.pipeline
     if "python" in pipeline and "modules" in today.pipeline:
@@ -27,7 +42,7 @@ def as_meant(recorded: Settings, today: Settings, upright_is_default: bool) -> S
     return recorded._replace(pipeline=pipeline, upright=upright)
 
 
-def parts_as_listed(folder: Folder, settings: Settings) -> list[Part]:
+def _parts_as_listed(folder: Folder, settings: Settings) -> list[Part]:
     classes = [name for name in folder.classes if name[0] != "."]
     label_of = {name: label for label, name in enumerate(classes)}
     names = [name for name in folder.names if is_image_file(name) and "/." not in f"/{name}"]
@@ -35,7 +50,7 @@ def parts_as_listed(folder: Folder, settings: Settings) -> list[Part]:
     return parts_of(folder._replace(names=names, labels=labels), settings) if names else []
 
 
-def looks_whole(receipt: Receipt, part: Part, root: str) -> bool:
+def _looks_whole(receipt: Receipt, part: Part, root: str) -> bool:
     """What a power cut takes from a file reads as blocks of zeros."""
     for name, path in zip(receipt.files, receipt.paths(root), strict=True):
         with open(path, "rb") as file:
@@ -49,7 +64,7 @@ def looks_whole(receipt: Receipt, part: Part, root: str) -> bool:
     return True
 
 
-def has_turned_image(receipt: Receipt, part: Part, source: str) -> bool:
+def _has_turned_image(receipt: Receipt, part: Part, source: str) -> bool:
     for name in set(part.names) - receipt.skipped.keys():
         try:
             with PIL.Image.open(os.path.join(source, name)) as picture:

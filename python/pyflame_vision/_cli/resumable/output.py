@@ -11,49 +11,67 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ... import _core
 from ..._files.paths import path_under
+from ..._files.scratch import one_at_a_time
 from ..._support.errors import ValidationError
 from ..._support.settings import get_num_threads
 from ...io import write_file
 from ...transforms import v2
-from ..files import Folder
 from ..pipelines import stored
 from ..threads import in_order
-from . import version_1
-from .parts import Part, Settings
-from .receipt import Receipt, digest_of
+from .receipt import AnyPart, Receipt, digest_of
 
-MANIFEST = "manifest.json"
-_FORMAT, _VERSION = "pyflame_vision.preprocess", 2
 _UNFINISHED = ".unfinished"
 
 
-class _Recorded(NamedTuple):
+class Manifest(NamedTuple):
+    """The kind that a command writes."""
+
+    name: str
+    command: str
     version: int
-    settings: Settings
+
+    @property
+    def format(self) -> str:
+        return f"pyflame_vision.{self.command}"
+
+
+class Earlier(NamedTuple):
+    """What earlier runs recorded."""
+
+    version: int
+    settings: Any
     classes: list[str]
     receipts: list[Receipt]
+    parts_as_listed: Sequence[AnyPart] = ()
+    """Today's source as an older version cut it. Such parts may be replaced without asking."""
+    is_sound: Callable[[Receipt, Any], bool] | None = None
+    """Judges a part whose receipt has no checksum."""
 
 
 class Output(NamedTuple):
     root: str
-    settings: Settings
-    classes: list[str]
+    manifest: Manifest
+    settings: Any
+    """A named tuple of all that the output depends on, besides the source. It has a `pipeline`."""
+    classes: list[str] | None = None
+    has_class_folders: bool = False
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[Earlier]:
+        with one_at_a_time(self.root, self.manifest.command):
+            yield self._recorded()
 
     def resume(
-        self, source: Folder, parts: Sequence[Part], overwrite: bool, upright_is_default: bool
+        self, earlier: Earlier, parts: Sequence[AnyPart], overwrite: bool
     ) -> dict[int, Receipt]:
         """The parts that are done. Whatever else an earlier run left is removed."""
-        version, settings, classes, receipts = self._recorded()
-        was_upright, known = settings.upright, list(parts)
-        if version == 1:
-            settings = version_1.as_meant(settings, self.settings, upright_is_default)
-            known += version_1.parts_as_listed(source, settings)
-        changed = _differences(settings, self.settings)
+        receipts, known = earlier.receipts, [*parts, *earlier.parts_as_listed]
+        changed = _differences(earlier.settings, self.settings)
         marks = {(part.number, part.fingerprint) for part in known if not changed}
         if not overwrite and any(each.files and each[:2] not in marks for each in receipts):
             what = (
@@ -72,10 +90,7 @@ class Output(NamedTuple):
             digest = digest_of(receipt.paths(self.root))
             if receipt.sha256:
                 return receipt if receipt.sha256 == digest else None
-            is_sideways = was_upright != self.settings.upright and version_1.has_turned_image(
-                receipt, part, source.root
-            )
-            if is_sideways or not version_1.looks_whole(receipt, part, self.root):
+            if not (earlier.is_sound and earlier.is_sound(receipt, part)):
                 return None
             _core.sync_files(receipt.paths(self.root))
             return receipt._replace(sha256=digest)
@@ -85,7 +100,7 @@ class Output(NamedTuple):
         for receipt in receipts:
             for name in receipt.files.keys() - kept:
                 self._remove(name)
-        for name in classes:
+        for name in earlier.classes:
             self._remove_empty_folders(name)
         if changed:  # Else a kill just here would leave old receipts under new settings.
             self._clear_unfinished()
@@ -100,25 +115,25 @@ class Output(NamedTuple):
 
     def _record(self, receipts: Sequence[Receipt], complete: bool) -> None:
         manifest = {
-            "format": _FORMAT,
-            "version": _VERSION,
+            "format": self.manifest.format,
+            "version": self.manifest.version,
             "complete": complete,
             "settings": self.settings._asdict(),
-            "classes": self.classes,
+            **({} if self.classes is None else {"classes": self.classes}),
             "images": sum(receipt.images for receipt in receipts),
             "parts": [receipt._asdict() for receipt in sorted(receipts)],
         }
         folders = {os.path.dirname(name) for receipt in receipts for name in receipt.files}
-        if complete and self.settings.format != "npy":
+        if complete and self.has_class_folders and self.classes:
             folders |= set(self.classes)
             for name in self.classes:  # Without an empty one, every later label would shift.
                 os.makedirs(os.path.join(self.root, name), exist_ok=True)
         paths = [os.path.join(self.root, name) for name in {"", "..", *folders}]
         with self.draft() as draft:
-            drafted = os.path.join(draft, MANIFEST)
+            drafted = os.path.join(draft, self.manifest.name)
             _write_json(drafted, manifest)
             _core.sync_files([drafted, *filter(os.path.isdir, paths)])
-            os.replace(drafted, os.path.join(self.root, MANIFEST))
+            os.replace(drafted, os.path.join(self.root, self.manifest.name))
         _core.sync_files([self.root])
         self._clear_unfinished()
 
@@ -138,7 +153,7 @@ class Output(NamedTuple):
             os.replace(draft, target)
 
     def has_manifest(self) -> bool:
-        return os.path.exists(os.path.join(self.root, MANIFEST))
+        return os.path.exists(os.path.join(self.root, self.manifest.name))
 
     @property
     def _unfinished(self) -> str:
@@ -148,41 +163,44 @@ class Output(NamedTuple):
         with contextlib.suppress(FileNotFoundError):
             shutil.rmtree(self._unfinished)
 
-    def _recorded(self) -> _Recorded:
-        path = os.path.join(self.root, MANIFEST)
+    def _recorded(self) -> Earlier:
+        path = os.path.join(self.root, self.manifest.name)
         if not self.has_manifest():
             if any(name[0] != "." for name in os.listdir(self.root)):
                 raise ValidationError(
                     f"{self.root} holds other files; choose a new or empty folder"
                 )
             self._clear_unfinished()
-            return _Recorded(_VERSION, self.settings, [], [])
+            return Earlier(self.manifest.version, self.settings, [], [])
         with _reading(path) as manifest:
-            if manifest["format"] != _FORMAT or manifest["version"] not in (1, _VERSION):
+            kind, versions = self.manifest.format, range(1, self.manifest.version + 1)
+            if manifest["format"] != kind or manifest["version"] not in versions:
+                read = f"versions 1 to {versions[-1]}" if len(versions) > 1 else "version 1"
                 raise ValueError(
                     f"it is version {manifest['version']!r} of {manifest['format']!r}; this "
-                    f"release reads versions 1 to {_VERSION} of {_FORMAT!r}"
+                    f"release reads {read} of {kind!r}"
                 )
-            settings = Settings(**manifest["settings"])
+            settings = type(self.settings)(**manifest["settings"])
             settings = settings._replace(pipeline=_as_saved_today(settings.pipeline))
             receipts = [self._receipt(fields) for fields in manifest["parts"]]
-            version, classes = manifest["version"], list(manifest["classes"])
+            version = manifest["version"]
+            classes = [] if self.classes is None else list(manifest["classes"])
             for name in classes:  # These may be deleted.
-                path_under("preprocess", self.root, name, "it")
+                path_under(self.manifest.command, self.root, name, "it")
         for name in os.listdir(self._unfinished) if os.path.isdir(self._unfinished) else ():
             if name.endswith(".json"):
                 # A power cut can leave one empty. Its part is then written again.
                 path = os.path.join(self._unfinished, name)
                 with contextlib.suppress(ValidationError), _reading(path) as fields:
                     receipts.append(self._receipt(fields))
-        return _Recorded(version, settings, classes, receipts)
+        return Earlier(version, settings, classes, receipts)
 
     def _receipt(self, fields: dict[str, Any]) -> Receipt:
         receipt = Receipt(**fields)
         if tuple(map(type, receipt)) != (int, str, int, dict, dict, str):
             raise ValueError("the record of a part is damaged")
         for name in receipt.files:  # These may be deleted.
-            path_under("preprocess", self.root, name, "it")
+            path_under(self.manifest.command, self.root, name, "it")
         return receipt
 
     def _remove(self, name: str) -> None:
@@ -219,7 +237,7 @@ def _as_saved_today(pipeline: dict[str, Any]) -> Any:
     return stored(v2.Compose.from_json(json.dumps(pipeline))).identity
 
 
-def _differences(old: Settings, new: Settings) -> list[str]:
+def _differences(old: Any, new: Any) -> list[str]:
     names = [name for name, a, b in zip(old._fields, old, new, strict=True) if a != b]
     before, now = (settings.pipeline.get("modules", {}) for settings in (old, new))
     modules = ", ".join(name for name in before if now.get(name, before[name]) != before[name])

@@ -1,17 +1,16 @@
-"""Writing parts on a Ray cluster. Only their lists of names, and their receipts, travel."""
+"""Writing parts on a Ray cluster. The job, the parts and their receipts travel, but no image."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ... import _core
 from ..._loader.workers.process_settings import ProcessSettings
-from .job import Job
-from .parts import Part
-from .receipt import Receipt
+from .job import Advance, PartJob
+from .receipt import AnyPart, Receipt
 
 
-def _write_there(job: Job, settings: ProcessSettings, part: Part) -> Receipt:
+def _write_there(job: PartJob, settings: ProcessSettings, part: AnyPart) -> Receipt:
     settings.apply()
     if not job.output.has_manifest():
         raise FileNotFoundError(f"a node of the cluster cannot see {job.output.root}")
@@ -39,7 +38,7 @@ def _connected(address: str) -> Iterator[Any]:
 
 
 def write_on_ray(
-    job: Job, parts: Sequence[Part], address: str, advance: Callable[[int], object]
+    job: PartJob, parts: Sequence[AnyPart], address: str, advance: Advance
 ) -> list[Receipt]:
     """Ray runs a part again if its worker dies, which gives the same files."""
     settings = ProcessSettings.current()._replace(has_torch=False, tensor_type="auto")
@@ -51,7 +50,7 @@ def write_on_ray(
             while pending:
                 (ready,), pending = ray.wait(pending)
                 receipts.append(ray.get(ready))
-                advance(receipts[-1].images + len(receipts[-1].skipped))
+                advance(receipts[-1].handled)
         except ray.exceptions.RayTaskError as error:
             raise error.cause from error
         finally:
