@@ -100,8 +100,7 @@ class Hooks:
         @functools.wraps(theirs)
         def load(picture: Any) -> Any:
             if picture.tile:
-                width, height = picture._size
-                is_of_interest = session.ledger or width * height >= deferred.FEWEST_PIXELS
+                is_of_interest = session.ledger or deferred.is_worth_deferring(picture)
                 return first_load(picture) if is_of_interest and self._is_on else theirs(picture)
             return theirs(picture) if picture._im is None else loaded(picture)
 

@@ -35,6 +35,11 @@ _SOURCES_IN_USE = 4
 _recent: deque[tuple[int, Source]] = deque()
 _bytes_opened = 0
 
+# Deferring a smallish file only costs if Pillow then needs all of it, as it will the next ones.
+_SMALLISH_PIXELS = 256 * 256
+_FILES_SKIPPED = 15
+_files_to_skip = 0
+
 
 class Pending:
     """Stands in a deferred picture's `load`, which libraries call without wanting pixels."""
@@ -76,9 +81,12 @@ class _ComputedOnDemand:
 
 def settle(picture: _Picture) -> None:
     """Compute its pixels, if it is deferred. Two threads may do so at once."""
+    global _files_to_skip
     state = vars(picture)
     if type(pending := state.get("load")) is Pending:
         if "_im" not in state:
+            if pending.recipe.is_whole_file and picture.width * picture.height < _SMALLISH_PIXELS:
+                _files_to_skip = _FILES_SKIPPED
             state.setdefault("_im", evaluate_picture(pending.recipe.read(), None).im)
         state.pop("load", None)
 
@@ -144,6 +152,16 @@ def made_from(parent: _Picture, recipe: Recipe) -> _Picture:
     picture = parent._new(_Shape(image.mode, image.size[::-1]))  # type: ignore[arg-type]
     _defer(picture, recipe)
     return picture
+
+
+def is_worth_deferring(picture: _Picture) -> bool:
+    """By its size, and by what became of the last files."""
+    global _files_to_skip
+    pixels = picture.width * picture.height
+    if pixels < _SMALLISH_PIXELS and _files_to_skip > 0:
+        _files_to_skip -= 1
+        return False
+    return pixels >= FEWEST_PIXELS
 
 
 def why_not_deferrable(picture: Any) -> str:

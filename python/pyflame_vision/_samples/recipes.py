@@ -82,6 +82,11 @@ class Recipe:
         """Whether anything has read it, or is made from it."""
         return self._uses > 0
 
+    @property
+    def is_whole_file(self) -> bool:
+        """And not decoded yet."""
+        return self._from is None and not self.is_kept
+
     def then(self, step: _core.Transform) -> "Recipe":
         if self._depth >= _LONGEST_BRANCH:
             self.pixels()

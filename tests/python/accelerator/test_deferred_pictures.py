@@ -269,6 +269,22 @@ def test_thumbnails_and_closed_pictures_soon_let_go_of_decoded_pixels():
         assert ["load" in vars(picture) for picture in kept] == [False] * 12 + [True] * 8
 
 
+def test_smallish_files_that_pillow_needs_whole_are_mostly_left_to_it(monkeypatch):
+    monkeypatch.setattr(deferred, "_files_to_skip", 0)
+
+    def deferred_of_32(use):
+        count = 0
+        for _ in range(32):
+            picture = opened().convert("RGB")
+            count += is_deferred(picture)
+            use(picture).getextrema()
+        return count
+
+    with pyflame_vision.accelerate():
+        assert deferred_of_32(lambda picture: picture) == 2
+        assert deferred_of_32(lambda picture: picture.resize((9, 9))) == 32
+
+
 def test_a_dropped_picture_is_freed_at_once():
     gc.disable()
     try:

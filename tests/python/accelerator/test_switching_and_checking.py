@@ -21,6 +21,7 @@ from torchvision.transforms import functional as F
 import pyflame_vision
 from pyflame_vision import _core
 from pyflame_vision._accelerator import pillow_ops, session, twins, versions
+from pyflame_vision._samples import deferred
 from pyflame_vision._samples.deferred import recipe_of
 
 PROGRAM = Path(__file__).parents[1] / "programs" / "unaware.py"
@@ -41,7 +42,10 @@ def script(folder, code):
     return folder / "script.py"
 
 
-def test_undoing_gives_every_function_back():
+def test_undoing_gives_every_function_back(monkeypatch):
+    monkeypatch.setattr(deferred, "_FILES_SKIPPED", 0)
+    monkeypatch.setattr(deferred, "_files_to_skip", 0)
+
     def state():
         owners = (Image, Image.Image, ImageFile.ImageFile, F, _functional_tensor, v2.Compose)
         members = [item for owner in owners for item in vars(owner).items()]
