@@ -21,6 +21,7 @@ Image picture_over(const Tensor& pixels) {
 }
 
 io::EncodedBytes read_input(const Input& input) {
+  if (const auto* encoded = std::get_if<io::EncodedBytes>(&input)) return *encoded;
   const auto* range = std::get_if<io::FileRange>(&input);
   return {range != nullptr ? io::read_file(*range) : io::read_file(std::get<std::string>(input)),
           name_of(input)};
@@ -95,6 +96,7 @@ Image open_through(DecodedCache& cache, const Input& input, const io::ReadOption
 std::string name_of(const Input& input) {
   return std::visit(Overloaded{[](const std::string& path) { return path; },
                                [](const io::FileRange& range) { return range.name; },
+                               [](const io::EncodedBytes& encoded) { return encoded.name; },
                                [](const Tensor&) { return std::string(); }},
                     input);
 }
@@ -102,8 +104,8 @@ std::string name_of(const Input& input) {
 Image Reader::open(const Input& input) const {
   const auto* pixels = std::get_if<Tensor>(&input);
   // The cache keeps no palette or name of a mode, which an unchanged picture needs.
-  const bool cached =
-      cache && (options.mode != io::ImageReadMode::unchanged || kind != Kind::picture);
+  const bool cached = cache && !std::holds_alternative<io::EncodedBytes>(input) &&
+                      (options.mode != io::ImageReadMode::unchanged || kind != Kind::picture);
   Image image = pixels != nullptr ? picture_over(*pixels)
                 : cached          ? open_through(*cache, input, options)
                                   : open_file(input, options);

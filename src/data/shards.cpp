@@ -41,12 +41,12 @@ bool is_text(const std::string& name) {
 
 /// The zeros of a cut within the last record pass for padding, but no text ends in one. UTF-16
 /// does.
-bool ends_in_zeros(const Descriptor& file, const TarMember& member) {
+bool ends_in_zeros(const TarSource& file, const TarMember& member) {
   if (member.size == 0) return false;
   std::byte first{};
   std::byte last{};
-  file.read_at(member.offset, {&first, 1});
-  file.read_at(member.offset + member.size - 1, {&last, 1});
+  file.read(member.offset, {&first, 1});
+  file.read(member.offset + member.size - 1, {&last, 1});
   return last == std::byte{0} && first != std::byte{0xFF};
 }
 
@@ -58,17 +58,9 @@ struct Gathered {
   bool has_target = false;
 };
 
-}  // namespace
-
-Shard index_shard(const std::string& path, const std::vector<std::string>& image_extensions,
-                  const std::optional<std::string>& target_extension) {
-  const auto refuse = [&](const auto&... cause) { fail("TarShards", path, ": ", cause...); };
-  const Descriptor file(path);
-  const FileStamp stamp = file.stamp();
-  const auto read = [&](int64_t offset, std::span<std::byte> into) {
-    if (file.read_at(offset, into) != into.size()) refuse("it shrank while it was read");
-  };
-
+Shard index_tar(const TarSource& file, const std::vector<std::string>& image_extensions,
+                const std::optional<std::string>& target_extension) {
+  const auto refuse = [&](const auto&... cause) { fail("TarShards", file.name, ": ", cause...); };
   std::vector<Gathered> gathered;
   std::unordered_map<std::string, size_t> by_key;
   std::vector<std::string> others;
@@ -78,7 +70,7 @@ Shard index_shard(const std::string& path, const std::vector<std::string>& image
     return std::ranges::any_of(image_extensions,
                                [&](const std::string& ending) { return ends_in(name, ending); });
   };
-  list_tar({path, stamp.size, read}, [&](const TarMember& member) {
+  list_tar(file, [&](const TarMember& member) {
     last = member;
     if (is_hidden(member.name)) {
       if (ends_as_image(member.name) && !is_litter(member.name.substr(member.name.rfind('/') + 1)))
@@ -120,7 +112,7 @@ Shard index_shard(const std::string& path, const std::vector<std::string>& image
     refuse("it is cut short: from within ", last.name,
            " it holds only zeros, as an unfinished download does");
 
-  Shard shard{path, stamp.version(), {}};
+  Shard shard{file.name, 0, {}};
   shard.left_out = std::move(hidden_images);
   for (const std::string& name : others) {
     const std::string key = name.substr(0, end_of_key(name));
@@ -140,6 +132,46 @@ Shard index_shard(const std::string& path, const std::vector<std::string>& image
     shard.samples.push_back(std::move(found.sample));
   }
   return shard;
+}
+
+}  // namespace
+
+Shard index_shard(const std::string& path, const std::vector<std::string>& image_extensions,
+                  const std::optional<std::string>& target_extension) {
+  const Descriptor file(path);
+  const FileStamp stamp = file.stamp();
+  const auto read = [&](int64_t offset, std::span<std::byte> into) {
+    if (file.read_at(offset, into) != into.size())
+      fail("TarShards", path, ": it shrank while it was read");
+  };
+  Shard shard = index_tar({path, stamp.size, read}, image_extensions, target_extension);
+  shard.version = stamp.version();
+  return shard;
+}
+
+Shard index_shard(const io::EncodedBytes& tar, const std::vector<std::string>& image_extensions,
+                  const std::optional<std::string>& target_extension) {
+  if (tar.bytes.dtype() != DType::uint8 || tar.bytes.ndim() != 1 || !tar.bytes.is_contiguous() ||
+      tar.bytes.device() != kCpu)
+    fail<TypeError>("TarShards", tar.name, ": a file's bytes are contiguous 1-D uint8 on the CPU");
+  const auto read = [&](int64_t offset, std::span<std::byte> into) {
+    std::copy_n(tar.bytes.bytes() + offset, into.size(), into.begin());
+  };
+  Shard shard = index_tar({tar.name, tar.bytes.numel(), read}, image_extensions, target_extension);
+  shard.bytes = tar.bytes;
+  return shard;
+}
+
+Input Shard::input(int64_t sample) const {
+  FileRange range = image(sample);
+  if (!bytes) return range;
+  limits().max_file_size.check("read_file", "the size of " + range.name, range.size);
+  return io::EncodedBytes{bytes->narrow(0, range.offset, range.size), std::move(range.name)};
+}
+
+Tensor Shard::read_target(int64_t sample) const {
+  const FileRange range = target(sample);
+  return bytes ? bytes->narrow(0, range.offset, range.size) : read_file(range);
 }
 
 FileRange Shard::image(int64_t sample) const {

@@ -10,6 +10,7 @@ from dataset_support import server  # noqa: F401
 from hypothesis import HealthCheck, settings
 from ops_support import vector_target  # noqa: F401
 from PIL import Image
+from storage_support import bucket  # noqa: F401
 from support import photo
 
 import pyflame_vision

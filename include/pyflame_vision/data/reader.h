@@ -10,8 +10,9 @@
 
 namespace pyflame_vision::data {
 
-/// Where a sample's image is: in a file, in part of one, or in memory as uint8 [H, W] or [H, W, 3].
-using Input = std::variant<std::string, io::FileRange, Tensor>;
+/// Where a sample's image is: in a file, in part of one, in memory as uint8 [H, W] or [H, W, 3], or
+/// in memory as a file's bytes.
+using Input = std::variant<std::string, io::FileRange, Tensor, io::EncodedBytes>;
 
 /// What to call it in errors. Empty for pixels in memory.
 std::string name_of(const Input& input);
@@ -21,6 +22,7 @@ struct Reader {
   io::ReadOptions options = {.mode = io::ImageReadMode::rgb};
   /// `picture` or `tensor`: whose rules the transforms then follow.
   Kind kind = Kind::picture;
+  /// It serves files, and not what is in memory.
   std::shared_ptr<DecodedCache> cache = {};
 
   Image open(const Input& input) const;

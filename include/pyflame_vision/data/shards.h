@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "pyflame_vision/data/reader.h"
 #include "pyflame_vision/io/file.h"
 
 namespace pyflame_vision::data {
@@ -26,6 +27,9 @@ struct Shard {
 
   io::FileRange image(int64_t sample) const;
   io::FileRange target(int64_t sample) const;
+  /// These two also serve a shard in memory.
+  Input input(int64_t sample) const;
+  Tensor read_target(int64_t sample) const;
 
   std::string path;
   /// The `FileStamp::version` that was indexed.
@@ -33,11 +37,16 @@ struct Shard {
   std::vector<Sample> samples;
   /// The members that belong to no sample.
   std::vector<std::string> left_out = {};
+  /// All of a shard that is in memory, as 1-D uint8. `path` is then only its name.
+  std::optional<Tensor> bytes = {};
 };
 
 /// Reads the headers. Each sample must have a member with one of `image_extensions` (the earlier in
 /// the list wins) and, if it is given, one with `target_extension`. Case does not matter.
 Shard index_shard(const std::string& path, const std::vector<std::string>& image_extensions,
+                  const std::optional<std::string>& target_extension);
+/// The same for a tar file in memory, which the result shares.
+Shard index_shard(const io::EncodedBytes& tar, const std::vector<std::string>& image_extensions,
                   const std::optional<std::string>& target_extension);
 
 }  // namespace pyflame_vision::data

@@ -24,6 +24,7 @@ std::vector<Path> as_paths(std::vector<std::string> names) {
 }
 
 ShardState state_of(const Shard& shard) {
+  if (shard.bytes) throw nb::type_error("a shard in memory cannot be pickled");
   ShardState state{{shard.path}, shard.version, {}, {}};
   for (const auto& [name, image, target] : shard.samples) {
     std::get<2>(state).push_back({name});
@@ -76,6 +77,12 @@ void bind_shards(nb::module_& module) {
       .def("__len__", [](const Shard& self) { return self.samples.size(); })
       .def("name",
            [](const Shard& self, size_t index) { return Path{self.samples.at(index).name}; })
+      .def("image_bytes",
+           [](const Shard& self, size_t index) {
+             const Shard::Stretch& image = self.samples.at(index).image;
+             const Tensor bytes = self.bytes.value().narrow(0, image.offset, image.size);
+             return nb::bytes(bytes.bytes(), bytes.numel());
+           })
       .def("left_out", [](const Shard& self) { return as_paths(self.left_out); })
       .def("__getstate__", state_of)
       .def("__setstate__", restore);
@@ -87,16 +94,35 @@ void bind_shards(nb::module_& module) {
       },
       nb::arg("path"), nb::arg("image_extensions"), nb::arg("target_extension").none(),
       nb::call_guard<ReleaseGil>());
+  module.def(
+      "index_shard_bytes",
+      [](const Path& name, const Tensor& bytes, const std::vector<std::string>& image_extensions,
+         const std::optional<std::string>& target_extension) {
+        return data::index_shard(io::EncodedBytes{bytes, name.bytes}, image_extensions,
+                                 target_extension);
+      },
+      nb::arg("name"), nb::arg("bytes"), nb::arg("image_extensions"),
+      nb::arg("target_extension").none(), nb::call_guard<ReleaseGil>());
+  // Files that lie end to end, as in a column of Arrow's.
+  module.def("shard_of_files",
+             [](const Path& name, const Tensor& bytes, const std::vector<int64_t>& offsets,
+                const std::vector<Path>& names) {
+               Shard shard{name.bytes, 0, {}, {}, bytes};
+               for (size_t i = 0; i < names.size(); ++i)
+                 shard.samples.push_back(
+                     {names[i].bytes, {offsets.at(i), offsets.at(i + 1) - offsets[i]}, {}});
+               return shard;
+             });
   module.def("shard_inputs", [](const ShardPlaces& places) {
     Inputs inputs;
-    for (const auto& [shard, index] : places) inputs.all.emplace_back(shard->image(index));
+    for (const auto& [shard, index] : places) inputs.all.emplace_back(shard->input(index));
     return inputs;
   });
   module.def("read_shard_targets", [](const ShardPlaces& places) {
     std::vector<Tensor> contents;
     {
       const ReleaseGil released;
-      for (const auto& [shard, index] : places) contents.push_back(read_file(shard->target(index)));
+      for (const auto& [shard, index] : places) contents.push_back(shard->read_target(index));
     }
     std::vector<nb::bytes> targets;
     targets.reserve(contents.size());

@@ -17,7 +17,7 @@ from .batches.sample_errors import SkippedSample
 from .batches.timings import Timings
 from .epoch import Batches
 from .pickles import pickled, unpickled
-from .protocol import T_co, is_stream
+from .protocol import T_co, is_stream, own_sampler
 from .run import Run, has_run
 from .samplers import (
     EndlessSampler,
@@ -135,6 +135,8 @@ class DataLoader(_torch.DataLoader, Generic[T_co]):
         else:
             if sampler is not None:
                 _refuse_with("sampler", shuffle=shuffle)
+            elif (own := own_sampler(dataset, shuffle, generator)) is not None:
+                sampler = own
             elif shuffle:
                 sampler = RandomSampler(dataset, generator=generator)
             else:

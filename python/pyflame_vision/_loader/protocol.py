@@ -18,6 +18,21 @@ def is_stream(dataset: object) -> bool:
     return isinstance(dataset, base)
 
 
+def has_length(dataset: Any) -> bool:
+    """Some datasets say that they have none by a TypeError, as `len` itself does."""
+    try:
+        len(dataset)
+    except TypeError:
+        return False
+    return True
+
+
+def own_sampler(dataset: Any, shuffle: bool, generator: Any) -> Any:
+    """The order of a dataset that reads many samples at once. None for any other."""
+    method = getattr(type(dataset), "_own_sampler", None)
+    return None if method is None else method(dataset, shuffle, generator)
+
+
 class Loader(Protocol):
     dataset: Any
     batch_size: int | None

@@ -1,8 +1,9 @@
 """An epoch as a Ray dataset."""
 
+import itertools
 import operator
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,15 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._random import Generator
+from .._random import Generator, drawing_from
 from .._support.errors import ValidationError
+from .._support.limits import check_limit
 from .batches.collate import default_collate
 from .batches.draws import Draws, Place, Seeding
 from .batches.fetch import Fetcher, NoBatch, Task
 from .batches.keys import BatchKey
 from .batches.sample_errors import SkippedSampleWarning
-from .protocol import is_stream
-from .samplers import BatchSampler, permutation
+from .protocol import is_stream, own_sampler
+from .samplers import batch_count, check_positive, in_batches, permutation
 from .workers.process_settings import ProcessSettings
 
 
@@ -38,6 +40,9 @@ def to_ray(
     places in the dataset and in the epoch. They hold what `DataLoader(dataset, shuffle=shuffle,
     seed=seed)` gives in that epoch, whichever node computes them, and however often. Every node
     must see the files under the same paths. `map_options` go to `map_batches`.
+
+    Tar shards behind URLs are not counted beforehand. Their rows come in the loader's order, but
+    their positions have gaps, and so their draws are not the loader's.
     """
     try:
         import ray
@@ -48,16 +53,26 @@ def to_ray(
         raise ValidationError("[to_ray] it needs a dataset with indices, not an iterable one")
     if on_error not in ("raise", "skip"):
         raise ValidationError(f"[to_ray] on_error is {on_error!r}; it must be 'raise' or 'skip'")
-    batches = len(BatchSampler(range(len(dataset)), batch_size, drop_last=False))
+    check_positive("to_ray", "batch_size", batch_size)
+    check_limit("max_batch_size", "to_ray", "batch_size", int(batch_size))
     key = BatchKey(operator.index(seed) % 2**64, epoch)
-    order = np.arange(len(dataset))
-    if shuffle:
-        order = permutation(Generator(_core.draw_seed(key.order_stream())), len(dataset))
+    order: Any
+    if (sampler := own_sampler(dataset, shuffle, None)) is not None:
+        with drawing_from(key.order_stream()):
+            pieces = sampler.order()
+        order = pieces, pieces.parts()
+        count = tasks = len(order[1])
+    else:
+        order = np.arange(len(dataset))
+        if shuffle:
+            order = permutation(Generator(_core.draw_seed(key.order_stream())), len(dataset))
+        count = batch_count(len(dataset), batch_size, drop_last=False)
+        tasks = batch_count(count, _BATCHES_PER_TASK, drop_last=False)
     # Rows leave as NumPy arrays, so the nodes need torch only if the dataset's own code does.
     settings = ProcessSettings.current()._replace(has_torch=False, tensor_type="auto")
-    load = _LoadBatches(ray.put((dataset, settings)), ray.put(order), key, batch_size, on_error)
-    # Ray sizes tasks by their input, which here is only a number for each batch.
-    numbers = ray.data.range(batches, override_num_blocks=max(-(-batches // _BATCHES_PER_TASK), 1))
+    load = _LoadBatches(ray.put((dataset, order, settings)), key, batch_size, on_error)
+    # Ray sizes tasks by their input, which here is only a number for each batch or part.
+    numbers = ray.data.range(count, override_num_blocks=max(tasks, 1))
     return numbers.map_batches(load.rows, **{"batch_size": None, **map_options})
 
 
@@ -68,7 +83,6 @@ _fetched: dict[Any, Any] = {}
 @dataclass
 class _LoadBatches:
     job: Any
-    order: Any
     key: BatchKey
     batch_size: int
     on_error: str
@@ -79,24 +93,32 @@ class _LoadBatches:
         if self.job.hex() not in _fetched:  # A million paths take too long to unpickle per task.
             _fetched.clear()
             _fetched[self.job.hex()] = ray.get(self.job)
-        dataset, settings = _fetched[self.job.hex()]
+        dataset, order, settings = _fetched[self.job.hex()]
         settings.apply()
         draws = Draws(Place.CONSUMER, Seeding.EACH_SAMPLE)
         fetcher = Fetcher(dataset, default_collate, draws, skip_errors=self.on_error == "skip")
-        order = ray.get(self.order)
         was_serial = _core.set_thread_serial(True)
         try:
-            for start in (numbers["id"] * self.batch_size).tolist():
-                indices = order[start : start + self.batch_size]
-                yield from _rows_of(fetcher, indices, self.key.advanced(start))
+            for number in numbers["id"].tolist():
+                for start, indices in self._batches(order, number):
+                    yield from _rows_of(fetcher, indices, self.key.advanced(start))
         finally:
             _core.set_thread_serial(was_serial)
 
+    def _batches(self, order: Any, number: int) -> Iterable[tuple[int, list[int]]]:
+        """Their positions and their indices."""
+        size = self.batch_size
+        if isinstance(order, np.ndarray):
+            return [(number * size, order[number * size :][:size].tolist())]
+        pieces, parts = order  # One task takes all that the same shards give, to read them once.
+        batches = in_batches(pieces.tickets_of(parts[number]), size, drop_last=False)
+        return zip(itertools.count(parts[number].position, size), batches)
+
 
 def _rows_of(
-    fetcher: Fetcher, indices: NDArray[Any], key: BatchKey
+    fetcher: Fetcher, batch: list[int], key: BatchKey
 ) -> Iterator[dict[str, NDArray[Any]]]:
-    loaded = fetcher.fetch(Task(indices.tolist(), key))
+    loaded, indices = fetcher.fetch(Task(batch, key)), np.array(batch, np.int64)
     for skipped in loaded.skipped:
         warnings.warn(str(skipped), SkippedSampleWarning, stacklevel=1)
     if loaded.batch is NoBatch.ALL_SKIPPED:

@@ -19,7 +19,7 @@ from .batches.streams import Reading
 from .batches.timings import Timings
 from .epoch import Epoch
 from .order import Order, Samplers
-from .protocol import Loader, is_stream
+from .protocol import Loader, has_length, is_stream
 from .staffing import Staffing
 
 _VERSION = 2
@@ -170,7 +170,7 @@ def has_run(loader: Any) -> bool:
 
 def _layout(loader: Loader) -> State:
     """What must be the same for a state to mean the same."""
-    sized = hasattr(loader.dataset, "__len__") and not is_stream(loader.dataset)
+    sized = not is_stream(loader.dataset) and has_length(loader.dataset)
     return {
         "samples": len(loader.dataset) if sized else None,
         "batch_size": None if loader.batch_size is None else int(loader.batch_size),

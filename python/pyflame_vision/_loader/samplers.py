@@ -48,7 +48,7 @@ class EndlessSampler(Sampler[None]):
         return itertools.repeat(None)
 
 
-class _Seekable(Sampler[int]):
+class Seekable(Sampler[int]):
     def __iter__(self) -> Iterator[int]:
         return self._from(0)
 
@@ -57,7 +57,7 @@ class _Seekable(Sampler[int]):
         raise NotImplementedError
 
 
-class SequentialSampler(_Seekable, _torch.SequentialSampler):
+class SequentialSampler(Seekable, _torch.SequentialSampler):
     """0, 1, 2, ..."""
 
     def __init__(self, data_source: Sized) -> None:
@@ -70,7 +70,7 @@ class SequentialSampler(_Seekable, _torch.SequentialSampler):
         return len(self.data_source)
 
 
-class RandomSampler(_Seekable, _torch.RandomSampler):
+class RandomSampler(Seekable, _torch.RandomSampler):
     """A new shuffle each epoch, or draws with `replacement`."""
 
     def __init__(
@@ -110,7 +110,7 @@ class RandomSampler(_Seekable, _torch.RandomSampler):
         return self.num_samples
 
 
-class SubsetRandomSampler(_Seekable, _torch.SubsetRandomSampler):
+class SubsetRandomSampler(Seekable, _torch.SubsetRandomSampler):
     """A new shuffle of `indices` each epoch."""
 
     def __init__(self, indices: Sequence[int], generator: Any = None) -> None:
@@ -140,7 +140,7 @@ def _as_doubles(weights: Any) -> NDArray[np.float64]:
     return np.asarray(weights, dtype=np.float64)
 
 
-class WeightedRandomSampler(_Seekable, _torch.WeightedRandomSampler):
+class WeightedRandomSampler(Seekable, _torch.WeightedRandomSampler):
     """`num_samples` indices, each drawn with a probability in proportion to its weight.
 
     Without `replacement`, indices of weight zero come only once all others are drawn.
@@ -246,7 +246,7 @@ def batches_plainly(sampler: Any) -> bool:
 
 def can_seek(sampler: Any) -> bool:
     inner = sampler.sampler if batches_plainly(sampler) else sampler
-    return getattr(type(inner), "__iter__", None) is _Seekable.__iter__
+    return getattr(type(inner), "__iter__", None) is Seekable.__iter__
 
 
 def seek(sampler: Any, items: int) -> tuple[Iterator[Any], int]:
@@ -261,7 +261,7 @@ def batch_count(items: int, size: int, drop_last: bool) -> int:
     return items // size if drop_last else -(-items // size)
 
 
-class DistributedSampler(_Seekable, _torch.DistributedSampler):
+class DistributedSampler(Seekable, _torch.DistributedSampler):
     """One rank's share of each epoch. Call `set_epoch` before each, or the shuffle repeats.
 
     Unless `drop_last` is set, some samples repeat so that all ranks get equally many. For

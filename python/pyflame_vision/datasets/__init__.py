@@ -21,7 +21,7 @@ from .._support.old_pickles import once_in
 from . import folder, utils, vision
 from ._cache import DecodedCache
 from ._dataset import ChainDataset, ConcatDataset, Dataset, IterableDataset
-from ._shards import ShardSampler, TarShards
+from ._shards import ParquetImages, ShardCache, ShardSampler, TarShards
 from ._side_by_side import StackDataset, TensorDataset
 from ._splits import Subset, random_split
 from ._v2_wrapper import wrap_dataset_for_transforms_v2
@@ -54,9 +54,11 @@ __all__ = [
     "ImageFolder",
     "ImageNet",
     "IterableDataset",
+    "ParquetImages",
     "RandomSampler",
     "Sampler",
     "SequentialSampler",
+    "ShardCache",
     "ShardSampler",
     "SkippedSample",
     "SkippedSampleWarning",

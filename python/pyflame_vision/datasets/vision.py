@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+from .._loader.protocol import has_length
 from .._support.errors import ValidationError
 from ._dataset import Dataset
 
@@ -65,7 +66,7 @@ class VisionDataset(Dataset[Any]):
         return ""
 
     def __repr__(self) -> str:
-        lines = [f"Number of datapoints: {len(self)}"]
+        lines = [f"Number of datapoints: {len(self)}"] if has_length(self) else []
         if self.root is not None:
             lines.append(f"Root location: {self.root}")
         lines += self.extra_repr().splitlines()

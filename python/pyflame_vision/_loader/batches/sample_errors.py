@@ -1,5 +1,6 @@
 """Saying which sample an error belongs to."""
 
+from enum import Enum
 from typing import Any, NamedTuple
 
 from ..._support.errors import printable
@@ -54,6 +55,8 @@ def _file_of(dataset: Any, index: Any) -> str | None:
 def name_sample(error: Exception, dataset: Any, index: Any) -> SkippedSample:
     """Add the sample and its file to an error's text, or as a note where the text is structured."""
     file, text = _file_of(dataset, index), str(error)
+    if isinstance(index, int) and not isinstance(index, bool | Enum):
+        index = int(index)  # It may be one that keeps a shard in memory.
     record = SkippedSample(index, file, f"{type(error).__name__}: {text}")
     where = f"sample {index}{_unless_in(text, file)}"
     if isinstance(error, OSError) and error.strerror:
