@@ -16,6 +16,7 @@ TABLES = {
     "pipelines": "Whole chains, one thread (* = other pixels: no antialiasing)",
     "jpeg": "From JPEG bytes, one thread (* = other pixels)",
     "reduced_decode": None,
+    "processors": "Image processors, time per image",
     "threads": "Two threads, time per image",
     "transforms": "Each transform alone, at 224x224 (* = other pixels)",
     "decoding": "Decoding alone, from bytes to an RGB array, one thread (* = no array, or BGR)",

@@ -31,7 +31,7 @@ using BasicSteps = std::tuple<CenterCrop, Compose, Crop, FlooredCenterCrop, Hori
 
 using ColorSteps =
     std::tuple<Adjust, AdjustGamma, Autocontrast, ColorJitter, ConvertColor, Equalize, Grayscale,
-               Invert, MixChannels, OpaqueToRgb, PermuteChannels, Posterize,
+               Invert, MixChannels, OnBackground, PermuteChannels, Posterize,
                RandomChannelPermutation, RandomPhotometricDistort, Solarize, ToneCurve, ToRgb>;
 
 using WarpSteps = std::tuple<Affine, Elastic, ElasticTransform, Perspective, RandomAffine,

@@ -26,6 +26,7 @@ void bind_utils(nb::module_& module);
 void bind_io(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_batch(nb::module_& module);
+void bind_branches(nb::module_& module);
 void bind_weights(nb::module_& module);
 void bind_csl(nb::module_& module);
 
@@ -59,6 +60,7 @@ NB_MODULE(_core, module) {
   bind_io(module);
   bind_files(module);
   bind_batch(module);
+  bind_branches(module);
   bind_weights(module);
   bind_csl(module);
 }

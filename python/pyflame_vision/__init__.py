@@ -47,6 +47,7 @@ if TYPE_CHECKING:
     from . import models as models
     from . import nn as nn
     from . import ops as ops
+    from . import processors as processors
     from . import transforms as transforms
     from . import tv_tensors as tv_tensors
     from . import utils as utils
@@ -104,6 +105,7 @@ _SUBPACKAGES = (
     "models",
     "nn",
     "ops",
+    "processors",
     "transforms",
     "tv_tensors",
     "utils",

@@ -90,6 +90,14 @@ Image open_image(const EncodedBytes& encoded, const ReadOptions& options) {
   return options.fallback(encoded, options);
 }
 
+Image open_image(std::span<const std::byte> bytes, const ReadOptions& options) {
+  const std::string name = "the encoded data";
+  limits().max_file_size.check("decode_image", "the size of " + name, std::ssize(bytes));
+  const Tensor copy = Tensor::empty({std::ssize(bytes)}, DType::uint8);
+  std::ranges::copy(bytes, copy.bytes());
+  return open_image({copy, name}, options);
+}
+
 Image open_image(const std::string& path, const ReadOptions& options) {
   return open_image({read_file(path), path}, options);
 }

@@ -127,6 +127,17 @@ void run(const Image& image, const Tensor& out, Backend backend) {
       {&image, 1}, [&](int64_t) { return out; }, by);
 }
 
+// A back end does not say which of its tasks failed, so they are tried again one by one.
+void name_the_bad_file(std::span<const Image> images) {
+  for (size_t i = 0; i < images.size(); ++i) {
+    try {
+      evaluate(images[i]);
+    } catch (const DecodeError& error) {
+      throw DecodeError(concat(error.what(), " (image ", i, " of the batch)"));
+    }
+  }
+}
+
 void check_device(const Image& image, const Tensor& out) {
   if (image.graph.device() != out.device())
     fail("out", "an image is on ", name_of_device(image.graph.device()), ", but the result on ",
@@ -176,8 +187,13 @@ void evaluate_each_into(std::span<const Image> images, const Tensor& out) {
       images.begin(), images.end(), [&](const Image& image) { return reads_from(image, out); });
   const Tensor first = overwrites_a_source ? empty_on(out.device(), out.shape(), out.dtype()) : out;
   const backends::Engine& by = chosen(Backend::cpu, out);
-  run_all(
-      images, [&](int64_t i) { return first.select(0, i); }, by);
+  try {
+    run_all(
+        images, [&](int64_t i) { return first.select(0, i); }, by);
+  } catch (const DecodeError&) {
+    if (count > 1) name_the_bad_file(images);
+    throw;
+  }
   Copies back;
   for (int64_t i = 0; overwrites_a_source && i < count; ++i)
     back.add_result(images[i], first.select(0, i), out.select(0, i));

@@ -33,6 +33,14 @@ TEST(Io, LosslessFilesGiveTheirPixelsBack) {
   std::filesystem::remove(path);
 }
 
+TEST(Io, ASpanOfBytesNeedNotOutliveItsImage) {
+  const Tensor image = image_to_encode(3);
+  std::string file = text_of(io::encode_png(image));
+  const Image opened = io::open_image(std::as_bytes(std::span(file)));
+  std::ranges::fill(file, 0);
+  EXPECT_TRUE(same_bits(io::decode_image(opened), image));
+}
+
 TEST(Io, EachPrefixOfAFileIsRefusedOrWholeAndNothingPastItIsRead) {
   const Tensor image = image_to_encode(3);
   for (const std::string& file :

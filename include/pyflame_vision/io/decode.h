@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -46,6 +47,8 @@ std::string_view native_format(const EncodedBytes& encoded);
 /// evaluated, and only those that the result needs. The content decides the format. A TIFF is
 /// decoded when it is opened.
 Image open_image(const EncodedBytes& encoded, const ReadOptions& options = {});
+/// It copies the bytes, so they need not outlive the call.
+Image open_image(std::span<const std::byte> bytes, const ReadOptions& options = {});
 Image open_image(const std::string& path, const ReadOptions& options = {});
 
 /// The whole image as [C, H, W]. As in torchvision, its channels are interleaved in memory.

@@ -27,7 +27,7 @@ struct Preset {
   /// Whether `crop_size` applies.
   bool crops = true;
   PresetLibrary library = PresetLibrary::torchvision;
-  /// Whether gray and CMYK images become RGB first. Those with alpha or a palette are then refused.
+  /// Whether images become RGB first, with white behind any alpha. A palette is then refused.
   bool convert_rgb = false;
 
   /// Takes pictures, opened files, tensors and batches.

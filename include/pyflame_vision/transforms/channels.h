@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "pyflame_vision/transforms/transform.h"
 
 namespace pyflame_vision::transforms {
@@ -23,11 +25,14 @@ struct ToRgb {
   void apply(Sample& sample, const Call& call) const;
 };
 
-/// The same, but it refuses what may be transparent: transformers drops alpha or lays the image on
-/// white, depending on its version.
-struct OpaqueToRgb {
-  static constexpr const char* kName = "OpaqueToRgb";
-  static constexpr auto fields() { return std::tuple{}; }
+/// The same, but a picture or file with alpha is laid on a colour, as Pillow's `alpha_composite`
+/// lays it. One with a palette is refused, since its transparency is not known here.
+struct OnBackground {
+  std::array<int, 3> colour = {255, 255, 255};
+
+  static constexpr const char* kName = "OnBackground";
+  static constexpr auto fields() { return std::tuple{field("colour", &OnBackground::colour)}; }
+  void check() const;
   void apply(Sample& sample, const Call& call) const;
 };
 

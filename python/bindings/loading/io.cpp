@@ -85,6 +85,7 @@ void bind_io(nb::module_& module) {
   module.def("check_header_size",
              [](int64_t height, int64_t width) { check_image_size("header", height, width); });
   module.def("decode_opened", nb::overload_cast<Image>(io::decode_image), without_gil);
+  module.def("native_format", [](const Tensor& bytes) { return io::native_format({bytes, {}}); });
   module.def("finite_range", io::finite_range, without_gil);
 
   module.def("encode_jpeg", io::encode_jpeg, without_gil);

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import models
+from .._hub.repository import is_hub_name
 from .._support.errors import ValidationError
 from ..models._classifier import Classifier
-from ..models._hub import is_hub_name
 from ..models._pretrained import architecture_of
 from ..models._registry import described_by
 from ..transforms import Compose

@@ -1,5 +1,6 @@
 """Files and bytes to images."""
 
+import operator
 import os
 from collections.abc import Iterable
 from typing import Any, SupportsIndex
@@ -9,11 +10,16 @@ from .._arrays.layouts import labelled
 from .._arrays.results import new_tensor
 from .._arrays.sharing import share
 from .._samples.lazy import LazyImage
+from .._samples.recipes import applied
 from .._support.enums import MatchingEnum
 from .._support.errors import ValidationError
+from .._support.limits import limits
 from .._support.typing import AnyTensor, PathLike
 from ._formats import allowed_formats
 from ._pillow_fallback import open_with_pillow
+
+_UNNAMED = "the encoded data"
+_PIECE_BYTES = 16 << 20
 
 
 class ImageReadMode(MatchingEnum):
@@ -66,16 +72,51 @@ def _is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
+def checked_background(op: str, colour: Any) -> tuple[int, int, int]:
+    try:
+        red, green, blue = levels = [operator.index(level) for level in colour]
+        if min(levels) >= 0 and max(levels) <= 255:
+            return red, green, blue
+    except (TypeError, ValueError):
+        pass
+    raise ValidationError(f"[{op}] background is {colour!r}; it must be three levels, 0 to 255")
+
+
+def background_step(colour: tuple[int, int, int]) -> _core.Transform:
+    return _core.OnBackground(_core.Api.V2, colour)
+
+
+def _contents_of(op: str, file: Any) -> bytes:
+    """From its start, as Pillow reads it. A byte over the limit is enough to be refused."""
+    if getattr(file, "seekable", bool)():
+        file.seek(0)
+    pieces, room = [], limits.max_file_size + 1
+    while room and (piece := file.read(min(room, _PIECE_BYTES))):
+        if not isinstance(piece, bytes | bytearray):
+            raise TypeError(f"[{op}] read() gave a {type(piece).__name__}; it must give bytes")
+        pieces.append(piece)
+        room -= len(piece)
+    return b"".join(pieces)
+
+
 def encoded_bytes(op: str, source: Any) -> tuple[_core.Tensor, str]:
     """The contents of a file or a buffer, and what to call it in errors."""
     if _is_path(source):
         name = os.fsdecode(source)
         return _core.read_file(name), name
-    if isinstance(source, bytes | bytearray | memoryview) or hasattr(source, "__dlpack__"):
-        return share(source), "the encoded data"
-    raise TypeError(
-        f"[{op}] it takes a path, bytes or a 1-D uint8 tensor, got {type(source).__name__}"
-    )
+    if isinstance(source, bytes) or hasattr(source, "__dlpack__"):
+        return share(source), _UNNAMED
+    if hasattr(source, "read"):
+        name = getattr(source, "name", None)
+        return share(_contents_of(op, source)), name if isinstance(name, str) else _UNNAMED
+    try:
+        view = memoryview(source)
+    except TypeError:
+        raise TypeError(
+            f"[{op}] it takes a path, bytes, an open file or a 1-D uint8 tensor, got "
+            f"{type(source).__name__}"
+        ) from None
+    return share(view.cast("B") if view.format == "b" else view), _UNNAMED  # Arrow's are signed.
 
 
 def _open_with_format(
@@ -128,6 +169,7 @@ def open_image(
     reduce_to: int | None = None,
     formats: Iterable[str] | None = None,
     value_range: tuple[float, float] | None = None,
+    background: Iterable[int] | None = None,
 ) -> LazyImage:
     """Read the header of a file or of encoded bytes, and leave the pixels for later.
 
@@ -137,15 +179,24 @@ def open_image(
     With `reduce_to`, a JPEG opens at 1/2, 1/4 or 1/8 of its size, as far as its shorter side stays
     at least that long. That is faster, but a later resize gives slightly different pixels.
 
+    `background` is an RGB colour to lay transparent pixels on. Without it, alpha is dropped.
+
     The result's `format` names the file's. The other arguments are those of `decode_image`.
     """
     shortest = 0 if reduce_to is None else _checked_side(reduce_to)
-    if not _is_path(source) and not isinstance(source, bytes) and hasattr(source, "__len__"):
-        source = share(source).clone().numpy()  # Later edits must not reach the decoder.
     data, name = encoded_bytes("decode_image", source)
+    if not (_is_path(source) or isinstance(source, bytes) or hasattr(source, "read")):
+        data = data.clone()  # Later edits must not reach the decoder.
+    if background is not None:
+        step = background_step(checked_background("open_image", background))
+        if _native_mode(mode) is not _core.ReadMode.RGB:
+            raise ValidationError(f"[open_image] background needs the mode RGB, got {mode!r}")
+        mode = ImageReadMode.RGB if _core.native_format(data) == "JPEG" else ImageReadMode.RGB_ALPHA
     image, format = _open_with_format(
         data, name, mode, apply_exif_orientation, allow_truncated, shortest, formats, value_range
     )
+    if background is not None:
+        image = applied(step, image)
     return LazyImage(image, None, stays_lazy=False, format=format)
 
 

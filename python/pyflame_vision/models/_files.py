@@ -8,9 +8,9 @@ from .. import _core
 from .._arrays.plain import detached, is_array
 from .._arrays.results import new_tensor
 from .._arrays.sharing import share
+from .._hub.repository import INDEX_ENDING, Folder, Repository, is_repository
 from .._support.limits import check_limit
 from .._support.typing import AnyTensor, PathLike
-from ._hub import INDEX_ENDING, Folder, Repository, is_repository
 from ._url_cache import cached_download
 
 NativeState: TypeAlias = list[tuple[str, _core.Tensor]]

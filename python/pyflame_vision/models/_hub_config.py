@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ._hub import Repository
+from .._hub.repository import Repository
+from .._hub.settings import Settings
+from ..processors._config import describe, stored_config
 from ._presets import ImageClassification
-from ._processor_config import preset_arguments
-from ._settings import Settings
 from ._timm_config import TimmConfig
 from ._transformers_config import transformers_meta
 
@@ -30,21 +30,15 @@ class HubConfig:
 
     def preset(self) -> dict[str, Any]:
         """The arguments of `ImageClassification`."""
-        name, processor = ("config.json", None) if self._is_timm else self._processor()
+        name, processor = (
+            ("config.json", None)
+            if self._is_timm
+            else stored_config(self.repository, self._progress)
+        )
         with self.repository.understanding(name):
             if self._is_timm:
                 arguments = TimmConfig(self._config).preset()
             else:
-                arguments = preset_arguments(Settings(processor), Settings(self._config))
+                arguments = describe(Settings(processor), Settings(self._config)).preset_arguments()
             ImageClassification(**arguments)
         return arguments
-
-    def _processor(self) -> tuple[str, Any]:
-        """transformers 5 nests it in the config of a whole processor, and looks there first."""
-        name = "processor_config.json"
-        if self.repository.has(name, self._progress):
-            nested = self.repository.json(name, self._progress).get("image_processor")
-            if nested is not None:
-                return name, nested
-        name = "preprocessor_config.json"
-        return name, self.repository.json(name, self._progress)

@@ -21,7 +21,7 @@ class ImageClassification(TransformBase):
 
     A size is one number, as in torchvision, or (height, width); None leaves the step out. With
     `library="transformers"`, pictures are resized as tensors and the crop's offset is rounded down,
-    as there. `convert_rgb` makes gray and CMYK images RGB first, and refuses alpha and palettes.
+    as there. `convert_rgb` makes images RGB first, with white behind alpha, and refuses palettes.
     """
 
     library: Literal["torchvision", "transformers"] = "torchvision"

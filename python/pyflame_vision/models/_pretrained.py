@@ -9,12 +9,12 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from .. import _core
+from .._hub.repository import Folder, Repository, is_repository
 from .._support.errors import ValidationError
 from .._support.typing import PathLike
 from .._tensor import Tensor
 from ._attribute_keys import network_within
 from ._files import NativeState, native_state, read_state
-from ._hub import Folder, Repository, is_repository
 from ._weights import Weights, WeightsEnum
 
 WeightsLike: TypeAlias = WeightsEnum | enum.Enum | Weights | PathLike | Mapping[str, Any] | None

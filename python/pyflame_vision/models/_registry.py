@@ -6,12 +6,12 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from .. import _core
+from .._hub.repository import Repository, is_repository
 from .._support.errors import ValidationError
 from .._support.typing import PathLike
 from . import _enums
 from ._classifier import Classifier
 from ._dinov2 import Dinov2, configured
-from ._hub import Repository, is_repository
 from ._weights import WeightsEnum
 
 _Builder = TypeVar("_Builder", bound=Callable[..., Any])

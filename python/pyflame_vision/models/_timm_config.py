@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from .._hub.settings import Settings, are_sides
 from .._support.enums import InterpolationMode
 from ._categories import imagenet_categories
-from ._settings import Settings, are_sides
 from ._transformers_config import WITHOUT_EFFECT
 
 _VITS = {

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ._settings import Settings
+from .._hub.settings import Settings
 
 # By width, layers, heads, the width of the MLP, and patch size.
 _VITS = {

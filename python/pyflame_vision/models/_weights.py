@@ -30,7 +30,7 @@ class Weights:
         The config is fetched now, and the tensors when they are needed. A setting that cannot be
         followed is refused.
         """
-        from ._hub import Repository
+        from .._hub.repository import Repository
         from ._hub_config import HubConfig
 
         config = HubConfig(Repository.named(name), progress)

@@ -38,7 +38,7 @@ transforms::Transform Preset::transform() const {
   std::vector<t::Transform> steps = library == PresetLibrary::transformers
                                         ? transformers_geometry(*this)
                                         : torchvision_geometry(*this);
-  if (convert_rgb) steps.insert(steps.begin(), t::OpaqueToRgb{});
+  if (convert_rgb) steps.insert(steps.begin(), t::OnBackground{});
   steps.emplace_back(t::ToDtype{DType::float32, true}, t::Api::v1);
   steps.emplace_back(t::Normalize{mean, std}, t::Api::v1);
   return {t::Compose{std::move(steps)}, t::Api::v1};

@@ -50,13 +50,31 @@ void ToRgb::apply(Sample& sample, const Call& /*call*/) const {
   sample.for_each_image([](Image& image) { expand_to_rgb("RGB", image); });
 }
 
-void OpaqueToRgb::apply(Sample& sample, const Call& call) const {
-  sample.for_each_image([](const Image& image) {
-    if (image.mode.ends_with('A') || image.mode.ends_with('a') || image.mode == "P")
-      fail("ImageClassification", "an image of mode ", image.mode,
-           " may be transparent, which convert_rgb does not decide; make it RGB first");
+void OnBackground::check() const {
+  for (const int level : colour)
+    if (level < 0 || level > 255) fail(kName, "a level is ", level, "; it must be 0 to 255");
+}
+
+void OnBackground::apply(Sample& sample, const Call& /*call*/) const {
+  using Operator = graph::Arithmetic::Operator;
+  sample.for_each_image([&](Image& image) {
+    if (image.mode.starts_with('P') || image.mode.ends_with('a'))
+      fail(kName, "an image of mode ", image.mode, " may be transparent; make it RGBA first");
+    if (!has_alpha(image)) return expand_to_rgb(kName, image);
+    image.graph.share();
+    Image alpha = image;
+    select_channels(alpha, std::vector<int>(3, image.channels() - 1));
+    expand_to_rgb(kName, image);
+    for (Image* each : {&alpha, &image}) each->graph.cast(DType::float32);
+    std::vector<double> levels(colour.begin(), colour.end());
+    image.graph.append_point(graph::Arithmetic{Operator::subtract, levels});
+    image.graph.append_point(graph::Combine{graph::Combine::Function::multiply},
+                             std::move(alpha.graph));
+    image.graph.append_point(graph::Arithmetic{Operator::divide, {255}});
+    for (double& level : levels) level += 0.5;
+    image.graph.append_point(graph::Arithmetic{Operator::add, levels});
+    clamp_and_cast(image.graph, DType::uint8);
   });
-  ToRgb{}.apply(sample, call);
 }
 
 void PermuteChannels::apply(Sample& sample, const Call& /*call*/) const {

@@ -10,7 +10,7 @@ from nn_support import normal, randomised
 from support import photo
 
 from pyflame_vision import ValidationError, models
-from pyflame_vision.models._hub import HubError
+from pyflame_vision._hub.repository import HubError
 
 TINY = {"hidden_size": 24, "num_hidden_layers": 2, "num_attention_heads": 3}
 GRID_OF_5 = {"image_size": 20, "patch_size": 4}

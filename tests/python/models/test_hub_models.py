@@ -15,7 +15,7 @@ from timm.models._hub import save_for_hf
 from torch.optim.swa_utils import AveragedModel
 
 from pyflame_vision import ValidationError, limits, models
-from pyflame_vision.models._hub import HubError
+from pyflame_vision._hub.repository import HubError
 
 X = noise(2, 3, 32, 32, dtype=torch.float32)
 RESNET18 = {"layer_type": "basic", "depths": [2, 2, 2, 2], "hidden_sizes": [64, 128, 256, 512]}

@@ -11,8 +11,8 @@ import transformers
 from support import photo
 
 from pyflame_vision import ValidationError, datasets, io, models, transforms
+from pyflame_vision._hub.repository import HubError
 from pyflame_vision._loader.batches.native import NativeRequest
-from pyflame_vision.models._hub import HubError
 
 # With margins of every remainder modulo 4, on which the roundings of a crop's offset differ.
 SIZES = [(640, 427), (333, 500), (301, 200), (302, 200), (200, 303), (40, 31)]
@@ -79,10 +79,11 @@ def test_a_whole_processors_config_comes_first(tmp_path):
 
 def test_other_modes_become_rgb_or_are_refused(tmp_path):
     write(tmp_path, config={"model_type": "dinov2"}, preprocessor_config={})
-    assert_as_transformers(tmp_path, [photo().convert(mode) for mode in ("L", "CMYK")])
-    for mode in ("RGBA", "LA", "P"):
-        with pytest.raises(ValidationError, match=f"mode {mode} may be transparent"):
-            models.Weights.from_hub(tmp_path).transforms()(photo().convert(mode))
+    clear = photo().convert("RGBA")
+    clear.putalpha(photo("coffee").convert("L").resize(clear.size))
+    assert_as_transformers(tmp_path, [clear.convert(mode) for mode in ("L", "CMYK", "RGBA", "LA")])
+    with pytest.raises(ValidationError, match="mode P may be transparent"):
+        models.Weights.from_hub(tmp_path).transforms()(photo().convert("P"))
 
 
 def test_files_and_batches_get_the_same_pixels(tmp_path, image_folder):

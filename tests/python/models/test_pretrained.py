@@ -11,7 +11,7 @@ from nn_support import assert_within_range
 from support import ROOT, SHARED, needs_shared, photo, run_python
 
 from pyflame_vision import io, models
-from pyflame_vision.models._hub import HubError
+from pyflame_vision._hub.repository import HubError
 
 SMALLEST = "timm/resnet18.a1_in1k"
 

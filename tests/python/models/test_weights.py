@@ -13,9 +13,9 @@ from dataset_support import server  # noqa: F401
 from support import assert_close, noise, photo, run_python
 
 from pyflame_vision import ValidationError, datasets, io, models
+from pyflame_vision._hub.repository import HubError
 from pyflame_vision._loader.batches.native import NativeRequest
 from pyflame_vision.models import _registry
-from pyflame_vision.models._hub import HubError
 from pyflame_vision.models._pretrained import architecture_of, build
 
 FAMILIES = [name for name in models.__all__ if name.endswith("_Weights")]

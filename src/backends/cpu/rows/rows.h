@@ -91,7 +91,7 @@ void for_each_row(passes::RowOrder order, int height, Visit visit) {
 }
 
 /// Runs the pipeline for the rows `wanted` of a [C, H, W] tensor with any strides, or of one that
-/// is split into tiles: [C, H / P, P, W / P, P].
+/// is split into tiles: [C, H / P, P, W / P, P], or into the groups of `data::Branch`.
 void store_rows(Rows& rows, passes::RowOrder order, graph::Interval wanted, const Tensor& out);
 
 }  // namespace pyflame_vision::backends::cpu

@@ -6,17 +6,47 @@
 namespace pyflame_vision::backends::cpu {
 namespace {
 
-/// Deals each channel of a planar row out in dense pieces, `step` bytes apart. `Bytes` may be a
-/// constant, which turns each copy into a few moves.
+/// Every `apart`th piece of a planar row goes out, `step` bytes after the one before.
+struct Deal {
+  int piece;
+  int apart;
+  ptrdiff_t step;
+};
+
+/// `Bytes` may be a constant, which turns each copy into a few moves.
 template <class Bytes>
-void deal_pieces(const Row& from, const Row& to, const ImageSpec& spec, Bytes piece,
-                 ptrdiff_t step) {
-  const ptrdiff_t count = ptrdiff_t{spec.size.width} * size_of(spec.dtype) / piece;
+void deal_pieces(const Row& from, const Row& to, const ImageSpec& spec, Deal deal, Bytes piece) {
+  const ptrdiff_t stride = ptrdiff_t{deal.apart} * piece;
+  const ptrdiff_t count = ptrdiff_t{spec.size.width} * size_of(spec.dtype) / stride;
   for (int c = 0; c < spec.channels; ++c) {
     const std::byte* source = from.channel(c);
     std::byte* target = to.channel(c);
-    for (ptrdiff_t i = 0; i < count; ++i) std::memcpy(target + i * step, source + i * piece, piece);
+    for (ptrdiff_t i = 0; i < count; ++i)
+      std::memcpy(target + i * deal.step, source + i * stride, piece);
   }
+}
+
+void deal_row(const Row& from, const Row& to, const ImageSpec& spec, Deal deal) {
+  switch (deal.piece) {
+    case 16: return deal_pieces(from, to, spec, deal, std::integral_constant<int, 16>());
+    case 28: return deal_pieces(from, to, spec, deal, std::integral_constant<int, 28>());
+    case 32: return deal_pieces(from, to, spec, deal, std::integral_constant<int, 32>());
+    case 56: return deal_pieces(from, to, spec, deal, std::integral_constant<int, 56>());
+    case 64: return deal_pieces(from, to, spec, deal, std::integral_constant<int, 64>());
+    default: return deal_pieces(from, to, spec, deal, deal.piece);
+  }
+}
+
+void scatter_to_groups(const Row& from, int y, const ImageSpec& spec, const Tensor& out) {
+  const auto merged = static_cast<int>(out.shape()[2]);
+  const auto side = static_cast<int>(out.shape()[3]);
+  std::byte* row = out.bytes() + y / side / merged * out.byte_stride(1) +
+                   y / side % merged * out.byte_stride(2) + y % side * out.byte_stride(3);
+  for (int copy = 0; copy < out.shape()[4]; ++copy)
+    for (int x = 0; x < merged; ++x)
+      deal_row(from.from_column(x * side),
+               {row + copy * out.byte_stride(4) + x * out.byte_stride(6), out.byte_stride(0)}, spec,
+               {side * size_of(spec.dtype), merged, out.byte_stride(5)});
 }
 
 void scatter_to_tiles(const Row& from, int y, const ImageSpec& spec, const Tensor& out) {
@@ -29,13 +59,7 @@ void scatter_to_tiles(const Row& from, int y, const ImageSpec& spec, const Tenso
       copy_row(from.from_column(x), to, {spec.channels, {1, side}, spec.dtype});
     return;
   }
-  switch (const int piece = side * size_of(spec.dtype)) {
-    case 16: return deal_pieces(from, to, spec, std::integral_constant<int, 16>(), step);
-    case 32: return deal_pieces(from, to, spec, std::integral_constant<int, 32>(), step);
-    case 56: return deal_pieces(from, to, spec, std::integral_constant<int, 56>(), step);
-    case 64: return deal_pieces(from, to, spec, std::integral_constant<int, 64>(), step);
-    default: return deal_pieces(from, to, spec, piece, step);
-  }
+  deal_row(from, to, spec, {side * size_of(spec.dtype), 1, step});
 }
 
 }  // namespace
@@ -48,6 +72,7 @@ void store_rows(Rows& rows, passes::RowOrder order, graph::Interval wanted, cons
       out.has_spare_channel() ? spec.size.width + graph::kRowSlack : 0, std::byte{255});
   for_each_row(order, wanted.size(), [&](int i) {
     const int y = wanted.begin + i;
+    if (out.ndim() > 5) return scatter_to_groups(rows.read_planar(y), y, spec, out);
     if (out.ndim() > 3) return scatter_to_tiles(rows.read_planar(y), y, spec, out);
     const Row to = first.below(y);
     if (to.is_planar(spec)) return rows.write(y, to);
