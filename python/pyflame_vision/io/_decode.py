@@ -107,7 +107,7 @@ def encoded_bytes(op: str, source: Any) -> tuple[_core.Tensor, str]:
     if isinstance(source, bytes) or hasattr(source, "__dlpack__"):
         return share(source), _UNNAMED
     if hasattr(source, "read"):
-        name = getattr(source, "name", None)
+        name = getattr(source, "name", _UNNAMED)
         return share(_contents_of(op, source)), name if isinstance(name, str) else _UNNAMED
     try:
         view = memoryview(source)

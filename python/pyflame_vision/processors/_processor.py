@@ -124,7 +124,8 @@ class ImageProcessor(_InTransformers):
 
     def _merged(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         try:
-            changes = json.loads(json.dumps(settings, default=dict))  # Tuples, enums and SizeDicts.
+            # Tuples, enums and transformers' sizes become what a file would hold.
+            changes: dict[str, Any] = json.loads(json.dumps(settings, default=dict))
         except (TypeError, ValueError):
             raise ValidationError(f"[{_OP}] {settings!r} holds more than JSON can") from None
         # Qwen2-VL's older names for the size win over it, so they must not outlive it.
@@ -225,7 +226,7 @@ class ImageProcessor(_InTransformers):
         for index, source in enumerate(sources):
             try:
                 image = opened(source, self._reading, layout)
-                ready[index] = (image, description.layout.target(image.size))  # type: ignore[arg-type]
+                ready[index] = (image, description.layout.target(image.size))
             except Exception as error:
                 fail(index, error)
         # A file may prove bad only as it is decoded. The batch is then laid out again without it.
