@@ -4,7 +4,9 @@
 #include <random>
 
 #include "io/jpeg/decoder/decoder.h"
+#include "io/jpeg/decoder/threaded.h"
 #include "jpeg_files.h"
+#include "pyflame_vision/core/threads.h"
 
 #include "targets.h"
 
@@ -80,6 +82,34 @@ TEST_F(JpegDecoder, HasLibjpegsPixelsAtTheWidthsAroundAVector) {
   for (const int width : {1, 2, 3, 4, 5, 15, 16, 17, 31, 32, 33, 63, 64, 65, 129, 9000})
     for (const char* sampling : {"111111", "211111", "221111"})
       expect_libjpegs_pixels({++seed_, {19, width}, sampling});
+}
+
+TEST_F(JpegDecoder, HasLibjpegsPixelsOnSeveralThreads) {
+  const int threads = get_num_threads();
+  set_num_threads(3);
+  for (const char* sampling : {"11", "211111", "221111"}) {
+    for (const int interval : {0, 37}) {
+      const Size size{1300 + below(99), 1300 + below(99)};
+      const std::string file = fuzz::made_jpeg({++seed_, size, sampling, interval});
+      const auto on_threads = [&](const std::string& bytes, std::string& pixels) {
+        const auto header =
+            io::jpeg::Header::of({reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()});
+        pixels.resize(size_t{3} * size.height * size.width);
+        return io::jpeg::decode_on_threads(
+            header.value(), {reinterpret_cast<uint8_t*>(pixels.data()), 3, 0, size.width},
+            3 * size.width);
+      };
+      std::string pixels;
+      EXPECT_TRUE(on_threads(file, pixels) && pixels == fuzz::by_libjpeg(file, 3)->pixels)
+          << sampling << ", restarts every " << interval;
+      std::string flawed = file;  // No code is all ones.
+      const size_t at =
+          interval == 0 ? file.find('\0', file.size() / 2) + 1 : file.rfind("\xFF\xD3") + 2;
+      for (int i = 0; i < 8; ++i) flawed.insert(at, "\xFF\0", 2);
+      EXPECT_FALSE(on_threads(flawed, pixels)) << sampling << ", restarts every " << interval;
+    }
+  }
+  set_num_threads(threads);
 }
 
 TEST_F(JpegDecoder, LeavesCoefficientsThatOverflowToLibjpeg) {

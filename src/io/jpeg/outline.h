@@ -20,6 +20,8 @@ struct JpegOutline {
   /// their bits.
   int64_t finished_coefficients = 0;
 
+  /// Where the end marker stands, in a file that has it.
+  size_t end_of_codes() const { return last_interval.data() + last_interval.size() - data.data(); }
   /// Whether a file of one scan has just the markers that its header calls for.
   bool is_regular(int64_t units, int64_t restart_interval) const {
     return has_end && !has_other_markers && !has_empty_scan &&

@@ -1,6 +1,7 @@
 #include "io/jpeg/plain_jpeg.h"
 
 #include "io/jpeg/decoder/decoder.h"
+#include "io/jpeg/decoder/threaded.h"
 #include "io/jpeg/libjpeg_rows.h"
 
 namespace pyflame_vision::io {
@@ -28,9 +29,11 @@ class PlainJpeg final : public DirectImage {
 
   std::optional<Tensor> decode_whole() const override {
     const auto [height, width] = spec_.size;
-    Rows rows(*this, Rect::covering(spec_.size));
     Tensor pixels = Tensor::empty({height, width, spec_.channels}, DType::uint8);
     const ptrdiff_t stride = pixels.byte_stride(0);
+    const jpeg::PixelRow first{pixels.data<uint8_t>(), spec_.channels, 0, width};
+    if (settings_.reduction == 1 && jpeg::decode_on_threads(header_, first, stride)) return pixels;
+    Rows rows(*this, Rect::covering(spec_.size));
     for (int y = 0; y < height; ++y) rows.write(y, pixels.bytes() + y * stride, 0);
     return pixels;
   }

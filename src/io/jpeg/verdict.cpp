@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "io/jpeg/decoder/scan_end.h"
+#include "io/jpeg/decoder/sequential/scan_end.h"
 
 namespace pyflame_vision::io {
 namespace {

@@ -102,22 +102,22 @@ struct Runner {
 template <int Count>
 void run_lanes(const Machine& machine, const uint8_t* bytes, Lanes* trail, int groups) {
   Runner runners[Count];
-#pragma GCC unroll 4
+#pragma GCC unroll 3
   for (int i = 0; i < Count; ++i) runners[i] = Runner::at(trail[0][i], bytes);
   const Lanes* const last = trail + groups;
   do {
 #pragma GCC unroll 3
     for (int step = 0; step < kGroupSteps; ++step) {
-#pragma GCC unroll 4
+#pragma GCC unroll 3
       for (int i = 0; i < Count; ++i) runners[i].step(machine, bytes, trail[0][i]);
     }
-#pragma GCC unroll 4
+#pragma GCC unroll 3
     for (int i = 0; i < Count; ++i) {
       trail[1][i] = runners[i].since(trail[0][i]);
       runners[i].bits = marked_bits_at(bytes, trail[1][i].position);
     }
   } while (++trail != last);
-#pragma GCC unroll 4
+#pragma GCC unroll 3
   for (int i = 0; i < Count; ++i) runners[i].flush();
 }
 

@@ -33,7 +33,8 @@ struct Code {
 class CodeSearch {
  public:
   CodeSearch() = default;
-  explicit CodeSearch(CodeList list) : symbols_(list.symbols) {
+  explicit CodeSearch(CodeList list) {
+    std::copy_n(list.symbols, list.size(), symbols_.begin());
     for (int length = 1, code = 0, place = 0; length <= 16; ++length, code *= 2) {
       to_place_[length] = place - code;
       place += list.counts[length - 1];
@@ -50,7 +51,7 @@ class CodeSearch {
   }
 
  private:
-  const uint8_t* symbols_;
+  std::array<uint8_t, 256> symbols_;
   std::array<int, 17> ends_;
   std::array<int, 17> to_place_;
 };

@@ -1,6 +1,6 @@
 #include "io/jpeg/decoder/decoder.h"
 
-#include "io/jpeg/decoder/scan_end.h"
+#include "io/jpeg/decoder/sequential/scan_end.h"
 
 namespace pyflame_vision::io::jpeg {
 namespace {
@@ -30,15 +30,15 @@ Decoder::Decoder(const Header& header, const Request& request, const JpegOutline
   }
   const JpegOutline markers = outline != nullptr ? *outline : outline_of_jpeg(header.file());
   if (!has_regular_markers(header, markers)) return;
-  const ByteSpan last = markers.last_interval;
-  const size_t end = last.data() + last.size() - header.file().data();
-  const Machine& machine =
-      machine_.emplace(header.scan(), frame,
-                       (end - header.scan().start) * picture_.window().bottom() / frame.units_down);
+  const size_t end = markers.end_of_codes();
+  const size_t bytes = (end - header.scan().start) * picture_.window().bottom() / frame.units_down;
+  machine_ = Machine::of(header.scan(), frame, bytes);
+  const Machine& machine = *machine_;
   // Repair tools give a cut file an end marker, and decoding that stops above would not notice.
   if (request.checks_end &&
       request.region.bottom() < parts_of(frame.size.height, request.reduction) &&
-      !ends_with_whole_unit(machine, last) && !has_every_unit(header, end, machine))
+      !ends_with_whole_unit(machine, markers.last_interval) &&
+      !has_every_unit(header, end, machine))
     return;
   source_ = sequential_units(header, end, picture_.window(), machine);
 }

@@ -36,7 +36,7 @@ class Decoder {
 
  private:
   Picture picture_;
-  std::optional<Machine> machine_;
+  std::shared_ptr<const Machine> machine_;
   std::unique_ptr<UnitSource> source_;
 };
 

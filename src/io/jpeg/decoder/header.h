@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <optional>
 #include <vector>
 
@@ -33,6 +34,7 @@ struct CodeList {
   const uint8_t* counts = nullptr;
   const uint8_t* symbols = nullptr;
 
+  int size() const { return std::accumulate(counts, counts + 16, 0); }
   bool operator==(const CodeList&) const = default;
 };
 

@@ -5,7 +5,7 @@
 
 #include <utility>
 
-#include "io/jpeg/decoder/machine.h"
+#include "io/jpeg/decoder/sequential/machine.h"
 
 namespace pyflame_vision::io::jpeg {
 

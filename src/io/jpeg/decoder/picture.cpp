@@ -1,7 +1,5 @@
 #include "io/jpeg/decoder/picture.h"
 
-#include "core/block_pool.h"
-
 namespace pyflame_vision::io::jpeg {
 
 Picture::Picture(const Frame& frame, int reduction, Rect region, bool is_gray)
@@ -41,8 +39,8 @@ Picture::Picture(const Frame& frame, int reduction, Rect region, bool is_gray)
   // An odd number of cache lines keeps a block's rows from sharing a set.
   const ptrdiff_t stride = (parts_of(window_.width * unit_width + 2 * kSlack, 64) | 1) * 64;
   const int ring_rows = unit_height_ * (1 + down);
-  memory_ = allocate_block(count_ * (ring_rows + 1) * stride + kSlack);
-  auto* next = static_cast<uint8_t*>(memory_.get()) + kSlack;
+  memory_ = Workspace(Workspace::Use::samples, count_ * (ring_rows + 1) * stride + kSlack);
+  auto* next = memory_.data<uint8_t>() + kSlack;
   for (Plane& plane : std::span(planes_).first(count_)) {
     plane.left = window_.left * plane.component->across * plane.side;
     plane.stride = stride;

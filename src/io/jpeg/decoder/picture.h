@@ -2,6 +2,7 @@
 
 #include "io/jpeg/decoder/kernels.h"
 #include "io/jpeg/decoder/source.h"
+#include "io/jpeg/decoder/workspace.h"
 
 namespace pyflame_vision::io::jpeg {
 
@@ -53,7 +54,7 @@ class Picture {
   int next_row_;
   int count_;
   std::array<Plane, 3> planes_{};
-  std::shared_ptr<void> memory_;
+  Workspace memory_;
 };
 
 }  // namespace pyflame_vision::io::jpeg

@@ -1,7 +1,7 @@
-#include "core/block_pool.h"
 #include "io/jpeg/decoder/bands.h"
 #include "io/jpeg/decoder/kernels.h"
 #include "io/jpeg/decoder/source.h"
+#include "io/jpeg/decoder/workspace.h"
 
 namespace pyflame_vision::io::jpeg {
 namespace {
@@ -15,8 +15,9 @@ class ProgressiveUnits final : public UnitSource {
   ProgressiveUnits(const Header& header, Rect window)
       : header_(header),
         window_(window),
-        blocks_(zeros<Block>(size_t{1} * window.height * window.width * frame_.unit_blocks)),
-        known_(zeros<uint64_t>(unit_count() * frame_.unit_blocks)) {
+        blocks_(zeros(Workspace::Use::blocks,
+                      sizeof(Block) * window.height * window.width * frame_.unit_blocks)),
+        known_(zeros(Workspace::Use::masks, sizeof(uint64_t) * unit_count() * frame_.unit_blocks)) {
     for (auto& bits : lowest_bits_) bits.fill(kUnsent);
   }
 
@@ -33,11 +34,10 @@ class ProgressiveUnits final : public UnitSource {
   }
 
  private:
-  template <class T>
-  static std::shared_ptr<T> zeros(size_t count) {
-    const std::shared_ptr<void> memory = allocate_block(count * sizeof(T));
-    std::memset(memory.get(), 0, count * sizeof(T));
-    return std::static_pointer_cast<T>(memory);
+  static Workspace zeros(Workspace::Use use, size_t bytes) {
+    Workspace memory(use, bytes);
+    std::memset(memory.data<void>(), 0, bytes);
+    return memory;
   }
 
   size_t unit_count() const { return size_t{1} * frame_.units_across * frame_.units_down; }
@@ -47,7 +47,7 @@ class ProgressiveUnits final : public UnitSource {
     row -= window_.top;
     column -= window_.left;
     if (row < 0 || row >= window_.height || column < 0 || column >= window_.width) return nullptr;
-    return blocks_.get() + (ptrdiff_t{row} * window_.width + column) * frame_.unit_blocks;
+    return blocks_.data<Block>() + (ptrdiff_t{row} * window_.width + column) * frame_.unit_blocks;
   }
 
   /// False unless the scan goes on just where the earlier ones stopped.
@@ -76,7 +76,7 @@ class ProgressiveUnits final : public UnitSource {
     const Component& component = frame_.components[scan_.members[0].component];
     const BandTable table(scan_.members[0].ac);
     const ReadBand read = band_reader_for(scan_);
-    uint64_t* known = known_.get() + unit_count() * component.first_block;
+    uint64_t* known = known_.data<uint64_t>() + unit_count() * component.first_block;
     const int left = window_.left * component.across, right = window_.right() * component.across;
     return for_each_run([&](int row, int column, int end) {
       for (const int bound : {left, right, end}) {
@@ -174,11 +174,10 @@ class ProgressiveUnits final : public UnitSource {
   /// Copies the codes up to the next marker, and stops there.
   void begin_interval() {
     const uint8_t* marker = kernels_.find_marker(next_, end_);
-    if (const size_t size = marker - next_ + BandReader::kOverrun; codes_.size() < size)
-      codes_.resize(size);
-    uint8_t* start = codes_.data();
-    reader_ = {start, 0, 8 * (kernels_.copy_codes(next_, marker, start, &codes_.back()) - start),
-               0};
+    const size_t size = marker - next_ + BandReader::kOverrun;
+    if (codes_.size() < size) codes_ = Workspace(Workspace::Use::codes, size);
+    auto* start = codes_.data<uint8_t>();
+    reader_ = {start, 0, 8 * (kernels_.copy_codes(next_, marker, start, start + size) - start), 0};
     next_ = marker;
     levels_ = {};
   }
@@ -188,15 +187,15 @@ class ProgressiveUnits final : public UnitSource {
   const Scan& scan_ = header_.scan();
   const CodeKernels& kernels_ = code_kernels();
   Rect window_;
-  std::shared_ptr<Block> blocks_;
+  Workspace blocks_;
   /// A mask for each block, a component at a time.
-  std::shared_ptr<uint64_t> known_;
+  Workspace known_;
   /// The lowest bit that each coefficient of each component has been sent.
   std::array<std::array<int8_t, kBlockSize>, 3> lowest_bits_;
 
   const uint8_t* next_ = nullptr;
   const uint8_t* end_ = header_.file().data() + header_.file().size();
-  std::vector<uint8_t> codes_;
+  Workspace codes_;
   BandReader reader_{};
   std::array<int, 3> levels_{};
 };

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "io/jpeg/decoder/machine.h"
+#include "io/jpeg/decoder/sequential/machine.h"
 
 namespace pyflame_vision::io::jpeg {
 

@@ -122,13 +122,17 @@ HWY_INLINE Words rows_of_samples(const Words* columns) {
 
 /// `rows` has two rows of eight samples for each block.
 HWY_INLINE void store_two_rows(Words rows, uint8_t* out, ptrdiff_t stride) {
-  const hn::Repartition<uint64_t, decltype(d8)> d64;
+  static constexpr auto kByRows = [] {
+    std::array<int32_t, 4 * kBlocksAtOnce> words{};
+    for (int i = 0; i < 4 * kBlocksAtOnce; ++i)
+      words[i / 2 % 2 * 2 * kBlocksAtOnce + i / 4 * 2 + i % 2] = i;
+    return words;
+  }();
+  if constexpr (kBlocksAtOnce > 1)
+    rows = hn::TableLookupLanes(rows, hn::SetTableIndices(d32, kByRows.data()));
   const hn::Half<decltype(d8)> half;
-  const auto both = hn::BitCast(d64, rows);
-  const Bytes sorted = hn::BitCast(d8, kBlocksAtOnce == 1 ? both : hn::ConcatEven(d64, both, both));
-  hn::StoreU(hn::LowerHalf(half, sorted), half, out);
-  hn::StoreU(hn::LowerHalf(half, hn::BitCast(d8, hn::ConcatOdd(d64, both, both))), half,
-             out + stride);
+  hn::StoreU(hn::LowerHalf(half, hn::BitCast(d8, rows)), half, out);
+  hn::StoreU(hn::UpperHalf(half, hn::BitCast(d8, rows)), half, out + stride);
 }
 
 template <int Side>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/jpeg/decoder/machine.h"
+#include "io/jpeg/decoder/sequential/machine.h"
 
 namespace pyflame_vision::io::jpeg {
 

@@ -1,4 +1,4 @@
-#include "io/jpeg/decoder/scan_end.h"
+#include "io/jpeg/decoder/sequential/scan_end.h"
 
 namespace pyflame_vision::io::jpeg {
 namespace {

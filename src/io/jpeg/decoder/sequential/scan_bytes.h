@@ -1,8 +1,7 @@
 #pragma once
 
-#include <vector>
-
 #include "io/jpeg/decoder/kernels.h"
+#include "io/jpeg/decoder/workspace.h"
 
 namespace pyflame_vision::io::jpeg {
 
@@ -10,16 +9,15 @@ namespace pyflame_vision::io::jpeg {
 /// that are read follow each other in it.
 class ScanBytes {
  public:
-  /// `overrun` bytes past the window's end may be read.
+  static constexpr int kUsualBytes = 128 << 10;
+
+  /// `overrun` bytes past the window's end may be read. What they hold changes no result.
   ScanBytes(ByteSpan scan, int overrun)
       : next_(scan.data()), end_(next_ + scan.size()), overrun_(overrun + kSlack) {
-    bytes_.reserve(std::min<size_t>(scan.size(), kUsualBytes) + overrun_ + kSlack);
-    bytes_.resize(overrun_);
+    reserve(std::min<size_t>(scan.size(), kUsualBytes) + overrun_);
   }
 
-  static constexpr int kUsualBytes = 96 << 10;
-
-  const uint8_t* data() const { return bytes_.data(); }
+  const uint8_t* data() const { return memory_.data<uint8_t>(); }
   int size() const { return size_; }
   /// Whether the latest interval has codes beyond the window.
   bool has_more() const { return has_more_; }
@@ -27,10 +25,10 @@ class ScanBytes {
   /// Brings `size` to at least `wanted`, or to the interval's end.
   void fill_to(int wanted) {
     if (!has_more_ || size_ >= wanted) return;
-    const size_t needed = std::min<ptrdiff_t>(wanted + kSlack, size_ + (end_ - next_)) + overrun_;
-    if (bytes_.size() < needed) bytes_.resize(needed);
-    uint8_t* const start = bytes_.data();
-    const uint8_t* enough = start + std::min<size_t>(wanted, bytes_.size());
+    const ptrdiff_t most = size_ + (end_ - next_);
+    reserve(std::min<ptrdiff_t>(wanted + kSlack, most) + overrun_);
+    auto* const start = memory_.data<uint8_t>();
+    const uint8_t* enough = start + std::min<ptrdiff_t>(wanted, most);
     size_ = static_cast<int>(kernels_.copy_codes(next_, end_, start + size_, enough) - start);
     has_more_ = size_ >= wanted;
   }
@@ -42,14 +40,24 @@ class ScanBytes {
     has_more_ = true;
   }
 
-  void drop_first(int count) { std::memmove(bytes_.data(), &bytes_[count], size_ -= count); }
+  void drop_first(int count) {
+    size_ -= count;
+    std::memmove(memory_.data<uint8_t>(), data() + count, size_);
+  }
 
  private:
+  void reserve(size_t bytes) {
+    if (bytes <= memory_.size()) return;
+    Workspace larger(Workspace::Use::codes, std::max(bytes, 2 * memory_.size()));
+    std::copy_n(data(), memory_.size(), larger.data<uint8_t>());
+    memory_ = std::move(larger);
+  }
+
   const CodeKernels& kernels_ = code_kernels();
   const uint8_t* next_;
   const uint8_t* end_;
   size_t overrun_;
-  std::vector<uint8_t> bytes_;
+  Workspace memory_;
   int size_ = 0;
   bool has_more_ = true;
 };

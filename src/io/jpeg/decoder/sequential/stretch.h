@@ -16,8 +16,12 @@ namespace pyflame_vision::io::jpeg {
 class Stretch {
  public:
   static constexpr int64_t kNoLimit = std::numeric_limits<int64_t>::max() / 2;
+  static constexpr int kGroupsPerMark = 4;
+  static constexpr int kStepsPerMark = kGroupsPerMark * kGroupSteps;
   /// The most blocks that some groups of steps and then `meet` can touch. Each takes two steps.
-  static constexpr int blocks_for(int groups) { return (groups + 1) * kGroupSteps / 2 + 4; }
+  static constexpr int blocks_for(int groups) {
+    return (groups + kGroupsPerMark) * kGroupSteps / 2 + 4;
+  }
 
   enum class Status : uint8_t { running, joined, ended };
 
@@ -69,7 +73,7 @@ class Stretch {
   int64_t interval_ = 0;
   int64_t start_ = 0;
   int64_t limit_ = 0;
-  /// Where the first groups of a guess ended, and how many of those the stretch before has passed.
+  /// Where some early groups of a guess ended, and how many of those the stretch before has passed.
   std::vector<Lane> marks_;
   size_t passed_ = 0;
   bool is_marking_ = false;

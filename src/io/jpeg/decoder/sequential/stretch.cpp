@@ -1,9 +1,9 @@
-#include "io/jpeg/decoder/stretch.h"
+#include "io/jpeg/decoder/sequential/stretch.h"
 
 namespace pyflame_vision::io::jpeg {
 namespace {
 
-constexpr size_t kMostMarks = 640;
+constexpr size_t kMostMarks = 256;
 
 }  // namespace
 
@@ -18,6 +18,7 @@ void Stretch::begin(int64_t interval, int64_t position, int64_t limit, bool is_g
   marks_.clear();
   passed_ = 0;
   is_marking_ = is_guess;
+  if (is_guess) marks_.reserve(2 * kMostMarks);
 }
 
 void Stretch::clear_from(Block* first) {
@@ -58,17 +59,15 @@ void Stretch::advance(std::span<const Lanes> trail, int index, const uint8_t* by
     status_ = Status::ended;
   }
   if (!is_marking_) return;
-  const size_t before = marks_.size();
-  marks_.resize(before + last);
-  for (size_t i = 0; i < last; ++i) marks_[before + i] = trail[i + 1][index];
+  for (size_t i = kGroupsPerMark; i <= last; i += kGroupsPerMark) marks_.push_back(trail[i][index]);
   is_marking_ = status_ == Status::running && marks_.size() < kMostMarks;
 }
 
 bool Stretch::meet(Stretch& next, const uint8_t* bytes) {
   if (lane_.position < next.start_ ||
-      lane_.position + kGroupSteps * Machine::kMostStepBits > limit_)
+      lane_.position + kStepsPerMark * Machine::kMostStepBits > limit_)
     return true;
-  // Once in step, a mark is less than a group away.
+  // Once in step, a mark is seldom further away than this. If so, the next try finds one.
   for (int steps = 1;; ++steps) {
     while (next.passed_ < next.marks_.size() && next.marks_[next.passed_].position < lane_.position)
       ++next.passed_;
@@ -79,7 +78,7 @@ bool Stretch::meet(Stretch& next, const uint8_t* bytes) {
       joint_ = mark.block;
       return true;
     }
-    if (steps == kGroupSteps || !machine_->step(bytes, lane_)) return true;
+    if (steps == kStepsPerMark || !machine_->step(bytes, lane_)) return true;
     written_ = lane_.block + 2;
   }
 }

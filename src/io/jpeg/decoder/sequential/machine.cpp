@@ -1,4 +1,4 @@
-#include "io/jpeg/decoder/machine.h"
+#include "io/jpeg/decoder/sequential/machine.h"
 
 #include "core/block_pool.h"
 
@@ -27,7 +27,7 @@ struct ListTables {
   CodeList list;
   bool is_dc;
   TableSpan singles;
-  TableSpan pairs;
+  TableSpan with_leads;
 };
 
 /// The codes that an index starts with.
@@ -87,21 +87,45 @@ struct TableFiller {
   }
 };
 
-}  // namespace
-
-Machine::Machine(const Scan& scan, const Frame& frame, size_t bytes) {
-  std::array<BlockCodes, kMostUnitBlocks> blocks;
-  for (int c = 0; c < frame.count; ++c) {
-    const Component& component = frame.components[c];
-    std::fill_n(&blocks[component.first_block], component.across * component.down,
-                BlockCodes{scan.members[c].dc, scan.members[c].ac});
-  }
-  build(std::span(blocks).first(frame.unit_blocks), bytes);
+/// The index of the tables that have leads, or 0 for none.
+int lead_bits_for(size_t bytes) {
+  return bytes >= 48'000 ? 11 : bytes >= 12'000 ? 10 : bytes >= 2'000 ? 9 : 0;
 }
 
-void Machine::build(std::span<const BlockCodes> blocks, size_t bytes) {
-  const int pair_bits = bytes >= 24'000 ? 11 : bytes >= 6'000 ? 10 : bytes >= 2'000 ? 9 : 0;
-  const int single_bits = pair_bits != 0 ? 9 : 8;
+}  // namespace
+
+std::shared_ptr<const Machine> Machine::of(const Scan& scan, const Frame& frame, size_t bytes) {
+  std::array<BlockCodes, kMostUnitBlocks> blocks;
+  std::string key;
+  key.reserve(1024);
+  for (int c = 0; c < frame.count; ++c) {
+    const Component& component = frame.components[c];
+    const BlockCodes codes{scan.members[c].dc, scan.members[c].ac};
+    std::fill_n(&blocks[component.first_block], component.across * component.down, codes);
+    key += static_cast<char>(component.across * component.down);
+    for (const CodeList& list : {codes.dc, codes.ac}) {
+      key.append(reinterpret_cast<const char*>(list.counts), 16);
+      key.append(reinterpret_cast<const char*>(list.symbols), list.size());
+    }
+  }
+  thread_local struct {
+    std::string key;
+    size_t bytes = 0;
+    std::shared_ptr<const Machine> machine;
+  } latest;
+  const bool is_known = key == latest.key;
+  if (is_known) bytes += latest.bytes;
+  if (!is_known || lead_bits_for(bytes) != lead_bits_for(latest.bytes)) {
+    latest.machine = std::make_shared<Machine>(std::span(blocks).first(frame.unit_blocks), bytes);
+    latest.key = std::move(key);
+  }
+  latest.bytes = bytes;
+  return latest.machine;
+}
+
+Machine::Machine(std::span<const BlockCodes> blocks, size_t bytes) {
+  const int lead_bits = lead_bits_for(bytes);
+  const int single_bits = lead_bits != 0 ? 9 : 8;
   std::array<ListTables, kMostLists> lists;
   int count = 0;
   size_t size = blocks.size() * kStatesPerBlock * sizeof(State);
@@ -109,10 +133,10 @@ void Machine::build(std::span<const BlockCodes> blocks, size_t bytes) {
     for (int i = 0; i < count; ++i)
       if (lists[i].list == list) return lists[i];
     const TableSpan singles = table_after(size, is_dc ? 8 : single_bits);
-    const TableSpan pairs =
-        is_dc || pair_bits == 0 ? singles : table_after(singles.end(), pair_bits);
-    size = pairs.end();
-    return lists[count++] = {list, is_dc, singles, pairs};
+    const TableSpan with_leads =
+        is_dc || lead_bits == 0 ? singles : table_after(singles.end(), lead_bits);
+    size = with_leads.end();
+    return lists[count++] = {list, is_dc, singles, with_leads};
   };
   for (const BlockCodes& block : blocks) {
     tables_of(block.dc, true);
@@ -132,7 +156,7 @@ void Machine::build(std::span<const BlockCodes> blocks, size_t bytes) {
       TableFiller{list, most_places}.fill({}, table.index_bits, search, entries(table));
     };
     fill(list.singles, 0);
-    if (list.pairs.offset != list.singles.offset) fill(list.pairs, Entry::kLeads);
+    if (list.with_leads.offset != list.singles.offset) fill(list.with_leads, Entry::kLeads);
   }
 
   const auto first_of = [&](size_t block) {
@@ -145,7 +169,7 @@ void Machine::build(std::span<const BlockCodes> blocks, size_t bytes) {
     const ListTables& ac = tables_of(blocks[b].ac, false);
     // Where leads could fill the block, the code after them may be the next block's.
     for (int done = 1; done < kBlockSize; ++done)
-      states[done] = {entries(done + Entry::kLeads < kBlockSize ? ac.pairs : ac.singles),
+      states[done] = {entries(done + Entry::kLeads < kBlockSize ? ac.with_leads : ac.singles),
                       &states[done], 0, done};
     const State* next = first_of((b + 1) % blocks.size());
     std::fill(states + kBlockSize, states + kStatesPerBlock,

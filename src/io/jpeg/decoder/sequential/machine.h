@@ -84,8 +84,9 @@ class Machine {
 
   /// `blocks` are those of a unit. Larger tables are faster, but must repay their building in
   /// about `bytes` of codes.
-  Machine(std::span<const BlockCodes> blocks, size_t bytes) { build(blocks, bytes); }
-  Machine(const Scan& scan, const Frame& frame, size_t bytes);
+  Machine(std::span<const BlockCodes> blocks, size_t bytes);
+  /// Many files have the standard's example tables, so a thread keeps the last that it built.
+  static std::shared_ptr<const Machine> of(const Scan& scan, const Frame& frame, size_t bytes);
 
   /// The state at the start of a unit.
   const State* first_state() const { return static_cast<const State*>(memory_.get()); }
@@ -94,8 +95,6 @@ class Machine {
   bool step(const uint8_t* bytes, Lane& lane) const;
 
  private:
-  void build(std::span<const BlockCodes> blocks, size_t bytes);
-
   /// The states, and then the tables.
   std::shared_ptr<void> memory_;
   std::array<CodeSearch, kMostLists> searches_;

@@ -1,27 +1,26 @@
 // One stream of Huffman codes is a chain of look-ups, each waiting for the last. Here several
 // stretches of a scan run in lockstep: restart intervals, and parts of those that are long.
 
-#include "core/block_pool.h"
-#include "io/jpeg/decoder/scan_bytes.h"
+#include "io/jpeg/decoder/sequential/scan_bytes.h"
+#include "io/jpeg/decoder/sequential/stretch.h"
 #include "io/jpeg/decoder/source.h"
-#include "io/jpeg/decoder/stretch.h"
 
 namespace pyflame_vision::io::jpeg {
 namespace {
 
 constexpr int kStretches = kLanes + 2;
 /// A stretch aims at so many blocks, which keeps them all in the second-level cache.
-constexpr int kUsualBlocks = 400;
+constexpr int kUsualBlocks = 600;
 constexpr int kMostBlocks = 1280;
 /// Falling into step takes some hundred bytes, which two lanes both read.
-constexpr int kFewestBits = 8 * 1000;
+constexpr int kFewestBits = 8 * 400;
 constexpr int kMostBits = 8 * 8000;
 /// The lanes run so many groups between two looks at them.
 constexpr int kFewestGroups = 24;
 constexpr int kMostGroups = 128;
 constexpr int kUsualGroupBits = 26;
 constexpr int kMostGroupBits = kGroupSteps * Machine::kMostStepBits;
-constexpr int kMostRunBytes = (kMostGroups + 1) * kMostGroupBits / 8 + 16;
+constexpr int kMostRunBytes = (kMostGroups + Stretch::kGroupsPerMark) * kMostGroupBits / 8 + 16;
 
 using Status = Stretch::Status;
 
@@ -37,7 +36,7 @@ class SequentialUnits final : public UnitSource {
         scan_bits_(8 * static_cast<int64_t>(end - header.scan().start)),
         bytes_(header.file().first(end).subspan(header.scan().start), kMostRunBytes),
         capacity_(std::min<int64_t>(units_ * frame_.unit_blocks + 64, kMostBlocks)),
-        memory_(allocate_block(kStretches * capacity_ * sizeof(Block))) {
+        memory_(Workspace::Use::blocks, kStretches * capacity_ * sizeof(Block)) {
     all_.reserve(kStretches);
     open_.reserve(kStretches);
     idle_.reserve(kStretches);
@@ -205,7 +204,7 @@ class SequentialUnits final : public UnitSource {
 
   bool begin(int64_t position, bool is_guess) {
     if (idle_.empty()) {
-      Block* blocks = static_cast<Block*>(memory_.get()) + all_.size() * capacity_;
+      Block* blocks = memory_.data<Block>() + all_.size() * capacity_;
       idle_.push_back(&all_.emplace_back(machine_, std::span(blocks, capacity_)));
     }
     open_.push_back(idle_.back());
@@ -256,7 +255,7 @@ class SequentialUnits final : public UnitSource {
   int64_t passed_markers_ = 0;
 
   size_t capacity_;
-  std::shared_ptr<void> memory_;
+  Workspace memory_;
   std::vector<Stretch> all_;
   /// In the order of the scan. The first is known to be true.
   std::vector<Stretch*> open_;
