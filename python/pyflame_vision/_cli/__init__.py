@@ -31,7 +31,7 @@ class _Parser(argparse.ArgumentParser):
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog=PROGRAM,
-        description="Speed up a program, check image folders, try out pipelines and classify.",
+        description="Speed up a program, check image folders, try out pipelines and run models.",
         epilog="Exit codes: 0 done, 1 done but some files were bad, 2 failed, 130 interrupted.",
     )
     parser.add_argument("--version", action="version", version=f"{PROGRAM} {__version__}")

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import models
-from .._hub.repository import is_hub_name
+from .._hub.repository import Repository, is_hub_name, is_repository
 from .._support.errors import ValidationError
 from ..models._classifier import Classifier
+from ..models._hub_config import HubConfig
 from ..models._pretrained import architecture_of
 from ..models._registry import described_by
 from ..transforms import Compose
@@ -45,17 +46,20 @@ def add_arguments(parser: argparse.ArgumentParser, default: str | None, examples
 
 def chosen_by(options: argparse.Namespace) -> Chosen:
     progress = not options.quiet and sys.stderr.isatty()
-    weights = _weights_named(options.model, progress)
-    meta = weights.meta
+    name = options.model
+    pipeline = pipelines.load_pipeline(options.pipeline) if options.pipeline else None
+    if pipeline and is_repository(name) and name.lower() not in models.list_models():
+        # Its own preprocessing is then not read, and may be missing.
+        weights, meta = name, HubConfig(Repository.named(name), progress).meta()
+    else:
+        weights = _weights_named(name, progress)
+        meta = weights.meta
+        pipeline = pipeline or pipelines.stored(Compose([weights.transforms()]))
     if isinstance(weights, models.WeightsEnum):
         meta = meta | {"architecture": architecture_of(type(weights))}
     elif "architecture" not in meta:
-        raise ValidationError(f"the config of {options.model} names no architecture that is here")
-    if options.pipeline:
-        pipeline = pipelines.load_pipeline(options.pipeline)
-    else:
-        pipeline = pipelines.stored(Compose([weights.transforms()]))
-    model = described_by(meta, options.model, weights=options.weights or weights, progress=progress)
+        raise ValidationError(f"the config of {name} names no architecture that is here")
+    model = described_by(meta, name, weights=options.weights or weights, progress=progress)
     return Chosen(model, meta, pipeline)
 
 

@@ -15,6 +15,7 @@ from io import StringIO
 from pathlib import Path
 
 import numpy as np
+from embed_support import write_model
 
 from pyflame_vision import io, models, utils
 from pyflame_vision._cli import main
@@ -27,6 +28,7 @@ image = np.random.default_rng(0).integers(0, 256, (160, 160, 3), np.uint8)
 models.save_weights({"w": image}, scratch / "given.safetensors")
 url = (scratch / "given.safetensors").as_uri()
 archive = shutil.make_archive(scratch / "given", "tar", photos, "coffee")
+model = write_model(scratch / "model", hidden_size=128)
 pictures = [picture for picture, _ in ImageFolder(photos)]
 
 
@@ -64,6 +66,7 @@ ADDING = {
     "images": lambda folder: command(
         "preprocess", photos, folder, "--size", 64, "--shard-size", 1, "--format", "png"
     ),
+    "vectors": lambda folder: command("embed", photos, folder, "-m", model, "--shard-size", 12),
     "cache": fill_cache,
 }
 
@@ -105,7 +108,7 @@ def outcome_of(name, write, kills):
     write(folder)
     if name == "cache":  # Its files may have gaps. What it gives has just been compared.
         return {"ending": ending, "damaged": [], "after": []}
-    visible = [path for path in left | old if "/." not in f"/{path}" and path != "manifest.json"]
+    visible = [path for path in left | old if "/." not in f"/{path}" and "manifest" not in path]
     after = files_in(folder)
     return {
         "ending": ending,

@@ -37,7 +37,7 @@ def has_unnamed_files(folder):
 
 def test_every_writer_survives_a_full_disk_and_a_kill(image_folder, tmp_path):
     outcomes = json.loads(run_program("failing_writes.py", image_folder, tmp_path))
-    assert len(outcomes) == 26
+    assert len(outcomes) == 28
     for name, outcome in outcomes.items():
         ending = "killed" if name.endswith("killed") else "named the place"
         if ending == "killed" and not has_unnamed_files(tmp_path):

@@ -13,11 +13,13 @@ import struct
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet
 import pytest
 import stored_formats as made
 import torch
 import xxhash
 from dataset_support import files_in
+from embed_support import write_model
 from PIL import Image
 from stored_formats import DATA, PIXELS
 from support import noise, run_python, values
@@ -160,6 +162,21 @@ def test_a_preprocessed_folder_resumes(cli, version):
         *(np.load(f"{f}/images-00001.npy") for f in ("out", DATA / "preprocess_v1"))
     )
     assert files_in(Path("out")).keys() == stored.keys()
+
+
+def test_an_embedded_folder_resumes(cli):
+    source, model = made.write_source(Path("source")), write_model(Path("model"))
+    arguments = ("embed", source, "out", "--model", model, *made.EMBED_OPTIONS, "--json")
+    shutil.copytree(DATA / "embed_v1", "out")
+    assert cli(*arguments).facts["written"] == 0
+    Path("out/vectors-000000.parquet").unlink()
+    assert cli(*arguments).facts["written"] == 2
+    got, want = (pyarrow.parquet.read_table(f).to_pydict() for f in ("out", DATA / "embed_v1"))
+    assert got["key"] == want["key"] == ["a/0.ppm", "a/1.ppm", "b/2.ppm"]
+    np.testing.assert_allclose(got["vector"], want["vector"], rtol=0, atol=1e-5)
+    manifest = Path("out/_manifest.json")
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 2}))
+    cli(*arguments).assert_refused("reads version 1 of")
 
 
 def test_an_exported_wafer_program(tmp_path):

@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from embed_support import write_model
 from support import APIS, ROOT
 from transform_table import CLASSES
 
@@ -36,6 +37,7 @@ from pyflame_vision.transforms import v2
 DATA = ROOT / "tests" / "data"
 PIXELS = np.arange(4 * 5 * 3, dtype=np.uint8).reshape(4, 5, 3) * 4
 PREPROCESS_OPTIONS = ("--pipeline", "RandomCrop(3), PILToTensor()", "--shard-size", "2")
+EMBED_OPTIONS = ("--pipeline", "ToImage(), ToDtype(float32, scale=True)", "--shard-size", "2")
 
 
 def transforms():
@@ -179,6 +181,12 @@ def _write_preprocessed(path, source):
     main(["preprocess", str(source), str(path), *PREPROCESS_OPTIONS])
 
 
+def _write_embedded(path, source):
+    with tempfile.TemporaryDirectory() as scratch:
+        model = write_model(Path(scratch))
+        main(["embed", str(source), str(path), "--model", str(model), *EMBED_OPTIONS])
+
+
 _WRITERS = {
     "transforms_v1.pickle": lambda path, _: path.write_bytes(pickle.dumps(transforms(), 4)),
     "tensors_v1.pickle": lambda path, _: path.write_bytes(pickle.dumps(tensors(), 4)),
@@ -198,6 +206,7 @@ _WRITERS = {
     "wafer_program_v1.zip": _write_wafer_program,
     "preprocess_v1": _write_preprocessed,
     "preprocess_v2": _write_preprocessed,
+    "embed_v1": _write_embedded,
 }
 
 if __name__ == "__main__":

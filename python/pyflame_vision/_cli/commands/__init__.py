@@ -5,7 +5,7 @@ Those that are listed give a report. `run` hands the terminal to another program
 
 from types import ModuleType
 
-from . import check, classify, explain, export_csl, info, preprocess, preview
+from . import check, classify, embed, explain, export_csl, info, preprocess, preview
 
 COMMANDS: dict[str, ModuleType] = {
     "check": check,
@@ -13,6 +13,7 @@ COMMANDS: dict[str, ModuleType] = {
     "explain": explain,
     "preprocess": preprocess,
     "classify": classify,
+    "embed": embed,
     "export-csl": export_csl,
     "info": info,
 }

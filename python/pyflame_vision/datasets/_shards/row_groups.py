@@ -26,12 +26,14 @@ _KEPT_FOOTER_BYTES = 32 << 20
 _LARGEST_GAP = 1 << 20  # Columns that lie closer than this come in one request.
 
 
-def arrow() -> Any:
+def arrow(needed_by: str = _OP) -> Any:
     try:
         import pyarrow
         import pyarrow.parquet
     except ImportError as error:
-        raise ImportError(f"{_OP} needs pyarrow: pip install 'pyflame-vision[parquet]'") from error
+        raise ImportError(
+            f"{needed_by} needs pyarrow: pip install 'pyflame-vision[parquet]'"
+        ) from error
     return pyarrow
 
 

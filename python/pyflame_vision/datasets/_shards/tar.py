@@ -16,14 +16,13 @@ from ..._support.errors import ValidationError
 from ..._support.exhaustion import is_out_of_resources
 from ..._support.limits import check_limit
 from ..._support.typing import PathLike
-from ...io._formats import decodable_extensions
 from .._cache import DecodedCache
 from .._file_dataset import ReadSettings
 from ..vision import Transform
 from .base import PieceDataset
 from .disk_cache import ShardCache, checked_cache
 from .shelf import Shelf
-from .tar_members import WholeShards, name_what_is_left_out, targets_of
+from .tar_members import WholeShards, image_endings, name_what_is_left_out, targets_of
 
 _INDEXING_THREADS = 8  # They wait on the disk.
 
@@ -68,9 +67,7 @@ class TarShards(PieceDataset):
         self._settings = ReadSettings(cache, apply_exif_orientation, allow_truncated)
         self._reader()
         self._target = None if target is None else target.removeprefix(".")
-        # Of a sample's several images, the first in this order is read.
-        usual_first = dict.fromkeys([*_core.image_extensions(), *decodable_extensions()])
-        endings = [ending.removeprefix(".") for ending in ([image] if image else usual_first)]
+        endings = image_endings(image)
         files = find_files(
             shards, ".tar", Access("TarShards", dict(storage_options or {}), retries)
         )

@@ -13,6 +13,7 @@ from ..._arrays.sharing import share
 from ..._files.storage import StoredFile
 from ..._loader.batches.sample_errors import SkippedSampleWarning
 from ..._support.errors import ValidationError, printable
+from ...io._formats import decodable_extensions
 from .disk_cache import ShardCache, read_through
 from .loads import Piece
 
@@ -23,6 +24,12 @@ _PARSERS: dict[str, Callable[[bytes], Any]] = {
 }
 _NO_IMAGE = re.compile(rf"\.[^.]*|README|LICEN[CS]E|.*\.(md|csv|{'|'.join(_PARSERS)})", re.I)
 _MOST_NAMED = 5
+
+
+def image_endings(image: str | None) -> list[str]:
+    """Of a sample's several images, the first in this order is read."""
+    usual_first = dict.fromkeys([*_core.image_extensions(), *decodable_extensions()])
+    return [ending.removeprefix(".") for ending in ([image] if image else usual_first)]
 
 
 def targets_of(

@@ -1,0 +1,1 @@
+"""The job behind `embed`: the parts of a source, as Parquet files of keys and vectors."""
