@@ -1,6 +1,6 @@
 """Runs an epoch on a Ray cluster of two nodes, kills a worker on the way, and compares the rows.
 
-The same cluster then serves `preprocess --ray`.
+The same cluster then serves `preprocess --ray` and `embed --ray`.
 """
 
 import json
@@ -9,11 +9,14 @@ import signal
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import ray
+from embed_support import write_model
 from loader_support import training
 from ray.cluster_utils import Cluster
+from storage_support import FaultyServer, write_parquet, write_shards
 
 from pyflame_vision._cli import main
 from pyflame_vision.datasets import DataLoader, ImageFolder, Subset, to_ray
@@ -31,6 +34,29 @@ def note_the_node_and_die_once(label):
     except FileExistsError:
         return label
     os.kill(os.getpid(), signal.SIGKILL)
+
+
+def embeds_alike(source, name):
+    """Also when it resumes. Under --ray, this process may write no part."""
+
+    def embedded(output, *options):
+        arguments = source, str(output), "--model", str(notes / "model"), "--shard-size", "5"
+        assert main(["embed", *arguments, *options]) == 0
+        return {path.name: path.read_bytes() for path in output.iterdir()}
+
+    want, output = embedded(notes / f"{name}-here"), notes / f"{name}-on-ray"
+    with mock.patch("pyflame_vision._cli.resumable.job.PartJob.write", None):
+        first = embedded(output, "--ray")
+        (output / "vectors-000001.parquet").unlink()
+        return len(want) > 2 and first == want == embedded(output, "--ray")
+
+
+def same_vectors():
+    write_model(notes / "model")
+    (folder := notes / "to-embed").mkdir()
+    url = FaultyServer(write_parquet(write_shards(folder, [3, 2]), [11])).url
+    sources = {"folder": root, "tar": f"{url}/s-{{0..1}}.tar", "parquet": f"{folder}/p-0.parquet"}
+    return [name for name, source in sources.items() if embeds_alike(source, name)]
 
 
 def dataset(target_transform=None):
@@ -51,6 +77,7 @@ try:
     options = {"seed": 7, "epoch": 1, "shuffle": True, "batch_size": 3}
     rows = to_ray(dataset(note_the_node_and_die_once), **options).take_all()
     same_shards = preprocessed("on-ray", "--ray") == preprocessed("here")
+    assert same_vectors() == ["folder", "tar", "parquet"]
 finally:
     ray.shutdown()
     cluster.shutdown()
