@@ -1,8 +1,29 @@
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "casters.h"
 #include "gil.h"
 #include "pyflame_vision/runtime/evaluate.h"
 
 namespace pyflame_vision::python {
+namespace {
+
+// One call maps fresh pages in half the time that a fault for each takes.
+void map_pages([[maybe_unused]] const Tensor& dense) {
+#ifdef MADV_POPULATE_WRITE
+  constexpr size_t kFewestBytes = 256 << 10;
+  const size_t page = getpagesize();
+  void* start = dense.bytes();
+  size_t bytes = dense.end() - dense.begin();
+  if (bytes < kFewestBytes || std::align(page, page, start, bytes) == nullptr) return;
+  bytes -= bytes % page;
+  unsigned char is_mapped = 0;
+  mincore(static_cast<std::byte*>(start) + bytes - page, page, &is_mapped);
+  if (is_mapped % 2 == 0) madvise(start, bytes, MADV_POPULATE_WRITE);
+#endif
+}
+
+}  // namespace
 
 void bind_image(nb::module_& module) {
   nb::enum_<Kind>(module, "Kind")
@@ -43,6 +64,13 @@ void bind_image(nb::module_& module) {
           [](const Image& self) { return evaluate(self, Backend::reference); }, without_gil)
       .def(
           "evaluate_into", [](const Image& self, const Tensor& out) { evaluate_into(self, out); },
+          without_gil)
+      .def(
+          "evaluate_into_new",
+          [](const Image& self, const Tensor& out) {
+            map_pages(out);
+            evaluate_into(self, out);
+          },
           without_gil);
 }
 

@@ -151,7 +151,14 @@ class Run:
         tensor = strides.computed(drawn.image, order)
         if drawn.image.kind is _core.Kind.IMAGE:
             tensor = tensor.as_subclass(typed().Image)
-        sample = subject.replaced(tensor, drawn.moved)
+        has_one_set = len(drawn.moved) == len(subject.boxes) == 1
+        for sanitize in self._sanitizers if has_one_set else ():
+            if others := subject.sanitized(sanitize, drawn.moved[0]):
+                return subject.replaced(tensor, others)
+        others = {}
+        for index, boxes in drawn.moved.items():
+            others |= subject.moved_boxes(index, boxes)
+        sample = subject.replaced(tensor, others)
         for sanitize in self._sanitizers:
             sample = sanitize(sample)
         return sample

@@ -47,7 +47,7 @@ def _compared(
     generator = run.generator
     start = generator.get_state()
     private = _torch.module.Generator().set_state(start)
-    sample = subject.replaced(subject.image)
+    sample = subject.sample
     expected = original(run.theirs, sample)
     theirs = _with_state(expected, generator)
     try:
@@ -134,7 +134,7 @@ class Stretch:
             drawn = run.draw(subject, generator)
         except (TypeError, ValueError):
             generator.set_state(start)
-            sample = subject.replaced(subject.image)
+            sample = subject.sample
             return session.fallen_through(
                 self._name, "an unusual sample", original, run.theirs, sample
             ), False

@@ -75,7 +75,7 @@ def computed(image: _core.Image, order: Order) -> Any:
     torch, shape = _torch.module, image.shape
     dtype = torch.uint8 if image.dtype is _core.DType.uint8 else torch.float32
     result = torch.empty_strided(shape, _dense_strides(shape, order), dtype=dtype)
-    image.evaluate_into(shared(result))
+    image.evaluate_into_new(shared(result))
     return result
 
 

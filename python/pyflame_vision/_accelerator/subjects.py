@@ -24,6 +24,7 @@ class Form(enum.Enum):
 
 
 class Subject(NamedTuple):
+    sample: Any
     leaves: list[Any]
     structure: Any
     """torch's description of the nest, or None for a lone image."""
@@ -57,16 +58,31 @@ class Subject(NamedTuple):
             for boxes in map(self.leaves.__getitem__, self.boxes)
         ]
 
-    def replaced(self, image: Any, moved: dict[int, _core.Boxes] | None = None) -> Any:
+    def replaced(self, image: Any, others: dict[int, Any] | None = None) -> Any:
+        """The sample with another image, and other leaves by their places."""
         if self.structure is None:
             return image
-        leaves = self.leaves.copy()
-        leaves[self.place] = image
-        for index, boxes in (moved or {}).items():
-            place = self.boxes[index]
-            rows = _torch.module.from_numpy(boxes.tensor().numpy()).clone()
-            leaves[place] = typed().wrap(rows, like=leaves[place], canvas_size=boxes.canvas)
+        changes = {self.place: image, **(others or {})}
+        leaves = [changes.get(place, leaf) for place, leaf in enumerate(self.leaves)]
         return _trees().tree_unflatten(leaves, self.structure)
+
+    def moved_boxes(self, index: int, boxes: _core.Boxes, kept: Any = ...) -> dict[int, Any]:
+        torch, place = _torch.module, self.boxes[index]
+        rows = torch.from_numpy(boxes.tensor().numpy()[kept])
+        rows = rows.clone(memory_format=torch.contiguous_format)
+        return {place: typed().wrap(rows, like=self.leaves[place], canvas_size=boxes.canvas)}
+
+    def sanitized(self, sanitizer: Any, boxes: _core.Boxes) -> dict[int, Any] | None:
+        """Its only boxes and their labels, less the bad ones. None for unusual labels."""
+        torch, labels = _torch.module, sanitizer._labels_getter(self.sample)
+        kept = boxes.valid(sanitizer.min_size, sanitizer.min_area).numpy()
+        if labels is None:
+            return self.moved_boxes(0, boxes, kept)
+        if type(labels) is not torch.Tensor or labels.shape[:1] != kept.shape:
+            return None
+        places = (place for place, leaf in enumerate(self.leaves) if leaf is labels)
+        chosen = {place: labels[torch.from_numpy(kept)] for place in places}
+        return chosen | self.moved_boxes(0, boxes, kept)
 
 
 def typed() -> Any:
@@ -122,7 +138,7 @@ def subject_of(sample: Any, may_nest: bool) -> Subject | str:
     """A string says why no run can take it."""
     if not may_nest or not isinstance(sample, tuple | list | dict):
         form = _form_of(sample)
-        return form if isinstance(form, str) else Subject([sample], None, 0, form, [], True)
+        return form if isinstance(form, str) else Subject(sample, [sample], None, 0, form, [], True)
     leaves, structure = _trees().tree_flatten(sample)
     kinds = typed()
     image_types = (PIL.Image.Image, kinds.Image, kinds.Video, np.ndarray)
@@ -138,4 +154,4 @@ def subject_of(sample: Any, may_nest: bool) -> Subject | str:
     if not all(type(leaves[p]).__module__.startswith(kinds.__name__) for p in others):
         return "a subclass of a tv_tensor"
     can_move = all(_are_plain_boxes(leaves[place]) for place in others)
-    return Subject(leaves, structure, places[0], form, others if can_move else [], can_move)
+    return Subject(sample, leaves, structure, places[0], form, others if can_move else [], can_move)

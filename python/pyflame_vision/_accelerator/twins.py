@@ -133,7 +133,7 @@ def _to_float(api: _Api, theirs: Any) -> Twin:
 
 
 def _sanitize(api: _Api, theirs: Any) -> Twin:
-    """It stays torchvision's. It does not touch the image, so it can wait until that is done."""
+    """It does not touch the image, so the run applies it at its end."""
     if theirs.labels_getter not in ("default", None):
         raise ValueError("a program's own function would see the image")
     return Twin(_core.Compose(api, []), Role.SANITIZE)
