@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
@@ -23,6 +24,15 @@ constexpr int kMostThreads = 1024;
 thread_local bool this_thread_serial = false;
 
 std::atomic<int> thread_count{0};  // Until its first use.
+
+// Waking a thread takes a tenth of a short batch, so each first waits this long awake. It yields
+// meanwhile, so that it takes no core from a thread that has work.
+template <class Condition>
+void wait_briefly_for(Condition is_met) {
+  using namespace std::chrono;
+  const auto end = steady_clock::now() + 150us;
+  while (!is_met() && steady_clock::now() < end) std::this_thread::yield();
+}
 
 /// One parallel_for. It lives on its caller's stack.
 class Job {
@@ -45,9 +55,9 @@ class Job {
     if (failure_) std::rethrow_exception(failure_);
   }
 
-  // Guarded by the pool's mutex.
+  // Changed under the pool's mutex.
   int seats = 0;
-  int helpers = 0;
+  std::atomic<int> helpers = 0;
 
  private:
   void record_failure(int64_t index) {
@@ -74,9 +84,11 @@ class Pool {
       grow_to(helpers);
       job.seats = helpers;
       open_jobs_.push_back(&job);
+      ++jobs_opened_;
     }
     for (int i = 0; i < helpers; ++i) job_opened_.notify_one();
     job.work();
+    wait_briefly_for([&] { return job.helpers == 0; });
     std::unique_lock lock(mutex_);
     std::erase(open_jobs_, &job);
     helper_left_.wait(lock, [&] { return job.helpers == 0; });
@@ -102,6 +114,11 @@ class Pool {
       job->work();
       lock.lock();
       if (--job->helpers == 0) helper_left_.notify_all();
+      if (!open_jobs_.empty()) continue;
+      const uint64_t seen = jobs_opened_;
+      lock.unlock();
+      wait_briefly_for([&] { return jobs_opened_ != seen; });
+      lock.lock();
     }
   }
 
@@ -109,6 +126,7 @@ class Pool {
   std::condition_variable job_opened_;
   std::condition_variable helper_left_;
   std::vector<Job*> open_jobs_;
+  std::atomic<uint64_t> jobs_opened_ = 0;
   int threads_ = 0;
 };
 
