@@ -91,7 +91,7 @@ HWY_INLINE void colour_vector(const SampleRow& in, int x, uint8_t* out, ptrdiff_
 
 template <int Channels, bool IsPlanar, bool HasChroma>
 void colour_row(const SampleRow& samples, const PixelRow& pixels) {
-  constexpr int kPixelBytes = IsPlanar ? 1 : Channels;
+  constexpr int kPixelBytes = IsPlanar ? 1 : Channels;  // NOLINT(bugprone-branch-clone)
   const SampleRow in = samples;
   uint8_t spill[Channels * kVectorBytes];
   const bool is_short = pixels.width < kVectorBytes;
