@@ -14,6 +14,9 @@ from .._support.limits import check_limit
 _NAME = re.compile(r"(?:hf://)?(\w[\w.-]*/\w[\w.-]*)(?:@(\w[\w./-]*))?", re.ASCII)
 _FILE_ENDINGS = (".safetensors", ".pth", ".pt", ".bin", ".ckpt", ".tar", ".pkl", ".zip")
 INDEX_ENDING = ".index.json"
+DOWNLOAD_OPTIONS = (
+    *("revision", "subfolder", "cache_dir", "token", "local_files_only", "force_download"),
+)
 
 
 class HubError(OSError):
@@ -55,17 +58,24 @@ class Repository(ABC):
     )
 
     @staticmethod
-    def named(source: Any) -> "Repository":
-        """As in transformers, a folder comes before a repository of the same name."""
+    def named(source: Any, **download: Any) -> "Repository":
+        """As in transformers, a folder comes before a repository of the same name.
+
+        `download` holds any of `DOWNLOAD_OPTIONS`.
+        """
         if _is_folder(source):
-            return Folder(source)
+            subfolder = download.get("subfolder")
+            return Folder(os.path.join(source, subfolder) if subfolder else source)
         match = _NAME.fullmatch(source) if isinstance(source, str) else None
         if match is None:
             raise ValidationError(
                 f"[load_weights] {source!r} is neither a folder nor a Hugging Face name, which "
                 "looks like 'owner/name' or 'hf://owner/name@revision'"
             )
-        return Remote(match[1], match[2])
+        revision = download.pop("revision", None) or match[2]
+        if match[2] not in (None, revision):
+            raise ValidationError(f"[load_weights] {source!r} is not the revision {revision!r}")
+        return Remote(match[1], revision, download)
 
     @abstractmethod
     def file(self, name: str, progress: bool) -> str:
@@ -119,8 +129,9 @@ class Folder(Repository):
 
 
 class Remote(Repository):
-    def __init__(self, name: str, revision: str | None) -> None:
-        self._name, self._revision = name, revision
+    def __init__(self, name: str, revision: str | None, download: dict[str, Any]) -> None:
+        self._name = name
+        self._download: dict[str, Any] = {**download, "revision": revision}
         self.url = f"hf://{name}" + (f"@{revision}" if revision else "")
 
     def file(self, name: str, progress: bool) -> str:
@@ -132,9 +143,8 @@ class Remote(Repository):
                 super().__init__(*args, **{**options, "disable": True})
 
         try:
-            return hf_hub_download(
-                self._name, name, revision=self._revision, tqdm_class=None if progress else Silent
-            )
+            bar = None if progress else Silent
+            return str(hf_hub_download(self._name, name, tqdm_class=bar, **self._download))
         except Exception as error:  # The client lets its HTTP library's own errors through.
             kind = MissingHubFileError if isinstance(error, errors.EntryNotFoundError) else HubError
             raise kind(f"[load_weights] cannot fetch {name} of {self.url}: {error}") from error

@@ -18,6 +18,8 @@ class Settings:
         self._values = {name: value for name, value in values.items() if value is not None}
         self.nulls = values.keys() - self._values.keys()
         self._unread = set(self._values)
+        self.asked: dict[str, Any] = {}
+        """What was read, with the defaults that stood in."""
         self._prefix = f"{within}." if within else ""
 
     def __contains__(self, name: str) -> bool:
@@ -25,7 +27,8 @@ class Settings:
 
     def get(self, name: str, default: Any = None) -> Any:
         self._unread.discard(name)
-        return self._values.get(name, default)
+        self.asked[name] = self._values.get(name, default)
+        return self.asked[name]
 
     def section(self, name: str) -> "Settings":
         return Settings(self.get(name, {}), self._prefix + name)

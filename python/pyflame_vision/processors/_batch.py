@@ -9,12 +9,15 @@ class ProcessedBatch(dict[str, Any]):
     """A model's inputs, by key and as attributes: `model(**batch)`, `batch.pixel_values`."""
 
     def __init__(
-        self, arrays: dict[str, Any], kept: list[int], errors: dict[int, Exception]
+        self,
+        arrays: dict[str, Any],
+        kept: list[int] | None = None,  # accelerate rebuilds a batch from its arrays alone.
+        errors: dict[int, Exception] | None = None,
     ) -> None:
         super().__init__(arrays)
-        self.kept = kept
+        self.kept = kept or []
         """The indices of the given images that are in the batch, in its order."""
-        self.errors = errors
+        self.errors = errors or {}
         """Under `on_error="skip"`: why each of the others is not."""
 
     def __getattr__(self, name: str) -> Any:

@@ -24,6 +24,7 @@ _FILTERS = {
 _WITHOUT_EFFECT = (
     *("processor_class", "_processor_class", "_valid_processor_keys", "transformers_version"),
     *("device", "disable_grouping", "return_tensors", "pad_size", "image_seq_length"),
+    *("vision_token_id", "model_input_names"),
 )
 _CANVASES = [[336, 672], [672, 336], [672, 672], [1008, 336], [336, 1008]]
 _DETR_SIZES = ({"shortest_edge", "longest_edge"}, {"max_height", "max_width"}, {"height", "width"})
@@ -59,6 +60,7 @@ def _clip(settings: Settings, family: "Family") -> Stacked:
 def _detr(settings: Settings, family: "Family") -> Padded:
     settings.pass_over("format", "do_convert_annotations")  # They concern annotations alone.
     settings.choice("do_center_crop", False)
+    settings.choice("default_to_square", False)
     longest = settings.integer("max_size", 1333)
     size = settings.get("size", {"shortest_edge": 800, "longest_edge": 1333})
     if type(size) is int:
@@ -97,12 +99,13 @@ def _llava_next(settings: Settings, family: "Family") -> Tiled:
 
 
 def _qwen2_vl(settings: Settings, family: "Family") -> Patched:
-    for unused in ("do_pad", "do_center_crop", "default_to_square"):
+    settings.pass_over("default_to_square")  # It concerns a bare size, which is refused.
+    for unused in ("do_pad", "do_center_crop"):
         settings.choice(unused, False)
     size = _stated(settings.get("size", {"shortest_edge": 56 * 56, "longest_edge": 28 * 28 * 1280}))
     for older, name in (("min_pixels", "shortest_edge"), ("max_pixels", "longest_edge")):
-        if older in settings:
-            size[name] = settings.get(older)
+        if (area := settings.get(older)) is not None:
+            size[name] = area
             size.pop(older, None)
     area = [size.pop(name, None) for name in ("shortest_edge", "longest_edge")]
     if size or not are_sides(area, 2):
@@ -153,6 +156,19 @@ _FAMILY_OF_MODEL = {name.lower(): name for name in FAMILIES} | {
 }
 _CLASS_ENDINGS = ("ImageProcessor", "ImageProcessorFast", "FeatureExtractor")
 _FAMILY_OF_CLASS = {name + ending: name for name in FAMILIES for ending in _CLASS_ENDINGS}
+_FAMILY_OF_CLASS["Qwen2_5_VLImageProcessor"] = "Qwen2VL"
+
+
+class Sides(dict[str, Any]):
+    """A size, whose keys are attributes too, as in transformers. An absent one is None."""
+
+    def __getattr__(self, name: str) -> Any:
+        if not name.endswith(("height", "width", "_edge")):
+            raise AttributeError(f"a size has no {name!r}")
+        return self.get(name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self[name] = value
 
 
 def _as_dict(sides: list[int] | tuple[int, ...]) -> dict[str, int]:
@@ -172,6 +188,8 @@ class Description(NamedTuple):
     converts_rgb: bool
     settings: dict[str, Any]
     """Those that programs read from a processor, with the family's defaults filled in."""
+    names: frozenset[str]
+    """Of all the settings that have an effect."""
 
     @property
     def interpolation(self) -> _core.Interpolation:
@@ -179,7 +197,8 @@ class Description(NamedTuple):
 
     def shown(self) -> dict[str, Any]:
         return {
-            k: copy.deepcopy(v) if type(v) in (list, dict) else v for k, v in self.settings.items()
+            k: Sides(v) if type(v) is dict else copy.deepcopy(v) if type(v) is list else v
+            for k, v in self.settings.items()
         }
 
     def to_values(self, dtype: _core.DType) -> list[_core.Transform]:
@@ -230,13 +249,15 @@ def describe(settings: Settings, model_config: Settings) -> Description:
     settings.choice("data_format", "channels_first")
     settings.finish(_WITHOUT_EFFECT)
     shown = {
+        **{name: value for name, value in settings.asked.items() if name.startswith("do_")},
         "image_mean": settings.per_channel("image_mean", family.mean),
         "image_std": settings.per_channel("image_std", family.std),
         "rescale_factor": settings.get("rescale_factor", 1 / 255),
         "resample": resample,
         **_shown_of(layout, settings, family),
     }
-    return Description(name, layout, _FILTERS[resample], mean, std, converts_rgb, shown)
+    names = frozenset(settings.asked)
+    return Description(name, layout, _FILTERS[resample], mean, std, converts_rgb, shown, names)
 
 
 def _shown_of(layout: Layout, settings: Settings, family: Family) -> dict[str, Any]:
@@ -268,7 +289,7 @@ def _stated(size: Any) -> dict[str, Any]:
 
 def _switch(settings: Settings, name: str, default: bool, *needed: str) -> bool:
     """A null does not bring back the class's default: it turns a step off, or makes it fail."""
-    is_on = settings.flag(name, default) and name not in settings.nulls
+    is_on = settings.asked[name] = settings.flag(name, default) and name not in settings.nulls
     if is_on and (lacking := settings.nulls.intersection(needed)):
         raise settings.error(min(lacking), f"a value, under {name},")
     return is_on

@@ -48,9 +48,15 @@ def is_decoded(source: object) -> bool:
     return isinstance(source, PIL.Image.Image) or (is_array and source.ndim > 1)  # type: ignore[attr-defined]
 
 
+def is_list(source: object) -> bool:
+    """Ray and pandas hand over a column of bytes as an array of objects."""
+    is_column = isinstance(source, np.ndarray) and source.dtype == object and source.ndim == 1
+    return is_column or isinstance(source, list | tuple)
+
+
 def each_image(images: Any) -> Iterator[Any]:
     """One image, a stack of them, or lists of those."""
-    if isinstance(images, list | tuple) or (is_decoded(images) and getattr(images, "ndim", 0) == 4):
+    if is_list(images) or (is_decoded(images) and getattr(images, "ndim", 0) == 4):
         for image in images:
             yield from each_image(image)
     else:
@@ -90,6 +96,8 @@ def _of_array(array: Any, layout: str | None) -> _core.Image:
 
 
 def opened(source: Any, reading: Reading, layout: str | None = None) -> _core.Image:
+    if isinstance(source, dict) and source.keys() == {"bytes", "path"}:  # As `datasets` holds one.
+        source = source["path"] if source["bytes"] is None else source["bytes"]
     if isinstance(source, LazyImage):
         image = source._image
     elif isinstance(source, PIL.Image.Image):

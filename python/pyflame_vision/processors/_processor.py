@@ -1,34 +1,38 @@
 """`ImageProcessor`."""
 
 import copy
+import functools
+import itertools
 import json
+import math
+import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from .. import _core
 from .._arrays.dtypes import DTypeLike, native_dtype
 from .._arrays.results import new_tensor
 from .._arrays.sharing import to_torch
-from .._hub.repository import Repository
+from .._hub.repository import DOWNLOAD_OPTIONS, Repository
 from .._hub.settings import Settings
-from .._samples.recipes import applied
-from .._support.errors import DecodeError, ValidationError
-from .._support.exhaustion import is_out_of_resources
+from .._support.errors import ValidationError
 from .._support.imports import after_import
 from .._support.limits import check_limit
 from .._support.typing import PathLike
 from ..io._decode import checked_background
+from ..io._encode import write_file
 from ..io._formats import allowed_formats
 from ._batch import ProcessedBatch
 from ._config import Description, describe, stored_config
-from ._images import Reading, UnreadPicture, each_image, is_decoded, opened
-from ._layouts import Pixels
+from ._images import Reading, UnreadPicture, each_image, is_decoded, is_list, opened
+from ._layouts import Patched
+from ._run import for_image, processed
 
 _OP = "ImageProcessor"
-_API = _core.Api.V2
 _FLOATS = (_core.DType.float32, _core.DType.float16, _core.DType.bfloat16)
-_FROM_FLOAT_LEVELS = _core.Normalize(_API, [0.0], [255.0])
 _PICKLE_VERSION = 1
+_OPTIONS = ("dtype", *Reading._fields)
+_OWN_STATE = ("_reading", "_dtype", "_config", "_description", "_shown")
 
 
 class _Slot:
@@ -47,22 +51,6 @@ def _described(config: Mapping[str, Any]) -> Description:
         return describe(Settings(config), Settings({}))
     except (ValueError, TypeError) as error:
         raise ValidationError(f"[{_OP}] {error}") from None
-
-
-def _for_image(index: int, error: Exception) -> Exception:
-    """The same kind of error, which says which image it is about."""
-    if is_out_of_resources(error):
-        raise error
-    text = f"[{_OP}] image {index} of the batch: {error}"
-    if isinstance(error, OSError) and error.errno is not None:
-        named: Exception = OSError(error.errno, f"image {index}: {error.strerror}", error.filename)
-    elif isinstance(error, TypeError):
-        named = TypeError(text)
-    else:  # Pillow's errors for a bad file are of many types.
-        is_value = isinstance(error, ValidationError) and not isinstance(error, DecodeError)
-        named = ValidationError(text) if is_value else DecodeError(text)
-    vars(named)["index"] = index
-    return named
 
 
 def _converter(return_tensors: Any, dtype: _core.DType) -> Callable[[_core.Tensor], Any]:
@@ -93,19 +81,40 @@ class ImageProcessor(_InTransformers):
         formats: Iterable[str] | None = None,
         **settings: Any,
     ) -> None:
-        self._reading = Reading(
-            None if background is None else checked_background(_OP, background),
-            bool(apply_exif_orientation),
-            None if formats is None else tuple(allowed_formats(_OP, formats)),
-        )
-        self._dtype = self._float_type(dtype)
+        self._set_options(dtype, background, apply_exif_orientation, formats)
         self._config: dict[str, Any] = {}
         self._update({**config, **settings})
 
+    def _set_options(
+        self, dtype: DTypeLike, background: Any, apply_exif_orientation: bool, formats: Any
+    ) -> None:
+        self._dtype, self._reading = (
+            self._float_type(dtype),
+            Reading(
+                None if background is None else checked_background(_OP, background),
+                bool(apply_exif_orientation),
+                None if formats is None else tuple(allowed_formats(_OP, formats)),
+            ),
+        )
+
+    def _options(self) -> dict[str, Any]:
+        return self._reading._asdict() | {"dtype": self._dtype.name}
+
     @classmethod
     def from_pretrained(cls, name: PathLike, *, progress: bool = True, **options: Any) -> Self:
-        """From a Hugging Face repository, as in "owner/name@revision", or from a folder."""
-        repository = Repository.named(name)
+        """From a Hugging Face repository, as in "owner/name@revision", or from a folder.
+
+        It takes transformers' `revision`, `subfolder`, `cache_dir`, `token`, `local_files_only`
+        and `force_download`. Other `options` go to the constructor.
+        """
+        download = {key: options.pop(key) for key in DOWNLOAD_OPTIONS if key in options}
+        options.pop("trust_remote_code", None)  # None is ever run.
+        if not options.pop("use_fast", True) or options.pop("backend", None) == "pil":
+            raise ValidationError(
+                f"[{_OP}] it gives the values of transformers' default processors, so it cannot "
+                'follow use_fast=False or backend="pil"'
+            )
+        repository = Repository.named(name, **download)
         file, config = stored_config(repository, progress)
         with repository.understanding(file):
             settings = Settings(config)
@@ -113,6 +122,28 @@ class ImageProcessor(_InTransformers):
             model = {} if is_named else repository.json("config.json", progress)
             family = describe(settings, Settings(model)).family
         return cls({**config, "image_processor_type": f"{family}ImageProcessor"}, **options)
+
+    @classmethod
+    def from_dict(cls, config: Mapping[str, Any], **options: Any) -> Self:
+        """The constructor, under transformers' name."""
+        return cls(config, **options)
+
+    @classmethod
+    def from_json_file(cls, path: PathLike) -> Self:
+        """From a preprocessor_config.json of any name."""
+        folder, name = os.path.split(os.path.abspath(path))
+        return cls(Repository.named(folder).json(name, False))
+
+    def save_pretrained(self, save_directory: PathLike, **to_hub: Any) -> list[str]:
+        """Writes `to_dict()` there, and returns the file. transformers does a `push_to_hub`."""
+        if to_hub.get("push_to_hub"):
+            from transformers import ImageProcessingMixin as Base
+
+            return list(Base.save_pretrained(self, os.fspath(save_directory), **to_hub))
+        os.makedirs(save_directory, exist_ok=True)
+        path = os.path.join(os.fsdecode(save_directory), "preprocessor_config.json")
+        write_file(path, f"{json.dumps(self.to_dict(), indent=2, sort_keys=True)}\n".encode())
+        return [path]
 
     @staticmethod
     def _float_type(dtype: DTypeLike) -> _core.DType:
@@ -138,15 +169,28 @@ class ImageProcessor(_InTransformers):
         self._shown = self._description.shown()
 
     def __getattr__(self, name: str) -> Any:
+        if name in _OPTIONS:
+            return self._options()[name]
+        if name.startswith("post_process"):  # They work on a model's output, not on pixels.
+            return getattr(self._in_transformers(), name)
         if name.startswith("_") or name not in self._config | self._shown:
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         return self._shown[name] if name in self._shown else copy.deepcopy(self._config[name])
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name.startswith("_"):
+        settings = self._description.names if hasattr(self, "_description") else ()
+        if name in _OPTIONS:
+            self._set_options(**self._options() | {name: value})
+        elif name.startswith("_") or (type(self) is not ImageProcessor and name not in settings):
             super().__setattr__(name, value)
         else:
             self._update(self._edits() | {name: value})
+
+    def _in_transformers(self) -> Any:
+        import transformers
+
+        kind = getattr(transformers, f"{self._description.family}ImageProcessor")
+        return kind.from_dict(self.to_dict())
 
     def _edits(self) -> dict[str, Any]:
         """Of the lists and dicts that were handed out, as in `processor.size["height"] = 64`."""
@@ -161,8 +205,9 @@ class ImageProcessor(_InTransformers):
         return f"{type(self).__name__}({self.to_dict()})"
 
     def __getstate__(self) -> dict[str, Any]:
-        options = self._reading._asdict() | {"dtype": self._dtype.name}
-        return {"version": _PICKLE_VERSION, "config": self.to_dict(), "options": options}
+        added = {name: value for name, value in vars(self).items() if name not in _OWN_STATE}
+        state = {"version": _PICKLE_VERSION, "config": self.to_dict(), "options": self._options()}
+        return state | ({"of_subclass": added} if added else {})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state["version"] != _PICKLE_VERSION:
@@ -171,25 +216,45 @@ class ImageProcessor(_InTransformers):
                 f"this release reads version {_PICKLE_VERSION}"
             )
         ImageProcessor.__init__(self, state["config"], **state["options"])
+        vars(self).update(state.get("of_subclass", {}))
+
+    def _for_call(self, settings: Mapping[str, Any]) -> Description:
+        if fixed := settings.keys() & set(Reading._fields):
+            raise ValidationError(f"[{_OP}] set {min(fixed)} on the processor, not for one call")
+        changes = self._edits() | {k: v for k, v in settings.items() if v is not None}
+        return _described(self._merged(changes)) if changes else self._description
+
+    def _merge_and_standardize_kwargs(self, **settings: Any) -> dict[str, Any]:
+        """transformers' `Processor`s count an image's tokens from these, for vLLM."""
+        return self._for_call(settings).shown()
+
+    def get_number_of_image_patches(
+        self, height: int, width: int, images_kwargs: Mapping[str, Any] | None = None
+    ) -> int:
+        """The rows that Qwen2-VL's gives for an image of this size, under those settings."""
+        layout = self._for_call(images_kwargs or {}).layout
+        if not isinstance(layout, Patched):
+            raise ValidationError(f"[{_OP}] that of {self._description.family} cuts no patches")
+        return math.prod(layout.target((height, width))) // layout.patch**2
 
     def fetch_images(self, images: Any) -> Any:
         """transformers' `Processor`s call this first. Files are opened, but not decoded."""
-        indices = iter(range(sum(1 for _ in each_image(images))))
+        indices = itertools.count()
 
         def fetched(source: Any) -> Any:
-            if isinstance(source, list | tuple):
+            if is_list(source):
                 return list(map(fetched, source))
-            *_, index = (next(indices) for _ in each_image(source))
+            places = [next(indices) for _ in each_image(source)]
             try:
                 return (
                     source if is_decoded(source) else UnreadPicture(opened(source, self._reading))
                 )
             except Exception as error:
-                raise _for_image(index, error) from error
+                raise for_image(places[0], error) from error
 
         return fetched(images)
 
-    def __call__(
+    def preprocess(
         self,
         images: Any,
         *,
@@ -209,52 +274,22 @@ class ImageProcessor(_InTransformers):
         layout = getattr(input_data_format, "value", input_data_format)
         if layout not in (None, "channels_first", "channels_last"):
             raise ValidationError(f"[{_OP}] input_data_format {layout!r} is not known")
-        changes = self._edits() | {k: v for k, v in settings.items() if v is not None}
-        description = _described(self._merged(changes)) if changes else self._description
+        description = self._for_call(settings)
         native = self._dtype if dtype is None else self._float_type(dtype)
         convert = _converter(return_tensors, native)
         sources = list(each_image(images))
         check_limit("max_batch_size", _OP, "the number of images", len(sources))
-        errors: dict[int, Exception] = {}
+        batch = processed(sources, description, self._reading, layout, native, on_error)
+        batch.update({name: convert(array) for name, array in batch.items()})
+        return batch
 
-        def fail(index: int, error: Exception) -> None:
-            errors[index] = _for_image(index, error)
-            if on_error == "raise":
-                raise errors[index] from error
+    if TYPE_CHECKING:
+        __call__ = preprocess
+    else:
 
-        ready: dict[int, tuple[_core.Image, tuple[int, int]]] = {}
-        for index, source in enumerate(sources):
-            try:
-                image = opened(source, self._reading, layout)
-                ready[index] = (image, description.layout.target(image.size))
-            except Exception as error:
-                fail(index, error)
-        # A file may prove bad only as it is decoded. The batch is then laid out again without it.
-        while True:
-            kept = list(ready)
-            arrays, failures = _computed(description, list(ready.values()), native)
-            if not failures:
-                arrays = {name: convert(array) for name, array in arrays.items()}
-                return ProcessedBatch(arrays, kept, dict(sorted(errors.items())))
-            for place, failure in failures.items():
-                fail(kept[place], failure)
-                del ready[kept[place]]
-
-    preprocess = __call__
-
-
-def _computed(
-    description: Description, ready: list[tuple[_core.Image, tuple[int, int]]], dtype: _core.DType
-) -> tuple[dict[str, _core.Tensor], dict[int, Any]]:
-    images = [image for image, _ in ready]
-    pixels = Pixels(description.interpolation, description.to_values(dtype), dtype)
-    sizes: list[Any] = [image.size for image in images]
-    arrays, branches = description.layout.place(sizes, [target for _, target in ready], pixels)
-    # The values expect floats of 0 to 1 where bytes would be 0 to 255. A resize is linear.
-    images = [
-        applied(_FROM_FLOAT_LEVELS, x) if x.dtype is _core.DType.float32 else x for x in images
-    ]
-    return arrays, _core.follow_branches(images, branches)
+        @functools.wraps(preprocess, ("__doc__",))
+        def __call__(self, *images: Any, **options: Any) -> ProcessedBatch:
+            return self.preprocess(*images, **options)  # A subclass may override it.
 
 
 after_import("transformers.image_processing_base", _adopt)

@@ -1,11 +1,15 @@
 """Each family against transformers' own class, and what a server needs beyond that."""
 
+import contextlib
 import copy
+import gc
 import io
 import json
 import pickle
 import random
+import types
 
+import huggingface_hub
 import numpy as np
 import pyarrow
 import pytest
@@ -43,6 +47,8 @@ CONFIGS = [
     ("LlavaNext", LLAVA | {"size": {"shortest_edge": 40}, "crop_size": 36, "resample": 2}),
     ("Qwen2VL", {"min_pixels": 9000, "max_pixels": 40000}),
     ("Qwen2VL", {"patch_size": 16, "merge_size": 3, "temporal_patch_size": 1}),
+    ("Qwen2VL", {"default_to_square": True, "vision_token_id": 7}),  # as transformers 4 saved it
+    ("Detr", {"size": 90, "max_size": 150, "default_to_square": False}),
 ]
 
 
@@ -69,7 +75,8 @@ def test_each_family_from_bytes_and_from_a_saved_config(name, settings, tmp_path
     theirs.save_pretrained(tmp_path)
     saved = pickle.loads(pickle.dumps(ImageProcessor.from_pretrained(tmp_path)))
     assert_same(saved([picture.copy() for picture in pictures()], return_tensors="pt"), want)
-    assert saved.model_input_names == theirs.model_input_names
+    for shown in ("model_input_names", "do_resize", "do_rescale", "do_normalize"):
+        assert getattr(saved, shown) == getattr(theirs, shown)
 
 
 @pytest.mark.parametrize("name", ["Detr", "LlavaNext"])
@@ -106,11 +113,20 @@ def test_every_form_of_input(name, tmp_path):
     planes, used = torch.from_numpy(array).permute(2, 0, 1), io.BytesIO(FILES[0])
     used.read()
     forms = [path, str(path), used, bytearray(FILES[0]), pyarrow.py_buffer(FILES[0]), array]
-    forms += [planes, planes[None], [[pictures()[0]]], open_image(path)]
+    forms += [
+        planes,
+        planes[None],
+        [[pictures()[0]]],
+        open_image(path),
+        np.array(FILES[:1], object),
+    ]
+    forms += [{"bytes": FILES[0], "path": "gone.jpg"}, {"bytes": None, "path": str(path)}]
+    forms += [[planes[None][:0], path]]
     forms += [torch.frombuffer(bytearray(FILES[0]), dtype=torch.uint8)]
     want = theirs(pictures()[0], return_tensors="pt")
     for form in forms:
         assert_same(ours(form, return_tensors="pt"), want)
+        assert_same(ours(ours.fetch_images(form), return_tensors="pt"), want)
     floats = {"images": planes / 255, "do_rescale": False, "return_tensors": "pt"}
     assert_same(ours(**floats), theirs(**floats))
 
@@ -217,6 +233,7 @@ def test_settings_change_for_a_call_or_for_good():
         ("ViT", {"return_tensors": "tf"}, "'tf'"),
         ("ViT", {"return_tensors": "np", "dtype": "bfloat16"}, "no bfloat16"),
         ("ViT", {"images": "https://localhost/a.jpg"}, "URL"),
+        ("ViT", {"background": None}, "set background on the processor"),
         ("Detr", {"annotations": [{}]}, "annotations"),
         ("Detr", {"pad_size": 50}, "image 0 .* pad_size"),
         ("Qwen2VL", {"images": Image.new("RGB", (999, 2))}, "200 times"),
@@ -255,6 +272,12 @@ def test_it_drops_into_a_processor(name, tmp_path):
     want = theirs(images=pictures()[:2], text=text, return_tensors="pt", padding=True)
     for images in (FILES[:2], pictures()[:2]):
         assert_same(ours(images=images, text=text, return_tensors="pt", padding=True), want)
+    if name != "CLIP":
+        for asked in ({}, {"size": {"shortest_edge": 40, "longest_edge": 9000}})[
+            : 1 + (name == "Qwen2VL")
+        ]:
+            counts = [p._get_num_multimodal_tokens(SIZES, **asked) for p in (ours, theirs)]
+            assert counts[0] == counts[1]
     ours.save_pretrained(tmp_path)
     again = transformers.AutoImageProcessor.from_pretrained(tmp_path)
     assert torch.equal(again(pictures()[:2], return_tensors="pt").pixel_values, want.pixel_values)
@@ -269,12 +292,83 @@ def test_numpy_results_need_no_torch(tmp_path):
         import sys
         from pyflame_vision.processors import ImageProcessor
         processor = ImageProcessor.from_pretrained(sys.argv[1])
-        batch = processor(sys.argv[1] + "/a.jpg", return_tensors="np")
+        (saved,) = processor.save_pretrained(sys.argv[1] + "/saved")
+        batch = ImageProcessor.from_json_file(saved)(sys.argv[1] + "/a.jpg", return_tensors="np")
         print(batch.image_grid_thw.tolist(), batch.pixel_values.dtype, "torch" in sys.modules)
         """,
         tmp_path,
     )
     assert printed == "[[1, 26, 36]] float32 False\n"
+
+
+def test_options_are_attributes_too():
+    ours, theirs = pair("ViT")
+    clear = photo().convert("RGBA")
+    clear.putalpha(0)
+    ours.background, ours.formats = None, ["PNG"]
+    batch = ours([encoded(clear, "PNG"), FILES[0]], return_tensors="pt", on_error="skip")
+    assert_same(batch, theirs(photo(), return_tensors="pt"))
+    assert ours.background is None
+    assert type(batch)(dict(batch)).keys() == batch.keys()  # as accelerate rebuilds it
+
+
+def test_an_image_that_its_resize_would_swell_costs_only_its_place():
+    ours, _ = pair("CLIP", {"do_center_crop": False})
+    batch = ours([FILES[0], encoded(Image.new("L", (60000, 1)), "PNG")], on_error="skip")
+    assert batch.kept == [0] and "limits.max_image_width" in str(batch.errors[1])
+
+
+def test_a_failed_batch_is_freed_at_once():
+    ours, _ = pair("ViT")
+    gc.collect()
+    gc.disable()
+    try:
+        with contextlib.suppress(DecodeError):
+            ours([FILES[0], FILES[0][:-3000]])
+        assert not any(
+            type(each) is types.TracebackType and each.tb_frame.f_locals.get("self") is ours
+            for each in gc.get_objects()
+        )
+    finally:
+        gc.enable()
+
+
+def test_transformers_keywords_of_from_pretrained(tmp_path, monkeypatch):
+    ours, _ = pair("ViT", {"size": 30})
+    (saved,) = ours.save_pretrained(tmp_path / "part")
+    asked = []
+    monkeypatch.setattr(
+        huggingface_hub, "hf_hub_download", lambda *_, **how: asked.append(how) or saved
+    )
+    download = {"revision": "v2", "cache_dir": tmp_path, "token": "t", "local_files_only": True}
+    got = ImageProcessor.from_pretrained("a/b", use_fast=True, trust_remote_code=True, **download)
+    assert got.to_dict() == ours.to_dict()
+    assert asked and all(download.items() <= how.items() for how in asked)
+    assert ImageProcessor.from_pretrained(tmp_path, subfolder="part").size.height == 30
+    for refused in ({"use_fast": False}, {"revision": "v2"}):
+        with pytest.raises(ValidationError, match=min(refused)):
+            ImageProcessor.from_pretrained("a/b@v1", **refused)
+
+
+class Doubling(ImageProcessor):
+    def __init__(self, config):
+        self.times = 2
+        super().__init__(config)
+        self.note, self.max_pixels = "mine", 4000
+
+    def preprocess(self, images, **options):
+        return super().preprocess([images] * self.times, **options)
+
+
+def test_a_subclass_keeps_its_attributes_and_its_preprocess():
+    copied = copy.deepcopy(Doubling({"image_processor_type": "Qwen2_5_VLImageProcessor"}))
+    assert copied.note == "mine"
+    assert copied(FILES[0]).image_grid_thw.tolist() == [[1, 2, 4]] * 2
+
+
+def test_transformers_reads_a_detectors_output():
+    found = types.SimpleNamespace(logits=torch.eye(3)[None] * 9, pred_boxes=torch.rand(1, 3, 4))
+    torch.testing.assert_close(*(p.post_process_object_detection(found) for p in pair("Detr")))
 
 
 def test_a_stored_pickle_opens():
