@@ -1,4 +1,4 @@
-"""The table of goals and its chart, from the latest run of each table that has a part in it."""
+"""The chart of goals, from the latest run of each table that has a part in it."""
 
 import dataclasses
 import html
@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness import FLOOR, OURS, Row, print_cells
+from harness import Row
 
 _ROOT = Path(__file__).resolve().parents[1]
 _RESULTS = _ROOT / "build" / "goals"
@@ -23,23 +23,6 @@ def save(table: str, rows: Sequence[Row]) -> None:
     _RESULTS.mkdir(parents=True, exist_ok=True)
     listed = [dataclasses.asdict(row) for row in rows]
     (_RESULTS / f"{table}.json").write_text(json.dumps(listed))
-
-
-def _is_met(row: Row) -> bool:
-    return row.ratio >= (row.goal or 0)
-
-
-def _cells(row: Row) -> list[str]:
-    ours, floor = row.costs[OURS], row.costs.get(FLOOR)
-    return [
-        row.work,
-        f"{row.ratio:.3g}x" if _is_met(row) else f"**{row.ratio:.3g}x**",
-        f"{row.goal:g}x",
-        f"{ours:.3g}",
-        f"{row.costs[row.best_peer]:.3g} ({row.best_peer})",
-        "" if floor is None else f"{floor:.3g}",
-        "" if floor is None else f"{ours / floor:.3g}",
-    ]
 
 
 def _x(ratio: float) -> int:
@@ -67,7 +50,7 @@ def _chart(rows: Sequence[Row]) -> str:
         left, right = sorted((_x(1), _x(row.ratio)))
         parts += [
             _text(_LEFT - 8, top + 13, row.work, "end"),
-            _box(left, top + 3, max(right - left, 1), 13, _MET if _is_met(row) else _MISSED),
+            _box(left, top + 3, max(right - left, 1), 13, _MET if row.is_met else _MISSED),
             _box(goal - 1, top + 1, 2, 17, _INK),
             _text(max(right, goal) + 6, top + 13, f"{row.ratio:.3g}x", "start"),
         ]
@@ -78,9 +61,7 @@ def _chart(rows: Sequence[Row]) -> str:
 def report() -> None:
     files = [_RESULTS / f"{table}.json" for table in TABLES]
     if missing := [file.stem for file in files if not file.exists()]:
-        print(f"\nThe table of goals and its chart also need a run of: {', '.join(missing)}.")
+        print(f"\nThe chart of goals also needs a run of: {', '.join(missing)}.")
         return
     rows = [Row(**fields) for file in files for fields in json.loads(file.read_text())]
-    head = ["work", "ratio", "goal", "ours (ms)", "peer (ms)", "floor (ms)", "ours / floor"]
-    print_cells("Goals (bold = missed)", [head, *map(_cells, rows)])
     _CHART.write_text(_chart(rows))

@@ -28,7 +28,7 @@ class Row:
     goal: float | None = None
     unit: str = "ms"
     is_headline: bool = False
-    """Whether it stands in the table of goals."""
+    """Whether it stands in the chart of goals."""
     is_repeat: bool = False
     """Whether it stands only there, as another row has its times."""
 
@@ -40,8 +40,12 @@ class Row:
     def ratio(self) -> float:
         return self.costs[self.best_peer] / self.costs[OURS]
 
+    @property
+    def is_met(self) -> bool:
+        return self.ratio >= (self.goal or 0)
+
     def against(self, peer: str, work: str, goal: float) -> "Row":
-        """The same times, as a row of the table of goals with another peer."""
+        """The same times, as a row of the chart of goals, with another peer."""
         return Row(work, self.costs, [peer], goal, self.unit, is_headline=True, is_repeat=True)
 
 
@@ -85,7 +89,8 @@ def print_table(title: str, rows: Sequence[Row]) -> None:
     for row in rows:
         costs = [f"{row.costs[name]:.3g}" if name in row.costs else "" for name in names]
         goal = "" if row.goal is None else f"{row.goal:g}x"
-        table.append([f"{row.work} ({row.unit})", f"{row.ratio:.1f}x", goal, *costs])
+        ratio = f"{row.ratio:.3g}x" if row.is_met else f"**{row.ratio:.3g}x**"
+        table.append([f"{row.work} ({row.unit})", ratio, goal, *costs])
     print_cells(title, table)
 
 

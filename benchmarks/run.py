@@ -52,7 +52,7 @@ def main() -> None:
     peers = ("torch", "torchvision", "pillow", "opencv-python-headless", "albumentations")
     print(f"{_machine()}, {os.cpu_count()} cores, {pyflame_vision.vector_target()}")
     print(", ".join(f"{name} {version(name)}" for name in peers))
-    print("The ratio is the best peer with the same pixels, over ours.")
+    print("The ratio is the best peer with the same pixels, over ours. Bold misses its goal.")
     for name in chosen:
         module, title = importlib.import_module(name), TABLES[name]
         if title is None:
