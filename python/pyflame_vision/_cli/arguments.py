@@ -3,6 +3,7 @@
 import argparse
 import re
 
+from .._files.patterns import is_url
 from .._support.limits import limits
 
 
@@ -21,6 +22,13 @@ def pair(text: str) -> tuple[int, ...]:
     if len(values := sides(text)) != 2:
         raise argparse.ArgumentTypeError(f"{text!r} is not two numbers joined by an x")
     return values
+
+
+def local_path(text: str) -> str:
+    """Else s3://bucket/x would become a folder here, named "s3:"."""
+    if is_url(text):
+        raise argparse.ArgumentTypeError("it is a URL; write to this machine, and then copy")
+    return text
 
 
 def _seed(text: str) -> int:

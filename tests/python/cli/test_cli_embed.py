@@ -267,6 +267,13 @@ def test_what_cannot_work(embed, arguments, cause):
     assert not list(Path().glob("out/*.parquet"))
 
 
+@pytest.mark.parametrize(
+    "words", ["embed in -m model", "preprocess in", "export-csl resnet18", "preview in -o"]
+)
+def test_a_url_is_no_output(cli, words):
+    cli(*words.split(), "s3://bucket/out").assert_refused("it is a URL")
+
+
 def test_a_folder_of_two_kinds_or_of_nothing(embed):
     write_source("folder")
     Path("in/backup.tar").write_bytes(tar_of(("notes.txt", b"")))

@@ -24,7 +24,7 @@ Run the same command again to go on after an interruption; the output is the sam
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="SOURCE")
-    parser.add_argument("output", metavar="OUTPUT")
+    parser.add_argument("output", metavar="OUTPUT", type=arguments.local_path)
     inference.add_arguments(
         parser,
         default=None,

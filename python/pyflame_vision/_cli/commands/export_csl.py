@@ -20,7 +20,9 @@ layout. It needs no SDK. The programs are checked in our interpreter, and never 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("pipeline", metavar="PIPELINE")
-    parser.add_argument("output", metavar="OUTPUT", help="a new or empty folder")
+    parser.add_argument(
+        "output", metavar="OUTPUT", type=arguments.local_path, help="a new or empty folder"
+    )
     parser.add_argument(
         "--shape",
         type=arguments.sides,

@@ -27,7 +27,7 @@ _DEFAULT_QUALITY = 90
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="FOLDER")
-    parser.add_argument("output", metavar="OUTPUT")
+    parser.add_argument("output", metavar="OUTPUT", type=arguments.local_path)
     parser.add_argument("--format", choices=ENDINGS, default="npy", help="default: npy")
     steps = parser.add_mutually_exclusive_group()
     steps.add_argument(

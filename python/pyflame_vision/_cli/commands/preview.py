@@ -35,7 +35,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("pipeline", metavar="PIPELINE")
     parser.add_argument("images", metavar="IMAGE", nargs="+", help="files, or folders of them")
     parser.add_argument(
-        "--output", "-o", default="preview.png", metavar="FILE", help="default: %(default)s"
+        "--output",
+        "-o",
+        default="preview.png",
+        metavar="FILE",
+        type=arguments.local_path,
+        help="default: %(default)s",
     )
     for name, default, what in (
         ("--rows", 6, "the most images"),
