@@ -210,6 +210,7 @@ def test_columns_of_other_names(embed):
     pq.write_table(table, "rows.parquet")
     embed("rows.parquet").assert_refused("photo, id, score")
     options = "rows.parquet", "--image", "photo", "--overwrite"
+    embed(*options, "--key", "name", "--skip-bad").assert_refused("error: --key is 'name', but")
     embed(*options, "--key", "score").assert_refused("strings or integers")
     for key, want in [((), ["rows.parquet:0", "rows.parquet:1"]), (("--key", "id"), ["70", "80"])]:
         embed(*options, *key)

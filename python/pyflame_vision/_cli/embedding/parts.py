@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -78,21 +79,35 @@ def _indexed(path: str, stamp: Stamp, endings: tuple[str, ...]) -> _core.Shard:
     return _core.index_shard(path, endings, None)
 
 
+class _WrongColumnError(ValidationError):
+    """The command is at fault, and not the file."""
+
+
 class Parquet(NamedTuple):
     image: str
     key: str | None
 
+    def _groups(self, file: StoredFile) -> RowGroups:
+        try:
+            return RowGroups([file], self.image, self.key, None)
+        except ValidationError as error:
+            found = re.search(r"\] (image|target) (is .*, but the columns of [^;]*)", str(error))
+            if found is None:
+                raise
+            option = "--image" if found[1] == "image" else "--key"
+            raise _WrongColumnError(f"{option} {found[2]}") from None
+
     def cut(self, file: StoredFile, stamp: Stamp, shard_size: int) -> list[range | None]:
         """Between row groups, since those are read whole."""
         spans: list[range] = []
-        for count in filter(None, RowGroups([file], self.image, self.key, None).counts()):
+        for count in filter(None, self._groups(file).counts()):
             end = spans[-1].stop if spans else 0
             start = spans.pop().start if spans and len(spans[-1]) < shard_size else end
             spans.append(range(start, end + count))
         return list(spans)
 
     def pieces(self, part: "FilePart") -> Iterator[tuple[int, Callable[[], Piece]]]:
-        groups, first_row = RowGroups([part.file], self.image, self.key, None), 0
+        groups, first_row = self._groups(part.file), 0
         for number, count in enumerate(groups.counts()):
             if count and (part.rows is None or first_row in part.rows):
                 yield first_row, functools.partial(groups.read, number)
@@ -153,7 +168,7 @@ class FilePart(NamedTuple):
 
 def is_damage(error: ValidationError) -> bool:
     """A file that is only over a limit is sound, and so is one whose read fails with an OSError."""
-    return "limits." not in str(error)
+    return "limits." not in str(error) and not isinstance(error, _WrongColumnError)
 
 
 class _PieceImages(FileDataset):
