@@ -17,7 +17,9 @@ def without_user(text: str) -> str:
 
 def public(url: str) -> str:
     """Without the user, the password and the query, which may be a signature."""
-    return without_user(url).partition("?")[0]
+    name, _, query = without_user(url).partition("?")
+    is_wildcard = query and "=" not in query and not re.search(r"\bhttps?://", name)
+    return f"{name}?{query}" if is_wildcard else name
 
 
 def scrubbed(text: str, url: str, options: Mapping[str, Any]) -> str:

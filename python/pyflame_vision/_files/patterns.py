@@ -11,6 +11,7 @@ from .._support.errors import ValidationError, printable
 
 # With these, `::` is fsspec's: it leads on to the storage that they wrap.
 _WRAPPER = re.compile(r"((simple|file|block)cache|cached)(://)?$|(zip|tar|dir|libarchive)://")
+_BETWEEN_URLS = re.compile(r"::(?![\da-fA-F:.]*\]|[^/]*@)")  # Not in an address or a password.
 _NUMBERS = re.compile(r"(-?\d+)\.\.(-?\d+)(?:\.\.-?(\d+))?")
 _LETTERS = re.compile(r"([A-Za-z])\.\.([A-Za-z])(?:\.\.-?(\d+))?")
 _ALPHABET = string.ascii_uppercase + string.ascii_lowercase
@@ -30,8 +31,9 @@ def listed_in(op: str, text: str) -> list[str]:
             raise ValidationError(f"[{op}] {match[0]} needs the variable WDS_{match[1]}")
         return value
 
+    text = re.sub(r"\$\{(\w+)\}", variable, text)
     patterns, wrappers = [], ""
-    for part in re.split(r"::(?![\da-fA-F:.]*\])", re.sub(r"\$\{(\w+)\}", variable, text)):
+    for part in _BETWEEN_URLS.split(text) if "://" in text else text.split("::"):
         if part.startswith("pipe:"):
             raise ValidationError(f"[{op}] it runs no `pipe:` commands; give the URL itself")
         if _WRAPPER.match(part):

@@ -1,6 +1,7 @@
 """Files on this machine or behind a URL of fsspec's, read with retries."""
 
 import errno
+import io
 import itertools
 import os
 import random
@@ -9,6 +10,8 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
 
 from .._support.errors import ValidationError, printable
 from .._support.exhaustion import is_out_of_resources
@@ -22,6 +25,7 @@ T = TypeVar("T")
 FIRST_PAUSE = 0.1
 _LONGEST_PAUSE = 10.0
 _SILENT_SECONDS = 60
+_HTTP = ("http://", "https://")
 _MOST_FILES = 1 << 20
 # What file systems call the mark of a file's contents, the most telling first.
 _VERSIONS = ("ETag", "etag", "blob_id", "generation", "Content-MD5", "Digest", "Last-Modified")
@@ -67,40 +71,47 @@ class StoredFile:
         if self.url is None:
             status = os.stat(self.name)
             return Stamp(status.st_size, str(status.st_mtime_ns))
-        info = self.ask(lambda system, path: system.info(path))
-        marks = (str(info[key]) for key in (*_VERSIONS, *_TIMES) if info.get(key))
-        return Stamp(info.get("size"), next(marks, None))
+        return self.ask(_stamp_of)
 
-    def check_unchanged(self, stamp: Stamp) -> None:
-        if self.stamp() != stamp:
-            raise ValidationError(f"[{self.access.op}] {self.name} has changed since it was opened")
+    def check_unchanged(self, stamp: Stamp, now: Stamp | None = None) -> None:
+        pairs = zip(stamp, now or self.stamp(), strict=True)
+        if any(None not in pair and pair[0] != pair[1] for pair in pairs):
+            raise self._changed()
 
-    def read(self, stamp: Stamp, start: int = 0, end: int | None = None) -> bytes:
+    def read(self, stamp: Stamp, start: int = 0, end: int | None = None) -> memoryview:
         """All of the stretch, or an error."""
         end = stamp.size if end is None else end
         if end is None:
-            return self.ask(self._read_to_its_end)
-        size = end - start
+            return memoryview(self.ask(self._read_to_its_end))
+        size, tries = end - start, itertools.count()
         self._check_size(size)
         if self.url is None:
             with open(self.name, "rb") as file:
                 file.seek(start)
-                if len(data := file.read(size)) < size:
-                    self.check_unchanged(stamp)
-                return data
+                if file.readinto(room := _room(size)) < size:
+                    raise self._changed()
+                return room
 
-        def read(system: Any, path: str) -> bytes:
-            is_whole = size == stamp.size
-            data: bytes = system.cat_file(
-                path, **({} if is_whole else {"start": start, "end": end})
-            )
-            if len(data) == stamp.size:  # A server may ignore the range.
-                data = data[start:end]
+        def read(system: Any, path: str) -> memoryview:
+            if next(tries):  # The last try may have failed because the file was replaced.
+                self.check_unchanged(stamp, _stamp_of(system, path))
+            if size != stamp.size:
+                data = memoryview(system.cat_file(path, start=start, end=end))
+                if len(data) == stamp.size:  # A server may ignore the range.
+                    data = data[start:end]
+            elif str(self.url).startswith(_HTTP):
+                system.get_file(path, sink := _Sink(size))
+                data = sink.room[: sink.filled]
+            else:
+                data = memoryview(system.cat_file(path))
             if len(data) != size:
                 raise ConnectionError(f"the reply has {len(data)} bytes, not {size}")
             return data
 
         return self.ask(read)
+
+    def _changed(self) -> ValidationError:
+        return ValidationError(f"[{self.access.op}] {self.name} has changed since it was opened")
 
     def _check_size(self, size: int) -> None:
         check_limit("max_file_size", self.access.op, f"the size of a read from {self.name}", size)
@@ -147,6 +158,30 @@ class StoredFile:
         return code, OSError(code, text)
 
 
+def _room(size: int) -> memoryview:
+    return np.empty(size, np.uint8).data  # NumPy asks for huge pages, which fault in far faster.
+
+
+class _Sink(io.RawIOBase):
+    """Takes a reply as it comes, so that it is never in memory twice."""
+
+    def __init__(self, size: int) -> None:
+        self.room, self.filled = _room(size), 0
+
+    def write(self, part: Any) -> int:
+        if self.filled + len(part) > len(self.room):
+            raise ConnectionError(f"the reply has more than {len(self.room)} bytes")
+        self.room[self.filled : self.filled + len(part)] = part
+        self.filled += len(part)
+        return len(part)
+
+
+def _stamp_of(system: Any, path: str) -> Stamp:
+    info = system.info(path)
+    marks = (str(info[key]) for key in (*_VERSIONS, *_TIMES) if info.get(key))
+    return Stamp(info.get("size"), next(marks, None))
+
+
 def _code_of(error: BaseException) -> int:
     """EIO for a failure that may pass."""
     status = getattr(error, "status", None)
@@ -157,7 +192,7 @@ def _code_of(error: BaseException) -> int:
         return errno.EACCES
     if is_out_of_resources(error):
         return errno.ENOMEM
-    is_refused = isinstance(status, int) and 400 <= status < 500 and status not in (408, 429)
+    is_refused = isinstance(status, int) and 400 <= status < 500 and status not in (408, 416, 429)
     is_misuse = isinstance(error, ImportError | TypeError | ValueError | NotImplementedError)
     lacks_keys = "Credentials" in type(error).__name__
     return errno.EINVAL if is_refused or is_misuse or lacks_keys else errno.EIO
@@ -170,15 +205,13 @@ def _file_system(url: str, options: Mapping[str, Any]) -> tuple[Any, str]:
     usual: dict[str, Any] = {}
     if url.startswith(("s3://", "s3a://", "gs://", "gcs://")):
         usual["use_listings_cache"] = False  # It would hide a change, and grow with the files.
-    elif url.startswith(("http://", "https://")):
+    elif url.startswith(_HTTP):
         import aiohttp
 
         # Its own limit is on a whole reply, however large.
         silence = aiohttp.ClientTimeout(sock_connect=_SILENT_SECONDS, sock_read=_SILENT_SECONDS)
-        options = {
-            **options,
-            "client_kwargs": {"timeout": silence, **options.get("client_kwargs", {})},
-        }
+        client = {"timeout": silence, "read_bufsize": 1 << 20, **options.get("client_kwargs", {})}
+        options = {**options, "client_kwargs": client}
     found: tuple[Any, str] = fsspec.core.url_to_fs(url, **{**usual, **options})
     return found
 
@@ -205,7 +238,7 @@ def find_files(
 
 def _matches(file: StoredFile, suffix: str, may_be_folder: bool) -> list[StoredFile]:
     name = file.name
-    if re.search(r"[*\[]", name.partition("://")[2].partition("/")[2]) or "://*" in name:
+    if re.search(r"[*?]|(?<!://)\[", name):
         ending = ""
     elif name.endswith("/") or (
         may_be_folder

@@ -28,6 +28,7 @@ def test_they_expand_as_in_webdataset(text, monkeypatch):
 
 def test_fsspecs_chains_and_addresses_stay_whole():
     whole = ["simplecache::s3://b/a.tar", "zip://a.tar::s3://b/a.zip", "http://[::1]:80/a.tar"]
+    whole.append("ftp://user:pass::word@host/a.tar")
     assert names("::".join(whole)) == whole
 
 

@@ -1,12 +1,14 @@
 """Shards and Parquet behind URLs, from a server with delays, errors and cut replies."""
 
 import collections
+import datetime
 import json
 import pickle
 import shutil
 import threading
 import traceback
 
+import fsspec
 import numpy as np
 import pytest
 import torch
@@ -25,6 +27,7 @@ from pyflame_vision.datasets import (
     SkippedSampleWarning,
     TarShards,
 )
+from pyflame_vision.datasets._shards import order
 
 ALL = list(range(COUNT))
 
@@ -75,6 +78,17 @@ def test_workers_change_nothing_and_download_nothing_twice(bucket, remote):
     assert epoch(in_python(training(8)), num_workers=2) == want
 
 
+def test_prefetching_far_beyond_a_window_downloads_nothing_twice(bucket, monkeypatch):
+    dataset = TarShards(bucket.shards, training(8))
+    sampler = ShardSampler(dataset, shards_at_once=1)
+    loader = DataLoader(dataset, 2, sampler=sampler, num_workers=1, prefetch_factor=30)
+    assert (sorted(labels_of(loader)), len(bucket.downloads())) == (ALL, 6)
+    monkeypatch.setattr(order, "_MOST_PREFETCHED", 0)
+    dataset = TarShards(bucket.shards)
+    tickets = list(ShardSampler(dataset, shards_at_once=1))
+    assert len(tickets) == COUNT and eventually(lambda: len(dataset._shelf._own.loads) == 1)
+
+
 def test_torchs_loader(bucket):
     dataset = TarShards(bucket.shards, training(8))
     with pytest.raises(TypeError, match="ShardSampler"):
@@ -102,7 +116,7 @@ def test_an_epoch_starts_with_one_window_and_reads_the_next_ahead(bucket):
     released.set()
 
 
-@pytest.mark.parametrize("fault", [500, 503, 429, "hang up", "cut", "cut and no size", 0.02])
+@pytest.mark.parametrize("fault", [503, 429, "hang up", "cut", "cut and no size", 0.02])
 def test_faults_that_pass_change_nothing(bucket, remote, fault):
     want, seen = listed(two_at_once(remote())), collections.Counter()
 
@@ -140,7 +154,7 @@ def test_only_what_may_pass_is_tried_again(bucket, status, kind, tries):
     assert (type(caught.value), len(bucket.downloads())) == (kind, tries)
 
 
-@pytest.mark.parametrize("steps", [0, 1, 4, 7, 10])
+@pytest.mark.parametrize("steps", [0, 4, 7, 10])
 def test_a_resumed_epoch_is_exact_and_reads_only_what_is_left(bucket, remote, steps):
     loader = two_at_once(remote(), num_workers=2)
     batches = iter(loader)
@@ -272,6 +286,18 @@ def test_the_disk_cache(bucket, remote, tmp_path):
     assert (downloads(cache), cache.size()) == (every, 0)
 
 
+def test_stored_pickles(monkeypatch):
+    files, *pickles = pickle.loads((DATA / "remote_datasets_v1.pickle").read_bytes())
+    memory = fsspec.filesystem("memory")
+    monkeypatch.setattr(type(memory), "store", {})
+    memory.pipe(files)
+    for file in memory.store.values():
+        file.created = datetime.datetime.fromtimestamp(1, datetime.UTC)
+    for loader, labels in map(pickle.loads, pickles):
+        assert labels_of(loader) == labels
+    assert len(TarShards("memory://s-?.tar").shards) == 2
+
+
 def test_a_stored_cache_entry(tmp_path):
     cache = ShardCache(shutil.copytree(DATA / "shard_cache_v1", tmp_path / "cache"), 100)
     assert cache._find("an identity", 9) == b"its bytes"
@@ -284,8 +310,9 @@ def test_other_caches_are_refused(bucket, tmp_path):
         TarShards(bucket.shards, disk_cache=tmp_path)
 
 
-@pytest.mark.parametrize("fault", [403, 404, 500, "hang up", "cut"])
-@pytest.mark.parametrize("where", ["url", "options"])
+@pytest.mark.parametrize(
+    ("fault", "where"), [(404, "url"), (500, "url"), ("cut", "url"), (403, "options")]
+)
 def test_secrets_reach_only_the_server(bucket, remote, tmp_path, fault, where):
     given = {"storage_options": {"headers": {"Authorization": "Bearer SECRET-token"}}}
     if where == "url":

@@ -16,10 +16,17 @@ import ray
 from embed_support import write_model
 from loader_support import training
 from ray.cluster_utils import Cluster
-from storage_support import FaultyServer, write_parquet, write_shards
+from storage_support import FaultyServer, labels_of, write_parquet, write_shards
 
 from pyflame_vision._cli import main
-from pyflame_vision.datasets import DataLoader, ImageFolder, Subset, to_ray
+from pyflame_vision.datasets import (
+    DataLoader,
+    ImageFolder,
+    ParquetImages,
+    Subset,
+    TarShards,
+    to_ray,
+)
 
 root, notes = sys.argv[1], Path(sys.argv[2])
 
@@ -69,6 +76,20 @@ def preprocessed(name, *options):
     return {path.name: path.read_bytes() for path in (notes / name).iterdir()}
 
 
+def same_from_a_server(options):
+    (folder := notes / "served").mkdir()
+    server = FaultyServer(write_parquet(write_shards(folder, [2] * 10), [9] * 5))
+    shards = TarShards(f"{server.url}/s-{{0..9}}.tar", training(16))
+    for each in (shards, ParquetImages(f"{server.url}/p-{{0..4}}.parquet", training(16))):
+        server.requests.clear()
+        rows = sorted(to_ray(each, **options).take_all(), key=lambda row: row["position"])
+        assert len(server.downloads()) == (10 if each is shards else 15)
+        loader = DataLoader(each, 99, shuffle=True, seed=7)
+        _, (batch,) = list(loader), loader
+        assert [row["label"] for row in rows] == labels_of([batch])
+    return np.array_equal([row["image"] for row in rows], batch[0])
+
+
 node = {"num_cpus": 1, "object_store_memory": 100 << 20, "node_ip_address": "127.0.0.1"}
 cluster = Cluster(initialize_head=True, head_node_args={**node, "include_dashboard": False})
 try:
@@ -76,6 +97,7 @@ try:
     ray.init(cluster.address, _node_ip_address="127.0.0.1", log_to_driver=False)
     options = {"seed": 7, "epoch": 1, "shuffle": True, "batch_size": 3}
     rows = to_ray(dataset(note_the_node_and_die_once), **options).take_all()
+    assert same_from_a_server(options)
     same_shards = preprocessed("on-ray", "--ray") == preprocessed("here")
     assert same_vectors() == ["folder", "tar", "parquet"]
 finally:

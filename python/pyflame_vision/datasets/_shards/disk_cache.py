@@ -65,14 +65,14 @@ class ShardCache:
         name = hashlib.sha256(identity.encode(errors="backslashreplace")).hexdigest()
         return os.path.join(self.folder, name + _ENDING)
 
-    def _find(self, identity: str, size: int) -> bytes | None:
+    def _find(self, identity: str, size: int) -> memoryview | None:
         with contextlib.suppress(OSError), open(self._entry(identity), "rb") as file:
             data = file.read(size)
             if file.read(_TRAILER.size + 1) == _TRAILER.pack(_MARK, zlib.crc32(data)):
-                return data
+                return memoryview(data)
         return None
 
-    def _store(self, identity: str, data: bytes) -> None:
+    def _store(self, identity: str, data: memoryview) -> None:
         """A full disk only stops the cache from growing."""
         path, draft, size = self._entry(identity), self._path("draft"), len(data) + _TRAILER.size
         with contextlib.suppress(OSError), one_at_a_time(self.folder, "shards"):
@@ -115,7 +115,7 @@ def checked_cache(op: str, cache: Any) -> ShardCache | None:
 
 def read_through(
     cache: ShardCache | None, file: StoredFile, stamp: Stamp, stretch: range | None = None
-) -> bytes:
+) -> memoryview:
     """A stretch of the file that `stamp` is of, or all of it."""
     start, end = (0, stamp.size) if stretch is None else (stretch.start, stretch.stop)
     # Without a version, a new file of the old size would be taken for the old one.

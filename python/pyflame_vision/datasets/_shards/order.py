@@ -1,6 +1,8 @@
 """The order of an epoch over pieces: they are shuffled, and then the samples of a few at a time."""
 
+import collections
 import itertools
+import weakref
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,9 +15,10 @@ from ..._loader.samplers import as_ints, permutation
 from ..._random import Generator
 from ..._support.errors import ValidationError
 from .shelf import FAILED, STRIDE, Shelf
-from .tickets import Ticket, Window
+from .tickets import Ticket, Window, release
 
 _VERSION = 1
+_MOST_PREFETCHED = 1 << 16  # Samples. Whoever keeps more tickets than this is listing them.
 
 
 class Span(NamedTuple):
@@ -76,6 +79,7 @@ class PieceOrder:
     def tickets(self, start: int = 0) -> Iterator[int]:
         """Without the first `start`. Pieces before those are not read, once they are counted."""
         at = empty = 0
+        behind = collections.deque[tuple[int, weakref.ref[Window]]]()
         for number, (group, window) in enumerate(self._windows()):
             if self.length is not None and at >= self.length:
                 return
@@ -87,6 +91,10 @@ class PieceOrder:
                 mixed = self._mixed(number, spans, window)
                 yield from itertools.islice(mixed, max(start - at, 0), size)
             at, empty = at + size, 0 if size else empty + 1
+            if self.shelf.ends is None:  # Counting has read the pieces, used or not.
+                behind.append((at, weakref.ref(window)))
+                while at - behind[0][0] > _MOST_PREFETCHED:
+                    release(behind.popleft()[1])
             if empty > len(self.shelf.counts):
                 break
         if at == 0 and self.shelf.ends is None and (self.ranks == 1 or self.length):
@@ -102,7 +110,7 @@ class PieceOrder:
             if rows is None:
                 # Before the place where an epoch resumes, it must fail as it did then.
                 if count is None or (passed <= 0 and (count == FAILED or shelf.skips_bad)):
-                    count = shelf.count(piece, window.loads()[piece])
+                    count = shelf.count(piece, window.start()[piece])
                 if count != FAILED or shelf.skips_bad:
                     rows = range(max(count, 0))
             spans.append(Span(piece, rows))

@@ -49,7 +49,7 @@ class _Summary(NamedTuple):
 class _Stretches(io.RawIOBase):
     """The parts of a file that were read, as a file for pyarrow."""
 
-    def __init__(self, size: int, parts: dict[int, bytes]) -> None:
+    def __init__(self, size: int, parts: dict[int, memoryview]) -> None:
         self._size, self._parts, self._at = size, parts, 0
 
     def readable(self) -> bool:
@@ -65,7 +65,7 @@ class _Stretches(io.RawIOBase):
     def read(self, size: int = -1) -> Any:
         for start, data in self._parts.items():
             if start <= self._at < start + len(data):
-                part = memoryview(data)[self._at - start :][:size]
+                part = data[self._at - start :][:size]
                 self._at += len(part)
                 return part
         return b""
@@ -114,7 +114,7 @@ class RowGroups:
 
     def _tail(self, file: StoredFile, stamp: Stamp, size: int) -> bytes:
         end = stamp.size or 0
-        return read_through(self._cache, file, stamp, range(max(end - size, 0), end))
+        return bytes(read_through(self._cache, file, stamp, range(max(end - size, 0), end)))
 
     def _open(self, file: StoredFile) -> tuple[_Summary, bytes, int, list[str] | None]:
         if (stamp := file.stamp()).size is None:

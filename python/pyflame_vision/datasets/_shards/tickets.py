@@ -16,7 +16,7 @@ from ... import _core
 from ..._arrays.sharing import share
 from .loads import Load, Piece
 
-_MOST_OPEN_WINDOWS = 4
+_MOST_USED_WINDOWS = 4
 
 
 class Parcel(NamedTuple):
@@ -45,7 +45,7 @@ class Passage:
         self.owner, self.load, self.file = owner, load, file
         self.lock = threading.Lock()
         self.process = os.getpid()
-        self.open: collections.deque[weakref.ref[Window]] = collections.deque()
+        self.used: collections.deque[weakref.ref[Window]] = collections.deque()
 
 
 class Window:
@@ -55,23 +55,37 @@ class Window:
         self.passage, self.pieces = passage, pieces
         self.following: Window | None = None
         self._loads: dict[int, Load] | None = None
+        self._is_used = False
+
+    def start(self) -> dict[int, Load]:
+        """Empty once the pass has moved on."""
+        if self.passage.process != os.getpid():
+            return {}
+        with self.passage.lock:
+            if self._loads is None:
+                self._loads = {piece: self.passage.load(piece) for piece in self.pieces}
+            return self._loads
 
     def loads(self) -> dict[int, Load]:
-        """Empty once the pass has moved on."""
-        passage = self.passage
-        if passage.process != os.getpid():
-            return {}
-        with passage.lock:
-            if self._loads is None:
-                self._loads = {piece: passage.load(piece) for piece in self.pieces}
-                passage.open.append(weakref.ref(self))
-                if len(passage.open) > _MOST_OPEN_WINDOWS and (old := passage.open.popleft()()):
-                    old._loads = {}
-            return self._loads
+        """The same, for a batch."""
+        loads, used = self.start(), self.passage.used
+        if loads and not self._is_used:
+            with self.passage.lock:
+                self._is_used = True
+                used.append(weakref.ref(self))
+                if len(used) > _MOST_USED_WINDOWS:
+                    release(used.popleft())
+        return loads
 
     def read_ahead(self) -> None:
         if self.following is not None:
-            self.following.loads()
+            self.following.start()
+
+
+def release(window: "weakref.ref[Window]") -> None:
+    """Its tickets then count as plain indices."""
+    if (alive := window()) is not None:
+        alive._loads = {}
 
 
 class Ticket(int):
