@@ -31,7 +31,7 @@ sanitized = $(call variant,$(1),-DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=
   -DPYFLAME_VISION_SANITIZE=$(1) $(if $(filter address,$(1)),-DPYFLAME_VISION_FUZZ=ON),$(2))
 
 .PHONY: build build-checked clang demo gallery bench bench-gpu wheel lint format clean
-.PHONY: test test-cpp test-python test-gpu test-wafer test-install test-aarch64 sanitize fuzz
+.PHONY: test test-cpp test-python test-gpu test-wafer test-s3 test-install test-aarch64 sanitize fuzz
 
 build: .venv/group-build
 	tools/system-packages $(LIBRARIES)
@@ -74,6 +74,14 @@ test-wafer: build-checked
 
 test-python: build-checked
 	$(BIN)/pytest -q --numprocesses=2 --dist=loadfile
+
+test-s3: build .venv/group-s3 build/seaweedfs/bin/weed
+	WEED=$(CURDIR)/build/seaweedfs/bin/weed $(BIN)/pytest -q tests/s3
+
+build/seaweedfs/bin/weed:
+	@command -v micromamba >/dev/null || { echo "micromamba is needed to install SeaweedFS"; exit 1; }
+	micromamba create --yes --quiet --prefix $(CURDIR)/build/seaweedfs --override-channels \
+	  --channel conda-forge seaweedfs=4.18
 
 wheel: .venv/group-wheel
 	tools/system-packages $(LIBRARIES)
