@@ -21,6 +21,7 @@ TABLES = {
     "transforms": "Each transform alone, at 224x224 (* = other pixels)",
     "decoding": "Decoding alone, from bytes to an RGB array, one thread (* = no array, or BGR)",
     "loader": "The loader, 2 workers (* = other pixels)",
+    "storage": "The loader from Parquet and from a slow server, 2 workers",
     "scale": "Large datasets",
     "ops": "Detection ops, one thread",
     "inference": "Models, time per image (name, batch, threads)",
