@@ -5,9 +5,10 @@ import os
 import pytest
 import torch
 from torch.utils.data import DataLoader, default_collate
+from torch.utils.data._utils.collate import default_collate_fn_map
 
 import pyflame_vision.transforms as T
-from pyflame_vision.datasets import ImageFolder
+from pyflame_vision.datasets import ConcatDataset, ImageFolder
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork")
 
@@ -33,3 +34,40 @@ def test_batches_that_are_dropped_give_their_memory_back(dataset):
     loader = DataLoader(dataset, 2, num_workers=1)
     blocks = {os.fstat(x.untyped_storage()._get_shared_fd()).st_ino for x, _ in loader}
     assert len(blocks) <= len(loader) // 2
+
+
+def numbered(order=(0, 1, 2)):
+    images = [torch.full((1, 400, 400), float(i)).permute(order) for i in range(40)]
+    return ConcatDataset([[(image, i) for i, image in enumerate(images)]])
+
+
+def has_own_images(batch):
+    images, labels = batch
+    return bool((images.flatten(1) == labels[:, None]).all())
+
+
+def test_a_batch_that_moved_to_other_memory_does_not_come_again():
+    """A spawned worker does not learn its parent's strategy either."""
+    batches = iter(DataLoader(numbered(), 2, num_workers=1))
+    strategy = torch.multiprocessing.get_sharing_strategy()
+    torch.multiprocessing.set_sharing_strategy("file_system")
+    try:
+        kept = [(images.share_memory_(), labels) for images, labels in batches]
+    finally:
+        torch.multiprocessing.set_sharing_strategy(strategy)
+    assert list(map(has_own_images, kept)) == [True] * 20
+
+
+def test_a_last_axis_of_one_may_have_any_stride():
+    batches = list(DataLoader(numbered(order=(1, 2, 0)), 2, num_workers=1))
+    assert batches[0][0].shape == (2, 400, 400, 1) and all(map(has_own_images, batches))
+
+
+def test_a_python_without_memfd_stacks_as_torch_does(monkeypatch):
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    assert all(map(has_own_images, DataLoader(numbered(), 2, num_workers=1)))
+
+
+def test_a_collate_function_that_is_registered_for_tensors_is_used(monkeypatch):
+    monkeypatch.setitem(default_collate_fn_map, torch.Tensor, lambda batch, **_: len(batch))
+    assert [count for count, _ in DataLoader(numbered(), 20, num_workers=1)] == [20, 20]

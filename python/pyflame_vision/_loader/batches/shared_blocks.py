@@ -4,6 +4,7 @@ torch takes new shared memory for each batch, and its page faults cost as much a
 """
 
 import fcntl
+import functools
 import os
 import sys
 from collections import deque
@@ -44,7 +45,7 @@ def _storage_of(images: list[Any]) -> Any:
     with open(lent, "r+b") as file:
         fcntl.flock(lent, fcntl.LOCK_SH)
         for image in images:
-            file.write(image.view(torch.uint8).numpy())
+            file.write(image.view(-1).view(torch.uint8).numpy())
         file.flush()
         return torch.UntypedStorage._new_shared_fd_cpu(lent, each * len(images))
 
@@ -61,7 +62,9 @@ def stacked_for_sending(images: list[Any]) -> Any:
     )
     if not is_stack or not first.ndim or first.nbytes * len(images) < _FEWEST_BYTES:
         return None
-    if sys.platform != "linux" or torch.multiprocessing.get_sharing_strategy() != "file_descriptor":
+    if sys.platform != "linux" or not hasattr(os, "memfd_create"):  # Some builds of Python lack it.
+        return None
+    if torch.multiprocessing.get_sharing_strategy() != "file_descriptor":
         return None
     try:
         storage = _storage_of(images)
@@ -70,4 +73,24 @@ def stacked_for_sending(images: list[Any]) -> Any:
     return first.new_empty(0).set_(storage).view(len(images), *first.shape)
 
 
+def _skip_moved_storages(torch: Any) -> None:
+    """torch knows a received storage by its file, even after the `file_system` strategy has moved
+    it elsewhere. That frees its block, whose next batch would be taken for the old one."""
+    reductions = torch.multiprocessing.reductions
+    theirs = reductions.storage_from_cache
+
+    @functools.wraps(theirs)
+    def storage_from_cache(cls: Any, key: Any) -> Any:
+        storage = theirs(cls, key)
+        if storage is not None and isinstance(key, tuple) and storage.device.type == "cpu":
+            try:
+                storage._get_shared_fd()
+            except RuntimeError:
+                return None
+        return storage
+
+    reductions.storage_from_cache = storage_from_cache
+
+
+_torch.when_imported(_skip_moved_storages)
 os.register_at_fork(after_in_child=_forget_blocks)

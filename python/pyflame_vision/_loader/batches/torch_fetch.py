@@ -34,7 +34,10 @@ def _collated(collate: Any, samples: list[Any]) -> Any:
     data = _torch.module.utils.data
     in_worker = data.get_worker_info() is not None
     are_pairs = all(type(sample) is tuple and len(sample) == 2 for sample in samples)
-    if collate is data.default_collate and in_worker and samples and are_pairs:
+    by_type = data._utils.collate.default_collate_fn_map
+    stacks = collate is data.default_collate and tuple not in by_type
+    stacks &= by_type.get(_torch.module.Tensor) is data._utils.collate.collate_tensor_fn
+    if stacks and in_worker and samples and are_pairs:
         images = stacked_for_sending([image for image, _ in samples])
         if images is not None:
             return [images, collate([target for _, target in samples])]
