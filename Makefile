@@ -17,8 +17,8 @@ CLANG := clang libclang-rt-dev llvm
 ARM64_TOOLS := g++-aarch64-linux-gnu qemu-user
 ARM64_LIBRARIES := $(filter-out g++,$(LIBRARIES)) libgtest-dev libhwy1 libjpeg62-turbo libpng16-16 \
   libdeflate0 libwebp7 libtiff6 libjbig0 liblerc4 liblzma5 libzstd1 zlib1g zlib1g-dev
-QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu \
-  -E LD_LIBRARY_PATH=/usr/aarch64-linux-gnu/lib:build/aarch64/libraries/lib/aarch64-linux-gnu
+ARM64_PATH := build/aarch64/libraries/lib/aarch64-linux-gnu:build/aarch64/libraries/usr/lib/aarch64-linux-gnu
+QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH=/usr/aarch64-linux-gnu/lib:$(ARM64_PATH)
 # CPU time for each fuzzer.
 FUZZ_SECONDS ?= 600
 STAND_IN := $(BUILD)/tests/cuda/libstand_in_cuda_sanitized.so
