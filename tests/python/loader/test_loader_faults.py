@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import multiprocessing
 import os
 import shutil
 import signal
@@ -125,12 +126,12 @@ def test_ctrl_c_does_not_wait_for_a_stalled_sample(workers):
             os.kill(me, signal.SIGINT)
         release.wait()
 
-    gate = threading.Event() if workers.get("worker_type", "thread") == "thread" else None
-    loader = DataLoader(Calls(lambda index: (gate and gate.wait(), stall(index))), **workers)
+    # Python drops a KeyboardInterrupt that lands in a finalizer, as it could while workers start.
+    gate = multiprocessing.get_context("fork").Event()
+    loader = DataLoader(Calls(lambda index: (gate.wait(), stall(index))), **workers)
     with pytest.raises(KeyboardInterrupt):
         batches = iter(loader)
-        if gate:
-            gate.set()
+        gate.set()
         next(batches)
     batches = None
     assert loader.state_dict()["unfinished"]["batches"] == 0

@@ -1,5 +1,6 @@
 """Kernels for users' own typed tensors."""
 
+import gc
 import inspect
 import sys
 
@@ -111,11 +112,13 @@ def functions_entered(call):
     for _ in range(3):
         call()
     entered = []
+    gc.disable()  # A collection would run the finalizers of other tests' objects.
     sys.setprofile(lambda frame, event, _: event == "call" and entered.append(frame.f_code))
     try:
         call()
     finally:
         sys.setprofile(None)
+        gc.enable()
     return entered
 
 
