@@ -11,20 +11,20 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
-
 from .._support.errors import ValidationError, printable
 from .._support.exhaustion import is_out_of_resources
 from .._support.limits import check_limit
 from .._support.typing import PathLike
 from .credentials import public, scrubbed, without_user
 from .patterns import expanded, is_url, listed_in, local_files
+from .rooms import room_for
 
 T = TypeVar("T")
 
 FIRST_PAUSE = 0.1
 _LONGEST_PAUSE = 10.0
 _SILENT_SECONDS = 60
+_CHUNK = 1 << 18  # What asyncio receives at once. aiohttp would copy parts into a larger one.
 _HTTP = ("http://", "https://")
 _MOST_FILES = 1 << 20
 # What file systems call the mark of a file's contents, the most telling first.
@@ -88,7 +88,7 @@ class StoredFile:
         if self.url is None:
             with open(self.name, "rb") as file:
                 file.seek(start)
-                if file.readinto(room := _room(size)) < size:
+                if file.readinto(room := room_for(size)) < size:
                     raise self._changed()
                 return room
 
@@ -100,7 +100,7 @@ class StoredFile:
                 if len(data) == stamp.size:  # A server may ignore the range.
                     data = data[start:end]
             elif str(self.url).startswith(_HTTP):
-                system.get_file(path, sink := _Sink(size))
+                system.get_file(path, sink := _Sink(size), chunk_size=_CHUNK)
                 data = sink.room[: sink.filled]
             else:
                 data = memoryview(system.cat_file(path))
@@ -158,15 +158,11 @@ class StoredFile:
         return code, OSError(code, text)
 
 
-def _room(size: int) -> memoryview:
-    return np.empty(size, np.uint8).data  # NumPy asks for huge pages, which fault in far faster.
-
-
 class _Sink(io.RawIOBase):
     """Takes a reply as it comes, so that it is never in memory twice."""
 
     def __init__(self, size: int) -> None:
-        self.room, self.filled = _room(size), 0
+        self.room, self.filled = room_for(size), 0
 
     def write(self, part: Any) -> int:
         if self.filled + len(part) > len(self.room):
