@@ -1,17 +1,18 @@
 """What a `forward` reads while it is traced, and whether it draws random numbers."""
 
-import contextlib
+import dis
 import inspect
 import pickle
 import random
-from types import CodeType, FunctionType, MethodType
+import sys
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from .._frameworks import torch as _torch
 from .._random import Generator, current_source
-from ._watch import LIBRARIES, class_attributes, reachable
+from ._watch import LIBRARIES, Variable, class_attributes, reachable
 
 # A generator that is made within `forward` is gone before its state can be compared.
 _GENERATOR_MAKERS = {"default_rng", "RandomState", "Random", "SystemRandom", "urandom", "secrets"}
@@ -38,6 +39,32 @@ def _shared_states() -> Any:
 def _names_in(code: CodeType) -> set[str]:
     inner = (_names_in(each) for each in code.co_consts if isinstance(each, CodeType))
     return set(code.co_names).union(*inner)
+
+
+def _globals_in(code: CodeType) -> set[str]:
+    inner = (_globals_in(each) for each in code.co_consts if isinstance(each, CodeType))
+    return {x.argval for x in dis.get_instructions(code) if x.opname == "LOAD_GLOBAL"}.union(*inner)
+
+
+def _is_of_the_program(module_name: str | None) -> bool:
+    """As opposed to Python's library and the installed packages."""
+    package = str(module_name).partition(".")[0]
+    path = getattr(sys.modules.get(str(module_name)), "__file__", None)
+    is_library = package in LIBRARIES or package in sys.stdlib_module_names
+    return not (is_library or path is None or "-packages" in path)
+
+
+def _variables_of(function: FunctionType, names: set[str]) -> list[Variable]:
+    """Its globals and closure, and what it names in the program's modules, as in `config.GAIN`."""
+    found = [Variable(function.__globals__, name) for name in _globals_in(function.__code__)]
+    found += map(Variable, function.__closure__ or ())
+    opened = set()
+    for variable in found:  # It grows, for `package.config.GAIN`.
+        value = variable.value()
+        if type(value) is ModuleType and value not in opened and _is_of_the_program(value.__name__):
+            opened.add(value)
+            found += (Variable(vars(value), name) for name in names & vars(value).keys())
+    return found
 
 
 class Reads:
@@ -82,12 +109,9 @@ class Reads:
         self._shared_before = self._shared_before or _shared_states()
         names = _names_in(function.__code__)
         self._makes_a_generator |= bool(names & _GENERATOR_MAKERS)
-        found = [function.__globals__.get(name) for name in names]
-        for cell in function.__closure__ or ():
-            with contextlib.suppress(ValueError):  # It is empty.
-                found.append(cell.cell_contents)
-        is_near = (x for x in found if not callable(x) or _module_of(x) == function.__module__)
-        self._look_into(list(is_near))
+        variables = _variables_of(function, names)
+        self.values |= {id(x): x for x in variables}
+        self._look_into([x for x in variables if _is_near(x.value(), function)])
 
     def drew(self) -> bool:
         return (
@@ -97,5 +121,8 @@ class Reads:
         )
 
 
-def _module_of(function: Any) -> str | None:
-    return getattr(function, "__module__", None)
+def _is_near(value: Any, function: FunctionType) -> bool:
+    """Another package's code is left alone, as it leads on without end."""
+    if not isinstance(value, FunctionType | type):
+        return True
+    return value.__module__ == function.__module__ or _is_of_the_program(value.__module__)

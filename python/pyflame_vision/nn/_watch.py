@@ -1,13 +1,14 @@
 """What a trace took for constant, and whether it still is."""
 
 import collections
+import contextlib
 import dataclasses
 import functools
 import itertools
 import operator
 import sys
 from collections.abc import Iterable, Iterator
-from types import BuiltinMethodType, MethodType
+from types import BuiltinMethodType, CellType, MethodType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +33,24 @@ class ClassAttribute(NamedTuple):
         return getattr(self.owner, self.name, None)
 
 
+class Variable:
+    """A global, as a name in its module's dict, or a cell of a closure."""
+
+    __slots__ = ("_home", "_name")
+
+    def __init__(self, home: dict[str, Any] | CellType, name: str = "") -> None:
+        self._home, self._name = home, name
+
+    def value(self) -> Any:
+        if isinstance(self._home, dict):
+            return self._home.get(self._name)
+        with contextlib.suppress(ValueError):  # It is empty.
+            return self._home.cell_contents
+
+
+_Place = ClassAttribute | Variable
+
+
 def class_attributes(kind: type) -> Iterator[ClassAttribute]:
     """The data that a class of the user's holds, as opposed to its methods and properties."""
     for base in kind.__mro__:
@@ -51,7 +70,7 @@ def _holds_settings(value: Any) -> bool:
     """Not so a logger, a lock or a function, which lead to the whole program."""
     kind = type(value)
     is_standard = str(kind.__module__).partition(".")[0] in sys.stdlib_module_names
-    is_opaque = isinstance(value, type | ClassAttribute | Parameter | Tensor | np.ndarray)
+    is_opaque = isinstance(value, type | _Place | Parameter | Tensor | np.ndarray)
     if is_opaque or _torch.is_tensor(value):
         return False
     return not is_standard or kind.__name__ in _NAMESPACES or dataclasses.is_dataclass(value)
@@ -74,7 +93,7 @@ def reachable(roots: Iterable[Any], seen: dict[int, Any]) -> Iterator[Any]:
         yield value
         if is_ours(value):
             continue
-        if type(value) is ClassAttribute:
+        if isinstance(value, _Place):
             waiting.append(value.value())
         elif isinstance(value, type):
             waiting += class_attributes(value)
@@ -111,7 +130,7 @@ class _Contents:
         self._lengths = list(map(len, self._containers))
         self._filled = [*filter(len, self._containers), *(x.values() for x in dicts if x)]
         self._slotted = [x for x in values if _holds_settings(x) and _slots_of(x)]
-        self._of_classes = [x for x in values if type(x) is ClassAttribute]
+        self._places = [x for x in values if isinstance(x, _Place)]
         self._items = list(self._current_items())
         self._arrays = [(x, _numbers_of(x)) for x in values if isinstance(x, np.ndarray | Tensor)]
         self._tensors = [(x, x.detach().clone()) for x in values if _torch.is_tensor(x)]
@@ -120,8 +139,8 @@ class _Contents:
         return bool(self._containers or self._items or self._arrays or self._tensors)
 
     def _current_items(self) -> Iterator[Any]:
-        of_classes = map(ClassAttribute.value, self._of_classes)
-        return itertools.chain(*self._filled, of_classes, *map(_slots_of, self._slotted))
+        in_places = (place.value() for place in self._places)
+        return itertools.chain(*self._filled, in_places, *map(_slots_of, self._slotted))
 
     def are_unchanged(self) -> bool:
         return (

@@ -129,6 +129,70 @@ def test_an_edit_behind_a_class_a_method_or_a_partial(edit):
     torch.testing.assert_close(ours(x), theirs(x))
 
 
+PROGRAM = """
+import numpy as np, torch, edited_settings
+from edited_settings import scaled
+SHIFT, TABLE, OPTIONS, squash = 0, np.ones(1), {"k": 1}, torch.nn.functional.tanh
+
+def build(M):
+    global ACTIVATION
+    divisor, ACTIVATION = 1, M.LeakyReLU(0.5)
+
+    class Net(M.Module):
+        def forward(self, x):
+            y = squash(scaled(x)) * float(TABLE[0]) * sum(OPTIONS[k] for k in "k") / divisor
+            return ACTIVATION(y + SHIFT + edited_settings.BIAS + self.unread)
+
+        def divide(self):
+            nonlocal divisor
+            divisor = 2
+
+    Net.unread = 0
+    return Net()
+"""
+
+
+@pytest.fixture
+def program(tmp_path, monkeypatch):
+    """A script's `build`, beside a module of settings that it imports."""
+    (tmp_path / "edited_settings.py").write_text("GAIN, BIAS = 1, 0\nscaled = lambda x: x * GAIN")
+    monkeypatch.syspath_prepend(tmp_path)
+    exec(PROGRAM, script := {"__name__": "script"})
+    yield script
+    del sys.modules["edited_settings"]
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "SHIFT = 2",
+        "TABLE.fill(2)",
+        "OPTIONS['k'] = 2",
+        "ACTIVATION.negative_slope = 0.25",
+        "edited_settings.BIAS = 2",
+        "edited_settings.GAIN = 2",
+        "scaled = lambda x: x * 3",
+        "squash = torch.nn.functional.relu",
+        "model.divide()",
+    ],
+)
+def test_an_edit_to_a_global_or_a_closure(program, edit):
+    program["model"] = model = program["build"](nn)
+    x = normal(3, 4)
+    before = model(x)
+    exec(edit, program)
+    assert not model(x).equal(before)
+    torch.testing.assert_close(model(x), model.forward(x))
+
+
+def test_a_global_that_is_only_named_like_an_attribute_is_no_edit(program, monkeypatch):
+    plans, make_plan, model = [], _core.make_plan, program["build"](nn)
+    monkeypatch.setattr(_core, "make_plan", lambda *a: plans.append(a) or make_plan(*a))
+    for program["unread"] in range(3):
+        model(normal(3, 4))
+    assert len(plans) == 1
+
+
 def test_a_view_that_is_kept_goes_on_working():
     layer, x = nn.Linear(2, 1, bias=False), torch.ones(2)
     with warnings.catch_warnings(action="ignore"):
