@@ -21,6 +21,9 @@ _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, "
 _SHORT_SUFFIXES = {".tgz": ".tar.gz", ".tbz": ".tar.bz2", ".tbz2": ".tar.bz2", ".txz": ".tar.xz"}
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError)
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# zipfile inflates all that it reads of such a member at once, whatever size the member states.
+# So few bytes can hold at most two blocks of bzip2, or 7 MB of LZMA's.
+_MOST_READ = {zipfile.ZIP_BZIP2: 32, zipfile.ZIP_LZMA: 1024}
 
 
 class _TarSource:
@@ -64,8 +67,22 @@ def _read_tar(stream: Any, staging: Staging) -> None:
         pass
 
 
+class _ZipSource:
+    """Gives zipfile at most `most_read` bytes at a time."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+        self.seek, self.tell, self.seekable = stream.seek, stream.tell, stream.seekable
+        self.most_read: int | None = None
+
+    def read(self, size: int = -1) -> bytes:
+        content: bytes = self._stream.read(min(size, self.most_read or size))
+        return content
+
+
 def _read_zip(stream: Any, staging: Staging) -> None:
-    with zipfile.ZipFile(stream) as archive:
+    source: Any = _ZipSource(stream)
+    with zipfile.ZipFile(source) as archive:
         staging.check_total(sum(member.file_size for member in archive.infolist()))
         for member in archive.infolist():
             name, kind = member.filename, stat.S_IFMT(member.external_attr >> 16)
@@ -78,10 +95,12 @@ def _read_zip(stream: Any, staging: Staging) -> None:
                 raise staging.refusal(name, "is encrypted")
             else:
                 with archive.open(member) as content:
+                    source.most_read = _MOST_READ.get(member.compress_type)
                     if kind == stat.S_IFLNK:
                         staging.add_link(name, os.fsdecode(content.read(CHUNK)))
                     else:
                         staging.add_file(name, content, member.file_size)
+                    source.most_read = None
 
 
 def extract(path: str, folder: str) -> str:

@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tarfile
 import threading
+import tracemalloc
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from urllib.error import URLError
@@ -270,6 +271,27 @@ def test_bombs_are_refused_and_large_sets_are_not(tmp_path):
     limits.max_dataset_size = 7
     with pytest.raises(ValidationError, match="max_dataset_size"):
         unpack(tmp_path, "plain.tar", tar_of(*zeros))
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_a_member_that_understates_its_size_takes_little_memory(tmp_path, method):
+    def zipped(files, stated_size=None):
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w", method, compresslevel=1) as archive:
+            for name, content in files.items():
+                archive.writestr(name, content)
+                archive.getinfo(name).file_size = stated_size or len(content)
+        return buffer.getvalue()
+
+    assert files_in(unpack(tmp_path, "sound.zip", zipped(FILES))) == FILES
+    false = zipped({"zeros": bytes(64 << 20)}, stated_size=100)
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValidationError, match="CRC"):
+            unpack(tmp_path, "false.zip", false)
+        assert tracemalloc.get_traced_memory()[1] < 48 << 20
+    finally:
+        tracemalloc.stop()
 
 
 def test_the_small_helpers_match_torchvision(tmp_path):
