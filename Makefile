@@ -30,7 +30,7 @@ variant = cmake -S . -B build/$(1) -G Ninja -DPYFLAME_VISION_TESTS=ON -DCMAKE_UN
 sanitized = $(call variant,$(1),-DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Sanitize \
   -DPYFLAME_VISION_SANITIZE=$(1) $(if $(filter address,$(1)),-DPYFLAME_VISION_FUZZ=ON),$(2))
 
-.PHONY: build build-checked clang demo gallery bench bench-gpu wheel lint format clean
+.PHONY: build build-checked clang demo docs gallery bench bench-gpu wheel lint format clean
 .PHONY: test test-cpp test-python test-gpu test-wafer test-s3 test-install test-aarch64 sanitize fuzz
 
 build: .venv/group-build
@@ -48,6 +48,11 @@ bench: build .venv/group-bench
 
 bench-gpu: build .venv/group-bench-gpu
 	$(BIN)/python benchmarks/gpu.py
+
+docs: build .venv/group-docs
+	rm -rf build/docs
+	$(BIN)/python tools/api_reference.py build/docs
+	@echo "Open build/docs/index.html"
 
 gallery: build .venv/group-demo
 	$(BIN)/python examples/gallery.py docs/gallery.jpg

@@ -76,7 +76,9 @@ class DataLoader(_torch.DataLoader, Generic[T_co]):
     seed: int | None
     device: str
     skipped = _OfLatestEpoch[list[SkippedSample]]()
+    """The samples that `on_error="skip"` left out of the latest epoch."""
     timings = _OfLatestEpoch[Timings]()
+    """Where the latest epoch's time went."""
 
     def __init__(
         self,

@@ -130,7 +130,11 @@ def default_loader(path: PathLike) -> Any:
 
 
 class DatasetFolder(FileDataset):
-    """The files of root/class/..., each read by `loader`, with its class's index as the target."""
+    """The files of root/class/..., each read by `loader`, with its class's index as the target.
+
+    `classes` lists the folders' names, and `class_to_idx` gives their indices. `samples` lists each
+    file as (path, index), and `targets` just the indices.
+    """
 
     # extensions, is_valid_file and allow_empty, which decide whether a dot-folder is a class.
     _choice: tuple[Extensions | None, Callable[[str], bool] | None, bool] = (

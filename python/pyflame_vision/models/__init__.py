@@ -1,4 +1,9 @@
-"""Classifiers, DINOv2, and their weights."""
+"""Classifiers, DINOv2, and their weights, for inference on the CPU.
+
+A builder such as `resnet50` takes as `weights` a member of its enum or that member's name, a
+Hugging Face name, a folder, a file, a URL or a state dict. With None the weights are random. Its
+other keywords go to the model's class.
+"""
 
 from .._support.naming import publish
 from ._dinov2 import Dinov2
