@@ -4,6 +4,7 @@ import re
 
 import pytest
 from cuda_support import use_gpu
+from public_api import public_values
 from support import ROOT, photo, run_python
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -23,6 +24,18 @@ def test_examples(page, image_folder, tmp_path, monkeypatch):
     if page == "gpu.md":
         use_gpu(monkeypatch, tmp_path / "cache")
     run_python(EXAMPLES[page])
+
+
+def test_every_public_name_is_on_a_page():
+    """A kernel such as `resize_image` counts as its function, since the manual gives that rule."""
+    text = "\n".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    in_code = set(re.findall(r"\w+", " ".join(re.findall(r"```.*?```|`.*?`", text, re.S))))
+    kernel = r"^(transforms\.v2\.functional\.\w+)_(image|video|mask|bounding_boxes|keypoints)$"
+    paths = public_values()
+    names = {path: path.rpartition(".")[2] for path in paths}
+    for path in paths:
+        names[path] = names.get(re.sub(kernel, r"\1", path), names[path])
+    assert [path for path, name in names.items() if name not in in_code] == []
 
 
 def test_the_demo(image_folder, tmp_path):
