@@ -3,6 +3,7 @@
 // All that the host does in one run, as data: which values go to which PE, and where the results
 // belong. `play` follows a job on the interpreter, and templates/host.py through the SDK.
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -126,5 +127,7 @@ struct Room {
   /// Whether tiles are made small enough to use the whole grid, or only to fit a PE.
   bool spreads;
 };
+
+using Planner = std::function<Job(const Room&)>;
 
 }  // namespace pyflame_vision::cerebras

@@ -29,6 +29,7 @@ enum class Kernel : uint8_t {
   gray,
   saturation,
   combine,
+  stretch,
   hue,
   hue_pillow,
   sum,
@@ -41,44 +42,45 @@ enum class Kernel : uint8_t {
 
 struct KernelInfo {
   std::string_view name;
-  /// The template that defines it.
-  std::string_view file;
-  /// Roughly, the float arithmetic and conversions for each value, or each tap of one.
-  double operations;
+  /// The rows of scratch that it needs, if it works on strips.
+  int scratch_rows = 0;
+  /// If it goes value by value: roughly, the operations for each, or for each tap of one.
+  double scalar_operations = 0;
   /// Whether a tile needs all its channels.
   bool mixes_channels = false;
 };
 
 inline constexpr KernelInfo kKernels[] = {
-    {"end", "", 0},
-    {"remap", "remap.csl", 1},
-    {"filter", "filter.csl", 2},
-    {"exchange", "exchange.csl", 0},
-    {"warp_nearest", "warp.csl", 0.7},
-    {"warp_weighted", "warp.csl", 4},
-    {"warp_pillow", "warp.csl", 4},
-    {"saturate", "cast.csl", 4},
-    {"wrap", "cast.csl", 3},
-    {"shorten", "cast.csl", 14},
-    {"arithmetic", "point.csl", 1},
-    {"curve", "point.csl", 1},
-    {"power", "point.csl", 85},
-    {"lookup", "point.csl", 1},
-    {"paste", "point.csl", 0},
-    {"select_channels", "color.csl", 0, true},
-    {"color_matrix", "color.csl", 75, true},
-    {"premultiply", "color.csl", 5, true},
-    {"gray", "color.csl", 19, true},
-    {"saturation", "color.csl", 46, true},
-    {"combine", "color.csl", 28},
-    {"hue", "hue.csl", 13, true},
-    {"hue_pillow", "hue.csl", 43, true},
-    {"sum", "reduce.csl", 5},
-    {"extremes", "reduce.csl", 0},
-    {"histogram", "reduce.csl", 2},
-    {"equalizing_table", "reduce.csl", 5},
-    {"stretching_table", "reduce.csl", 6},
-    {"overlaps", "nms.csl", 11},
+    {.name = "end"},
+    {.name = "remap", .scalar_operations = 1},
+    {.name = "filter", .scratch_rows = 1},
+    {.name = "exchange"},
+    {.name = "warp_nearest", .scalar_operations = 0.7},
+    {.name = "warp_weighted", .scalar_operations = 4},
+    {.name = "warp_pillow", .scalar_operations = 4},
+    {.name = "saturate", .scratch_rows = 2},
+    {.name = "wrap", .scratch_rows = 2},
+    {.name = "shorten", .scratch_rows = 1},
+    {.name = "arithmetic", .scratch_rows = 4},
+    {.name = "curve", .scratch_rows = 2},
+    {.name = "power", .scratch_rows = 9},
+    {.name = "lookup", .scalar_operations = 1},
+    {.name = "paste"},
+    {.name = "select_channels", .mixes_channels = true},
+    {.name = "color_matrix", .scratch_rows = 4, .mixes_channels = true},
+    {.name = "premultiply", .scratch_rows = 2, .mixes_channels = true},
+    {.name = "gray", .scratch_rows = 4, .mixes_channels = true},
+    {.name = "saturation", .scratch_rows = 5, .mixes_channels = true},
+    {.name = "combine", .scratch_rows = 5},
+    {.name = "stretch", .scratch_rows = 4},
+    {.name = "hue", .scratch_rows = 9, .mixes_channels = true},
+    {.name = "hue_pillow", .scratch_rows = 9, .mixes_channels = true},
+    {.name = "sum", .scalar_operations = 5},
+    {.name = "extremes"},
+    {.name = "histogram", .scalar_operations = 2},
+    {.name = "equalizing_table", .scalar_operations = 25},
+    {.name = "stretching_table", .scalar_operations = 30},
+    {.name = "overlaps", .scalar_operations = 15},
 };
 
 constexpr const KernelInfo& info_of(Kernel kernel) { return kKernels[static_cast<int>(kernel)]; }
@@ -98,8 +100,5 @@ struct Budget {
   int64_t memory_words() const { return 2 * mailbox_words(); }
   static int64_t bytes_for(int64_t mailbox_words) { return 12 * mailbox_words + kOtherBytes; }
 };
-
-/// Neighbours swap halos in packets, since a fabric descriptor's length is fixed when compiling.
-inline constexpr int kPacketWords = 32;
 
 }  // namespace pyflame_vision::cerebras

@@ -2,6 +2,7 @@
 #include "cerebras/folder.h"
 #include "cerebras/lowering/op_jobs.h"
 #include "cerebras/options.h"
+#include "cerebras/pe_program.h"
 #include "cerebras/planning/planner.h"
 #include "cerebras/player.h"
 #include "cerebras/probe.h"
@@ -14,7 +15,6 @@ namespace pyflame_vision::cerebras {
 namespace {
 
 using transforms::Transform;
-using Planner = std::function<Job(const Room&)>;
 
 /// What decides which nodes a pipeline builds for an input, besides its draws.
 struct InputType {
@@ -65,8 +65,23 @@ void check_is_pending(const Image& input, const Image& drawn) {
                     "run it before or after the program");
 }
 
-Report report_of(const Job& job, const Options& options, Size rectangle, int64_t images) {
-  Report report{name_of(options.arch), job.grid, rectangle, images, options.memory, {}};
+void add_work(csl::Counters& total, const csl::Counters& more) {
+  total.operations_per_pe += more.operations_per_pe;
+  total.scalar_operations_per_pe += more.scalar_operations_per_pe;
+  total.vector_operations_per_pe += more.vector_operations_per_pe;
+  total.vector_starts_per_pe += more.vector_starts_per_pe;
+}
+
+/// A program's text, with the estimate that its memory comes from.
+struct SizedCode {
+  Structure structure;
+  int64_t bytes;
+};
+
+Report report_of(const Job& job, const SizedCode& code, int64_t images) {
+  const Structure& structure = code.structure;
+  Report report{name_of(structure.arch), job.grid, structure.rectangle, images,
+                structure.memory,        {},       code.bytes};
   for (const Pass& pass : job.passes) report.passes.push_back(pass.report);
   return report;
 }
@@ -74,19 +89,41 @@ Report report_of(const Job& job, const Options& options, Size rectangle, int64_t
 }  // namespace
 
 struct Program::State {
-  State(const Options& given, const Planner& planner, int64_t images)
-      : options(given), room(room_for(given)) {
-    if (!room.grid) room.grid = grid_for(planner(room), room.fabric);
-    const Job job = planner(room);
-    report = report_of(job, options, rectangle_for(job.grid, images, room.fabric), images);
-    kernels = job.kernels;
+  /// `drawn` has the kernels that other draws than the planner's call for.
+  State(const Options& given, const Planner& planner, int64_t images, const KernelSet& drawn = {})
+      : options(given), room(room_for(given)), latest(code_of(drawn)) {
+    if (!room.grid) room.grid = grid_for(fitted(planner).first, room.fabric);
+    KernelSet kernels = drawn;
+    if (room.grid == Size{1, 1}) kernels.reset(static_cast<size_t>(Kernel::exchange));
+    rectangle = rectangle_for(*room.grid, images, room.fabric);
+    latest = code_of(kernels);
+    const auto [job, code] = fitted(planner);
+    report = report_of(job, code, images);
   }
 
-  /// It only ever gains kernels.
-  Structure structure_with(const KernelSet& needed) {
+  SizedCode code_of(const KernelSet& kernels) const {
+    constexpr int64_t kPeBytes = 48 * 1024;
+    const int64_t bytes = code_bytes(kernels);
+    return {{options.arch, rectangle, std::min(options.memory, kPeBytes - bytes), kernels}, bytes};
+  }
+
+  /// It only ever gains kernels, and so loses memory.
+  SizedCode code_with(const KernelSet& needed) {
     const auto lock = ForkSafeMutex<State>::lock();
-    kernels |= needed;
-    return {options.arch, report.rectangle, options.memory, kernels};
+    const KernelSet& held = latest.structure.kernels;
+    if ((needed & ~held).any()) latest = code_of(held | needed);
+    return latest;
+  }
+
+  /// Plans again where the job's own kernels take memory that it counted on.
+  std::pair<Job, SizedCode> fitted(const Planner& planner) {
+    while (true) {
+      Room within = room;
+      within.budget.bytes = code_with({}).structure.memory;
+      Job job = planner(within);
+      const SizedCode code = code_with(job.kernels);
+      if (code.structure.memory == within.budget.bytes) return {std::move(job), code};
+    }
   }
 
   const Transform& own_pipeline() const {
@@ -105,15 +142,16 @@ struct Program::State {
       const auto lock = ForkSafeMutex<State>::lock();
       if (prepared == type) return;
     }
-    structure_with(kernels_drawn(own_pipeline(), input, room));
+    code_with(kernels_drawn(own_pipeline(), input, room));
     const auto lock = ForkSafeMutex<State>::lock();
     prepared = type;
   }
 
   /// Its values are float32.
-  Result execute(const Job& job, int64_t images, const RunOptions& how) {
-    const Structure structure = structure_with(job.kernels);
-    Report layout = report_of(job, options, structure.rectangle, images);
+  Result execute(const Planner& planner, int64_t images, const RunOptions& how) {
+    const auto [job, code] = fitted(planner);
+    const Structure& structure = code.structure;
+    Report layout = report_of(job, code, images);
     if (how.executor == Executor::sdk || (how.executor == Executor::automatic && sdk_path()))
       return {play_through_sdk(job, structure), Executor::sdk, std::move(layout), {}};
     csl::Machine machine(interpreted(structure), how.schedule);
@@ -124,12 +162,13 @@ struct Program::State {
 
   Options options;
   Room room;
+  Size rectangle = {};
   Report report;
   std::optional<Transform> pipeline;
   std::optional<Image> stand_in;
   std::optional<Op> op;
 
-  KernelSet kernels;
+  SizedCode latest;
   std::optional<InputType> prepared;
 };
 
@@ -140,10 +179,10 @@ Program compile(const Transform& pipeline, const Dims& input_shape, const Option
   check_is_pending(input, drawn);
   auto state = std::make_shared<Program::State>(
       options, [&](const Room& room) { return plan(drawn.graph, room, /*with_tables=*/false); },
-      input.graph.batch_shape().product());
+      input.graph.batch_shape().product(), kernels_drawn(pipeline, input, room_for(options)));
   state->pipeline = pipeline;
   state->stand_in = input;
-  state->prepare_for(input);
+  state->prepared.emplace(input);
   return Program(std::move(state));
 }
 
@@ -176,22 +215,23 @@ Report optimal_layout(Size size, int channels, int halo, const Options& options)
 const Report& Program::report() const { return state_->report; }
 
 std::map<std::string, std::string> Program::sources() const {
-  return generate(state_->structure_with({}));
+  return generate(state_->code_with({}).structure);
 }
 
 void Program::save(const std::filesystem::path& folder, uint64_t seed) const {
-  if (!state_->stand_in) return write_program(folder, state_->structure_with({}), nullptr);
+  if (!state_->stand_in) return write_program(folder, state_->code_with({}).structure, nullptr);
   const Image drawn = trial_of(state_->own_pipeline(), *state_->stand_in, seed);
   check_is_pending(*state_->stand_in, drawn);
-  Job job = plan(drawn.graph, state_->room);
+  auto [job, code] = state_->fitted([&](const Room& room) { return plan(drawn.graph, room); });
   job.follows_pillow = state_->stand_in->kind == Kind::picture;
-  write_program(folder, state_->structure_with(job.kernels), &job);
+  write_program(folder, code.structure, &job);
 }
 
 void Program::save(const std::filesystem::path& folder, const Tensor& first,
                    const Tensor& second) const {
-  const Job job = plan(state_->own_op(), first, second, state_->room);
-  write_program(folder, state_->structure_with(job.kernels), &job);
+  const auto [job, code] =
+      state_->fitted([&](const Room& room) { return plan(state_->own_op(), first, second, room); });
+  write_program(folder, code.structure, &job);
 }
 
 Result Program::run(const Image& input, Random& random, const RunOptions& options) const {
@@ -201,7 +241,7 @@ Result Program::run(const Image& input, Random& random, const RunOptions& option
 Result Program::run_drawn(const Image& input, const Image& drawn, const RunOptions& options) const {
   check_is_pending(input, drawn);
   state_->prepare_for(input);
-  Result result = state_->execute(plan(drawn.graph, state_->room),
+  Result result = state_->execute([&](const Room& room) { return plan(drawn.graph, room); },
                                   drawn.graph.batch_shape().product(), options);
   // The values are whole in their dtype already; this only stores them as the caller expects.
   Image stored = drawn;
@@ -215,23 +255,23 @@ Result Program::run(const Tensor& first, const Tensor& second, const RunOptions&
   const Op& op = state_->own_op();
   if (const auto* rule = std::get_if<ops::NMS>(&op)) {
     std::optional<Result> whole;
-    Tensor kept = suppress(*rule, first, second, state_->room, [&](const Job& job) {
-      Result band = state_->execute(job, 1, options);
+    Tensor kept = suppress(*rule, first, second, [&](const Planner& planner) {
+      Result band = state_->execute(planner, 1, options);
       Tensor bits = band.values;
       if (!whole) {
         whole = std::move(band);
       } else {
         std::vector<PassReport>& passes = whole->report.passes;
         passes.insert(passes.end(), band.report.passes.begin(), band.report.passes.end());
-        if (whole->counters && band.counters)
-          whole->counters->operations_per_pe += band.counters->operations_per_pe;
+        if (whole->counters && band.counters) add_work(*whole->counters, *band.counters);
       }
       return bits;
     });
     whole.value().values = std::move(kept);
     return *whole;
   }
-  Result result = state_->execute(plan(op, first, second, state_->room), 1, options);
+  Result result =
+      state_->execute([&](const Room& room) { return plan(op, first, second, room); }, 1, options);
   result.values = ops::planes_as(result.values, first.dtype());
   return result;
 }

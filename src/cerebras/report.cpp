@@ -10,6 +10,11 @@ namespace pyflame_vision::cerebras {
 namespace {
 
 constexpr double kCyclesPerSecond = 850e6;
+// From what others measured with the SDK: a turn of a scalar loop, an element of @fmacs, and a turn
+// of a loop that moves a DSD and starts @fmacs on it.
+constexpr int64_t kScalarCycles = 20;
+constexpr int64_t kElementCycles = 1;
+constexpr int64_t kStartCycles = 44;
 
 int64_t total_of(const Report& report, int64_t PassReport::*figure, bool for_each_round) {
   int64_t total = 0;
@@ -58,6 +63,23 @@ int64_t Report::operations_per_pe() const {
   return total_of(*this, &PassReport::operations_per_pe, true);
 }
 
+int64_t Report::scalar_operations_per_pe() const {
+  return total_of(*this, &PassReport::scalar_operations_per_pe, true);
+}
+
+int64_t Report::vector_operations_per_pe() const {
+  return total_of(*this, &PassReport::vector_operations_per_pe, true);
+}
+
+int64_t Report::vector_starts_per_pe() const {
+  return total_of(*this, &PassReport::vector_starts_per_pe, true);
+}
+
+int64_t Report::estimated_cycles_per_pe() const {
+  return kScalarCycles * scalar_operations_per_pe() + kElementCycles * vector_operations_per_pe() +
+         kStartCycles * vector_starts_per_pe();
+}
+
 int64_t Report::estimated_images_at_once() const {
   const Size wafer = largest_rectangle(arch_named(arch));
   return int64_t{wafer.height / grid.height} * (wafer.width / grid.width);
@@ -65,7 +87,7 @@ int64_t Report::estimated_images_at_once() const {
 
 double Report::estimated_images_per_second() const {
   return static_cast<double>(estimated_images_at_once()) * kCyclesPerSecond /
-         static_cast<double>(std::max<int64_t>(operations_per_pe(), 1));
+         static_cast<double>(std::max<int64_t>(estimated_cycles_per_pe(), 1));
 }
 
 std::ostream& operator<<(std::ostream& out, const Report& report) {
@@ -74,15 +96,20 @@ std::ostream& operator<<(std::ostream& out, const Report& report) {
   for (size_t i = 0; i < report.passes.size(); ++i)
     describe(out << "pass " << i + 1 << ": ", report.passes[i]);
   const double rate = report.estimated_images_per_second();
-  return out << "bytes per PE: " << report.bytes_per_pe() << " of " << report.reserved_bytes
-             << "\nfor an image: " << report.uploaded_bytes() << " bytes uploaded, "
-             << report.downloaded_bytes() << " downloaded, " << report.wavelets_per_link()
-             << " wavelets per link, about " << report.operations_per_pe()
-             << " float operations per PE\nestimate for a full wafer, not measured: "
+  out << "bytes per PE: " << report.bytes_per_pe() << " of " << report.reserved_bytes
+      << " for data, and an estimated " << report.estimated_code_bytes << " for code and stack\n";
+  out << "for an image: " << report.uploaded_bytes() << " bytes uploaded, "
+      << report.downloaded_bytes() << " downloaded, " << report.wavelets_per_link()
+      << " wavelets per link\n";
+  out << "estimated work per PE: " << report.scalar_operations_per_pe() << " scalar operations at "
+      << kScalarCycles << " cycles, " << report.vector_operations_per_pe()
+      << " vector operations at " << kElementCycles << " and " << report.vector_starts_per_pe()
+      << " vector starts at " << kStartCycles << ": " << report.estimated_cycles_per_pe()
+      << " cycles\n";
+  return out << "estimate for a full wafer, not measured: "
              << counted(report.estimated_images_at_once(), "image") << " at once, and about "
              << concat(std::setprecision(2), rate)
-             << " a second\n  (one float operation a cycle at 850 MHz and no waiting; the host "
-                "would have to upload "
+             << " a second\n  (at 850 MHz with no waiting; the host would have to upload "
              << concat(std::setprecision(2), rate * static_cast<double>(report.uploaded_bytes()))
              << " bytes a second, so its link is the real bound)";
 }

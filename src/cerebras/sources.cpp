@@ -5,6 +5,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "cerebras/pe_program.h"
 #include "cerebras/templates.h"
 #include "pyflame_vision/core/error.h"
 
@@ -25,21 +26,11 @@ std::string filled(std::string_view name, const std::map<std::string, std::strin
 }
 
 std::string pe_program(const Structure& structure) {
-  std::vector<std::string_view> files{"numbers.csl"};
-  std::string dispatch, kernels;
-  for (size_t i = 1; i < structure.kernels.size(); ++i) {
-    if (!structure.kernels[i]) continue;
-    dispatch += concat("    if (kernel == ", i, ") ", kKernels[i].name, "();\n");
-    if (std::find(files.begin(), files.end(), kKernels[i].file) == files.end())
-      files.push_back(kKernels[i].file);
-  }
-  for (const std::string_view file : files)
-    kernels += filled(file, {{"PACKET_WORDS", concat(kPacketWords)}}) + '\n';
   const Budget budget{structure.memory};
   return filled("pe.csl", {{"MAILBOX_WORDS", concat(budget.mailbox_words())},
                            {"MEMORY_WORDS", concat(budget.memory_words())},
-                           {"KERNELS", kernels},
-                           {"DISPATCH", dispatch}});
+                           {"KERNELS", definitions_of(structure.kernels)},
+                           {"DISPATCH", dispatch_of(structure.kernels)}});
 }
 
 std::string dimensions_around(Size rectangle) {

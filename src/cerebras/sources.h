@@ -12,6 +12,7 @@ namespace pyflame_vision::cerebras {
 struct Structure {
   Arch arch;
   Size rectangle;
+  /// The bytes of data on a PE.
   int64_t memory;
   KernelSet kernels;
 

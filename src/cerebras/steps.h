@@ -52,8 +52,6 @@ struct Step {
   std::vector<double> arguments = {};
   std::optional<StepOperand> operand = {};
   std::variant<Pointwise, graph::Remap, graph::Filter, Sampling, Share, Whole> reach = {};
-  /// The share of its kernel's operations that these arguments call for.
-  double effort = 1;
 };
 
 /// Steps that can run without leaving the PE. Only the first may sample, and only the last may give

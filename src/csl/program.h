@@ -55,6 +55,7 @@ enum class Op : uint8_t {
   kMoveDsd,
   kSetAddress,
   kSetLength,
+  kSetStride,
   kAddOffset,  // Elements have x bytes.
   kEqual,
   kUnequal,
@@ -114,7 +115,15 @@ struct Object {
 
 /// `@fmacs` and its kin.
 struct VectorOp {
-  enum Function : uint8_t { kCopy, kSum, kProduct, kMultiplyAdd };
+  enum Function : uint8_t {
+    kCopy,
+    kMagnitude,
+    kSum,
+    kDifference,
+    kProduct,
+    kGreater,
+    kMultiplyAdd,
+  };
   struct Operand {
     /// A kind of DSD, or of scalar; void if there is no such operand.
     Kind kind = Kind::kVoid;

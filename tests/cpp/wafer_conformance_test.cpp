@@ -1,5 +1,6 @@
 // The conformance list on the wafer back end, through the interpreter. Each node is held to the
 // reference alone, and the whole chain must then give the bits of its nodes run one by one.
+// Division is off by an ulp or two throughout, and the other way for the whole chain.
 
 #include <numeric>
 
@@ -52,6 +53,9 @@ double allowed_error(DType dtype, double size) {
 class Wafer {
  public:
   Wafer(int setup, int seed) : schedule_{static_cast<uint64_t>(seed), seed % 3 == 0} {
+    constexpr int8_t kDivisionErrors[] = {-2, -1, 1, 2};
+    schedule_.division_error = kDivisionErrors[seed / kWaferSetups % 4];
+    schedule_.fuses_fmacs = seed % 5 == 0;
     const cerebras::Options options{.arch = static_cast<cerebras::Arch>(setup % 2),
                                     .grid = kWaferGrids[setup / 2]};
     room_ = cerebras::room_for(options);
@@ -83,6 +87,10 @@ class Wafer {
       image = next;
     }
     return image;
+  }
+
+  void reverse_division_error() {
+    schedule_.division_error = static_cast<int8_t>(-schedule_.division_error);
   }
 
   /// A barrier has no kernel, so a chain with one runs only node by node.
@@ -143,6 +151,7 @@ void check_on_wafer(int number, int setup) {
     EXPECT_THROW(wafer.run(graph), TypeError);
     return;
   }
+  wafer.reverse_division_error();
   const Tensor fused = wafer.run(graph);
   EXPECT_TRUE(wafer.sums_floats || graph.nodes().empty() ? close_to(fused, stepwise, 0)
                                                          : same_bits(fused, stepwise));
@@ -154,12 +163,8 @@ TEST(WaferConformance, ASampleOfTheListOnEachGridAndArchitecture) {
     check_on_wafer(number, number % kWaferSetups);
 }
 
-TEST(WaferConformance, PointsOnValuesThatTheListLacks) {
+void check_points_on(const std::vector<float>& values) {
   using enum graph::Curve::Function;
-  const std::vector<float> values{0,     -0.0F, 0.5F,   1.5F,    2.5F,     -0.5F,    -1.5F,
-                                  1,     -1,    127.9F, -128.9F, 255.5F,   256,      -300,
-                                  65504, 65520, 70000,  6e-8F,   3e-8F,    1e-30F,   1.00390625F,
-                                  1e9F,  -1e9F, 3e38F,  NAN,     INFINITY, -INFINITY};
   const Tensor pixels = Tensor::empty({1, 1, std::ssize(values)}, DType::float32);
   std::copy(values.begin(), values.end(), pixels.data<float>());
   const Wafer wafer(0, 1);
@@ -184,7 +189,9 @@ TEST(WaferConformance, PointsOnValuesThatTheListLacks) {
                                    {power, -2},
                                    {clamp, -1, 2},
                                    {floor},
-                                   {truncate}})
+                                   {truncate},
+                                   {invert_from, 0.5, 1},
+                                   {invert_from, -INFINITY, 255}})
     EXPECT_TRUE(close_to(wafer.run(with(curve)), reference_of(with(curve)), 0)) << concat(curve);
 
   auto table = std::make_shared<graph::LookupTable>();
@@ -193,6 +200,33 @@ TEST(WaferConformance, PointsOnValuesThatTheListLacks) {
   Graph inverted = with(graph::Cast{DType::uint8});
   inverted.append_point(graph::Lookup{table});
   EXPECT_TRUE(same_bits(wafer.run(inverted), reference_of(inverted)));
+}
+
+TEST(WaferConformance, PointsOnValuesThatTheListLacks) {
+  std::vector<float> values{0,     -0.0F, 0.5F,   1.5F,    2.5F,        -0.5F,       -1.5F,
+                            1,     -1,    127.9F, -128.9F, 255.5F,      256,         -300,
+                            6e-8F, 3e-8F, 1e-30F, -1e-30F, 1.00390625F, 0.49999997F, 2049};
+  check_points_on(values);
+  // With these, a strip is too large for float16's vector operations, and then for all.
+  values.insert(values.end(), {65504, 65520, 70000, -3e6F - 0.25F});
+  check_points_on(values);
+  values.insert(values.end(), {4194304.5F, 1e9F, -1e9F, 3e38F, NAN, INFINITY, -INFINITY});
+  check_points_on(values);
+}
+
+TEST(WaferConformance, ColoursThatTheListLacks) {
+  using enum graph::ColorFormula::Function;
+  constexpr float kLevels[] = {0, 0.25F, 1, -0.25F, 1e-40F, NAN, INFINITY, -INFINITY};
+  const Tensor pixels = Tensor::empty({3, 8, 64}, DType::float32);
+  for (int i = 0; i < pixels.numel(); ++i)
+    pixels.data<float>()[i] = kLevels[i % 512 >> 3 * (i / 512) & 7];
+  const Wafer wafer(0, 1);
+  for (const graph::Rule rule : {graph::Rule::v1, graph::Rule::v2})
+    for (const auto function : {gray, saturation, hue, rgb_to_hsv, hsv_to_rgb}) {
+      Graph graph(pixels);
+      graph.append_point(graph::ColorFormula{function, rule, 0.3});
+      EXPECT_TRUE(close_to(wafer.run(graph), reference_of(graph), 0)) << concat(graph.nodes()[0]);
+    }
 }
 
 TEST(WaferConformance, ThePublicApiDrawsAsThePipelineDoes) {

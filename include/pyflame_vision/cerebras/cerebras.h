@@ -34,7 +34,7 @@ struct Options {
   std::optional<Size> grid = {};
   /// The most PEs to use. A batch gets as many copies of the grid as fit.
   std::optional<Size> fabric = {};
-  /// The bytes of data on a PE. The rest of its 48 KB is left for code and stack.
+  /// The most bytes of data on a PE. It gets fewer where its code is likely to leave no more.
   int64_t memory = 34 * 1024;
   /// Whether neighbours swap the edges that a filter reads. If not, the host sends them twice.
   bool halo_exchange = true;

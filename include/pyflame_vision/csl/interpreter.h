@@ -51,7 +51,8 @@ class Executable {
   std::shared_ptr<const State> state_;
 };
 
-/// How ready tasks, transfers and routers take turns. The same schedule repeats a run.
+/// What the hardware leaves open: how ready tasks, transfers and routers take turns, and how floats
+/// round. The same schedule repeats a run.
 struct Schedule {
   uint64_t seed = 0;
   /// Whether some may be kept waiting for as long as anything else can run.
@@ -59,6 +60,11 @@ struct Schedule {
   /// The steps, roughly instructions, that a PE may take between two commands before it counts as
   /// looping for ever. All PEs together may take 16 times as many.
   int64_t step_limit = 4'000'000'000;
+  /// Moves each `f32` quotient by this many units in its last place, away from 0 if it is positive.
+  /// Zeros, subnormals, infinities and NaNs stay.
+  int8_t division_error = 0;
+  /// Whether `@fmacs` rounds once instead of twice.
+  bool fuses_fmacs = false;
 };
 
 /// A rectangle of PEs. As in CSL, the column comes first.
@@ -69,11 +75,16 @@ struct Region {
   int height = 1;
 };
 
+/// Each is the most of any PE, or of any link in one direction.
 struct Counters {
-  /// The most float operations that one PE has done, and the most wavelets that have crossed one
-  /// link in one direction.
+  /// Scalar and vector operations together.
   int64_t operations_per_pe = 0;
   int64_t wavelets_per_link = 0;
+  /// Float arithmetic and conversions outside DSD operations.
+  int64_t scalar_operations_per_pe = 0;
+  /// The elements that DSD operations have written, and the number of those operations.
+  int64_t vector_operations_per_pe = 0;
+  int64_t vector_starts_per_pe = 0;
 };
 
 /// A running wafer. Commands reach each PE in order, and a PE takes its next one once it has called

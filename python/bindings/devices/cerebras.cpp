@@ -25,6 +25,9 @@ nb::dict fields_of(const cerebras::PassReport& pass) {
   fields["downloaded_bytes"] = pass.downloaded_bytes;
   fields["wavelets_per_link"] = pass.wavelets_per_link;
   fields["operations_per_pe"] = pass.operations_per_pe;
+  fields["scalar_operations_per_pe"] = pass.scalar_operations_per_pe;
+  fields["vector_operations_per_pe"] = pass.vector_operations_per_pe;
+  fields["vector_starts_per_pe"] = pass.vector_starts_per_pe;
   return fields;
 }
 
@@ -43,10 +46,23 @@ nb::dict fields_of(const cerebras::Report& report) {
   fields["downloaded_bytes"] = report.downloaded_bytes();
   fields["wavelets_per_link"] = report.wavelets_per_link();
   fields["operations_per_pe"] = report.operations_per_pe();
+  fields["scalar_operations_per_pe"] = report.scalar_operations_per_pe();
+  fields["vector_operations_per_pe"] = report.vector_operations_per_pe();
+  fields["vector_starts_per_pe"] = report.vector_starts_per_pe();
+  fields["estimated_cycles_per_pe"] = report.estimated_cycles_per_pe();
+  fields["estimated_code_bytes"] = report.estimated_code_bytes;
   fields["estimated_images_at_once"] = report.estimated_images_at_once();
   fields["estimated_images_per_second"] = report.estimated_images_per_second();
   fields["_text"] = concat(report);
   return fields;
+}
+
+std::map<std::string, int64_t> fields_of(const csl::Counters& counters) {
+  return {{"operations_per_pe", counters.operations_per_pe},
+          {"wavelets_per_link", counters.wavelets_per_link},
+          {"scalar_operations_per_pe", counters.scalar_operations_per_pe},
+          {"vector_operations_per_pe", counters.vector_operations_per_pe},
+          {"vector_starts_per_pe", counters.vector_starts_per_pe}};
 }
 
 void raise_if_interrupted() {
@@ -85,9 +101,7 @@ void bind_cerebras(nb::module_& module) {
       .def_ro("executor", &Result::executor, nb::rv_policy::copy)
       .def_ro("report", &Result::report)
       .def_prop_ro("counters", [](const Result& self) {
-        return self.counters ? std::optional(std::pair{self.counters->operations_per_pe,
-                                                       self.counters->wavelets_per_link})
-                             : std::nullopt;
+        return self.counters ? std::optional(fields_of(*self.counters)) : std::nullopt;
       });
   nb::class_<Program>(module, "WaferProgram")
       .def_prop_ro("report", &Program::report)

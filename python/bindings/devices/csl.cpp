@@ -65,7 +65,8 @@ void bind_csl(nb::module_& module) {
           "counters",
           [](const Machine& self) {
             const csl::Counters most = self.counters();
-            return std::pair{most.operations_per_pe, most.wavelets_per_link};
+            return std::array{most.scalar_operations_per_pe, most.vector_operations_per_pe,
+                              most.vector_starts_per_pe, most.wavelets_per_link};
           },
           without_gil);
   module.def(

@@ -36,6 +36,9 @@ class Run(NamedTuple):
     report: Report
     operations_per_pe: int | None
     wavelets_per_link: int | None
+    scalar_operations_per_pe: int | None = None
+    vector_operations_per_pe: int | None = None
+    vector_starts_per_pe: int | None = None
 
 
 Run.__module__ = "pyflame_vision.cerebras"
@@ -105,7 +108,8 @@ class Program:
             _log.warning("cslc is not on the PATH, so the wafer program ran in the interpreter")
         else:
             _log.info("the wafer program ran in the %s", name)
-        self._last_run = Run(name, report_of(result.report), *result.counters or (None, None))
+        counts = map((result.counters or {}).get, Run._fields[2:])
+        self._last_run = Run(name, report_of(result.report), *counts)
         return value
 
     def _run_pipeline(
@@ -187,9 +191,10 @@ def compile(
 
     `input_shape` is [..., C, H, W], or that of an op's first input. `grid` is the (rows, columns)
     of PEs that share one image: by default one for each tile, and fewer take turns. A batch gets as
-    many copies of the grid as `fabric` holds. Each PE has `memory` bytes of data. Without
-    `halo_exchange`, the host sends overlapping tiles. With `picture`, a saved job follows Pillow's
-    rules instead of those for tensors, as it does anyway if the pipeline takes no tensor.
+    many copies of the grid as `fabric` holds. Each PE has `memory` bytes of data, or as many as
+    its code is estimated to leave, if that is fewer. Without `halo_exchange`, the host sends
+    overlapping tiles. With `picture`, a saved job follows Pillow's rules instead of those for
+    tensors, as it does anyway if the pipeline takes no tensor.
     """
     options = _options(arch, memory, grid, fabric, halo_exchange, picture)
     shape = shape_of(_OP, input_shape)

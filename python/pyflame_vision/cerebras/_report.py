@@ -42,6 +42,9 @@ class Pass:
     downloaded_bytes: int
     wavelets_per_link: int
     operations_per_pe: int
+    scalar_operations_per_pe: int = 0
+    vector_operations_per_pe: int = 0
+    vector_starts_per_pe: int = 0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,9 +52,12 @@ class Report:
     """A layout and its costs; `print` it for a summary. Nothing here was measured on a wafer.
 
     `grid` is the PEs that share one image, and `rectangle` those of the whole program. A tile needs
-    `bytes_per_pe` of the `reserved_bytes`. Bytes moved, wavelets and operations are for one image;
-    the operations are estimated from a count for each kernel. The estimates for a full wafer take
-    one float operation a cycle at 850 MHz, and no waiting.
+    `bytes_per_pe` of the `reserved_bytes` for data, which with `estimated_code_bytes` for code and
+    stack are at most 48 KB. Bytes moved, wavelets and operations are for one image.
+
+    The operations are estimated for each kernel, and are of two kinds. A scalar one is taken to
+    cost 20 cycles. A vector one, an element of a DSD operation, costs 1, and each start of a DSD
+    operation 44. The estimates for a full wafer take those cycles at 850 MHz, and no waiting.
     """
 
     __module__ = "pyflame_vision.cerebras"
@@ -70,6 +76,11 @@ class Report:
     estimated_images_at_once: int
     estimated_images_per_second: float
     _text: str = dataclasses.field(repr=False)
+    scalar_operations_per_pe: int = 0
+    vector_operations_per_pe: int = 0
+    vector_starts_per_pe: int = 0
+    estimated_cycles_per_pe: int = 0
+    estimated_code_bytes: int = 0
 
     def as_dict(self) -> dict[str, Any]:
         """The fields, as `json.dumps` takes them."""

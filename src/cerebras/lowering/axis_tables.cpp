@@ -28,6 +28,27 @@ void write_weights(const graph::Filter& filter, int i, int digits, std::span<flo
   }
 }
 
+/// The lines of a tile that filter.csl multiplies by one weight each.
+struct TapLines {
+  int64_t blocks;
+  int64_t source_block;
+  int64_t target_block;
+  int64_t pitch = 1;
+  int64_t length = 1;
+  int64_t source_stride = 1;
+  int64_t target_stride = 1;
+};
+
+TapLines tap_lines(Axis axis, const Extent& input, const Extent& output) {
+  if (axis == Axis::y)
+    return {input.channels, input.height * input.width, output.height * output.width, input.width,
+            input.width};
+  const int64_t rows = input.channels * input.height;
+  // A DSD's stride is an i8, so a wider tile has no columns, and goes a value at a time.
+  if (std::max(input.width, output.width) > INT8_MAX) return {rows, input.width, output.width};
+  return {1, input.count(), output.count(), 1, rows, input.width, output.width};
+}
+
 }  // namespace
 
 Instruction remap_instruction(PassBuilder& pass, const graph::Remap& remap, const Cuts& input,
@@ -55,13 +76,16 @@ Instruction remap_instruction(PassBuilder& pass, const graph::Remap& remap, cons
 
 Instruction FilterCall::on(const Extent& input) const {
   const bool across = axis == Axis::x;
+  const Extent output{input.channels, across ? input.height : outputs,
+                      across ? outputs : input.width};
+  const TapLines lines = tap_lines(axis, input, output);
   Instruction instruction{
-      Kernel::filter,
-      {input.channels, across ? input.height : outputs, across ? outputs : input.width},
-      as_arguments({across, outputs, spans, weights, weight_stride, most_taps, digits})};
+      Kernel::filter, output,
+      as_arguments({outputs, spans, weights, weight_stride, most_taps, digits, lines.blocks,
+                    lines.source_block, lines.target_block, lines.pitch, lines.length,
+                    lines.source_stride, lines.target_stride})};
   instruction.arguments.push_back(scale);
-  // Rounding a digit costs about as much as two taps.
-  instruction.taps = most_taps * std::max(digits, 1) + 2 * digits;
+  instruction.taps = most_taps;
   return instruction;
 }
 
@@ -113,16 +137,16 @@ Instruction exchange_instruction(PassBuilder& pass, Axis axis, const Halos& halo
 
   const Extent& input = pass.shape();
   const bool across = axis == Axis::x;
-  const int64_t edge = input.channels * (across ? input.height : input.width) * halos.size;
-  const int64_t packets = divided_up(edge, kPacketWords);
+  const int64_t edge =
+      std::max<int64_t>(input.channels * (across ? input.height : input.width) * halos.size, 1);
   PassReport& report = pass.report();
   int& halo = windows.by(axis) == By::column ? report.halo.width : report.halo.height;
   halo = std::max(halo, halos.size);
   return {.kernel = Kernel::exchange,
           .output = windows.padded(input.channels),
-          .arguments = as_arguments({across, windows.by(axis) == By::column, longest(wanted),
-                                     halos.size, packets, table}),
-          .scratch_words = 4 * packets * kPacketWords};
+          .arguments = as_arguments(
+              {across, windows.by(axis) == By::column, longest(wanted), halos.size, edge, table}),
+          .scratch_words = 4 * edge};
 }
 
 std::vector<double> upload_coverage(PassBuilder& pass, const Cuts& cuts, Rect rect) {

@@ -137,13 +137,14 @@ Tensor typical_second(const Op& op, const Dims& first) {
       op);
 }
 
-Tensor suppress(const ops::NMS& rule, const Tensor& boxes, const Tensor& scores, const Room& room,
-                const std::function<Tensor(const Job&)>& play) {
+Tensor suppress(const ops::NMS& rule, const Tensor& boxes, const Tensor& scores,
+                const std::function<Tensor(const Planner&)>& play) {
   const RankedBoxes ranked(rule, boxes, scores);
   std::vector<int64_t> open = ranked.order, kept;
   do {
     const int64_t rows = std::min(kBand, std::ssize(open));
-    const Tensor bits = play(ranked.overlaps(open, rows, room, /*with_tables=*/true));
+    const Tensor bits = play(
+        [&](const Room& room) { return ranked.overlaps(open, rows, room, /*with_tables=*/true); });
     std::vector<uint16_t> dropped(bits.shape()[1]);
     std::vector<int64_t> rest;
     for (int64_t i = 0; i < std::ssize(open); ++i) {

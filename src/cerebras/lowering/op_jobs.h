@@ -15,9 +15,10 @@ Job plan(const ops::ROIAlign& rule, const Tensor& input, const Tensor& rois, con
 /// A second tensor to plan with, where only the first one's shape is known.
 Tensor typical_second(const Op& op, const Dims& first);
 
-/// NMS in bands of boxes, so that the matrix is never whole. `play` gives a job's output.
-Tensor suppress(const ops::NMS& rule, const Tensor& boxes, const Tensor& scores, const Room& room,
-                const std::function<Tensor(const Job&)>& play);
+/// NMS in bands of boxes, so that the matrix is never whole. `play` plans a job, and gives
+/// its output.
+Tensor suppress(const ops::NMS& rule, const Tensor& boxes, const Tensor& scores,
+                const std::function<Tensor(const Planner&)>& play);
 
 /// [N, C, H, W] features as a plane of N * C channels.
 int add_features(Job& job, const Tensor& features);

@@ -41,10 +41,12 @@ class PointSteps {
 
   void operator()(const graph::Curve& op) {
     using enum graph::Curve::Function;
+    const double inversion = op.a == -INFINITY ? 4 : 3;
     if (op.function == power)
       add(Kernel::power, {op.a, NAN});
     else
-      add(Kernel::curve, {op.function == invert_from ? 3 : code(op.function), op.a, op.b});
+      add(Kernel::curve,
+          {op.function == invert_from ? inversion : code(op.function), op.a, op.b, NAN});
     if (op.function != floor && op.function != truncate) round_to_dtype();
   }
 
@@ -65,15 +67,14 @@ class PointSteps {
 
   void operator()(const graph::ColorFormula& op) {
     using enum graph::ColorFormula::Function;
-    if (op.function == gray || op.function == saturation) {
-      add(op.function == gray ? Kernel::gray : Kernel::saturation,
-          {code(op.rule), code(op.integral), op.amount, 1 - op.amount});
-      return note_fusing(op.rule == graph::Rule::v2);
-    }
+    if (op.function == gray || op.function == saturation)
+      return add(op.function == gray ? Kernel::gray : Kernel::saturation,
+                 {code(op.rule), code(op.integral), op.amount, 1 - op.amount});
     if (op.function == hue && op.rule == graph::Rule::pillow)
       return add(Kernel::hue_pillow, {code(static_cast<int>(op.amount * 255) & 255)});
-    add(Kernel::hue, {code(op.rule), code(op.function != hsv_to_rgb),
-                      code(op.function != rgb_to_hsv), op.function == hue ? op.amount : 0});
+    const graph::Rule rule = op.rule == graph::Rule::v1 ? op.rule : graph::Rule::v2;
+    add(Kernel::hue, {code(rule), code(op.function != hsv_to_rgb), code(op.function != rgb_to_hsv),
+                      op.function == hue ? op.amount : 0});
   }
 
   void operator()(const graph::ColorMatrix& op) {
@@ -90,14 +91,13 @@ class PointSteps {
   void operator()(const graph::Combine& op) {
     if (op.function == graph::Combine::Function::divide)
       fail("cerebras", "a mean or a std for each pixel has no wafer kernel; give one per channel");
+    if (op.function == graph::Combine::Function::stretch)
+      return add(Kernel::stretch, {code(op.rule), op.amount, 1 / op.amount}, other_image(false));
     const bool by_pixel = !point_.ignores_position();
     add(Kernel::combine,
         {code(by_pixel), code(op.function), code(op.rule), code(op.integral), op.amount,
-         1 - op.amount, 1 / op.amount},
+         1 - op.amount},
         other_image(by_pixel));
-    using enum graph::Combine::Function;
-    note_fusing(op.rule == graph::Rule::v2 && (op.function == blend || op.function == sharpen));
-    if (op.function <= multiply) steps_.back().effort = 1 / info_of(Kernel::combine).operations;
   }
 
   void operator()(const graph::LookupInOperand& /*op*/) {
@@ -121,9 +121,6 @@ class PointSteps {
     step.operand = operand;
   }
 
-  /// A kernel's count of operations is mostly its fused multiply-adds, if the rule has them.
-  void note_fusing(bool fuses) { steps_.back().effort = fuses ? 1 : 0.125; }
-
   StepOperand other_image(bool by_pixel) const {
     const graph::ImageSpec& spec = point_.operand.graph->spec();
     return {operand_, by_pixel ? 0 : spec.size.width, spec.channels == 1};
@@ -131,10 +128,12 @@ class PointSteps {
 
   void round_to_dtype() {
     const DType dtype = output_.dtype;
-    if (dtype == DType::float16) add(Kernel::shorten, {0x1p-10, 0x1p-14, 65504, INFINITY});
-    if (dtype == DType::bfloat16) add(Kernel::shorten, {0x1p-7, 0x1p-126, 0x1.FEp127, INFINITY});
-    if (!is_floating(dtype))
-      add(Kernel::wrap, {lowest_level(dtype), white_level(dtype) + 1 - lowest_level(dtype)});
+    if (dtype == DType::float16) add(Kernel::shorten, {0x1p10, 0x1p-10, 0x1p-14, 65504, INFINITY});
+    if (dtype == DType::bfloat16)
+      add(Kernel::shorten, {0x1p7, 0x1p-7, 0x1p-126, 0x1.FEp127, INFINITY});
+    if (is_floating(dtype)) return;
+    const double levels = white_level(dtype) + 1 - lowest_level(dtype);
+    add(Kernel::wrap, {lowest_level(dtype), levels, 1 / levels});
   }
 
   const graph::Point& point_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cerebras/planning/work.h"
 #include "pyflame_vision/core/error.h"
 
 namespace pyflame_vision::cerebras {
@@ -9,7 +10,15 @@ namespace {
 
 // As pe.csl reads them.
 constexpr int64_t kParcelHeader = 2;
-constexpr int64_t kStepHeader = 9;
+constexpr int64_t kStepHeader = 10;
+
+/// Tiles are made small enough for strips of this length. A longer one gains less and less.
+constexpr int64_t kLeastLanes = 64;
+
+/// The values that a step takes in strips: those of one channel, or all that a filter makes.
+int64_t strip_span(const Instruction& step, const Extent& input) {
+  return step.kernel == Kernel::filter ? step.output.count() : input.height * input.width;
+}
 
 }  // namespace
 
@@ -106,13 +115,27 @@ int64_t PassBuilder::script_words() const {
   return words;
 }
 
+// The first step's input is in the parcel.
+int64_t PassBuilder::words_held(const Placed& step) const {
+  return (&step == &steps_.front() ? 0 : step.input.count()) + step.instruction.scratch_words +
+         step.instruction.output.count();
+}
+
+// Strips are as long as the free memory allows, and of about one length.
+int64_t PassBuilder::lanes_of(const Placed& step, int64_t work_words) const {
+  const int rows = info_of(step.instruction.kernel).scratch_rows;
+  const int64_t span = strip_span(step.instruction, step.input);
+  if (rows == 0 || span == 0) return 0;
+  return divided_up(span, divided_up(span, (work_words - words_held(step)) / rows));
+}
+
 // Results take turns at the two ends of the memory after the parcel, with scratch between them.
 int64_t PassBuilder::bytes_needed() const {
   const int64_t parcel = pass_.words + script_words();
   int64_t work = 0;
-  for (const auto& [step, input] : steps_) {
-    const int64_t held = &step == &steps_.front().instruction ? 0 : input.count();
-    work = std::max(work, held + step.scratch_words + step.output.count());
+  for (const Placed& step : steps_) {
+    const int64_t lanes = std::min(strip_span(step.instruction, step.input), kLeastLanes);
+    work = std::max(work, words_held(step) + info_of(step.instruction.kernel).scratch_rows * lanes);
   }
   return Budget::bytes_for(std::max({parcel, shape_.count(), divided_up(parcel + work, 2)}));
 }
@@ -121,20 +144,34 @@ std::vector<float> PassBuilder::script() const {
   const int64_t parcel = pass_.words + script_words();
   const int64_t top = Budget{bytes_needed()}.memory_words();
   std::vector<float> words;
-  const auto write = [&](const Instruction& step, const Extent& input, bool low) {
+  const auto write = [&](const Instruction& step, const Extent& input, bool low, int64_t lanes) {
     const int64_t next = pass_.words + std::ssize(words) + kStepHeader + std::ssize(step.arguments);
     const int64_t target = low ? parcel : top - step.output.count();
     const int64_t scratch = parcel + (low ? step.output : input).count();
     for (const int64_t word :
-         {static_cast<int64_t>(step.kernel), next, target, scratch, step.operand,
+         {static_cast<int64_t>(step.kernel), next, target, scratch, lanes, step.operand,
           step.operand_stride, input.channels, input.height, input.width})
       words.push_back(static_cast<float>(word));
     for (const double argument : step.arguments) words.push_back(static_cast<float>(argument));
   };
   for (size_t i = 0; i < steps_.size(); ++i)
-    write(steps_[i].instruction, steps_[i].input, i % 2 == 0);
-  write({Kernel::end, {}}, shape_, true);
+    write(steps_[i].instruction, steps_[i].input, i % 2 == 0, lanes_of(steps_[i], top - parcel));
+  write({Kernel::end, {}}, shape_, true, 0);
   return words;
+}
+
+void PassBuilder::estimate_work() {
+  const int64_t parcel = pass_.words + script_words();
+  const int64_t work_words = Budget{bytes_needed()}.memory_words() - parcel;
+  // The script's words are converted to integers, and the parcel and the result are copied.
+  Work work{static_cast<double>(script_words()), static_cast<double>(parcel + shape_.count()), 2};
+  for (const Placed& step : steps_)
+    work += work_of(step.instruction, step.input, lanes_of(step, work_words));
+  PassReport& summary = pass_.report;
+  summary.scalar_operations_per_pe = static_cast<int64_t>(work.scalar);
+  summary.vector_operations_per_pe = static_cast<int64_t>(work.vector);
+  summary.vector_starts_per_pe = static_cast<int64_t>(work.starts);
+  summary.operations_per_pe = summary.scalar_operations_per_pe + summary.vector_operations_per_pe;
 }
 
 // Tiles fill the seats in order.
@@ -180,15 +217,8 @@ void PassBuilder::finish(int64_t images, const View& to, const Corners& corners,
   for (const auto& [step, input] : steps_) {
     include(job_.kernels, step.kernel);
     summary.steps.emplace_back(info_of(step.kernel).name);
-    // A step that reads more than it writes works on what it reads, unless it has taps.
-    const int64_t values = step.kernel > Kernel::warp_pillow
-                               ? std::max(input.count(), step.output.count())
-                               : step.output.count();
-    summary.operations_per_pe += static_cast<int64_t>(info_of(step.kernel).operations * step.taps *
-                                                      static_cast<double>(values));
   }
-
-  summary.operations_per_pe += script_words();  // Each is converted to an integer.
+  estimate_work();
 
   const int64_t script_address = upload_constants(script());
   if (makes_tables_) {

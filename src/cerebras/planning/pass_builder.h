@@ -34,6 +34,7 @@ struct Instruction {
   std::vector<double> arguments = {};
   int64_t operand = 0;
   int64_t operand_stride = 0;
+  /// Besides the rows that its kernel needs for strips.
   int64_t scratch_words = 0;
   /// How many times the kernel does its work for each value.
   double taps = 1;
@@ -78,7 +79,10 @@ class PassBuilder {
   int64_t upload_tables(int64_t rows, int64_t columns, int64_t words,
                         const std::function<void(std::span<float>)>& fill);
   int64_t script_words() const;
+  int64_t words_held(const Placed& step) const;
+  int64_t lanes_of(const Placed& step, int64_t work_words) const;
   std::vector<float> script() const;
+  void estimate_work();
   void seat_in_order(const std::function<bool(const Tile&)>& wanted);
   void seat_in_blocks();
 

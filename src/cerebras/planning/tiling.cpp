@@ -113,7 +113,6 @@ class TiledChain {
                      return Instruction{step.kernel, summary};
                    }},
         step.reach);
-    instruction.taps *= step.effort;
     if (step.operand) upload_operand(*step.operand, cuts.output, instruction);
     instruction.arguments.insert(instruction.arguments.end(), step.arguments.begin(),
                                  step.arguments.end());

@@ -203,6 +203,7 @@ class Compiler {
                     const Value& extent);
   Value tensor_access(const Syntax& node);
   Value change_dsd(const Syntax& node);
+  Value stride(const Syntax& node);
 
   // vector_builtins.cpp
   Value vector_op(const Syntax& node);

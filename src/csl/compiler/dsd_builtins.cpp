@@ -123,6 +123,9 @@ Value Compiler::change_dsd(const Syntax& node) {
   Value operand;
   if (node.text == "@set_dsd_length") {
     operand = evaluate_as(node[1], {Kind::kU16});
+  } else if (node.text == "@set_dsd_stride") {
+    instruction.op = Op::kSetStride;
+    operand = stride(node[1]);
   } else if (node.text == "@set_dsd_base_addr") {
     instruction.op = Op::kSetAddress;
     operand = evaluate(node[1]);
@@ -137,6 +140,22 @@ Value Compiler::change_dsd(const Syntax& node) {
   }
   instruction.b = code_.reg(node.at, operand);
   return code_.compute(node.at, dsd.type, instruction);
+}
+
+// A stride is the subset's only i8, so its conversion is read here and needs no type.
+Value Compiler::stride(const Syntax& node) {
+  const bool converts = node.kind == Syntax::kBuiltin && node.text == "@as" &&
+                        node.children.size() == 2 && node[0].kind == Syntax::kName &&
+                        node[0].text == "i8";
+  Value value = converts ? evaluate_as(node[1], {Kind::kI16}) : evaluate(node);
+  if (!converts && value.kind() != Kind::kAnyInteger)
+    refuse(node.at, {"expected i8, not ", name_of(value.type)});
+  if (value.known) {
+    integer_from(node.at, value, INT8_MIN, INT8_MAX, "a DSD's stride");
+  } else {
+    note({"run-time stride"});
+  }
+  return value;
 }
 
 }  // namespace pyflame_vision::csl

@@ -133,6 +133,8 @@ Value Compiler::choice(const Syntax& node, const Type& wanted) {
   code_.land(to_else);
   Type type = is_literal(first.kind()) ? wanted : first.type;
   const Value second = evaluate(node[2], type);
+  if (is_literal(first.kind()) && is_literal(second.kind()))
+    note({"run-time if expression of two literals"});
   if (!is_literal(second.kind()) && is_literal(first.kind())) type = second.type;
   if (!is_scalar(type.kind))
     refuse(node.at, {"a run-time choice between literals needs a type: use @as or declare one"});

@@ -44,6 +44,7 @@ void Compiler::forget_locals(size_t keep) {
 bool Compiler::execute_if(const Syntax& node) {
   const Value condition = evaluate_as(node[0], {Kind::kBool});
   note({condition.known ? "compile-time" : "run-time", " if"});
+  if (node[1].kind != Syntax::kBlock) note({"if without braces"});
   if (condition.known) return execute(node[condition.integer != 0 ? 1 : 2]);
   const int to_else = code_.jump_unless(node.at, condition);
   const bool then_returns = execute(node[1]);

@@ -3,16 +3,28 @@
 #include "csl/compiler/compiler.h"
 
 namespace pyflame_vision::csl {
+namespace {
+
+VectorOp::Function function_named(std::string_view name) {
+  if (name == "@fabss") return VectorOp::kMagnitude;
+  if (name == "@fadds") return VectorOp::kSum;
+  if (name == "@fsubs") return VectorOp::kDifference;
+  if (name == "@fmuls") return VectorOp::kProduct;
+  if (name == "@fmaxs") return VectorOp::kGreater;
+  return name == "@fmacs" ? VectorOp::kMultiplyAdd : VectorOp::kCopy;
+}
+
+size_t operand_count(VectorOp::Function function) {
+  if (function == VectorOp::kCopy || function == VectorOp::kMagnitude) return 2;
+  return function == VectorOp::kMultiplyAdd ? 4 : 3;
+}
+
+}  // namespace
 
 Value Compiler::vector_op(const Syntax& node) {
   require(node, Phase::kRunTime);
-  VectorOp op{node.text, node.text == "@fmacs"   ? VectorOp::kMultiplyAdd
-                         : node.text == "@fadds" ? VectorOp::kSum
-                         : node.text == "@fmuls" ? VectorOp::kProduct
-                                                 : VectorOp::kCopy};
-  const size_t count = op.function == VectorOp::kCopy          ? 2
-                       : op.function == VectorOp::kMultiplyAdd ? 4
-                                                               : 3;
+  VectorOp op{node.text, function_named(node.text)};
+  const size_t count = operand_count(op.function);
   std::string kinds;
   int scalars = 0;
   int inputs = 0;

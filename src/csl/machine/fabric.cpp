@@ -110,7 +110,7 @@ void Wafer::run_transfer(Pe& pe, int actor) {
   for (int i = 0; i < count; ++i) {
     if (input != nullptr)
       transfer.scalars[op.operands[1].kind == Kind::kFabricIn ? 1 : 2] = input->pop();
-    compute_elements(pe, op.function, transfer.operands, 1);
+    compute_elements(pe, transfer.at, op.function, transfer.operands, 1, schedule_.fuses_fmacs);
     if (output != nullptr) output->push(transfer.scalars[0]);
     if (--transfer.remaining == 0) break;
     for (Elements& operand : transfer.operands) operand.next += operand.step;

@@ -115,8 +115,12 @@ Counters Machine::counters() const {
   const std::scoped_lock lock(state_->mutex);
   Counters most;
   for (const Pe& pe : state_->wafer.pes()) {
-    most.operations_per_pe = std::max(most.operations_per_pe, pe.operations);
-    most.wavelets_per_link = std::max(most.wavelets_per_link, std::ranges::max(pe.wavelets_sent));
+    const auto raise = [](int64_t& figure, int64_t own) { figure = std::max(figure, own); };
+    raise(most.operations_per_pe, pe.scalar_operations + pe.vector_operations);
+    raise(most.wavelets_per_link, std::ranges::max(pe.wavelets_sent));
+    raise(most.scalar_operations_per_pe, pe.scalar_operations);
+    raise(most.vector_operations_per_pe, pe.vector_operations);
+    raise(most.vector_starts_per_pe, pe.vector_starts);
   }
   return most;
 }

@@ -110,7 +110,9 @@ struct Pe {
   const Entry* launched = nullptr;
 
   int64_t steps = 0;
-  int64_t operations = 0;
+  int64_t scalar_operations = 0;
+  int64_t vector_operations = 0;
+  int64_t vector_starts = 0;
   std::array<int64_t, 4> wavelets_sent = {};
 };
 
@@ -135,7 +137,7 @@ inline void write_element(uint8_t* address, uint32_t word, int bytes) {
 /// Resolves the operands in memory and the scalars, and returns the operation's length.
 int resolve_operands(Pe& pe, Position at, const VectorOp& op, std::array<Elements, 4>& operands);
 /// Computes `count` elements, in order.
-void compute_elements(Pe& pe, VectorOp::Function function, const std::array<Elements, 4>& operands,
-                      int count);
+void compute_elements(Pe& pe, Position at, VectorOp::Function function,
+                      const std::array<Elements, 4>& operands, int count, bool fuses_fmacs);
 
 }  // namespace pyflame_vision::csl

@@ -34,6 +34,8 @@ Position position_of(const Pe& pe, const Instruction* instruction) {
     case Op::kConvert:
       pe.fault(at, {"@as: ", integer_in(r[in->a], static_cast<Kind>(in->x)), " does not fit ",
                     name_of(kind)});
+    case Op::kSetStride:
+      pe.fault(at, {"@as: ", static_cast<int32_t>(r[in->b]), " does not fit i8"});
     case Op::kAddOffset: pe.fault(at, {"a DSD has been moved far outside the memory"});
     case Op::kSameLength:
       pe.fault(
@@ -55,6 +57,12 @@ std::optional<int64_t> integer_result(char op, uint32_t a, uint32_t b, Kind kind
   return integer_in(op == '+' ? a + b : op == '-' ? a - b : a * b, kind);
 }
 
+float quotient_off_by(int units, float a, float b) {
+  const float quotient = a / b;
+  const auto moved = std::bit_cast<float>(std::bit_cast<uint32_t>(quotient) + units);
+  return std::isnormal(quotient) && std::isnormal(moved) ? moved : quotient;
+}
+
 }  // namespace
 
 void Wafer::execute(Pe& pe, int start) {
@@ -64,7 +72,7 @@ void Wafer::execute(Pe& pe, int start) {
   const Instruction* in = nullptr;
   uint32_t* const r = pe.registers();
   uint8_t* const memory = pe.memory.data();
-  const int64_t allowed = step_limit_ - pe.steps;
+  const int64_t allowed = schedule_.step_limit - pe.steps;
   int64_t steps_left = allowed;
   int64_t operations = 0;
 
@@ -99,7 +107,7 @@ void Wafer::execute(Pe& pe, int start) {
     if (!holds) next = code + in->x;
   };
   const auto settle = [&]() INLINED {
-    pe.operations += operations;
+    pe.scalar_operations += operations;
     charge(pe, position_of(pe, in), allowed - steps_left);
   };
   const auto repeat = [&]() INLINED {
@@ -127,7 +135,9 @@ void Wafer::execute(Pe& pe, int start) {
       case Op::kAddFloat: set_real(real(in->a) + real(in->b)); break;
       case Op::kSubtractFloat: set_real(real(in->a) - real(in->b)); break;
       case Op::kMultiplyFloat: set_real(real(in->a) * real(in->b)); break;
-      case Op::kDivideFloat: set_real(real(in->a) / real(in->b)); break;
+      case Op::kDivideFloat:
+        set_real(quotient_off_by(schedule_.division_error, real(in->a), real(in->b)));
+        break;
       case Op::kNegateFloat: set_real(-real(in->a)); break;
       case Op::kSquareRoot: set_real(std::sqrt(real(in->a))); break;
       case Op::kToFloat:
@@ -167,6 +177,13 @@ void Wafer::execute(Pe& pe, int start) {
         const uint32_t length = r[in->b];
         copy_dsd();
         r[in->d + kDsdLength] = length;
+        break;
+      }
+      case Op::kSetStride: {
+        const int64_t stride = whole(in->b);
+        check(stride >= INT8_MIN && stride <= INT8_MAX);
+        copy_dsd();
+        r[in->d + kDsdStride] = static_cast<uint32_t>(stride);
         break;
       }
       case Op::kAddOffset: {
@@ -213,6 +230,7 @@ void Wafer::execute(Pe& pe, int start) {
       case Op::kSameLength: check(r[in->a + kDsdLength] == r[in->b + kDsdLength]); break;
       case Op::kVector: {
         const VectorOp& op = program.vector_ops[in->x];
+        ++pe.vector_starts;
         if (op.on_fabric) {
           start_transfer(pe, position_of(pe, in), op);
           if (op.async) break;
@@ -221,7 +239,8 @@ void Wafer::execute(Pe& pe, int start) {
         }
         std::array<Elements, 4> operands;
         const int length = resolve_operands(pe, position_of(pe, in), op, operands);
-        compute_elements(pe, op.function, operands, length);
+        compute_elements(pe, position_of(pe, in), op.function, operands, length,
+                         schedule_.fuses_fmacs);
         steps_left -= length;
         break;
       }

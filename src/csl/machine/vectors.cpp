@@ -1,6 +1,7 @@
 // The bounds and the arithmetic of operations on DSDs.
 
 #include <algorithm>
+#include <cmath>
 
 #include "csl/machine/pe.h"
 
@@ -18,7 +19,10 @@ void combine_elements(const std::array<Elements, 4>& operands, int count, Formul
     }
   };
   // With constant steps the loop is vectorised.
-  if (operands[0].step == 4 && operands[1].step == 4 && operands[2].step == 4) return loop(4, 4, 4);
+  if (operands[0].step == 4 && operands[1].step == 4) {
+    if (operands[2].step == 4) return loop(4, 4, 4);
+    if (operands[2].step == 0) return loop(4, 4, 0);
+  }
   loop(operands[0].step, operands[1].step, operands[2].step);
 }
 
@@ -66,25 +70,40 @@ int resolve_operands(Pe& pe, Position at, const VectorOp& op, std::array<Element
   return length;
 }
 
-void compute_elements(Pe& pe, VectorOp::Function function, const std::array<Elements, 4>& operands,
-                      int count) {
+void compute_elements(Pe& pe, Position at, VectorOp::Function function,
+                      const std::array<Elements, 4>& operands, int count, bool fuses_fmacs) {
+  pe.vector_operations += count;
   switch (function) {
-    case VectorOp::kCopy: {
+    case VectorOp::kCopy:
+    case VectorOp::kMagnitude: {
       const Elements to = operands[0];
       const Elements from = operands[1];
+      const uint32_t kept_bits = function == VectorOp::kCopy ? UINT32_MAX : INT32_MAX;
       for (int i = 0; i < count; ++i)
-        write_word(to.next + i * to.step, read_word(from.next + i * from.step));
+        write_word(to.next + i * to.step, read_word(from.next + i * from.step) & kept_bits);
       return;
     }
-    case VectorOp::kSum: combine_elements(operands, count, std::plus<float>()); break;
-    case VectorOp::kProduct: combine_elements(operands, count, std::multiplies<float>()); break;
+    case VectorOp::kSum: return combine_elements(operands, count, std::plus<float>());
+    case VectorOp::kDifference: return combine_elements(operands, count, std::minus<float>());
+    case VectorOp::kProduct: return combine_elements(operands, count, std::multiplies<float>());
+    case VectorOp::kGreater: {
+      int nans = 0;
+      combine_elements(operands, count, [&](float a, float b) {
+        nans += std::isunordered(a, b) ? 1 : 0;
+        return b < a ? a : b;
+      });
+      if (nans != 0)
+        pe.fault(at, {"@fmaxs is given a NaN, for which its result is not documented"});
+      return;
+    }
     case VectorOp::kMultiplyAdd: {
       const auto scale = std::bit_cast<float>(read_word(operands[3].next));
+      if (fuses_fmacs)
+        return combine_elements(operands, count,
+                                [scale](float a, float b) { return std::fma(b, scale, a); });
       combine_elements(operands, count, [scale](float a, float b) { return a + b * scale; });
-      pe.operations += count;
     }
   }
-  pe.operations += count;
 }
 
 }  // namespace pyflame_vision::csl

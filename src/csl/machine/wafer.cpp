@@ -43,7 +43,7 @@ std::vector<Pe> make_pes(const Layout& layout) {
 
 Wafer::Wafer(const Layout& layout, Schedule schedule)
     : layout_(layout),
-      step_limit_(schedule.step_limit),
+      schedule_(schedule),
       pes_(make_pes(layout)),
       scheduler_(schedule, pes_.size() * kActors) {}
 
@@ -86,9 +86,9 @@ void Wafer::take_turn() {
 void Wafer::charge(Pe& pe, Position at, int64_t steps) {
   pe.steps += steps + kTurnSteps;
   steps_ += steps + kTurnSteps;
-  if (pe.steps > step_limit_ || steps_ / kWaferStepsPerPeSteps > step_limit_)
-    pe.fault(at,
-             {"still running after the limit of ", step_limit_, " steps; it may loop for ever"});
+  const int64_t limit = schedule_.step_limit;
+  if (pe.steps > limit || steps_ / kWaferStepsPerPeSteps > limit)
+    pe.fault(at, {"still running after the limit of ", limit, " steps; it may loop for ever"});
 }
 
 void Wafer::run_task(Pe& pe, int slot) {

@@ -49,7 +49,7 @@ class Wafer {
   void report_deadlock() const;
 
   const Layout& layout_;
-  int64_t step_limit_;
+  Schedule schedule_;
   int64_t steps_ = 0;
   std::vector<Pe> pes_;
   Scheduler scheduler_;

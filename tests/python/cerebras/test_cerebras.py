@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import threading
 
 import numpy as np
@@ -31,14 +32,19 @@ def assert_as_on_cpu(program, pipeline, image, tolerance, seeds=(0,)):
         assert torch.equal(state, their_state)
 
 
+def assert_work_is_estimated(last):
+    for kind in ("operations", "scalar_operations", "vector_operations", "vector_starts"):
+        estimated, counted = (getattr(each, f"{kind}_per_pe") for each in (last.report, last))
+        assert 0.5 < estimated / counted < 2, kind
+
+
 @pytest.mark.parametrize("name", sorted(set(CLASSES) - NOT_ONE_IMAGE))
 def test_every_transform(name):
     pipeline = CLASSES[name].make(T)
     image = torch.from_numpy(np.array(photo("chelsea").resize((43, 37)))).permute(2, 0, 1)
     program = cerebras.compile(pipeline, image.shape, grid=(2, 3))
     assert_as_on_cpu(program, pipeline, image, ONE_LEVEL, seeds=range(3))
-    last = program.last_run
-    assert 0.5 < last.report.operations_per_pe / last.operations_per_pe < 2
+    assert_work_is_estimated(program.last_run)
 
 
 @pytest.mark.parametrize("mode", ["nearest", "bilinear", "bicubic"])
@@ -101,8 +107,9 @@ def test_new_draws_compile_nothing():
 
 def test_an_unlikely_step_is_in_the_program_and_an_absent_one_is_not():
     source = cerebras.compile(T.RandomApply([T.Grayscale()], p=1e-7), (3, 8, 8)).sources["pe.csl"]
-    assert ") gray();" in source
+    assert "{ gray(); }" in source
     assert "fn filter" not in source
+    assert "fn saturation" not in source
 
 
 def test_compiling_disturbs_no_generator():
@@ -157,12 +164,73 @@ def test_the_report():
     program = cerebras.compile(pipeline, (3, 120, 160))
     run(program, noise(3, 120, 160))
     report = program.last_run.report
-    assert 17 * 1024 < report.bytes_per_pe <= report.reserved_bytes == 34 * 1024
+    assert 17 * 1024 < report.bytes_per_pe <= report.reserved_bytes <= 34 * 1024
     assert report.uploaded_bytes > 4 * 3 * 105 * 105
-    assert 0.5 < report.operations_per_pe / program.last_run.operations_per_pe < 2
+    assert_work_is_estimated(program.last_run)
+    scalar, vector = report.scalar_operations_per_pe, report.vector_operations_per_pe
+    cycles = 20 * scalar + vector + 44 * report.vector_starts_per_pe
+    assert (report.operations_per_pe, report.estimated_cycles_per_pe) == (scalar + vector, cycles)
+    rate = report.estimated_images_at_once * 850e6 / cycles
+    assert report.estimated_images_per_second == pytest.approx(rate)
+    assert f"an estimated {report.estimated_code_bytes} for code and stack" in str(report)
     assert "estimate for a full wafer, not measured" in str(report)
     assert json.loads(json.dumps(report.as_dict()))["grid"] == list(report.grid)
     assert len(report.picture().getcolors(1 << 16)) > 4
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        T.Resize((30, 30)),
+        T.GaussianBlur(9),  # Its padding is a remap, which is scalar.
+        T.Compose([T.ToDtype(torch.float32, scale=True), T.Normalize(MEAN, STD)]),
+        T.ToDtype(torch.float16, scale=True),
+        T.ColorJitter(brightness=0.5, saturation=0.5, hue=0.3),
+        T.RandomSolarize(99, 1),
+        T.RandomPosterize(3, 1),
+        T.RandomAdjustSharpness(2, 1),
+    ],
+    ids=lambda step: type(step).__name__,
+)
+def test_filters_and_point_ops_run_as_vectors(step):
+    program = cerebras.compile(step, (3, 40, 40), grid=(2, 2))
+    run(program, noise(3, 40, 40))
+    last = program.last_run
+    assert last.vector_operations_per_pe > 20 * last.scalar_operations_per_pe
+
+
+def test_a_tile_too_wide_for_a_stride():
+    pipeline, image = T.Resize((2, 150)), noise(3, 2, 200)
+    program = cerebras.compile(pipeline, image.shape, grid=(1, 1))
+    assert program.report.passes[0].window == (2, 200)
+    assert_as_on_cpu(program, pipeline, image, EXACT)
+    assert_work_is_estimated(program.last_run)
+
+
+def test_code_takes_its_memory_from_the_data(tmp_path):
+    small = cerebras.compile(T.RandomInvert(1), (3, 64, 64)).report
+    assert 4176 < small.estimated_code_bytes < 14 * 1024
+    assert small.reserved_bytes == 34 * 1024
+    roomy = cerebras.compile(T.RandomInvert(1), (3, 64, 64), memory=44 * 1024).report
+    assert roomy.reserved_bytes == 48 * 1024 - small.estimated_code_bytes
+
+    pipeline = T.Compose([T.RandomResizedCrop(48), T.RandAugment(), T.ColorJitter(1, 1, 1, 0.5)])
+    program = cerebras.compile(pipeline, (3, 64, 64))
+    report = program.report
+    assert report.bytes_per_pe <= report.reserved_bytes < 34 * 1024
+    assert report.reserved_bytes + report.estimated_code_bytes == 48 * 1024
+    program.save(tmp_path)
+    arrays = re.findall(r"const \w+_WORDS: i16 = (\d{3,});", (tmp_path / "pe.csl").read_text())
+    assert 0 < report.reserved_bytes - 4 * sum(map(int, arrays)) < 1024
+
+
+def test_a_kernel_that_comes_later_takes_memory_too():
+    pipeline = T.ColorJitter(1, 1, 1, 0.5)
+    program = cerebras.compile(pipeline, (3, 60, 60), grid=(1, 1))
+    assert_as_on_cpu(program, pipeline, picture(60, 60), EXACT)
+    first, later = program.report, program.last_run.report
+    assert later.estimated_code_bytes > first.estimated_code_bytes
+    assert later.bytes_per_pe <= later.reserved_bytes == 48 * 1024 - later.estimated_code_bytes
 
 
 def test_optimal_layout():

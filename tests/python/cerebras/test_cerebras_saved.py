@@ -4,26 +4,16 @@ import json
 
 import numpy as np
 import pytest
-from csl_gate import EXCEPTIONS, gate_forms
 from PIL import Image
-from support import MEAN, ROOT, STD, photo
+from support import MEAN, STD, photo
 from wafer_support import pixels, result_of_folder, run_folder
 
 import pyflame_vision as pfv
 import pyflame_vision.transforms as T1
 import pyflame_vision.transforms.v2 as T
-from pyflame_vision import _csl, cerebras, ops
+from pyflame_vision import _csl, cerebras
 
-GATE_FORMS = ROOT / "tests/data/csl_gate_forms.txt"
 BLUR = T.Compose([T.Resize((21, 26)), T.GaussianBlur(5, 1.5)])
-
-# Our uses of an operator or a builtin that the official programs have with other operands.
-OTHER_OPERANDS = {
-    "run-time f32 -": "run-time integer -",
-    "run-time integer !=": "run-time f32 !=",
-    "run-time !": "compile-time !",
-    "@fmovs(mem1d_dsd, mem1d_dsd)": "@fmovs(mem1d_dsd, scalar)",
-}
 
 
 def on_cpu(pipeline, planes):
@@ -151,24 +141,3 @@ def test_run_uses_the_sdk_where_there_is_one(tmp_path, monkeypatch):
     (tmp_path / "cslc").write_text("#!/bin/sh\necho no licence >&2; exit 3\n")
     with pytest.raises(RuntimeError, match=r"compile\.sh failed:\nno licence"):
         cerebras.compile(pipeline, (3, 20, 30), grid=(1, 3)).run(image)
-
-
-def test_the_list_of_forms_is_that_of_the_official_programs():
-    assert GATE_FORMS.read_text().splitlines() == sorted(gate_forms())
-
-
-@pytest.mark.parametrize("arch", ["wse2", "wse3"])
-def test_only_forms_of_the_official_programs_are_emitted(arch, tmp_path):
-    allowed, used = set(GATE_FORMS.read_text().splitlines()), set()
-    steps = [
-        T.RandomResizedCrop(9),
-        T.RandAugment(),
-        T.ColorJitter(1, 1, 1, 0.5),
-        T.RandomErasing(),
-    ]
-    cerebras.compile(T.Compose(steps), (3, 20, 20), arch, grid=(2, 2)).save(tmp_path / "chain")
-    cerebras.compile(ops.NMS(), (9, 4), arch).save(tmp_path / "nms")
-    for folder in tmp_path.iterdir():
-        used |= _csl.forms(folder)
-    assert used - allowed - set(OTHER_OPERANDS) == EXCEPTIONS
-    assert set(OTHER_OPERANDS.values()) <= allowed

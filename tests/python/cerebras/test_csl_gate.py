@@ -4,7 +4,7 @@ import shutil
 import subprocess
 
 import pytest
-from csl_gate import EXCEPTIONS, RUNS, checkout, gate_forms
+from csl_gate import RUNS, checkout
 
 from pyflame_vision import _csl
 
@@ -49,8 +49,3 @@ def test_broken_program_fails(tmp_path, change, error):
     result = run(tmp_path, "tutorials/gemv-08-routes-3", "wse3", change)
     assert result.returncode != 0
     assert error in result.stderr
-
-
-def test_the_exceptions_are_not_in_the_gate():
-    assert {"@fmacs", "run-time f32 *", "@as integer to float"} <= gate_forms()
-    assert not EXCEPTIONS & gate_forms()

@@ -42,6 +42,10 @@ PAIR = "const pair = @get_dsd(mem1d_dsd, .{ .tensor_access = |i|{2} -> a[2 * i +
         (PAIR, "@fmovs(pair, 4.0); @fmacs(all, all, all, 0.5);", [10.5, 6, 4.5, 6]),
         (PAIR, "@fmovs(@set_dsd_base_addr(pair, &a), 1.0);", [1, -2.5, 1, 0]),
         (PAIR, "@fadds(pair, 1.0, @increment_dsd_offset(pair, -1, f32));", [7, 8, 3, 4]),
+        ("", "@fsubs(all, 1.0, all); @fabss(all, all);", [6, 3.5, 2, 1]),
+        ("", "@fmaxs(all, all, 2.0); @fsubs(all, all, 0.5);", [6.5, 1.5, 2.5, 1.5]),
+        (PAIR, "@fmaxs(pair, pair, @set_dsd_stride(pair, -1));", [7, -2.5, 3, 7]),
+        (PAIR, "var n: i16 = 1; @fmovs(@set_dsd_stride(pair, @as(i8, n)), 4.0);", [7, 4, 4, 0]),
         (MIN, "@map(least, all, 4.0, all);", [4, -2.5, 3]),
     ],
 )
@@ -106,7 +110,10 @@ def test_expressions_agree_with_numpy(tmp_path, expression):
         ("var n: i16 = 0x10;", "the number '0x10' is outside"),
         ("var h: f16 = 0.0;", "'f16' is outside"),
         ("a_ptr[0] = 1.0;", "indexing or pointing to 'a_ptr'"),
-        ("@fsubs(all, all, all);", "@fsubs is outside"),
+        ("@fnegs(all, all);", "@fnegs is outside"),
+        ("const d = @set_dsd_stride(all, column);", "expected i8, not i16"),
+        ("const d = @set_dsd_stride(all, 128);", "a DSD's stride must be from -128 to 127"),
+        ("var n = @as(i8, column);", "'i8' is outside"),
         ("@fmacs(all, all, all, all);", "expected f32, not mem1d_dsd"),
         ("@fmovs(all, all, .{ .async = true });", "only an operation on the fabric"),
         ("const d = @set_dsd_length(all, column);", "expected u16, not i16"),
@@ -224,6 +231,9 @@ def test_total_memory_is_checked_before_it_is_taken(tmp_path):
         ("@fmovs(all, @set_dsd_length(all, 3));", "DSDs of lengths 16 and 3"),
         ("const t = @zeros([16]f32); @fmovs(@set_dsd_base_addr(all, &t), 1.0);", "constant 't'"),
         ("var t = @zeros([16]i32); @fadds(all, all, @set_dsd_base_addr(all, &t));", "holds i32"),
+        ("var n: i16 = 128; const d = @set_dsd_stride(all, @as(i8, n));", "128 does not fit i8"),
+        ("@fmovs(@set_dsd_stride(all, 2), 0.0);", "0 to 30 are out of bounds"),
+        ("a[3] = a[0] / a[0]; @fmaxs(all, all, 0.0);", "@fmaxs is given a NaN"),
         ("@assert(a[0] == 1.0);", "@assert failed"),
         ("sys.unblock_cmd_stream();", "no launch to answer"),
         ("while (a[0] == 0.0) {}", "may loop for ever"),
@@ -245,6 +255,11 @@ def test_forms_tell_operands_and_times_apart(tmp_path):
     assert forms("a[0] = a[0] / 2.0;") - usual == {"run-time f32 /"}
     assert forms("var n = @as(i16, a[0]);") - usual == {"@as float to integer"}
     assert forms("var n = column; n = n / 2;") - usual == {"run-time integer /", "integer ="}
+    assert "if without braces" in forms("if (a[0] < 0.0) @fmacs(all, all, all, 2.0);")
+    assert "if without braces" not in forms("if (a[0] < 0.0) { a[0] = 1.0; } else if (true) {}")
+    of_literals = "run-time if expression of two literals"
+    assert of_literals in forms("a[0] = if (a[0] < 0.0) 2.0 else -4.0;")
+    assert of_literals not in forms("a[0] = if (a[0] < 0.0) 2.0 else a[1];")
     assert forms("@fmovs(all, all);") - forms("@fmovs(all, 0.0);") == {
         "@fmovs(mem1d_dsd, mem1d_dsd)"
     }

@@ -48,11 +48,13 @@ def test_exchange(tmp_path, arch, starve):
 
 
 def test_counters(tmp_path):
-    write(tmp_path, SEND + RECEIVE + "@fmacs(all, all, all, 2.0);", LINK, width=2, routes=ROUTES)
+    work = "@fmacs(all, all, all, 2.0); a[0] = a[1] * a[2] + 1.0;"
+    write(tmp_path, SEND + RECEIVE + work, LINK, width=2, routes=ROUTES)
     machine = _core.start_csl(compile_folder(tmp_path), 0, False)
     machine.launch("go", [])
     machine.stop()
-    assert machine.counters() == (16 + 2 * 16, 16)
+    scalar, vector, starts, wavelets = machine.counters()
+    assert (scalar, vector, starts, wavelets) == (2, 4 * 16, 4, 16)
 
 
 @pytest.mark.parametrize(("arch", "unsent"), [("wse2", 4), ("wse3", 2)])

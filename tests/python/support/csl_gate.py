@@ -28,8 +28,6 @@ PROGRAMS = [
 RUNS = [
     (p, arch) for p in PROGRAMS for arch in ("wse2", "wse3") if (p, arch) != (WSE3_ONLY, "wse2")
 ]
-# Part of CSL and needed for pixels, but in none of the programs.
-EXCEPTIONS = frozenset({"run-time f32 /", "@as float to integer"})
 
 
 def checkout():
