@@ -43,7 +43,7 @@ int main(int argc, char** argv) try {
 
   const auto transform = has_pipeline ? read_pipeline(argv[2]) : preset.transform();
   for (int i = first + 2; i < argc; ++i) {
-    pfv::Image image = pfv::io::open_image(argv[i], {.mode = pfv::io::ImageReadMode::rgb});
+    pfv::Image image = pfv::io::open_image(argv[i]);
     if (has_pipeline) image.kind = pfv::Kind::picture;  // As ImageFolder gave it in training.
     const pfv::Tensor logits = (*model)(evaluate(transform(image)).unsqueeze(0));
     const float* scores = logits.data<float>();

@@ -25,7 +25,7 @@ int main(int argc, char** argv) try {
   if (argc > 3) out.open(argv[3], std::ios::binary);
 
   const pfv::data::BatchJob job{T::Compose{{
-      T::RandomResizedCrop{{224, 224}},
+      T::RandomResizedCrop{{224}},
       T::RandomHorizontalFlip{},
       T::ToTensor{},
       T::Normalize{{0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}},

@@ -96,7 +96,7 @@ void bind_random(nb::module_& module) {
   module.def("draw_words", [](nb::handle source, int64_t count) {
     Tensor words = Tensor::empty({count}, DType::int32);  // There is no unsigned dtype this wide.
     with_random(source, [&](Random& random) {
-      random.fill_words({words.data<uint32_t>(), static_cast<size_t>(count)});
+      random.fill_words({reinterpret_cast<uint32_t*>(words.bytes()), static_cast<size_t>(count)});
     });
     return words;
   });

@@ -61,7 +61,7 @@ nb::object draw_to_python(const std::vector<int64_t>& order) {
 }
 
 nb::object draw_to_python(const std::vector<bool>& flags) {
-  return as_tensor<uint8_t>(flags, DType::boolean);
+  return as_tensor<bool>(flags, DType::boolean);
 }
 
 void refuse_draw(const char* op, const char* key, nb::handle given) {

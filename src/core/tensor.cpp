@@ -178,6 +178,11 @@ void Tensor::refuse_device() const {
        name_of_device(device_), "; move it there first");
 }
 
+void Tensor::refuse_element_type() const {
+  fail<TypeError>("Tensor::data", "a tensor of ", shape_, " holds ", dtype_,
+                  ", which is not the type asked for; convert it, or read its bytes()");
+}
+
 std::string name_of_device(Device device) {
   return device == kCpu ? "cpu" : concat("cuda:", device);
 }

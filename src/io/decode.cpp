@@ -29,6 +29,11 @@ void check_options(const EncodedBytes& encoded, std::string_view format,
     fail_decoding(encoded, "it is a ", format, ", which is not among the formats allowed");
 }
 
+ReadOptions in_mode(ReadOptions options, ImageReadMode mode) {
+  options.mode = mode;
+  return options;
+}
+
 Image upright_image(OpenedImage opened) {
   Image image(graph::Graph(std::move(opened.pixels)), Kind::file, std::move(opened.mode));
   if (opened.orientation != 1) image.graph.append(upright(opened.orientation, image.size()));
@@ -67,6 +72,8 @@ std::string_view native_format(const EncodedBytes& encoded) {
 }
 
 Image open_image(const EncodedBytes& encoded, const ReadOptions& options) {
+  if (options.mode == ImageReadMode::usual)
+    return open_image(encoded, in_mode(options, ImageReadMode::rgb));
   const Tensor& bytes = encoded.bytes;
   if (bytes.dtype() != DType::uint8 || bytes.ndim() != 1)
     fail<TypeError>("decode_image", "an encoded image is a 1-D uint8 tensor, got ", bytes.shape(),
@@ -115,6 +122,8 @@ Tensor decode_image(Image opened) {
 }
 
 Tensor decode_image(const EncodedBytes& encoded, const ReadOptions& options) {
+  if (options.mode == ImageReadMode::usual)
+    return decode_image(encoded, in_mode(options, ImageReadMode::unchanged));
   return decode_image(open_image(encoded, options));
 }
 

@@ -102,6 +102,7 @@ Image with_channels(StoredPixels stored, int channels) {
 
 Image open_pixels(StoredPixels stored, ImageReadMode mode,
                   const std::optional<ValueRange>& value_range) {
+  if (mode == ImageReadMode::usual) mode = ImageReadMode::rgb;
   check_stored(stored, mode);
   if (mode != ImageReadMode::unchanged && stored.pixels.dtype() != DType::uint8)
     stored.pixels = to_eight_bits(stored.pixels, stored.pixels.shape()[2] < 3 ? 1 : 3, stored.bits,

@@ -5,9 +5,7 @@
 namespace pyflame_vision::models {
 
 ModulePtr conv(int64_t in_channels, int64_t out_channels, const ConvShape& shape) {
-  const auto square = [](int64_t side) {
-    return Size{static_cast<int>(side), static_cast<int>(side)};
-  };
+  const auto square = [](int64_t side) { return Size{static_cast<int>(side)}; };
   const nn::Sliding sliding{square(shape.stride),
                             square((shape.kernel - int64_t{1}) / 2 * shape.dilation),
                             square(shape.dilation)};

@@ -54,9 +54,9 @@ Value layer_norm(const Value& x, const Dims& normalized_shape, const MaybeValue&
   return make_value(op::LayerNorm{weight, bias, eps}, {rows}, rows.shape()).reshape(x.shape());
 }
 
-Value conv2d(const Value& x, const Value& weight, const MaybeValue& bias, const Sliding& sliding,
+Value conv2d(const Value& x, const Value& weight, const MaybeValue& bias, const Sliding& given,
              int groups) {
-  if (x.ndim() == 3) return conv2d(x.unsqueeze(0), weight, bias, sliding, groups).select(0, 0);
+  if (x.ndim() == 3) return conv2d(x.unsqueeze(0), weight, bias, given, groups).select(0, 0);
   const Dims& kernel = weight.shape();
   if (kernel.size() != 4 || kernel.product() == 0 || groups < 1 || kernel[0] % groups != 0)
     fail("conv2d", "a weight of ", kernel, " is not [out, in / groups, H, W] for ", groups,
@@ -65,6 +65,8 @@ Value conv2d(const Value& x, const Value& weight, const MaybeValue& bias, const 
     fail("conv2d", "the input must be [N, ", kernel[1] * groups, ", H, W], got ", x.shape());
   check_weights("conv2d", "weight", weight, kernel);
   check_weights("conv2d", "bias", bias, {kernel[0]});
+  Sliding sliding = given;
+  sliding.stride = given.stride_or({1, 1});
   if (sliding.same && sliding.stride != Size{1, 1})
     fail("conv2d", "padding='same' needs a stride of 1, got ", sliding.stride);
   const auto [down, across] = slide("conv2d", x.shape(), kernel[2], kernel[3], sliding);

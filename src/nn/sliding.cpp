@@ -24,8 +24,9 @@ Value pooled(const Value& x, bool largest, Size output, WindowAt window_at) {
                     {x.shape()[0], x.shape()[1], output.height, output.width});
 }
 
-Value sliding_pool(const char* op, const Value& x, Size kernel, const Sliding& sliding,
-                   bool largest, bool count_include_pad, std::optional<int> divisor) {
+Value sliding_pool(const char* op, const Value& x, Size kernel, Sliding sliding, bool largest,
+                   bool count_include_pad, std::optional<int> divisor) {
+  sliding.stride = sliding.stride_or(kernel);
   if (x.ndim() == 3)
     return sliding_pool(op, x.unsqueeze(0), kernel, sliding, largest, count_include_pad, divisor)
         .select(0, 0);

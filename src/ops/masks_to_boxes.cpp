@@ -14,7 +14,8 @@ Box<float> bounds_of_mask(const Tensor& mask) {
   std::vector<Bits> seen(width);
   int64_t top = -1, bottom = -1;
   for (int64_t y = 0; y < mask.shape()[0]; ++y) {
-    const Bits* __restrict row = mask.data<Bits>() + y * mask.strides()[0];
+    const Bits* __restrict row =
+        reinterpret_cast<const Bits*>(mask.bytes()) + y * mask.strides()[0];
     Bits* __restrict columns = seen.data();
     Bits any = 0;
     for (int64_t x = 0; x < width; ++x) any |= row[x];

@@ -4,9 +4,10 @@
 
 namespace pyflame_vision {
 
+/// {height, width}, or {side} for a square.
 struct Size {
   int height = 0;
-  int width = 0;
+  int width = height;
 
   bool operator==(const Size&) const = default;
 };

@@ -75,8 +75,11 @@ class Tensor {
       refuse_device();
     return data_;
   }
+  /// Throws a TypeError unless the elements are Ts; see `is_readable_as`.
   template <class T>
   T* data() const {
+    if (!is_readable_as<std::remove_cv_t<T>>(dtype_)) [[unlikely]]
+      refuse_element_type();
     return reinterpret_cast<T*>(bytes());
   }
   /// On whichever device it is.
@@ -124,6 +127,7 @@ class Tensor {
 
   int checked_axis(int axis) const;
   [[noreturn]] void refuse_device() const;
+  [[noreturn]] void refuse_element_type() const;
 
   std::byte* data_;
   Device device_ = kCpu;

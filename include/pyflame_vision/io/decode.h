@@ -13,7 +13,8 @@
 namespace pyflame_vision::io {
 
 /// Every mode but `unchanged` gives uint8. `unchanged` keeps 16 bits and palette indices.
-enum class ImageReadMode : uint8_t { unchanged, gray, gray_alpha, rgb, rgb_alpha };
+/// `usual` is Python's default: `rgb`, but `unchanged` for `decode_image` and `read_image`.
+enum class ImageReadMode : uint8_t { unchanged, gray, gray_alpha, rgb, rgb_alpha, usual };
 
 /// An encoded file's contents, and what to call it in errors.
 struct EncodedBytes {
@@ -25,9 +26,9 @@ struct EncodedBytes {
 using ValueRange = std::pair<double, double>;
 
 struct ReadOptions {
-  ImageReadMode mode = ImageReadMode::unchanged;
+  ImageReadMode mode = ImageReadMode::usual;
   bool apply_exif_orientation = false;
-  /// Opens formats that have no native codec. Python passes Pillow.
+  /// Opens formats that have no native codec. Its `mode` is never `usual`. Python passes Pillow.
   std::function<Image(const EncodedBytes&, const ReadOptions&)> fallback = {};
   /// Gives what a truncated file holds, with the rest filled in, instead of an error.
   bool allow_truncated = false;

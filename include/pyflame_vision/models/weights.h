@@ -7,6 +7,7 @@
 
 #include "pyflame_vision/core/image_tensor.h"
 #include "pyflame_vision/nn/state_dict.h"
+#include "pyflame_vision/transforms/arguments.h"
 #include "pyflame_vision/transforms/transform.h"
 
 namespace pyflame_vision::models {
@@ -17,8 +18,8 @@ enum class PresetLibrary : uint8_t { torchvision, transformers };
 
 /// How an image becomes a classifier's input: resize, centre crop, scale to 0..1, normalize.
 struct Preset {
-  /// {shorter edge}, {height, width}, or {} to keep the size.
-  std::vector<int> resize_size = {256};
+  /// The shorter edge, {height, width}, or {} to keep the size.
+  transforms::Lengths resize_size = {256};
   Size crop_size = {224, 224};
   InterpolationMode interpolation = InterpolationMode::bilinear;
   std::vector<double> mean = {0.485, 0.456, 0.406};

@@ -2,6 +2,7 @@
 
 // As `torch.nn.functional` in evaluation mode. Weights and statistics must be constants.
 
+#include <climits>
 #include <optional>
 
 #include "pyflame_vision/core/geometry.h"
@@ -32,13 +33,18 @@ struct Activation {
 
 /// How a kernel moves over an image.
 struct Sliding {
-  Size stride = {1, 1};
+  static constexpr Size kUsualStride{INT_MIN, INT_MIN};
+
+  /// As in torch, it is usually 1 for a convolution, and the kernel's size for a pool.
+  Size stride = kUsualStride;
   Size padding = {0, 0};
   Size dilation = {1, 1};
   /// Pads so that the size stays, in place of `padding`. For convolutions.
   bool same = false;
   /// Counts a last window that sticks out. For pooling.
   bool ceil_mode = false;
+
+  Size stride_or(Size usual) const { return stride == kUsualStride ? usual : stride; }
 };
 
 Value activate(const Value& x, Activation activation);
@@ -50,9 +56,9 @@ Value batch_norm(const Value& x, const Value& mean, const Value& variance, const
 Value layer_norm(const Value& x, const Dims& normalized_shape, const MaybeValue& weight,
                  const MaybeValue& bias, double eps = 1e-5);
 
-Value max_pool2d(const Value& x, Size kernel, const Sliding& sliding);
-Value avg_pool2d(const Value& x, Size kernel, const Sliding& sliding, bool count_include_pad = true,
-                 std::optional<int> divisor_override = {});
+Value max_pool2d(const Value& x, Size kernel, const Sliding& sliding = {});
+Value avg_pool2d(const Value& x, Size kernel, const Sliding& sliding = {},
+                 bool count_include_pad = true, std::optional<int> divisor_override = {});
 /// A side of -1 stays as it is.
 Value adaptive_avg_pool2d(const Value& x, Size output);
 Value adaptive_max_pool2d(const Value& x, Size output);

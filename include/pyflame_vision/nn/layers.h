@@ -28,8 +28,8 @@ ModulePtr LayerNorm(const Dims& normalized_shape, double eps = 1e-5, bool affine
 ModulePtr LayerNorm2d(const Dims& normalized_shape, double eps = 1e-5, bool affine = true,
                       bool bias = true);
 
-ModulePtr MaxPool2d(Size kernel, const Sliding& sliding);
-ModulePtr AvgPool2d(Size kernel, const Sliding& sliding, bool count_include_pad = true,
+ModulePtr MaxPool2d(Size kernel, const Sliding& sliding = {});
+ModulePtr AvgPool2d(Size kernel, const Sliding& sliding = {}, bool count_include_pad = true,
                     std::optional<int> divisor_override = {});
 /// A side of -1 stays as it is.
 ModulePtr AdaptiveAvgPool2d(Size output);

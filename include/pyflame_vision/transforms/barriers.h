@@ -2,16 +2,16 @@
 
 // The transforms that fit no node kind. Each runs alone on a whole image, and `explain` shows it.
 
-#include <array>
 #include <optional>
 
+#include "pyflame_vision/transforms/arguments.h"
 #include "pyflame_vision/transforms/transform.h"
 
 namespace pyflame_vision::transforms {
 
 /// Encodes and decodes uint8 gray or RGB images, at a quality drawn from (min, max).
 struct JPEG {
-  std::array<int, 2> quality;
+  OneOrTwo<int> quality;
   /// False applies `quality[0]` and draws nothing.
   bool random = true;
 

@@ -2,14 +2,15 @@
 
 #include <array>
 
+#include "pyflame_vision/transforms/arguments.h"
 #include "pyflame_vision/transforms/transform.h"
 
 namespace pyflame_vision::transforms {
 
 /// A Gaussian blur with reflected edges. Pairs are (x, y).
 struct Blur {
-  std::array<int, 2> kernel_size;
-  std::array<double, 2> sigma;
+  OneOrTwo<int> kernel_size;
+  OneOrTwo<double> sigma;
 
   static constexpr const char* kName = "Blur";
   static constexpr auto fields() {
@@ -22,8 +23,8 @@ struct Blur {
 
 /// The same, with sigma drawn from (min, max).
 struct GaussianBlur {
-  std::array<int, 2> kernel_size;
-  std::array<double, 2> sigma = {0.1, 2.0};
+  OneOrTwo<int> kernel_size;
+  OneOrTwo<double> sigma = {0.1, 2.0};
 
   static constexpr const char* kName = "GaussianBlur";
   static constexpr auto fields() {

@@ -23,7 +23,8 @@ struct RandomApply {
 /// One of the steps, with a probability in proportion to its weight in `p`.
 struct RandomChoice {
   std::vector<Transform> transforms;
-  std::vector<double> p;
+  /// Equal by default.
+  std::vector<double> p = std::vector<double>(transforms.size(), 1.0 / transforms.size());
 
   static constexpr const char* kName = "RandomChoice";
   static constexpr auto fields() {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <array>
-
+#include "pyflame_vision/transforms/arguments.h"
 #include "pyflame_vision/transforms/sampling.h"
 #include "pyflame_vision/transforms/transform.h"
 
@@ -27,8 +26,8 @@ struct Elastic {
 
 /// Displaces pixels by smoothed noise (Simard et al., 2003). Pairs are (x, y).
 struct ElasticTransform {
-  std::array<double, 2> alpha = {50, 50};
-  std::array<double, 2> sigma = {5, 5};
+  OneOrTwo<double> alpha = {50, 50};
+  OneOrTwo<double> sigma = {5, 5};
   InterpolationMode interpolation = InterpolationMode::bilinear;
   WarpFill fill = Fill{};
 

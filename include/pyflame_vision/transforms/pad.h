@@ -15,6 +15,13 @@ struct Padding {
   int right = 0;
   int bottom = 0;
 
+  Padding() = default;
+  Padding(int all) : Padding(all, all) {}
+  Padding(int left_and_right, int top_and_bottom)
+      : Padding(left_and_right, top_and_bottom, left_and_right, top_and_bottom) {}
+  Padding(int on_left, int on_top, int on_right, int on_bottom)
+      : left(on_left), top(on_top), right(on_right), bottom(on_bottom) {}
+
   static Padding of(const std::array<int, 4>& sides) {
     return {sides[0], sides[1], sides[2], sides[3]};
   }

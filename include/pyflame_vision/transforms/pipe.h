@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "pyflame_vision/core/image_tensor.h"
+#include "pyflame_vision/transforms/arguments.h"
 #include "pyflame_vision/transforms/pad.h"
 
 namespace pyflame_vision::transforms {
@@ -26,9 +27,8 @@ class Pipe {
   [[nodiscard]] Pipe crop(Rect rect) const;
   /// Turns one image into a batch of its regions.
   [[nodiscard]] Pipe crop(const std::vector<Rect>& rects) const;
-  /// `size` is {height, width}, or {shorter edge}.
-  [[nodiscard]] Pipe resize(std::vector<int> size,
-                            InterpolationMode mode = InterpolationMode::bilinear,
+  /// `size` is {height, width}, or the shorter edge.
+  [[nodiscard]] Pipe resize(Lengths size, InterpolationMode mode = InterpolationMode::bilinear,
                             bool antialias = true) const;
   /// Pads the images.
   [[nodiscard]] Pipe border(Padding padding, PaddingMode mode = PaddingMode::constant,

@@ -17,7 +17,7 @@ struct DrawnSize {
 /// Fits the image into `target_size`, times a random factor.
 struct ScaleJitter {
   /// {width, height}, which is how torchvision reads it.
-  std::array<int, 2> target_size = {};
+  OneOrTwo<int> target_size = {};
   std::array<double, 2> scale_range = {0.1, 2.0};
   InterpolationMode interpolation = InterpolationMode::bilinear;
   bool antialias = true;
@@ -38,7 +38,7 @@ struct ScaleJitter {
 
 /// Brings the shorter edge to one of `min_size`, unless the longer would then pass `max_size`.
 struct RandomShortestSize {
-  std::vector<int> min_size;
+  Lengths min_size;
   std::optional<int> max_size = {};
   InterpolationMode interpolation = InterpolationMode::bilinear;
   bool antialias = true;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "pyflame_vision/core/image_tensor.h"
+#include "pyflame_vision/transforms/arguments.h"
 #include "pyflame_vision/transforms/transform.h"
 
 namespace pyflame_vision::transforms {
@@ -13,8 +14,8 @@ namespace pyflame_vision::transforms {
 void match_pillow_version(int major);
 
 struct Resize {
-  /// {height, width}; {shorter edge}; or {} to bring the longer edge to `max_size`.
-  std::vector<int> size;
+  /// {height, width}; the shorter edge; or {} to bring the longer edge to `max_size`.
+  Lengths size;
   InterpolationMode interpolation = InterpolationMode::bilinear;
   std::optional<int> max_size = {};
   /// Pictures are always antialiased, as in Pillow.
@@ -32,7 +33,7 @@ struct Resize {
 
 struct ResizedCrop {
   Rect rect;
-  std::vector<int> size;
+  Lengths size;
   InterpolationMode interpolation = InterpolationMode::bilinear;
   bool antialias = true;
 

@@ -103,7 +103,7 @@ Changed<Annotation> take_edited(std::vector<Annotation>& all) {
 
 Tensor tensor_of_flags(const std::vector<bool>& flags) {
   Tensor result = Tensor::empty({std::ssize(flags)}, DType::boolean);
-  std::copy(flags.begin(), flags.end(), result.data<uint8_t>());
+  std::copy(flags.begin(), flags.end(), result.data<bool>());
   return result;
 }
 

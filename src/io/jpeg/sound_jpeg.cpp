@@ -27,6 +27,7 @@ std::optional<Image> open_sound_plain(const EncodedBytes& encoded, jpeg::Header 
 }  // namespace
 
 std::optional<Image> open_sound_jpeg(const EncodedBytes& encoded, ImageReadMode mode) try {
+  if (mode == ImageReadMode::usual) mode = ImageReadMode::rgb;
   if (native_format(encoded) != "JPEG") return std::nullopt;
   if (!encoded.bytes.is_contiguous())
     return open_sound_jpeg({encoded.bytes.clone(), encoded.name}, mode);

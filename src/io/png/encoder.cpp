@@ -49,7 +49,7 @@ struct PngWriter {
     png_write_info(png, info);
     if (std::endian::native == std::endian::little) png_set_swap(png);
     for (int64_t y = 0; y < pixels.shape()[0]; ++y)
-      png_write_row(png, pixels.data<uint8_t>() + y * pixels.byte_stride(0));
+      png_write_row(png, reinterpret_cast<png_bytep>(pixels.bytes()) + y * pixels.byte_stride(0));
     png_write_end(png, info);
   }
 

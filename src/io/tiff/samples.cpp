@@ -219,9 +219,9 @@ Tensor read_as_rgb(TiffFile& file, const TiffLayout& layout, bool allow_truncate
     fail_decoding(file.encoded(), "its colours cannot be read: ", cause);
   int is_read = 0;
   const bool is_whole = file.succeeds([&] {
-    is_read =
-        TIFFReadRGBAImageOriented(file.handle(), layout.size.width, layout.size.height,
-                                  pixels.data<uint32_t>(), as_stored, allow_truncated ? 0 : 1);
+    is_read = TIFFReadRGBAImageOriented(file.handle(), layout.size.width, layout.size.height,
+                                        reinterpret_cast<uint32_t*>(pixels.bytes()), as_stored,
+                                        allow_truncated ? 0 : 1);
     return is_read != 0;
   });
   if (allow_truncated ? is_read == 0 : !is_whole) file.refuse("its pixels are");

@@ -31,7 +31,7 @@ constexpr Behaviour kAdaptiveMaxPool{"AdaptiveMaxPool2d", [](const Module& self,
 ModulePtr make_pool(const Behaviour& behaviour, Size kernel, const Sliding& sliding,
                     Named<Setting> more) {
   more.insert(more.begin(), {{"kernel_size", as_setting(kernel)},
-                             {"stride", as_setting(sliding.stride)},
+                             {"stride", as_setting(sliding.stride_or(kernel))},
                              {"padding", as_setting(sliding.padding)},
                              {"ceil_mode", sliding.ceil_mode}});
   return make_module(behaviour, std::move(more));

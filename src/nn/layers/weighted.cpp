@@ -108,7 +108,7 @@ ModulePtr Conv2d(int64_t in_channels, int64_t out_channels, Size kernel, const S
       kConv2d, {{"in_channels", in_channels},
                 {"out_channels", out_channels},
                 {"kernel_size", as_setting(kernel)},
-                {"stride", as_setting(sliding.stride)},
+                {"stride", as_setting(sliding.stride_or({1, 1}))},
                 {"padding", sliding.same ? Setting("same") : as_setting(sliding.padding)},
                 {"dilation", as_setting(sliding.dilation)},
                 {"groups", groups}});

@@ -18,7 +18,8 @@ class JpegRoundTrip final : public graph::Barrier {
     const int64_t channels = image.shape()[0], together = channels == 3 ? 3 : 1;
     for (int64_t c = 0; c < channels; c += together) {
       const Tensor part = image.narrow(0, c, together);
-      evaluate_into(io::open_image({io::encode_jpeg(part, quality_), "the encoded image"}), part);
+      const io::EncodedBytes encoded{io::encode_jpeg(part, quality_), "the encoded image"};
+      evaluate_into(io::open_image(encoded, {.mode = io::ImageReadMode::unchanged}), part);
     }
   }
 

@@ -29,10 +29,10 @@ std::vector<double> gaussian(int radius, double sigma) {
 }  // namespace
 
 void Blur::check() const {
-  for (const int size : kernel_size)
+  for (const int size : kernel_size.both())
     if (size < 1 || size % 2 == 0)
       fail("gaussian_blur", "the kernel size is ", size, "; it must be odd and positive");
-  for (const double value : sigma)
+  for (const double value : sigma.both())
     if (!(value > 0 && std::isfinite(value)))
       fail("gaussian_blur", "sigma is ", value, "; it must be positive");
 }
@@ -63,7 +63,7 @@ void Blur::apply(Sample& sample, const Call& /*call*/) const {
 }
 
 void GaussianBlur::check() const {
-  check_bounds(kName, "sigma", sigma, 1e-30, kLargestFinite);
+  check_bounds(kName, "sigma", sigma.both(), 1e-30, kLargestFinite);
   Blur{kernel_size, sigma}.check();
 }
 
@@ -72,6 +72,8 @@ GaussianBlur::Draws GaussianBlur::draw(Sample& /*sample*/, const Call& call) con
   return {{drawn, drawn}};
 }
 
-Blur GaussianBlur::with(const Draws& draws) const { return {kernel_size, draws.sigma}; }
+Blur GaussianBlur::with(const Draws& draws) const {
+  return {kernel_size, {draws.sigma[0], draws.sigma[1]}};
+}
 
 }  // namespace pyflame_vision::transforms

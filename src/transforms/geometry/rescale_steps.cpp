@@ -48,7 +48,7 @@ Resize resize_to(std::pair<int, int> size, const Step& step) {
 }  // namespace
 
 void ScaleJitter::check() const {
-  for (const int side : target_size) check_length(kName, "target_size", side);
+  for (const int side : target_size.both()) check_length(kName, "target_size", side);
   check_factors(kName, "scale_range", scale_range, 0);
 }
 

@@ -21,6 +21,8 @@ static_assert(std::endian::native == std::endian::little, "tensors are stored li
 template <class T>
 concept Optional = std::is_same_v<T, std::optional<typename T::value_type>>;
 template <class T>
+concept Two = std::is_same_v<T, OneOrTwo<decltype(T::first)>>;
+template <class T>
 concept Mapping = requires {
   typename T::mapped_type;
 };

@@ -44,6 +44,9 @@ class Reader {
       return read_transform(place);
     } else if constexpr (Optional<T>) {
       return place.is_null() ? T() : T(read<typename T::value_type>(place));
+    } else if constexpr (Two<T>) {
+      const auto [first, second] = read<decltype(T().both())>(place);
+      return {first, second};
     } else if constexpr (Record<T>) {
       return read_record<T>(place);
     } else if constexpr (Mapping<T>) {

@@ -65,6 +65,8 @@ class Writer {
     } else if constexpr (Optional<T>) {
       if (value) return write(*value);
       text_ += "null";
+    } else if constexpr (Two<T>) {
+      write_items(value.both());
     } else if constexpr (Record<T>) {
       text_ += '{';
       write_members(value, ": ");

@@ -103,7 +103,7 @@ Pipe Pipe::crop(const std::vector<Rect>& rects) const {
   return next;
 }
 
-Pipe Pipe::resize(std::vector<int> size, InterpolationMode mode, bool antialias) const {
+Pipe Pipe::resize(Lengths size, InterpolationMode mode, bool antialias) const {
   return apply(Resize{std::move(size), mode, std::nullopt, antialias});
 }
 

@@ -41,8 +41,8 @@ void Elastic::apply(Sample& sample, const Call& call) const {
 
 void ElasticTransform::check() const {
   check_warp_mode(kName, interpolation);
-  for (const double value : alpha) check_finite(kName, "alpha", value);
-  for (const double value : sigma) check_distance(kName, "sigma", value);
+  for (const double value : alpha.both()) check_finite(kName, "alpha", value);
+  for (const double value : sigma.both()) check_distance(kName, "sigma", value);
 }
 
 ElasticTransform::Draws ElasticTransform::draw(Sample& sample, const Call& call) const {
