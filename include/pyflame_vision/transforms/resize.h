@@ -9,9 +9,9 @@
 
 namespace pyflame_vision::transforms {
 
-/// Pillow 13 changed which axis it resizes first, and so its pixels. Pictures follow Pillow 13
+/// Pillow 12.2 and 13 changed which axis is resized first, and so the pixels. Pictures follow 13
 /// unless this names an older one. The Python package names the installed one.
-void match_pillow_version(int major);
+void match_pillow_version(int major, int minor = 99);
 
 struct Resize {
   /// {height, width}; the shorter edge; or {} to bring the longer edge to `max_size`.

@@ -8,7 +8,8 @@ import PIL.Image
 from .. import _core
 from .._arrays.sharing import share_numpy
 
-_core.match_pillow_version(int(PIL.__version__.partition(".")[0]))
+_VERSION = tuple(map(int, PIL.__version__.split(".")[:2]))
+_core.match_pillow_version(*_VERSION)
 
 _PILLOW: Any = PIL.Image.core  # type: ignore[attr-defined]
 _BYTE_BANDS = {

@@ -54,13 +54,13 @@ NearestRule nearest_rule(InterpolationMode mode, Size size, DType dtype, bool pi
   return is_exact ? NearestRule::exact : NearestRule::legacy;
 }
 
-std::atomic<int> pillow_version = 13;
+std::atomic<int> pillow_version = 1300;  // 100 * major + minor
 
 // The order matters, because the image is rounded and clamped between the passes.
 bool pillow_resizes_rows_first(Size input, Size output) {
   const int rows_lost = input.height - output.height;
-  if (pillow_version >= 13) return rows_lost > 0 && rows_lost > 2 * (input.width - output.width);
-  return rows_lost > 0 && input.height > int64_t{100} * input.width;
+  if (pillow_version >= 1300) return rows_lost > 0 && rows_lost > 2 * (input.width - output.width);
+  return pillow_version >= 1202 && rows_lost > 0 && input.height > int64_t{100} * input.width;
 }
 
 // Pillow sums a deep image in doubles, and stores it after each pass.
@@ -90,7 +90,7 @@ void append_filters(Image& image, Size size, AxisResize how, TapFormat format, b
 
 }  // namespace
 
-void match_pillow_version(int major) { pillow_version = major; }
+void match_pillow_version(int major, int minor) { pillow_version = 100 * major + minor; }
 
 void resample(Image& image, Size size, InterpolationMode mode, bool antialias, const Call& call) {
   graph::check_pending_size("resize", size.height, size.width);

@@ -74,9 +74,9 @@ def untested(monkeypatch):
 @pytest.fixture
 def older_resize():
     """Ours then filters the axes in another order than the installed Pillow does."""
-    _core.match_pillow_version(12)
+    _core.match_pillow_version(12, 2)
     yield
-    _core.match_pillow_version(13)
+    _core.match_pillow_version(13, 0)
 
 
 def test_the_tested_versions_are_those_that_the_tests_run_on():
