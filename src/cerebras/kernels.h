@@ -42,10 +42,10 @@ enum class Kernel : uint8_t {
 
 struct KernelInfo {
   std::string_view name;
-  /// The rows of scratch that it needs, if it works on strips.
-  int scratch_rows = 0;
   /// If it goes value by value: roughly, the operations for each, or for each tap of one.
   double scalar_operations = 0;
+  /// The rows of scratch that it needs, if it works on strips.
+  int scratch_rows = 0;
   /// Whether a tile needs all its channels.
   bool mixes_channels = false;
 };
