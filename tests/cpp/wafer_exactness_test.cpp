@@ -42,7 +42,7 @@ class WaferRounding : public ::testing::TestWithParam<int> {
   /// Every `step`th 8-bit colour from `first` on, as floats from 0 to `white`.
   static Tensor colours(int first, int step, float white) {
     constexpr int kCount = 1 << 16;
-    const Tensor all = Tensor::empty({3, 256, 256}, DType::float32);
+    Tensor all = Tensor::empty({3, 256, 256}, DType::float32);
     for (int i = 0; i < kCount; ++i)
       for (int c = 0; c < 3; ++c)
         all.data<float>()[c * kCount + i] = ((first + i * step) >> 8 * c & 255) / (255 / white);
@@ -102,7 +102,8 @@ TEST_P(WaferRounding, Division) {
     uint64_t inverse = divisor;
     for (int step = 0; step < 4; ++step) inverse = inverse * (2 - divisor * inverse) % kModulus;
     const uint64_t halfway = std::max(inverse, kModulus - inverse);
-    dividends.data<float>()[i] = (halfway * divisor + 1) / kModulus;
+    const uint64_t dividend = (halfway * divisor + 1) / kModulus;
+    dividends.data<float>()[i] = dividend;
     divisors.push_back(divisor);
   }
   EXPECT_TRUE(is_exact(dividends, graph::Arithmetic{divide, divisors}));
