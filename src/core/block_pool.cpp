@@ -28,7 +28,7 @@ constexpr size_t kMostIdleBlocks = 16;
 size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
 
 // Only the part that is `used` gets huge pages: one that is touched at all is resident whole.
-void* allocate_fresh(size_t bytes, size_t used) {
+void* allocate_fresh(size_t bytes, [[maybe_unused]] size_t used) {
   const size_t alignment = bytes >= 2 * kHugePage ? kHugePage : kAlignment;
   void* data = nullptr;
   if (posix_memalign(&data, alignment, std::max<size_t>(bytes, 1)) != 0) throw std::bad_alloc();

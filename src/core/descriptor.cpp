@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "pyflame_vision/core/limits.h"
@@ -23,7 +24,11 @@ FileStamp stamp_from(const struct stat& status, const std::string& path) {
   const auto nanoseconds = [](const timespec& time) {
     return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec);
   };
+#ifdef __APPLE__
+  return {status.st_size, nanoseconds(status.st_mtimespec), nanoseconds(status.st_ctimespec)};
+#else
   return {status.st_size, nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)};
+#endif
 }
 
 }  // namespace
@@ -56,7 +61,8 @@ FileStamp Descriptor::stamp() const {
 size_t Descriptor::read_at(int64_t offset, std::span<std::byte> into) const {
   size_t filled = 0;
   while (filled < into.size()) {
-    const ssize_t count = pread(number_, &into[filled], into.size() - filled, offset + filled);
+    const size_t wanted = std::min(into.size() - filled, kMostBytesInCall);
+    const ssize_t count = pread(number_, &into[filled], wanted, offset + filled);
     if (count == 0) break;
     if (count < 0 && errno != EINTR) throw FileError(errno, path_);
     if (count > 0) filled += count;
@@ -66,7 +72,8 @@ size_t Descriptor::read_at(int64_t offset, std::span<std::byte> into) const {
 
 void Descriptor::write_at(int64_t offset, std::span<const std::byte> bytes) const {
   for (size_t done = 0; done < bytes.size();) {
-    const ssize_t count = pwrite(number_, &bytes[done], bytes.size() - done, offset + done);
+    const size_t wanted = std::min(bytes.size() - done, kMostBytesInCall);
+    const ssize_t count = pwrite(number_, &bytes[done], wanted, offset + done);
     if (count < 0 && errno != EINTR) throw FileError(errno, path_);
     if (count > 0) done += count;
   }

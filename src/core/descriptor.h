@@ -9,6 +9,9 @@
 
 namespace pyflame_vision {
 
+/// macOS refuses to read or write 2 GiB in one call.
+inline constexpr size_t kMostBytesInCall = size_t{1} << 30;
+
 /// An open regular file. Threads, and the children of a fork, may share one: it has no position.
 class Descriptor {
  public:

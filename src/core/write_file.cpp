@@ -4,11 +4,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <optional>
 #include <random>
 
+#include "core/descriptor.h"
 #include "pyflame_vision/core/durable.h"
 #include "pyflame_vision/core/limits.h"
 
@@ -22,17 +24,20 @@ struct Content {
 
 // These return the error number, or 0.
 int flush(int file) {
+#ifdef F_FULLFSYNC
+  // On macOS, fsync leaves the bytes in the drive's cache. Not every file system offers this.
+  if (fcntl(file, F_FULLFSYNC) == 0) return 0;
+#endif
   // EINVAL comes from what has no disk behind it, and from folders on some network file systems.
   return fsync(file) == 0 || errno == EINVAL ? 0 : errno;
 }
-
-int flush_file_system(int file) { return syncfs(file) == 0 ? 0 : errno; }
 
 int write_all(int file, const Content& content) {
   const Tensor& bytes = content.bytes;
   int error = 0;
   for (int64_t done = 0; error == 0 && done < bytes.numel();) {
-    const ssize_t count = write(file, bytes.bytes() + done, bytes.numel() - done);
+    const size_t wanted = std::min<size_t>(bytes.numel() - done, kMostBytesInCall);
+    const ssize_t count = write(file, bytes.bytes() + done, wanted);
     if (count > 0)
       done += count;
     else if (count == 0 || errno != EINTR)
@@ -68,11 +73,11 @@ std::filesystem::path behind_links(std::filesystem::path path) {
   return path;
 }
 
+#ifdef O_TMPFILE
 // The file gets its name only once it is whole, so a process that is killed leaves nothing behind.
 // Gives nothing where the system cannot do that.
 std::optional<int> write_unnamed(const std::filesystem::path& draft, const Content& content,
                                  mode_t permissions) {
-#ifdef O_TMPFILE
   const std::filesystem::path folder = draft.parent_path() / ".";
   const int file = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, permissions);
   if (file < 0) return std::nullopt;
@@ -82,12 +87,14 @@ std::optional<int> write_unnamed(const std::filesystem::path& draft, const Conte
       linkat(AT_FDCWD, handle.c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW) == 0)
     return close_after(file, error);
   close(file);
-#endif
   return std::nullopt;
 }
+#endif
 
 int write_new(const std::filesystem::path& draft, const Content& content, mode_t permissions) {
+#ifdef O_TMPFILE
   if (const std::optional<int> error = write_unnamed(draft, content, permissions)) return *error;
+#endif
   const int file = open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions);
   return file < 0 ? errno : close_after(file, write_all(file, content));
 }
@@ -140,13 +147,16 @@ void write_file_durably(const std::string& path, const Tensor& bytes) {
 }
 
 void sync_files(const std::vector<std::string>& paths) {
+#ifdef __linux__
   constexpr size_t kMostOneByOne = 16;
-  const bool at_once = paths.size() > kMostOneByOne;
-  for (const std::string& path : paths) {
-    if (const int error = flush_path(path, at_once ? flush_file_system : flush); error != 0)
-      throw FileError(error, path);
-    if (at_once) break;
+  if (paths.size() > kMostOneByOne) {
+    const int error = flush_path(paths[0], [](int file) { return syncfs(file) == 0 ? 0 : errno; });
+    if (error != 0) throw FileError(error, paths[0]);
+    return;
   }
+#endif
+  for (const std::string& path : paths)
+    if (const int error = flush_path(path); error != 0) throw FileError(error, path);
 }
 
 }  // namespace pyflame_vision

@@ -10,7 +10,8 @@ namespace {
 
 // One call maps fresh pages in half the time that a fault for each takes.
 void map_pages([[maybe_unused]] const Tensor& dense) {
-#ifdef MADV_POPULATE_WRITE
+#ifdef __linux__
+  constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which glibc 2.28 does not name.
   constexpr size_t kFewestBytes = 256 << 10;
   const size_t page = getpagesize();
   void* start = dense.bytes();
@@ -19,7 +20,7 @@ void map_pages([[maybe_unused]] const Tensor& dense) {
   bytes -= bytes % page;
   unsigned char is_mapped = 0;
   mincore(static_cast<std::byte*>(start) + bytes - page, page, &is_mapped);
-  if (is_mapped % 2 == 0) madvise(start, bytes, MADV_POPULATE_WRITE);
+  if (is_mapped % 2 == 0) madvise(start, bytes, kPopulateWrite);
 #endif
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "core/parse_real.h"
 #include "csl/compiler/compiler.h"
 
 namespace pyflame_vision::csl {
@@ -69,11 +70,16 @@ int64_t Compiler::integer_from(Position at, const Value& value, int64_t low, int
 
 Value Compiler::number(const Syntax& node) {
   Value value{{node.kind == Syntax::kFloat ? Kind::kAnyFloat : Kind::kAnyInteger}};
-  const char* first = node.text.data();
-  const char* last = first + node.text.size();
-  const auto parsed = node.kind == Syntax::kFloat ? std::from_chars(first, last, value.real)
-                                                  : std::from_chars(first, last, value.integer);
-  if (parsed.ec != std::errc{}) refuse(node.at, {node.text, " is out of range"});
+  bool fits = false;
+  if (node.kind == Syntax::kFloat) {
+    const std::optional<double> real = parse_real(std::string(node.text));
+    fits = real.has_value();
+    value.real = real.value_or(0);
+  } else {
+    const char* first = node.text.data();
+    fits = std::from_chars(first, first + node.text.size(), value.integer).ec == std::errc{};
+  }
+  if (!fits) refuse(node.at, {node.text, " is out of range"});
   if (node.text.find('e') != std::string_view::npos) note({"literal with an exponent"});
   return value;
 }

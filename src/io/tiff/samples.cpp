@@ -1,10 +1,10 @@
 #include "io/tiff/samples.h"
 
 #include <bit>
-#include <charconv>
 #include <cmath>
 #include <cstring>
 
+#include "core/parse_real.h"
 #include "pyflame_vision/core/threads.h"
 
 namespace pyflame_vision::io {
@@ -73,9 +73,7 @@ double no_data_value(const TiffFile& file) {
     TIFFGetField(file.handle(), TIFFTAG_GDAL_NODATA, &length, &text);
   else if (TIFFGetField(file.handle(), TIFFTAG_GDAL_NODATA, &text) != 0)
     length = std::strlen(text);
-  double value = 0;
-  if (text != nullptr) std::from_chars(text, text + length, value);
-  return value;
+  return text != nullptr ? parse_real({text, length}).value_or(0) : 0;
 }
 
 /// The samples where they lie, if the strips are plain and follow each other.

@@ -74,7 +74,7 @@ void pool_patches(const Tensor& features, std::vector<Region<T>>& regions, bool 
       plan_patches(regions, features.shape()[2], features.shape()[3]);
   int64_t most_pixels = 0;
   for (const Patch& patch : patches)
-    most_pixels = std::max(most_pixels, std::ssize(patch.rows) * std::ssize(patch.columns));
+    most_pixels = std::max<int64_t>(most_pixels, patch.rows.size() * patch.columns.size());
 
   const int64_t blocks = (channels + block - 1) / block;
   const int64_t tasks = blocks * std::ssize(patches);
