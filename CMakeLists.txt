@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
-project(PyFlameVision VERSION 0.1.0 LANGUAGES CXX)
+file(STRINGS python/pyflame_vision/_support/version.py version REGEX "^__version__")
+string(REGEX MATCH "[0-9][0-9.]*[0-9]" version "${version}")
+project(PyFlameVision VERSION ${version} LANGUAGES CXX)
 
 option(PYFLAME_VISION_PYTHON "Build the Python extension" OFF)
 option(PYFLAME_VISION_TESTS "Build the C++ tests and examples; treat warnings as errors" OFF)
@@ -16,9 +18,8 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/Dependencies.cmake)
-find_package(nlohmann_json 3.9 CONFIG QUIET)
-pyflame_vision_find_plain_library(xxhash xxhash.h)
-pyflame_vision_explain_missing(advice ${PYFLAME_VISION_LIBRARIES} nlohmann_json::nlohmann_json xxhash::xxhash)
+include(cmake/BuildDependencies.cmake)
+pyflame_vision_explain_missing(advice)
 if(advice)
   message(FATAL_ERROR "${advice}")
 endif()
@@ -39,6 +40,13 @@ endif()
 
 # The kernels need a vector length that is known when they are compiled, and SSSE3 is long gone.
 set(disabled_targets HWY_SSSE3 HWY_AVX3_DL HWY_SVE HWY_SVE2 HWY_SVE_256 HWY_SVE2_128 HWY_RVV)
+if(hwy_VERSION VERSION_GREATER 1.0.3)
+  # Later releases add targets that the kernels are not written for. A better target has a lower bit,
+  # so these are all that are above AVX3, and all from SSE2 up to but not including NEON.
+  list(APPEND disabled_targets "(HWY_AVX3-1)" "(HWY_NEON-HWY_SSE2)")
+  # Without vectors, run the plain loops that the tests cover, and not emulated vectors.
+  add_compile_definitions(HWY_BROKEN_EMU128=1)
+endif()
 if(PYFLAME_VISION_SANITIZE)
   include(cmake/Sanitizers.cmake)
 endif()

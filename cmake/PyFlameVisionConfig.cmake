@@ -1,5 +1,5 @@
 include(${CMAKE_CURRENT_LIST_DIR}/Dependencies.cmake)
-pyflame_vision_explain_missing(PyFlameVision_NOT_FOUND_MESSAGE ${PYFLAME_VISION_LIBRARIES})
+pyflame_vision_explain_missing(PyFlameVision_NOT_FOUND_MESSAGE)
 if(PyFlameVision_NOT_FOUND_MESSAGE)
   set(PyFlameVision_FOUND FALSE)
 else()

@@ -3,7 +3,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(PyFlameVisionExamples LANGUAGES CXX)
 if(PROJECT_IS_TOP_LEVEL)
-  find_package(PyFlameVision 0.1 REQUIRED)
+  find_package(PyFlameVision 0.2 REQUIRED)
 endif()
 
 foreach(example load_batches classify)

@@ -1,3 +1,3 @@
-"""The package's version."""
+"""The version. pyproject.toml and CMakeLists.txt read it from here."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -12,6 +12,7 @@ import torch
 import torchvision
 from support import MEAN, ROOT, STD, photo
 
+import pyflame_vision
 import pyflame_vision.transforms as T
 
 BUILD = ROOT / "build/dev"
@@ -53,12 +54,12 @@ def prefix(tmp_path_factory):
     return (folder / "first").rename(folder / "moved")
 
 
-def configure_examples(folder, prefix, *options, version="0.1"):
+def configure_examples(folder, prefix, *options, version="0.2", env=None):
     source = shutil.copytree(ROOT / "examples", folder / "examples")
     project = source / "CMakeLists.txt"
-    project.write_text(project.read_text().replace("Vision 0.1", f"Vision {version}"))
+    project.write_text(project.read_text().replace("Vision 0.2", f"Vision {version}"))
     command = ["cmake", "-S", source, "-B", folder, f"-DCMAKE_PREFIX_PATH={prefix}", *options]
-    return subprocess.run(command, capture_output=True, text=True)
+    return subprocess.run(command, capture_output=True, text=True, env=env)
 
 
 def test_a_project_outside_the_tree_classifies_with_a_saved_pipeline(prefix, tmp_path):
@@ -90,14 +91,29 @@ def test_a_project_outside_the_tree_classifies_with_a_saved_pipeline(prefix, tmp
 
 
 def test_another_version_is_refused(prefix, tmp_path):
-    assert "version: 0.1." in configure_examples(tmp_path, prefix, version="0.2").stderr
+    refusal = configure_examples(tmp_path, prefix, version="0.1").stderr
+    assert f"version: {pyflame_vision.__version__}" in refusal
 
 
-def test_a_missing_library_is_named(prefix, tmp_path):
-    result = configure_examples(tmp_path, prefix, "-DCMAKE_DISABLE_FIND_PACKAGE_hwy=ON")
+@pytest.mark.parametrize("manager", ["apt-get", "dnf", "brew", "conda"])
+def test_a_missing_library_is_named_with_this_systems_command(manager, prefix, tmp_path):
+    (tmp_path / manager).touch(0o755)
+    env = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}", "CONDA_PREFIX": ""}
+    if manager == "conda":
+        env["CONDA_PREFIX"] = str(tmp_path)
+    result = configure_examples(tmp_path, prefix, "-DCMAKE_DISABLE_FIND_PACKAGE_hwy=ON", env=env)
     assert result.returncode != 0
-    assert "hwy was not found" in result.stderr
-    assert "apt-get install" in result.stderr
+    assert "Highway 1.0.3" in result.stderr
+    assert "libtiff 4.5" not in result.stderr
+    assert re.search(r"(\S+) install ", result.stderr)[1] == manager
+
+
+def test_a_libjpeg_that_is_not_turbo_is_refused(prefix, tmp_path):
+    (tmp_path / "old").mkdir()
+    (tmp_path / "old/jpeglib.h").write_text("#define JPEG_LIB_VERSION 90\n")
+    result = configure_examples(tmp_path, prefix, f"-DJPEG_INCLUDE_DIR={tmp_path}/old")
+    assert result.returncode != 0
+    assert "libjpeg-turbo 2.1" in result.stderr
 
 
 def test_the_manuals_examples_compile_against_the_installed_headers(prefix):
