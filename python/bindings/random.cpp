@@ -71,6 +71,8 @@ void bind_random(nb::module_& module) {
           },
           nb::arg("words"), nb::arg("position"), nb::arg("spare_normal").none());
 
+  module.def("reaches_torch_generator",
+             [](nb::handle generator) { return EngineAccess(generator).is_direct(); });
   module.def("load_stream", load_stream);
   module.def("exchange_state", exchange_state, nb::arg("generator"), nb::arg("state").none());
   module.def("draw_chance", [](nb::handle source, double p) {

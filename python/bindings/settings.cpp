@@ -2,6 +2,7 @@
 #include "pyflame_vision/core/limits.h"
 #include "pyflame_vision/core/threads.h"
 #include "pyflame_vision/graph/plan_cache.h"
+#include "pyflame_vision/io/build.h"
 #include "pyflame_vision/runtime/evaluate.h"
 
 namespace pyflame_vision::python {
@@ -24,6 +25,13 @@ void bind_settings(nb::module_& module) {
   module.def("set_thread_serial", set_thread_serial);
   module.def("vector_targets", vector_targets);
   module.def("use_vector_target", use_vector_target);
+
+  nb::class_<io::BuildFacts>(module, "BuildFacts")
+      .def_ro("compiler", &io::BuildFacts::compiler)
+      .def_ro("is_optimised", &io::BuildFacts::is_optimised)
+      .def_ro("libjpeg_has_simd", &io::BuildFacts::libjpeg_has_simd)
+      .def_ro("libraries", &io::BuildFacts::libraries);
+  module.def("build_facts", io::build_facts);
 
   module.def("clear_plan_cache", graph::PlanCache::clear);
   module.def("plan_cache_info", [] {

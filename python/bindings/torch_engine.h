@@ -34,10 +34,15 @@ class EngineAccess {
 
   template <class Use>
   void operator()(const Use& use) {
-    if (!is_located_) locate();
-    if (engine_ == nullptr) return through_saved_state(use);
+    if (!is_direct()) return through_saved_state(use);
     const std::scoped_lock lock(*mutex_);
     use(*engine_);
+  }
+
+  /// Whether it reaches the state without fetching it.
+  bool is_direct() {
+    if (!is_located_) locate();
+    return engine_ != nullptr;
   }
 
  private:

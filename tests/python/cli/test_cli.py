@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -91,6 +92,22 @@ def test_info(cli):
     assert (
         f"vector target      {facts['vector_target']}, 3 threads" in cli("info", "--threads", 3).out
     )
+
+
+def test_info_names_the_fast_paths_that_are_absent(cli, monkeypatch):
+    facts = cli("info", "--json").facts
+    assert all(re.fullmatch(r"\d+(\.\d+)+", version) for version in facts["libraries"].values())
+    of_this_machine = facts["absent_fast_paths"].keys()
+    assert of_this_machine <= {"huge pages", "fused multiply-add", "reused shared memory"}
+
+    monkeypatch.setattr(_core, "vector_targets", lambda: ["SCALAR"])
+    Image.core.set_alignment(16)
+    try:
+        absent, text = cli("info", "--json").facts["absent_fast_paths"], cli("info").out
+    finally:
+        Image.core.set_alignment(1)
+    assert absent.keys() - of_this_machine == {"vectors", "Pillow's memory"}
+    assert "vectors: this processor or build has no vector target" in text
 
 
 def test_info_finds_the_sdk(cli, monkeypatch, tmp_path):

@@ -5,14 +5,15 @@ import importlib.metadata
 import platform
 from typing import Any
 
-from ... import cerebras, cuda
+from ... import _core, cerebras, cuda
 from ..._frameworks import pyflame as _pyflame
 from ..._support.settings import get_num_threads, vector_target
 from ..._support.version import __version__
 from ...io._formats import NATIVE_FORMATS, pillow_formats
+from ..fast_paths import absent_fast_paths
 from ..report import Report, counted, labelled_lines
 
-SUMMARY = "show the vector target, codecs, GPUs and Cerebras SDK"
+SUMMARY = "show the vector target, codecs, absent fast paths, GPUs and Cerebras SDK"
 DESCRIPTION = "Print what this install can use on this machine. Add it to a bug report."
 
 _PACKAGES = ("numpy", "pillow", "pillow-heif", "torch", "ray", "nvidia-cuda-nvrtc")
@@ -27,6 +28,7 @@ def run(options: argparse.Namespace) -> Report:
     through_pillow = sorted(set(pillow_formats()) - set(native))
     gpus, pyflame, packages = _gpus(), _pyflame.search(), _packages()
     cslc = cerebras.sdk_path()
+    build, absent = _core.build_facts(), absent_fast_paths()
     facts = {
         "version": __version__,
         "python": platform.python_version(),
@@ -34,6 +36,9 @@ def run(options: argparse.Namespace) -> Report:
         "vector_target": vector_target(),
         "threads": get_num_threads(),
         "codecs": {"native": native, "pillow": through_pillow},
+        "compiler": build.compiler,
+        "libraries": build.libraries,
+        "absent_fast_paths": absent,
         "gpus": gpus,
         "cerebras_sdk": cslc and str(cslc),
         "pyflame": pyflame._asdict(),
@@ -43,6 +48,9 @@ def run(options: argparse.Namespace) -> Report:
         ("version", f"{__version__}, on Python {facts['python']}, {facts['platform']}"),
         ("vector target", f"{vector_target()}, {counted(get_num_threads(), 'thread')}"),
         ("codecs", f"{', '.join(native)}; {len(through_pillow)} more through Pillow"),
+        ("built with", ", ".join([build.compiler, *map(" ".join, build.libraries.items())])),
+        ("fast paths", f"{len(absent)} absent" if absent else "all present"),
+        *(("  absent", f"{name}: {cause}") for name, cause in absent.items()),
         ("GPUs", gpus["count"] or f"none: {gpus['cause']}"),
         ("Cerebras SDK", cslc or "cslc is not on the PATH; wafer programs run in the interpreter"),
         ("PyFlame", pyflame.detail),

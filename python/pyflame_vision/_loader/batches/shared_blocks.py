@@ -19,6 +19,10 @@ _MOST_BLOCKS = 5
 _blocks: deque[int] = deque()
 
 
+def has_blocks() -> bool:
+    return sys.platform == "linux" and hasattr(os, "memfd_create")  # Some builds of Python lack it.
+
+
 def _forget_blocks() -> None:
     while _blocks:
         os.close(_blocks.pop())
@@ -62,9 +66,7 @@ def stacked_for_sending(images: list[Any]) -> Any:
     )
     if not is_stack or not first.ndim or first.nbytes * len(images) < _FEWEST_BYTES:
         return None
-    if sys.platform != "linux" or not hasattr(os, "memfd_create"):  # Some builds of Python lack it.
-        return None
-    if torch.multiprocessing.get_sharing_strategy() != "file_descriptor":
+    if not has_blocks() or torch.multiprocessing.get_sharing_strategy() != "file_descriptor":
         return None
     try:
         storage = _storage_of(images)
