@@ -68,7 +68,9 @@ def noise_like(image: Any) -> Any:
     plain = image.as_subclass(torch.Tensor)
     plain = plain[:_BATCH_TRIED] if plain.ndim == 4 else plain
     levels = torch.from_numpy(random.integers(0, 256, plain.shape, np.uint8))
-    noise = torch.empty_strided(plain.shape, plain.stride(), dtype=plain.dtype)
+    is_expanded = 0 in plain.stride()  # Such a tensor cannot be written.
+    steps = (levels if is_expanded else plain).stride()
+    noise = torch.empty_strided(plain.shape, steps, dtype=plain.dtype)
     return noise.copy_(levels / 255 if plain.is_floating_point() else levels).as_subclass(
         type(image)
     )

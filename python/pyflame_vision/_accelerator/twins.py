@@ -51,7 +51,12 @@ def _for_resizing(step: _core.Transform, role: Role, theirs: Any) -> Twin:
     if theirs.antialias is not True:
         raise ValueError("it warns for pictures, and rounds in another way for tensors")
     mode = getattr(theirs.interpolation, "value", theirs.interpolation)
-    return Twin(step, role, mode in ("bilinear", "bicubic") and versions.torch_rounds_as_we_do())
+    takes_tensors = (
+        mode in ("bilinear", "bicubic")
+        and versions.torch_rounds_as_we_do()
+        and (step.api is _Api.V1 or versions.v2_resizes_bytes_as_we_do(mode))
+    )
+    return Twin(step, role, takes_tensors)
 
 
 def _resize(api: _Api, theirs: Any) -> Twin:

@@ -12,7 +12,7 @@ import PIL.Image
 
 from .. import _core
 from .._samples.recipes import applied
-from . import strides
+from . import session, strides
 
 _PILLOW, _TORCH, _TORCHVISION = "13.0.0", "2.13.0", "0.28.0"
 ROUNDS_OTHERWISE = "this version or processor rounds in another way"
@@ -61,3 +61,16 @@ def torch_rounds_as_we_do() -> bool:
         if not torch.equal(strides.computed(applied(step, image), (2, 1, 0)), theirs[0]):
             return False
     return bool(torch.full([64], 12.0).add(torch.full([64], -10.0), alpha=1.1).max() < 1)
+
+
+@functools.cache
+def v2_resizes_bytes_as_we_do(mode: str) -> bool:
+    """On some processors it goes through floats. A run's first images may need no resizing."""
+    if is_torchvision_tested():
+        return True
+    torch, kernels = sys.modules["torch"], sys.modules["torchvision.transforms.v2.functional"]
+    noise = torch.from_numpy(np.random.default_rng(0).integers(0, 256, (3, 40, 50), np.uint8))
+    image, size = _core.Image(strides.shared(noise), _core.Kind.TENSOR), [23, 61]
+    step = _core.Resize(_core.Api.V2, size, _core.Interpolation[mode.upper()], None, True)
+    theirs = session.unaided(kernels.resize_image, noise, size, kernels.InterpolationMode(mode))
+    return bool(torch.equal(strides.computed(applied(step, image), (2, 1, 0)), theirs))

@@ -106,9 +106,26 @@ def test_on_another_version_a_rare_step_is_compared_too(untested, monkeypatch):
     assert assert_same(program, may_differ=True).differences
 
 
+def test_on_another_version_an_expanded_tensor_is_no_error(untested):
+    chain = v2.Compose([v2.ConvertImageDtype(), v2.Normalize(MEAN, STD)])
+    image = F.pil_to_tensor(opened())[:1].expand(3, -1, -1)
+    assert_same(lambda: [chain(image) for _ in range(4)])
+
+
 def test_the_probes_of_rounding_pass_on_the_tested_versions(untested):
     assert versions.pillow_rounds_as_we_do.__wrapped__()
     assert versions.torch_rounds_as_we_do.__wrapped__()
+    assert all(map(versions.v2_resizes_bytes_as_we_do.__wrapped__, ("bilinear", "bicubic")))
+
+
+def test_an_image_that_needs_no_resizing_does_not_vouch_for_the_resize(untested, monkeypatch):
+    """torchvision 0.19 resizes bytes through floats where the processor has AVX-512."""
+    probe = versions.v2_resizes_bytes_as_we_do
+    monkeypatch.setattr(versions, probe.__name__, probe.__wrapped__)
+    monkeypatch.setattr("torch.backends.cpu.get_cpu_capability", lambda: "DEFAULT")
+    chain = v2.Compose([v2.ToImage(), v2.Resize((150, 190)), v2.ConvertImageDtype()])
+    pictures = [opened().copy()] * 4 + [opened().crop((0, 0, 170, 140))]
+    assert_same(lambda: [chain(one) for one in pictures], may_differ=True)
 
 
 def test_where_pillow_rounds_in_another_way_its_blends_and_warps_stay_its_own(monkeypatch):
