@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
@@ -16,7 +15,7 @@ from ._arrays import layouts as _layouts
 from ._arrays.devices import CPU, DeviceLike
 from ._arrays.dtypes import DTypeLike, public_dtype, split_vector_dtype
 from ._arrays.layouts import labelled, layout_of
-from ._arrays.sharing import share, to_torch
+from ._arrays.sharing import as_array, share, to_torch
 from ._frameworks import torch as _torch
 from ._support.errors import ValidationError
 from ._support.typing import AnyTensor
@@ -134,8 +133,10 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
 
     def unsqueeze(self, axis: int) -> "Tensor":
         """A view with a new axis of size 1."""
-        place = normalize_axis_index(axis, self.ndim + 1)
-        return self._as_view(self._native.unsqueeze(place))
+        axes = self.ndim + 1
+        if not -axes <= axis < axes:
+            raise np.exceptions.AxisError(axis, axes)
+        return self._as_view(self._native.unsqueeze(axis % axes))
 
     def reshape(self, *shape: Any, **options: Any) -> "Tensor":
         """The same values in another shape.
@@ -182,7 +183,7 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
         return Tensor._over(native, self._layout if keeps_axes else None)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.array(self.numpy(), dtype=dtype, copy=copy)
+        return as_array(self.numpy(), dtype, copy)
 
     def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
         # torch cannot take negative strides, and consumers do not say who they are.

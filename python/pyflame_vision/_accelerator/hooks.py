@@ -9,6 +9,7 @@ import PIL.Image
 import PIL.ImageFile
 
 from .._samples import deferred
+from .._samples.pillow import STORAGE
 from .._support.imports import after_import
 from . import pillow_ops, session
 from .ledger import TAKEN
@@ -24,10 +25,10 @@ _SMALL_ARRAY = "{{0}}.__class__.__name__ == 'ndarray' and {{0}}.size < {}"
 _PILLOW_METHODS = {
     **dict.fromkeys(
         ("convert", "copy", "crop", "transpose"),
-        f"{_NOT_DEFERRED} and ({{0}}._im is not None or {_SMALL})",
+        f"{_NOT_DEFERRED} and ({{0}}.{STORAGE} is not None or {_SMALL})",
     ),
     **dict.fromkeys(("resize", "transform"), f"{_SMALL} and {_NOT_DEFERRED}"),
-    "tobytes": f"{_AREA} < {pillow_ops.FEWEST_TO_PACK} and {_NOT_DEFERRED} and {{0}}._im",
+    "tobytes": f"{_AREA} < {pillow_ops.FEWEST_TO_PACK} and {_NOT_DEFERRED} and {{0}}.{STORAGE}",
 }
 _QUALITIES = ("brightness", "contrast", "saturation", "hue", "sharpness")
 _TRANSFORMS = "torchvision.transforms"
@@ -102,7 +103,7 @@ class Hooks:
             if picture.tile:
                 is_of_interest = session.ledger or deferred.is_worth_deferring(picture)
                 return first_load(picture) if is_of_interest and self._is_on else theirs(picture)
-            return theirs(picture) if picture._im is None else loaded(picture)
+            return theirs(picture) if getattr(picture, STORAGE) is None else loaded(picture)
 
         self._replace(PIL.ImageFile.ImageFile, "load", load)
         if ledger := session.ledger:

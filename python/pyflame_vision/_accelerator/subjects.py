@@ -40,7 +40,9 @@ class Subject(NamedTuple):
 
     def native_image(self) -> _core.Image:
         if self.form is Form.PICTURE:
-            if not deferred.recipe_of(self.image) and pillow_ops.must_be_copied(self.image):
+            # A comparison has only loaded pictures to try.
+            is_free = session.thread.stands_aside or deferred.recipe_of(self.image)
+            if not is_free and pillow_ops.must_be_copied(self.image):
                 raise ValueError("copying it would cost more than fusing saves")
             return deferred.native_picture(self.image)
         is_typed = type(self.image) is not _torch.tensor_class

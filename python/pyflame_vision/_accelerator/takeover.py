@@ -124,7 +124,8 @@ class PathTakeover(Takeover):
 
     def call(self, *arguments: Any) -> Any:
         contents = arguments[0]
-        if not _torch.is_tensor(contents):
+        # torchvision 0.19's takes no path.
+        if not _torch.is_tensor(contents) and "read_file" in self._original.__code__.co_names:
             contents = sys.modules["torchvision.io.image"].read_file(str(contents))
         return Takeover.call(self, contents, *arguments[1:])
 

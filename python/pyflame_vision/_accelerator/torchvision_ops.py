@@ -3,6 +3,7 @@
 Those that only call Pillow, such as a resize of a picture, need nothing here.
 """
 
+import re
 import sys
 from collections.abc import Callable, Hashable
 from typing import Any
@@ -13,6 +14,7 @@ import PIL.Image
 from .. import _core
 from .._frameworks import torch as _torch
 from .._samples.deferred import native_picture
+from .._samples.pillow import STORAGE
 from .._samples.recipes import applied
 from . import pillow_ops, session, strides, versions
 from .takeover import Plan, Work
@@ -25,6 +27,8 @@ _TO_TENSOR, _PIL_TO_TENSOR = _core.ToTensor(V1), _core.PILToTensor(V1)
 _FILTERS = {"bilinear": _core.Interpolation.BILINEAR, "bicubic": _core.Interpolation.BICUBIC}
 _INEXACT = "our rounding differs for this dtype or mode"
 _NOT_A_PICTURE = "not a PIL image"
+# A frame's marker, which names the process, and its components with their sampling.
+_JPEG_FRAME = re.compile(rb"(?s)\xff([\xc0-\xc2])\0(?:\x0b\x08.{5}(.{3})|\x11\x08.{5}(.{9}))")
 
 
 def _converted(picture: Any, step: _core.Transform) -> Work | str:
@@ -34,7 +38,7 @@ def _converted(picture: Any, step: _core.Transform) -> Work | str:
         return reason
     if min(picture.size) < 2:
         return "a single row or column"
-    if "_im" in vars(picture):
+    if STORAGE in vars(picture):
         picture.load()  # A closed picture fails here, and again in the original.
     return Work(
         picture.mode, lambda order: strides.computed(applied(step, native_picture(picture)), order)
@@ -212,7 +216,10 @@ def _decoded(contents: Any, mode: Any, theirs: Callable[[], Any]) -> Work | str:
     def compute(_: object = None) -> Any:
         return strides.computed(opened.as_kind(_core.Kind.ARRAY), (2, 1, 0)).permute(2, 0, 1)
 
-    return Work((name, opened.channels), compute, repeat=lambda: (compute(), theirs()))
+    # An older libjpeg agrees at some samplings and not at others.
+    frames = () if versions.is_torchvision_tested() else _JPEG_FRAME.findall(contents.numpy().data)
+    case = (mode, opened.channels, *frames)  # An older torchvision refuses a mode's name.
+    return Work(case, compute, repeat=lambda: (compute(), theirs()))
 
 
 def decode_image(input: Any, mode: Any, apply_exif_orientation: Any) -> Work | str:

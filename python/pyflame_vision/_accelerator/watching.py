@@ -2,6 +2,7 @@
 
 import enum
 import sys
+from collections import OrderedDict
 from collections.abc import Iterable
 from typing import Any
 
@@ -97,7 +98,7 @@ class Watch:
     def _value(self, value: Any) -> str:
         if isinstance(value, (*_PLAIN, _torch.module.dtype)):
             return ""
-        if type(value) in (list, dict):
+        if type(value) in (list, dict, OrderedDict):  # Older torch keeps children in the last.
             value = self._note(value)
         elif type(value) is _torch.module.nn.ModuleList:
             value = self._note(vars(self._note(value))["_modules"])

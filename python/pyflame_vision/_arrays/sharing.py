@@ -51,6 +51,11 @@ def share_numpy(array: NDArray[Any]) -> _core.Tensor:
     return _core.share_array(array)
 
 
+def as_array(array: NDArray[Any], dtype: Any, copy: bool | None) -> NDArray[Any]:
+    """What `__array__` gives. NumPy 1 never passes `copy`, and refuses None for it."""
+    return np.asarray(array, dtype) if copy is None else np.array(array, dtype, copy=copy)
+
+
 def share(data: Any) -> _core.Tensor:
     """A native tensor over the memory of any array. Lists and numbers are copied."""
     if isinstance(data, _core.BufferBase):  # The base of our `Tensor`.

@@ -5,7 +5,7 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
 from .._support.errors import ValidationError, printable
@@ -13,6 +13,7 @@ from .._support.limits import check_limit
 
 _NAME = re.compile(r"(?:hf://)?(\w[\w.-]*/\w[\w.-]*)(?:@(\w[\w./-]*))?", re.ASCII)
 _FILE_ENDINGS = (".safetensors", ".pth", ".pt", ".bin", ".ckpt", ".tar", ".pkl", ".zip")
+_CLIENT_BARS = "huggingface_hub"
 INDEX_ENDING = ".index.json"
 DOWNLOAD_OPTIONS = (
     *("revision", "subfolder", "cache_dir", "token", "local_files_only", "force_download"),
@@ -128,6 +129,22 @@ class Folder(Repository):
         return path
 
 
+@contextmanager
+def _without_progress_bars() -> Iterator[None]:
+    """Before version 1.1, the client has only a switch for the whole process."""
+    from huggingface_hub.utils.tqdm import (
+        are_progress_bars_disabled,
+        disable_progress_bars,
+        enable_progress_bars,
+    )
+
+    with ExitStack() as stack:
+        if not are_progress_bars_disabled(_CLIENT_BARS):
+            disable_progress_bars(_CLIENT_BARS)
+            stack.callback(enable_progress_bars, _CLIENT_BARS)
+        yield
+
+
 class Remote(Repository):
     def __init__(self, name: str, revision: str | None, download: dict[str, Any]) -> None:
         self._name = name
@@ -136,15 +153,10 @@ class Remote(Repository):
 
     def file(self, name: str, progress: bool) -> str:
         from huggingface_hub import errors, hf_hub_download
-        from tqdm import tqdm
-
-        class Silent(tqdm):  # type: ignore[type-arg]
-            def __init__(self, *args: Any, **options: Any) -> None:
-                super().__init__(*args, **{**options, "disable": True})
 
         try:
-            bar = None if progress else Silent
-            return str(hf_hub_download(self._name, name, tqdm_class=bar, **self._download))
+            with nullcontext() if progress else _without_progress_bars():
+                return str(hf_hub_download(self._name, name, **self._download))
         except Exception as error:  # The client lets its HTTP library's own errors through.
             kind = MissingHubFileError if isinstance(error, errors.EntryNotFoundError) else HubError
             raise kind(f"[load_weights] cannot fetch {name} of {self.url}: {error}") from error

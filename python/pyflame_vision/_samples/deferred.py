@@ -1,7 +1,7 @@
 """PIL images whose pixels are not computed yet.
 
-Such a picture is one of Pillow's own class that lacks the attribute `_im`, through which Pillow
-reaches all pixels. Looking that up computes them, and the picture is an ordinary one from then on.
+Such a picture is one of Pillow's own class that lacks the attribute through which Pillow reaches
+all pixels. Looking that up computes them, and the picture is an ordinary one from then on.
 """
 
 import contextlib
@@ -15,7 +15,7 @@ import PIL.Image
 
 from .. import _core
 from .._frameworks.compiling import keep_uncompiled
-from .pillow import evaluate_picture, from_picture
+from .pillow import STORAGE, evaluate_picture, from_picture
 from .recipes import Recipe, Source
 
 _Picture = PIL.Image.Image
@@ -67,16 +67,18 @@ class Pending:
 
 
 class _ComputedOnDemand:
-    """`Image._im`, for a picture that has none of its own."""
+    """Pillow's `STORAGE` attribute, for a picture that has none of its own."""
 
     def __get__(self, picture: _Picture | None, owner: type | None = None) -> Any:
         if picture is None:
             return self
         settle(picture)
         try:
-            return vars(picture)["_im"]
+            return vars(picture)[STORAGE]
         except KeyError:
-            raise AttributeError(f"{type(picture).__name__!r} has no attribute '_im'") from None
+            raise AttributeError(
+                f"{type(picture).__name__!r} has no attribute {STORAGE!r}"
+            ) from None
 
 
 def settle(picture: _Picture) -> None:
@@ -84,10 +86,10 @@ def settle(picture: _Picture) -> None:
     global _files_to_skip
     state = vars(picture)
     if type(pending := state.get("load")) is Pending:
-        if "_im" not in state:
+        if STORAGE not in state:
             if pending.recipe.is_whole_file and picture.width * picture.height < _SMALLISH_PIXELS:
                 _files_to_skip = _FILES_SKIPPED
-            state.setdefault("_im", evaluate_picture(pending.recipe.read(), None).im)
+            state.setdefault(STORAGE, evaluate_picture(pending.recipe.read(), None).im)
         state.pop("load", None)
 
 
@@ -95,7 +97,7 @@ def recipe_of(picture: _Picture) -> Recipe | None:
     """None unless it is deferred, and not closed or given other pixels, colours or frames since."""
     state = vars(picture)
     pending = state.get("load")
-    if type(pending) is not Pending or "_im" in state or state.get("tile") or picture.palette:
+    if type(pending) is not Pending or STORAGE in state or state.get("tile") or picture.palette:
         return None
     return pending.recipe
 
@@ -131,14 +133,14 @@ def _defer(picture: _Picture, recipe: Recipe) -> None:
     if not recipe.source.pictures:
         _settle_older_than(_bytes_opened - _RECENT_BYTES)
         _release_parents()
-        if "_im" not in vars(_Picture):  # It stays, since any thread may hold a deferred picture.
-            _Picture._im = _ComputedOnDemand()  # type: ignore[assignment]
+        if STORAGE not in vars(_Picture):  # It stays: any thread may hold a deferred picture.
+            setattr(_Picture, STORAGE, _ComputedOnDemand())
         _bytes_opened += max(4 * picture.width * picture.height, _LEAST_CHARGE)
         _recent.append((_bytes_opened, recipe.source))
     recipe.compute_if_for_another_thread()
     state = vars(picture)
     state["load"] = Pending(picture, recipe)
-    del state["_im"]
+    del state[STORAGE]
 
 
 class _Shape(NamedTuple):
@@ -176,7 +178,7 @@ def why_not_deferrable(picture: Any) -> str:
     is_as_opened = (
         picture.tile == [("jpeg", (0, 0, *size), 0, (mode, ""))]
         and not picture.decoderconfig
-        and vars(picture).get("_im", 0) is None
+        and vars(picture).get(STORAGE, 0) is None
         and picture.fp is not None
         and "jpeg" not in PIL.Image.DECODERS
     )

@@ -10,6 +10,10 @@ from .._arrays.sharing import share_numpy
 
 _VERSION = tuple(map(int, PIL.__version__.split(".")[:2]))
 _core.match_pillow_version(*_VERSION)
+LENDS_MEMORY = _VERSION >= (11, 3)
+"""11.2 is the first that lends any, and it never frees what it has lent."""
+STORAGE = "_im" if _VERSION >= (11, 0) else "im"
+"""The attribute through which Pillow reaches a picture's pixels. It is None until they load."""
 
 _PILLOW: Any = PIL.Image.core  # type: ignore[attr-defined]
 _BYTE_BANDS = {
@@ -20,9 +24,13 @@ _BYTE_BANDS = {
 }
 
 
+def has_pixels(picture: PIL.Image.Image) -> bool:
+    return getattr(picture, STORAGE) is not None
+
+
 def share_bands(picture: PIL.Image.Image, is_ours: bool = False) -> _core.Tensor | None:
     """The memory of a loaded image, where Pillow can lend it as one block. Ours may be written."""
-    bands = _BYTE_BANDS.get(picture.mode)
+    bands = _BYTE_BANDS.get(picture.mode) if LENDS_MEMORY else None
     width, height = picture.size
     # Pillow crashes when it exports an empty image, or one that maps a foreign buffer.
     if bands is None or picture.readonly or not width * height or _PILLOW.get_alignment() != 1:
@@ -70,7 +78,7 @@ def to_picture(pixels: _core.Tensor, mode: str, like: object = None) -> PIL.Imag
 def evaluate_picture(image: _core.Image, like: object) -> PIL.Image.Image:
     """Compute straight into a new PIL image, where its memory can be had."""
     mode = image.mode
-    if mode in _BYTE_BANDS and image.dtype is _core.DType.uint8:
+    if LENDS_MEMORY and mode in _BYTE_BANDS and image.dtype is _core.DType.uint8:
         picture = PIL.Image.new(mode, image.size[::-1], None)
         if 4 * picture.width * picture.height > _PILLOW.get_block_size():
             picture.im = _PILLOW.new_block(mode, picture.size)  # Several blocks cannot be lent.

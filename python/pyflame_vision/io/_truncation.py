@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import PIL.ImageFile
 
+from .._samples.pillow import has_pixels
 from .._support.exhaustion import is_out_of_resources
 
 # These codecs report a lack of memory as damage. They take up to so many bytes for a pixel.
@@ -90,7 +91,9 @@ def load(picture: PIL.ImageFile.ImageFile, allow_truncated: bool) -> None:
             raise
         working_bytes = _WORKING_BYTES.get(picture.format or "", 0)
         np.empty((picture.height, picture.width, working_bytes), np.uint8)  # Or a MemoryError.
-        if not allow_truncated or plugin._im is None or not isinstance(error, OSError | ValueError):
+        if not (
+            allow_truncated and has_pixels(picture) and isinstance(error, OSError | ValueError)
+        ):
             raise
         picture.tile = []  # What was decoded stands.
     finally:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._arrays.sharing import as_array
 from .._frameworks import torch as _torch
 from .._support.errors import ValidationError
 from .._support.tree import leaves_of, with_leaves
@@ -150,7 +151,7 @@ def _weight_class() -> Any:
             return np.ndarray(part.shape, part.dtype, whole, offset, part.strides)
 
         def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-            return np.array(self.numpy(), dtype=dtype, copy=copy)
+            return as_array(self.numpy(), dtype, copy)
 
         def __dlpack__(self, **options: Any) -> Any:
             return self.numpy().__dlpack__(**options)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from .. import _core
 from .._arrays.plain import detached, is_array
 from .._arrays.results import prefers_torch
+from .._arrays.sharing import as_array
 from .._support.errors import ValidationError
 from .._tensor import Tensor
 from . import _changes
@@ -170,7 +171,7 @@ class Parameter(Symbolic):
         return np.asarray(self._current_mirror())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.array(self.numpy(), dtype=dtype, copy=copy)
+        return as_array(self.numpy(), dtype, copy)
 
     def item(self) -> Any:
         """Its only value, as a Python number."""

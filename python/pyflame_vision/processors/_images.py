@@ -11,7 +11,7 @@ from .._arrays.sharing import share
 from .._frameworks import torch as _torch
 from .._samples.deferred import native_picture
 from .._samples.lazy import LazyImage
-from .._samples.pillow import evaluate_picture
+from .._samples.pillow import evaluate_picture, has_pixels
 from .._samples.recipes import applied
 from .._support.errors import ValidationError
 from .._tensor import Tensor
@@ -38,7 +38,7 @@ class UnreadPicture(PIL.Image.Image):
         self._mode, self._size = "RGB", (image.size[1], image.size[0])
 
     def load(self) -> Any:
-        if self._im is None:
+        if not has_pixels(self):
             self.im = evaluate_picture(self.unread.as_kind(_KIND.PICTURE), None).im
         return super().load()
 
@@ -64,7 +64,7 @@ def each_image(images: Any) -> Iterator[Any]:
 
 
 def _of_picture(picture: PIL.Image.Image, keeps_alpha: bool) -> _core.Image:
-    if isinstance(picture, UnreadPicture) and picture._im is None:
+    if isinstance(picture, UnreadPicture) and not has_pixels(picture):
         return picture.unread
     if picture.mode not in _NATIVE_MODES or "transparency" in picture.info:
         picture = picture.convert(

@@ -193,7 +193,7 @@ def test_the_registry(registry):
 def repository(tmp_path, monkeypatch):
     """A folder that stands in for every Hugging Face repository."""
 
-    def download(name, file, revision, tqdm_class):
+    def download(name, file, revision):
         if not (path := tmp_path / (revision or "") / file).exists():
             raise huggingface_hub.errors.EntryNotFoundError("404")
         return str(path)

@@ -249,7 +249,7 @@ def default_convert(data: Any) -> Any:
         # A subclass from elsewhere, such as a masked array, holds more than a tensor could.
         if data.dtype.kind in "SUO" or type(data).__module__ != "numpy":
             return data
-        return _from_numpy(np.array(data, copy=None, order="C"))
+        return _from_numpy(np.asarray(data, order="C"))
     if isinstance(data, Mapping):
         return _mapping_like(data, {key: default_convert(data[key]) for key in data})
     if isinstance(data, Sequence) and not isinstance(data, str | bytes):

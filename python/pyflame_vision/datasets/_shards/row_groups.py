@@ -146,9 +146,7 @@ class RowGroups:
         types, kind = arrow().types, schema.field(self._image).type
         has_bytes = types.is_struct(kind) and kind.get_field_index("bytes") >= 0
         inner = kind.field("bytes").type if has_bytes else kind
-        if not any(
-            fits(inner) for fits in (types.is_binary, types.is_large_binary, types.is_binary_view)
-        ):
+        if str(inner) not in ("binary", "large_binary", "binary_view"):
             raise ValidationError(
                 f"[{_OP}] the column {self._image!r} of {name} holds {kind}; images are binary, or "
                 "structs with `bytes`"
@@ -184,7 +182,7 @@ class RowGroups:
                 fields["bytes"],
                 fields["path"].to_pylist() if "path" in fields else paths,
             )
-        if pa.types.is_binary_view(images.type):
+        if str(images.type) == "binary_view":  # By name, since pyarrow 15 lacks the type.
             images = images.cast(pa.large_binary())
         _, offsets, data = images.buffers()
         width = np.int64 if pa.types.is_large_binary(images.type) else np.int32
