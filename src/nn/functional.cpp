@@ -116,7 +116,9 @@ Attended scaled_dot_product_attention(const Value& query, const Value& key, cons
   const auto features = static_cast<double>(query.shape()[query.checked_axis("attention", -1)]);
   const Value scaled = query * Value::constant(scale.value_or(1 / std::sqrt(features)));
   const Value scores = matmul(scaled, key.transpose(-1, -2));
-  const Value weights = softmax(mask ? scores + *mask : scores, -1);
+  const Value masked = mask ? scores + *mask : scores;
+  const Value weights =
+      make_value(op::Softmax{.allows_masked_rows = true}, {masked}, masked.shape());
   return {matmul(weights, value), weights};
 }
 

@@ -63,7 +63,10 @@ struct LayerNorm {
 };
 
 /// Over the last axis.
-struct Softmax {};
+struct Softmax {
+  /// Whether a row that is all minus infinity gives zeros, as in attention, or NaN.
+  bool allows_masked_rows = false;
+};
 
 /// Its inputs have the same leading axes.
 struct MatMul {};

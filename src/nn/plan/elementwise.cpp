@@ -128,8 +128,16 @@ View add_layer_norm(Program& program, const View& in, const op::LayerNorm& norm)
       });
 }
 
-View add_softmax(Program& program, const View& in) {
-  return add_rows(program, "softmax", in, row_kernels().softmax);
+View add_softmax(Program& program, const View& in, const op::Softmax& softmax) {
+  return add_rows(
+      program, "softmax", in,
+      [softmax, kernel = row_kernels().softmax](const float* from, float* to, int64_t count) {
+        const auto is_masked = [](float score) { return score == -HUGE_VALF; };
+        if (softmax.allows_masked_rows && std::all_of(from, from + count, is_masked))
+          std::fill_n(to, count, 0.0F);
+        else
+          kernel(from, to, count);
+      });
 }
 
 View add_pool(Program& program, const View& given, const op::Pool& pool) {

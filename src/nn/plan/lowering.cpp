@@ -108,7 +108,9 @@ class Lowering {
   View lower(const op::LayerNorm& norm, const Node& node) {
     return add_layer_norm(program_, input_of(node), norm);
   }
-  View lower(const op::Softmax&, const Node& node) { return add_softmax(program_, input_of(node)); }
+  View lower(const op::Softmax& softmax, const Node& node) {
+    return add_softmax(program_, input_of(node), softmax);
+  }
   View lower(const op::MatMul&, const Node& node) {
     return add_matmul(program_, input_of(node), input_of(node, 1));
   }

@@ -29,7 +29,7 @@ View contiguous(Program& program, const View& view);
 View add_activation(Program& program, const View& in, Activation activation);
 View add_batch_norm(Program& program, const View& in, const op::BatchNorm& norm);
 View add_layer_norm(Program& program, const View& in, const op::LayerNorm& norm);
-View add_softmax(Program& program, const View& in);
+View add_softmax(Program& program, const View& in, const op::Softmax& softmax);
 View add_pool(Program& program, const View& in, const op::Pool& pool);
 
 /// A depthwise convolution takes no residual.

@@ -157,6 +157,7 @@ def test_attention(batch_first, average):
 
 def test_masked_attention():
     q, k, mask = normal(2, 3, 5, 8), normal(2, 3, 9, 8), torch.full((5, 9), -math.inf).triu(1)
+    mask[2] = -math.inf  # A query that may see nothing, as a padded one.
     got, want = (M.functional.scaled_dot_product_attention(q, k, k, mask) for M in (nn, torch.nn))
     assert_within_range(got, want)
 
