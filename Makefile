@@ -46,7 +46,9 @@ bench: build .venv/group-bench
 	tools/system-packages $(FFMPEG)
 	$(BIN)/python benchmarks/run.py $(ROWS)
 
-bench-gpu: build .venv/group-bench-gpu
+bench-gpu: build-checked .venv/group-bench-gpu
+	$(BIN)/python benchmarks/gpu_kernels.py
+	$(BIN)/python benchmarks/gpu_costs.py
 	$(BIN)/python benchmarks/gpu.py
 
 docs: build .venv/group-docs

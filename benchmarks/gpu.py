@@ -1,13 +1,11 @@
-"""The kernels' sizes and compile times, which need no GPU, and then a batch against the peers.
+"""A batch on a GPU, against the peers.
 
-`gpu.py cpu` runs a small batch on the CPU instead, to check this script where there is no GPU.
+Where torch sees no GPU but we do, as on the stand-in driver, it is a rehearsal of this script: the
+batch is small, and the peers run on the CPU.
 """
 
 import importlib
-import os
-import re
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -19,46 +17,33 @@ from harness import FLOOR, OURS, Contender, Row, print_table, race
 import pyflame_vision as pv
 from pyflame_vision.transforms import v2
 
-DEVICE = sys.argv[1] if len(sys.argv) > 1 else "cuda"
-BATCH = 256 if DEVICE == "cuda" else 4
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+BATCH, REPEATS = (256, 200) if DEVICE == "cuda" else (2, 2)
 SIDE = 224
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+DRAWN = "ours, drawn before"
 Call = Callable[[Any], Any]
-
-
-def _resources(source: str) -> list[str]:
-    """What the assembler says, with the options that the library compiles with."""
-    from cuda.bindings import nvrtc
-
-    options = [b"--std=c++20", b"--fmad=false", b"-default-device", b"-arch=sm_90", b"-Xptxas=-v"]
-    program = nvrtc.nvrtcCreateProgram(source.encode(), b"kernel.cu", 0, [], [])[1]
-    nvrtc.nvrtcCompileProgram(program, len(options), options)
-    log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
-    nvrtc.nvrtcGetProgramLog(program, log)
-    patterns = (rb"Used (\d+) registers", rb"(\d+) bytes stack frame", rb"(\d+) bytes spill stores")
-    return [str(max(map(int, re.findall(pattern, log)))) for pattern in patterns]
-
-
-def print_kernels() -> None:
-    print("| kernel, sm_90 | cold compile (s) | registers | stack (bytes) | spilled (bytes) |")
-    print("| --- | --- | --- | --- | --- |")
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["PYFLAME_VISION_CACHE"] = folder
-        for name, source in pv.cuda.kernel_sources().items():
-            start = time.perf_counter()
-            pv.cuda.compile(source, "sm_90")
-            seconds = time.perf_counter() - start
-            print(f"| {name} | {seconds:.2f} | {' | '.join(_resources(source))} |", flush=True)
-        del os.environ["PYFLAME_VISION_CACHE"]
 
 
 def _finish(module: Any) -> Any:
     return module.Compose([module.ToDtype(torch.float32, scale=True), module.Normalize(MEAN, STD)])
 
 
-def _ours() -> Call:
+def _as_ours(batch: Any) -> Any:
+    return batch if DEVICE == "cuda" else pv.Tensor(batch).to("cuda")
+
+
+def _drawn(batch: Any, chain: Any) -> Any:
+    return pv.pipe(batch, "CHW").apply(chain)
+
+
+def _ours(batch: Any) -> list[Contender]:
     chain = v2.Compose([v2.RandomResizedCrop(SIDE), v2.RandomHorizontalFlip(), _finish(v2)])
-    return lambda batch: pv.pipe(batch, "CHW").apply(chain).run()
+    return [
+        _contender(OURS, lambda given: _drawn(given, chain).run(), batch),
+        # Back to back, so that the host's part of one call hides behind the kernel before.
+        _contender(DRAWN, lambda pipe: pipe.run(), _drawn(batch, chain), calls=10),
+    ]
 
 
 def _torchvision() -> Call:
@@ -93,17 +78,17 @@ def _dali() -> Call:
 
 
 def _wait() -> None:
-    if DEVICE == "cuda":
-        torch.cuda.synchronize()
+    (torch if DEVICE == "cuda" else pv).cuda.synchronize()
 
 
-def _contender(name: str, call: Call, batch: Any) -> Contender:
+def _contender(name: str, call: Call, batch: Any, calls: int = 1) -> Contender:
     def to_the_end(given: Any) -> None:
-        call(given)
+        for _ in range(calls):
+            call(given)
         _wait()
 
     to_the_end(batch)
-    return Contender(name, to_the_end, [batch], is_peer="*" not in name)
+    return Contender(name, to_the_end, [batch], "*" not in name and name != DRAWN, calls)
 
 
 def _floor(batch: Any) -> Contender:
@@ -111,27 +96,31 @@ def _floor(batch: Any) -> Contender:
     crops = [tv2.RandomResizedCrop.get_params(image, [0.08, 1], [3 / 4, 4 / 3]) for image in batch]
     moved = sum(3 * height * width + 3 * SIDE * SIDE * 4 for _, _, height, width in crops)
     source, copy = torch.empty(2, moved // 2, dtype=torch.uint8, device=DEVICE)
-    return _contender(FLOOR, copy.copy_, source)
+    return _contender(FLOOR, copy.copy_, source, calls=10)
 
 
 def rows() -> Iterator[Row]:
     for width, height in ((500, 375), (1920, 1080)):
         pixels = torch.randint(256, (BATCH, height, width, 3), dtype=torch.uint8, device=DEVICE)
         batch = pixels.permute(0, 3, 1, 2)
-        contenders = [_contender(OURS, _ours(), batch), _floor(batch)]
+        contenders = [*_ours(_as_ours(batch)), _floor(batch)]
         contenders.append(_contender("torchvision", _torchvision(), batch))
         for name, make in (("Kornia*", _kornia), ("DALI*", _dali)):
             try:
                 contenders.append(_contender(name, make(), batch))
             except Exception as error:
                 print(f"{name} is left out: {error!r}")
-        yield race(f"{BATCH} crops from {width}x{height}", contenders, goal=10, rounds=7)
+        row = race(f"{BATCH} crops from {width}x{height}", contenders, 10, min(REPEATS, 7))
+        yield row
+        times = {OURS: row.costs[DRAWN], FLOOR: row.costs[FLOOR]}
+        yield Row("the same, as a share of a copy's bandwidth", times, [FLOOR], goal=0.5)
 
 
 def print_host_time() -> None:
     batch = torch.zeros(BATCH, 375, 500, 3, dtype=torch.uint8, device=DEVICE).permute(0, 3, 1, 2)
+    batch = _as_ours(batch)
     chain, times = v2.Compose([v2.Resize((SIDE, SIDE)), _finish(v2)]), []
-    for _ in range(200):
+    for _ in range(REPEATS):
         start = time.perf_counter()
         chain(batch)
         times.append(time.perf_counter() - start)
@@ -140,9 +129,8 @@ def print_host_time() -> None:
 
 
 if __name__ == "__main__":
-    print_kernels()
-    if DEVICE == "cuda" and not pv.cuda.is_available():
+    if not pv.cuda.is_available():
         sys.exit("There is no GPU, so no speed was measured.")
-    print(torch.cuda.get_device_name() if DEVICE == "cuda" else "On the CPU, as a check only.")
+    print(torch.cuda.get_device_name() if DEVICE == "cuda" else "A rehearsal: these are no speeds.")
     print_table("A batch to normalised 224x224 (* = other pixels)", list(rows()))
     print_host_time()

@@ -32,7 +32,7 @@ FLAGS = [
     f"-I{ROOT}/tests/cpp",
     f"-I{ROOT}/tests/fuzz",
     '-DFOUND_INPUTS=""',
-    *(f'-DSTAND_IN_{name}=""' for name in ("COMPILER", "FLAGS", "FOLDER")),
+    *(f'-DSTAND_IN_{name}=""' for name in ("COMPILER", "FLAGS", "FOLDER", "SOURCES")),
     f"-isystem{nanobind.include_dir()}",
     f"-isystem{sysconfig.get_path('include')}",
 ]

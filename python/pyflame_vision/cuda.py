@@ -39,14 +39,19 @@ def is_available() -> bool:
 def stream(stream: StreamLike) -> Iterator[None]:
     """Put this thread's work on `stream`, instead of torch's current stream or the default one."""
     outer = _core.exchange_stream(_devices.stream_handle("stream", stream))
+    outer_object, _devices.chosen.stream = getattr(_devices.chosen, "stream", None), stream
     try:
         yield
     finally:
+        _devices.chosen.stream = outer_object
         _core.exchange_stream(outer)
 
 
 def synchronize() -> None:
-    """Wait for all our work on all GPUs, and let go of the memory that it held."""
+    """Wait for all our work on all GPUs, and let go of the memory that it held.
+
+    Raises `CudaError` if some of that work failed.
+    """
     _core.cuda_synchronize()
 
 
@@ -58,6 +63,7 @@ def kernel_sources() -> dict[str, str]:
 def compile(source: str, architecture: str) -> bytes:
     """The cubin of a kernel for an architecture such as "sm_90". It needs NVRTC, but no GPU.
 
+    Where NVRTC does not know the architecture, or is too new for the driver, it is PTX instead.
     It is kept in the disk cache, so this also warms the cache ahead of time.
     """
     _devices.prepare()
@@ -71,7 +77,7 @@ class Statistics(NamedTuple):
     read_from_disk: int
     launches: int
     bytes_in_use: int
-    """Allocated by us on all GPUs, and not yet freed."""
+    """Allocated by us on all GPUs, and not yet freed. Cached resize weights do not count."""
 
 
 def statistics() -> Statistics:

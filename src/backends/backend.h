@@ -34,8 +34,6 @@ class Engine {
   virtual bool available() const = 0;
   /// Whether `out` may also be split into tiles: [batch..., C, H / P, P, W / P, P].
   virtual bool stores_tiles() const { return false; }
-  /// Whether an image may have as many channels as a network's features.
-  virtual bool takes_many_channels() const { return true; }
   /// `out` has the graph's shape and dtype, and any strides.
   virtual void run(const graph::Graph& graph, const Tensor& out) const = 0;
   /// Graphs that do not depend on each other, with their results on one device.

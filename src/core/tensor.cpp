@@ -24,14 +24,6 @@ std::byte* copy_out(const Tensor& tensor, int axis, const std::byte* from, std::
   return to;
 }
 
-Dims without(const Dims& dims, int axis) {
-  return dims.slice(0, axis) + dims.slice(axis + 1, dims.size());
-}
-
-Dims with(const Dims& dims, int axis, int64_t value) {
-  return dims.slice(0, axis) + Dims{value} + dims.slice(axis, dims.size());
-}
-
 }  // namespace
 
 void Dims::push_back(int64_t value) {
@@ -108,8 +100,9 @@ bool Tensor::is_contiguous() const {
 }
 
 const std::byte* Tensor::begin() const {
+  if (numel() == 0) return data_;
   const std::byte* first = data_;
-  for (int axis = 0; axis < ndim() && numel() > 0; ++axis)
+  for (int axis = 0; axis < ndim(); ++axis)
     first += std::min<int64_t>(byte_stride(axis), 0) * (shape_[axis] - 1);
   return first;
 }
@@ -138,10 +131,14 @@ Tensor Tensor::narrow(int axis, int64_t start, int64_t length) const {
 }
 
 Tensor Tensor::select(int axis, int64_t index) const {
-  axis = checked_axis(axis);
   Tensor view = narrow(axis, index, 1);
-  view.shape_ = without(shape_, axis);
-  view.strides_ = without(strides_, axis);
+  view.shape_ = view.strides_ = {};
+  axis = checked_axis(axis);
+  for (int other = 0; other < ndim(); ++other) {
+    if (other == axis) continue;
+    view.shape_.push_back(shape_[other]);
+    view.strides_.push_back(strides_[other]);
+  }
   return view;
 }
 
@@ -149,8 +146,10 @@ Tensor Tensor::move_axis(int from, int to) const {
   from = checked_axis(from);
   to = checked_axis(to);
   Tensor view = *this;
-  view.shape_ = with(without(shape_, from), to, shape_[from]);
-  view.strides_ = with(without(strides_, from), to, strides_[from]);
+  for (const int step = from < to ? 1 : -1; from != to; from += step) {
+    std::swap(view.shape_[from], view.shape_[from + step]);
+    std::swap(view.strides_[from], view.strides_[from + step]);
+  }
   return view;
 }
 

@@ -1,6 +1,7 @@
 #include "cuda/compiler.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cstdlib>
 #include <filesystem>
 #include <map>
@@ -54,11 +55,26 @@ void* open_nvrtc() {
       "). Install pyflame-vision[cuda] or the CUDA toolkit, or set PYFLAME_VISION_NVRTC");
 }
 
+/// 90 for "sm_90", and 0 for any other form.
+int number_of(std::string_view architecture) {
+  if (!architecture.starts_with("sm_")) return 0;
+  int number = 0;
+  const char* end = architecture.data() + architecture.size();
+  return std::from_chars(architecture.data() + 3, end, number).ptr == end ? number : 0;
+}
+
+void set_directive(std::string& ptx, std::string_view name, const std::string& value) {
+  const size_t line = ptx.find(name), start = line + name.size();
+  if (line == std::string::npos) fail<CudaError>("cuda", "NVRTC's PTX has no", name);
+  ptx.replace(start, ptx.find('\n', start) - start, value);
+}
+
 class Nvrtc {
  public:
   Nvrtc() {
     void* library = open_nvrtc();
-    resolve(library, "nvrtcVersion", get_version_);
+    int (*get_version)(int*, int*) = nullptr;
+    resolve(library, "nvrtcVersion", get_version);
     resolve(library, "nvrtcCreateProgram", create_);
     resolve(library, "nvrtcDestroyProgram", destroy_);
     resolve(library, "nvrtcCompileProgram", compile_);
@@ -66,16 +82,55 @@ class Nvrtc {
     resolve(library, "nvrtcGetProgramLog", log_);
     resolve(library, "nvrtcGetCUBINSize", cubin_size_);
     resolve(library, "nvrtcGetCUBIN", cubin_);
+    resolve(library, "nvrtcGetPTXSize", ptx_size_);
+    resolve(library, "nvrtcGetPTX", ptx_);
+
+    int (*count_architectures)(int*) = nullptr;
+    int (*list_architectures)(int*) = nullptr;
+    resolve(library, "nvrtcGetNumSupportedArchs", count_architectures);
+    resolve(library, "nvrtcGetSupportedArchs", list_architectures);
+    int count = 0;
+    count_architectures(&count);
+    architectures_.resize(count);
+    if (count == 0 || list_architectures(architectures_.data()) != 0)
+      fail<CudaError>("cuda", "NVRTC knows no architecture");
+    get_version(&major_, &minor_);
+    const int newest_for_driver = driver_major_version();
+    suits_driver_ = newest_for_driver == 0 || major_ <= newest_for_driver;
   }
 
-  std::string version() const {
-    int major = 0, minor = 0;
-    get_version_(&major, &minor);
-    return concat(major, '.', minor);
+  std::string version() const { return concat(major_, '.', minor_); }
+
+  /// A cubin is better, since the driver then compiles nothing. What is no plain "sm_90", or older
+  /// than any driver that we work with, is left for NVRTC to judge.
+  bool needs_ptx(const std::string& architecture) const {
+    constexpr int kOldest = 50;
+    const int number = number_of(architecture);
+    return number >= kOldest && (!suits_driver_ || std::count(architectures_.begin(),
+                                                              architectures_.end(), number) == 0);
   }
 
-  // A cubin, since a driver that is older than NVRTC may refuse its PTX.
   std::string cubin_of(const std::string& source, const std::string& architecture) const {
+    return compiled(source, architecture, cubin_size_, cubin_);
+  }
+
+  /// A driver compiles PTX for any GPU from its target on, unless its version is too new. NVRTC 13
+  /// targets nothing before Turing, but our kernels use nothing that CUDA 12.0 and Maxwell lack.
+  std::string ptx_of(const std::string& source, const std::string& architecture) const {
+    const int number = number_of(architecture), oldest = architectures_.front();
+    std::string ptx = compiled(concat("#define GPU_ARCHITECTURE ", number, '\n', source),
+                               concat("compute_", oldest), ptx_size_, ptx_);
+    set_directive(ptx, "\n.version ", "8.0");
+    set_directive(ptx, "\n.target ", concat("sm_", std::min(number, oldest)));
+    return ptx;
+  }
+
+ private:
+  using GetSize = int (*)(Handle, size_t*);
+  using GetText = int (*)(Handle, char*);
+
+  std::string compiled(const std::string& source, const std::string& architecture,
+                       GetSize size_of_result, GetText read_result) const {
     Handle program = nullptr;
     if (create_(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr) != 0)
       fail<CudaError>("cuda", "NVRTC cannot start");
@@ -93,18 +148,19 @@ class Nvrtc {
     if (compile_(program, static_cast<int>(options.size()), options.data()) != 0)
       fail<CudaError>("cuda", "NVRTC ", version(), " cannot compile a kernel for ", architecture,
                       ":\n", text_from(log_size_, log_).c_str());
-    return text_from(cubin_size_, cubin_);
+    return text_from(size_of_result, read_result);
   }
 
- private:
-  int (*get_version_)(int*, int*);
+  int major_ = 0;
+  int minor_ = 0;
+  /// Rising.
+  std::vector<int> architectures_;
+  bool suits_driver_;
   int (*create_)(Handle*, const char*, const char*, int, const char* const*, const char* const*);
   int (*destroy_)(Handle*);
   int (*compile_)(Handle, int, const char* const*);
-  int (*log_size_)(Handle, size_t*);
-  int (*log_)(Handle, char*);
-  int (*cubin_size_)(Handle, size_t*);
-  int (*cubin_)(Handle, char*);
+  GetSize log_size_, cubin_size_, ptx_size_;
+  GetText log_, cubin_, ptx_;
 };
 
 /// A file of the cache: the cubin, then its digest. Its name is the digest of all that decides it.
@@ -160,14 +216,16 @@ void add_compiler_candidates(const std::vector<std::string>& paths) {
 
 std::string compile(const std::string& source, const std::string& architecture) {
   static const Nvrtc nvrtc;
-  std::string key = concat(nvrtc.version(), ' ', architecture, '\n', source);
+  const bool as_ptx = nvrtc.needs_ptx(architecture);
+  std::string key = concat(nvrtc.version(), ' ', architecture, as_ptx ? " PTX\n" : "\n", source);
   for (const char* option : kOptions) key += option;
   const CacheEntry entry(key);
   if (std::optional<std::string> cubin = entry.read()) {
     ++counters.read_from_disk;
     return *cubin;
   }
-  std::string cubin = nvrtc.cubin_of(source, architecture);
+  std::string cubin =
+      as_ptx ? nvrtc.ptx_of(source, architecture) : nvrtc.cubin_of(source, architecture);
   ++counters.compiled;
   entry.write(cubin);
   return cubin;
@@ -181,7 +239,7 @@ Handle load_kernel(Device device, const std::string& source) {
   if (kernel != nullptr) return kernel;
   Handle module = nullptr;
   check(driver().cuModuleLoadData(&module, compile(source, gpu(device).architecture).c_str()),
-        "load a kernel (is the driver older than NVRTC's major version?)");
+        "load a kernel (an NVRTC of the driver's own CUDA version may help)");
   check(driver().cuModuleGetFunction(&kernel, module, "kernel"), "find a kernel");
   return kernel;
 }

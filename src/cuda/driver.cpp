@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <mutex>
@@ -11,6 +10,8 @@
 
 namespace pyflame_vision::cuda {
 namespace {
+
+constexpr int kRelaxedCapture = 2;
 
 std::atomic<bool> forked = false;
 
@@ -38,32 +39,37 @@ Driver open_driver() {
   return api;
 }
 
+/// A `CUmemPoolProps` for memory on one device.
+struct PoolProperties {
+  int pinned = 1;
+  int no_handles = 0;
+  int on_a_device = 1;
+  int device = 0;
+  uint64_t zeros[9] = {};
+};
+
 Gpu open_gpu(Device device) {
-  constexpr int kMajor = 75, kMinor = 76, kReleaseThreshold = 4, kNonBlocking = 1;
+  constexpr int kMajor = 75, kMinor = 76, kHasPools = 115, kNonBlocking = 1;
   if (device < 0 || device >= device_count())
     fail("cuda", "there is no cuda:", device, "; this machine has ", device_count(), " GPUs");
   const Driver& api = driver();
   Gpu opened{};
-  int handle = 0, major = 0, minor = 0;
+  int handle = 0, major = 0, minor = 0, has_pools = 0;
   check(api.cuDeviceGet(&handle, device), "open the device");
   check(api.cuDeviceGetAttribute(&major, kMajor, handle), "query the device");
   check(api.cuDeviceGetAttribute(&minor, kMinor, handle), "query the device");
+  check(api.cuDeviceGetAttribute(&has_pools, kHasPools, handle), "query the device");
   opened.architecture = concat("sm_", major, minor);
   check(api.cuDevicePrimaryCtxRetain(&opened.context, handle), "open the device");
 
-  // By default the pool hands its memory back at every synchronisation.
-  Handle pool = nullptr;
-  uint64_t kept = 0;
-  check(api.cuDeviceGetDefaultMemPool(&pool, handle), "use the device's memory pool");
-  check(api.cuMemPoolGetAttribute(pool, kReleaseThreshold, &kept), "use the device's memory pool");
-  kept = std::max(kept, uint64_t{1} << 30);  // Other libraries share the pool.
-  check(api.cuMemPoolSetAttribute(pool, kReleaseThreshold, &kept), "use the device's memory pool");
-
   check(api.cuCtxPushCurrent_v2(opened.context), "use the device");
-  const int first = api.cuStreamCreate(&opened.for_loading, kNonBlocking);
-  const int second = api.cuStreamCreate(&opened.for_freeing, kNonBlocking);
-  api.cuCtxPopCurrent_v2(&pool);
-  check(first != 0 ? first : second, "make a stream");
+  const PoolProperties properties{.device = device};
+  int status = has_pools != 0 ? api.cuMemPoolCreate(&opened.pool, &properties) : 0;
+  for (Stream* stream : {&opened.for_loading, &opened.for_tables, &opened.for_freeing})
+    if (status == 0) status = api.cuStreamCreate(stream, kNonBlocking);
+  Handle ours = nullptr;
+  api.cuCtxPopCurrent_v2(&ours);
+  check(status, "make a memory pool and streams");
   return opened;
 }
 
@@ -109,11 +115,13 @@ const Gpu& gpu(Device device) {
                                : opened.emplace(device, open_gpu(device)).first->second;
 }
 
-OnDevice::OnDevice(Device device) {
+OnDevice::OnDevice(Device device) : capture_mode_(kRelaxedCapture) {
   check(driver().cuCtxPushCurrent_v2(gpu(device).context), "use the device");
+  driver().cuThreadExchangeStreamCaptureMode(&capture_mode_);
 }
 
 OnDevice::~OnDevice() {
+  driver().cuThreadExchangeStreamCaptureMode(&capture_mode_);
   Handle ours = nullptr;
   driver().cuCtxPopCurrent_v2(&ours);
 }
@@ -127,7 +135,8 @@ Device device_of_address(const void* address) {
 }
 
 Statistics statistics() {
-  return {counters.compiled, counters.read_from_disk, counters.launches, counters.bytes_in_use};
+  return {counters.compiled, counters.read_from_disk, counters.launches,
+          counters.bytes_in_use - counters.bytes_cached};
 }
 
 }  // namespace pyflame_vision::cuda

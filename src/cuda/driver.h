@@ -13,6 +13,8 @@ using Handle = void*;
 using Address = uint64_t;
 
 inline constexpr int kOutOfMemory = 2;
+inline constexpr Stream kLegacyStream = 1;
+inline constexpr Stream kPerThreadStream = 2;
 
 // X(name, parameters...). Where a "_v2" exists, the bare name is an older ABI.
 #define PYFLAME_VISION_DRIVER_FUNCTIONS(X)                                                        \
@@ -22,19 +24,22 @@ inline constexpr int kOutOfMemory = 2;
   X(cuDeviceGet, int*, int)                                                                       \
   X(cuDeviceGetAttribute, int*, int, int)                                                         \
   X(cuDevicePrimaryCtxRetain, Handle*, int)                                                       \
-  X(cuDeviceGetDefaultMemPool, Handle*, int)                                                      \
-  X(cuMemPoolGetAttribute, Handle, int, void*)                                                    \
+  X(cuMemPoolCreate, Handle*, const void*)                                                        \
   X(cuMemPoolSetAttribute, Handle, int, void*)                                                    \
   X(cuCtxPushCurrent_v2, Handle)                                                                  \
   X(cuCtxPopCurrent_v2, Handle*)                                                                  \
-  X(cuCtxSynchronize)                                                                             \
+  X(cuThreadExchangeStreamCaptureMode, int*)                                                      \
   X(cuPointerGetAttribute, void*, int, Address)                                                   \
-  X(cuMemAllocAsync, Address*, size_t, Stream)                                                    \
+  X(cuMemAlloc_v2, Address*, size_t)                                                              \
+  X(cuMemFree_v2, Address)                                                                        \
+  X(cuMemAllocFromPoolAsync, Address*, size_t, Handle, Stream)                                    \
   X(cuMemFreeAsync, Address, Stream)                                                              \
   X(cuMemHostAlloc, void**, size_t, unsigned)                                                     \
   X(cuMemFreeHost, void*)                                                                         \
   X(cuMemcpyHtoDAsync_v2, Address, const void*, size_t, Stream)                                   \
   X(cuMemcpyDtoHAsync_v2, void*, Address, size_t, Stream)                                         \
+  X(cuMemcpyDtoDAsync_v2, Address, Address, size_t, Stream)                                       \
+  X(cuStreamIsCapturing, Stream, int*)                                                            \
   X(cuStreamCreate, Stream*, unsigned)                                                            \
   X(cuStreamSynchronize, Stream)                                                                  \
   X(cuStreamWaitEvent, Stream, Handle, unsigned)                                                  \
@@ -69,20 +74,27 @@ struct Gpu {
   /// The primary one, which torch and CuPy use too.
   Handle context;
   std::string architecture;
-  /// Neither is ordered with the default stream.
+  /// Our own, so that its settings are no other library's. Null where the device has no pools.
+  Handle pool;
+  /// None is ordered with the default stream.
   Stream for_loading;
+  Stream for_tables;
   Stream for_freeing;
 };
 
 const Gpu& gpu(Device device);
 
-/// Makes a device's context current, and then gives the thread its own back.
+/// Makes a device's context current, and then gives the thread its own back. Meanwhile the thread
+/// may wait and allocate without breaking a graph that is being captured on some stream.
 class OnDevice {
  public:
   explicit OnDevice(Device device);
   OnDevice(const OnDevice&) = delete;
   OnDevice& operator=(const OnDevice&) = delete;
   ~OnDevice();
+
+ private:
+  int capture_mode_;
 };
 
 struct Counters {
@@ -90,6 +102,8 @@ struct Counters {
   std::atomic<int64_t> read_from_disk;
   std::atomic<int64_t> launches;
   std::atomic<int64_t> bytes_in_use;
+  /// The part of that which no tensor or launch needs.
+  std::atomic<int64_t> bytes_cached;
 };
 
 inline Counters counters{};

@@ -1,9 +1,11 @@
 #include "cuda/reaper.h"
 
 #include <condition_variable>
+#include <cstdlib>
 #include <deque>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 #include "cuda/driver.h"
 
@@ -12,36 +14,38 @@ namespace {
 
 class Reaper {
  public:
-  void add(std::function<void()> chore) {
-    const std::lock_guard lock(mutex_);
-    if (!started_) std::thread([this] { serve(); }).detach();
-    started_ = true;
-    chores_.push_back(std::move(chore));
-    ++added_;
-    changed_.notify_all();
-  }
+  void add(std::function<void()> chore);
 
-  /// Twice, since ending a launch frees memory, which may be another chore.
   void drain() {
     std::unique_lock lock(mutex_);
-    for (int round = 0; round < 2; ++round)
-      changed_.wait(lock, [this, target = added_] { return done_ >= target; });
+    changed_.wait(lock, [this, target = added_] { return done_ >= target; });
+    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
   }
+
+  /// The thread is out of the driver after this, unless it takes longer than `patience`.
+  void close(std::chrono::seconds patience) {
+    std::unique_lock lock(mutex_);
+    is_closed_ = true;
+    changed_.wait_for(lock, patience, [this] { return done_ == added_; });
+  }
+  bool is_closed() const { return is_closed_; }
 
  private:
   [[noreturn]] void serve() {
     for (std::unique_lock lock(mutex_);; ++done_, changed_.notify_all()) {
-      changed_.wait(lock, [this] { return !chores_.empty(); });
+      changed_.wait(lock, [this] { return done_ < added_; });
       auto chore = std::move(chores_.front());
       chores_.pop_front();
       lock.unlock();
+      std::exception_ptr failure;
       try {
         chore();
       } catch (const CudaError&) {
-        // The context is lost, and its memory with it. The user's next call says so.
+        failure = std::current_exception();
       }
       chore = nullptr;
       lock.lock();
+      if (!failure_) failure_ = failure;
     }
   }
 
@@ -50,11 +54,27 @@ class Reaper {
   std::deque<std::function<void()>> chores_;
   int64_t added_ = 0;
   int64_t done_ = 0;
-  bool started_ = false;
+  std::exception_ptr failure_;
+  std::atomic<bool> is_closed_ = false;
 };
 
 // Never destroyed: tensors may outlive static destruction.
 Reaper& reaper = *new Reaper;
+
+void Reaper::add(std::function<void()> chore) {
+  const std::lock_guard lock(mutex_);
+  chores_.push_back(std::move(chore));
+  if (is_closed_) return;  // It is kept, as the GPU may still use what it holds.
+  if (added_++ == 0) {
+    std::thread([this] { serve(); }).detach();
+    // This runs before the driver's own clean-up. A caller of exit() may hold a lock that a chore
+    // needs, such as Python's, so it does not wait for long.
+    std::atexit([] {
+      if (!is_forked()) reaper.close(std::chrono::seconds(5));
+    });
+  }
+  changed_.notify_all();
+}
 
 }  // namespace
 
@@ -62,8 +82,14 @@ void defer(std::function<void()> chore) {
   if (!is_forked()) reaper.add(std::move(chore));
 }
 
-void synchronize() {
+void finish_deferred() {
   if (!is_forked()) reaper.drain();
+}
+
+bool has_ended() { return is_forked() || reaper.is_closed(); }
+
+void shut_down() {
+  if (!is_forked()) reaper.close(std::chrono::hours(1));
 }
 
 }  // namespace pyflame_vision::cuda

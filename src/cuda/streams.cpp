@@ -2,10 +2,10 @@
 
 #include <utility>
 
+#include "cuda/reaper.h"
+
 namespace pyflame_vision::cuda {
 namespace {
-
-constexpr Stream kLegacyStream = 1;
 
 thread_local std::optional<Stream> guarded_stream;
 auto& stream_provider = *new std::function<Stream(Device)>;
@@ -32,7 +32,23 @@ StreamGuard::~StreamGuard() { exchange_stream(outer_); }
 
 Stream side_stream(Device device) { return gpu(device).for_loading; }
 
-Event::Event(Stream stream) : stream_(stream) {
+bool is_capturing(Stream stream) {
+  constexpr int kWouldJoinACapture = 906;
+  int capturing = 0;
+  const int status = driver().cuStreamIsCapturing(stream, &capturing);
+  if (status != kWouldJoinACapture) check(status, "query a stream");
+  return status != 0 || capturing != 0;
+}
+
+// A replay would read records that are long gone.
+Stream stream_for_work(Device device) {
+  const Stream stream = current_stream(device);
+  if (is_capturing(stream))
+    fail<CudaError>("cuda", "this call cannot be part of a CUDA graph; make it before the capture");
+  return stream;
+}
+
+Event::Event(Device device, Stream stream) : device_(device), stream_(stream) {
   constexpr unsigned kBlockingWithoutTiming = 1 | 2;
   check(driver().cuEventCreate(&handle_, kBlockingWithoutTiming), "make an event");
   if (const int status = driver().cuEventRecord(handle_, stream); status != 0) {
@@ -42,7 +58,13 @@ Event::Event(Stream stream) : stream_(stream) {
 }
 
 Event::~Event() {
-  if (!is_forked()) driver().cuEventDestroy_v2(handle_);
+  if (has_ended()) return;
+  try {
+    const OnDevice context(device_);
+    driver().cuEventDestroy_v2(handle_);
+  } catch (const CudaError&) {
+    return;  // The context is lost, and its events with it.
+  }
 }
 
 // Only the legacy stream is known to be the same one as before: handles are reused, and 2 means
@@ -52,6 +74,9 @@ void Event::hold_back(Stream stream) const {
     check(driver().cuStreamWaitEvent(stream, handle_, 0), "order two streams");
 }
 
-void Event::wait() const { driver().cuEventSynchronize(handle_); }
+void Event::wait() const {
+  const OnDevice context(device_);
+  check(driver().cuEventSynchronize(handle_), "finish the GPU's work");
+}
 
 }  // namespace pyflame_vision::cuda

@@ -5,6 +5,7 @@
 
 #include "core/block_pool.h"
 #include "cuda/compiler.h"
+#include "cuda/pinned.h"
 #include "cuda/reaper.h"
 #include "pyflame_vision/core/limits.h"
 
@@ -26,11 +27,11 @@ int64_t Staging::reserve(size_t bytes) {
   return static_cast<int64_t>(offset);
 }
 
-Work::Work(Device device) : device_(device), context_(device), stream_(current_stream(device)) {}
+Work::Work(Device device) : device_(device), context_(device), stream_(stream_for_work(device)) {}
 
 Work::~Work() {
   try {
-    const auto done = std::make_shared<const Event>(stream_);
+    const auto done = std::make_shared<const Event>(device_, stream_);
     for (Memory* memory : used_) memory->end_use(stream_, done);
     defer([done, held = std::move(held_)] { done->wait(); });
   } catch (const std::exception&) {
@@ -47,6 +48,11 @@ Address Work::use(const Tensor& tensor) {
     memory.begin_use(stream_);
   }
   return reinterpret_cast<Address>(tensor.address());
+}
+
+void Work::read_constant(const Tensor& tensor, std::shared_ptr<void> holder) {
+  Memory::of(tensor).begin_use(stream_);
+  held_.push_back(std::move(holder));
 }
 
 Address Work::temporary(int64_t bytes) {
@@ -66,16 +72,20 @@ void Work::upload(const Staging& staging, Address to) {
         "copy to the GPU");
 }
 
+void Work::copy(Address from, Address to, int64_t bytes) {
+  check(driver().cuMemcpyDtoDAsync_v2(to, from, bytes, stream_), "copy on the GPU");
+}
+
 void Work::download(Address from, std::span<std::byte> to) {
   check(driver().cuMemcpyDtoHAsync_v2(to.data(), from, to.size(), stream_), "copy from the GPU");
   check(driver().cuStreamSynchronize(stream_), "finish the GPU's work");
 }
 
-void Work::launch_with(const std::string& source, int64_t blocks, void* arguments) {
-  if (blocks == 0) return;
-  if (blocks > INT_MAX)
-    fail("cuda", "a launch of ", blocks, " blocks is too large; use smaller batches");
-  check(driver().cuLaunchKernel(load_kernel(device_, source), static_cast<unsigned>(blocks), 1, 1,
+void Work::launch_with(const std::string& source, Grid blocks, void* arguments) {
+  if (blocks.x == 0) return;
+  if (blocks.x > INT_MAX)
+    fail("cuda", "a launch of ", blocks.x, " blocks is too large; use smaller batches");
+  check(driver().cuLaunchKernel(load_kernel(device_, source), blocks.x, blocks.y, blocks.z,
                                 kThreadsPerBlock, 1, 1, 0, stream_, &arguments, nullptr),
         "launch a kernel");
   ++counters.launches;

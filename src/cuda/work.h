@@ -43,6 +43,13 @@ class Staging {
   size_t capacity_ = 0;
 };
 
+/// The number of blocks along each axis.
+struct Grid {
+  int64_t x;
+  int64_t y = 1;
+  int64_t z = 1;
+};
+
 /// Copies and launches on a device's current stream. All that they use lives until they have ended.
 class Work {
  public:
@@ -55,20 +62,24 @@ class Work {
 
   /// Orders this work after the tensor's earlier uses, and returns its address.
   Address use(const Tensor& tensor);
+  /// For a tensor that never changes again, so that streams which read it need not take turns. Its
+  /// `holder` lives as long as this work.
+  void read_constant(const Tensor& tensor, std::shared_ptr<void> holder);
   Address temporary(int64_t bytes);
   Address upload(const Staging& staging);
   void upload(const Staging& staging, Address to);
+  void copy(Address from, Address to, int64_t bytes);
   /// Waits for the GPU.
   void download(Address from, std::span<std::byte> to);
 
   /// Runs a kernel of one argument, with `kThreadsPerBlock` threads in each block.
   template <class Arguments>
-  void launch(const std::string& source, int64_t blocks, Arguments arguments) {
+  void launch(const std::string& source, Grid blocks, Arguments arguments) {
     launch_with(source, blocks, &arguments);
   }
 
  private:
-  void launch_with(const std::string& source, int64_t blocks, void* arguments);
+  void launch_with(const std::string& source, Grid blocks, void* arguments);
 
   Device device_;
   OnDevice context_;

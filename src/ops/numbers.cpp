@@ -1,6 +1,5 @@
 #include "ops/numbers.h"
 
-#include "backends/backend.h"
 #include "pyflame_vision/core/limits.h"
 #include "pyflame_vision/cuda/cuda.h"
 #include "pyflame_vision/runtime/evaluate.h"
@@ -10,10 +9,9 @@ namespace pyflame_vision::ops {
 Tensor planes_as(const Tensor& planes, DType dtype) {
   if (planes.dtype() == dtype) return planes;
   if (planes.numel() == 0) return empty_on(planes.device(), planes.shape(), dtype);
-  const bool one_by_one = !backends::backend_for(planes.device()).takes_many_channels();
-  Image image(one_by_one ? planes.unsqueeze(-3) : planes);
+  Image image(planes);
   image.graph.cast(dtype);
-  return one_by_one ? evaluate(image).select(-3, 0) : evaluate(image);
+  return evaluate(image);
 }
 
 void check_same_device(std::string_view op, const Tensor& first, const Tensor& other) {

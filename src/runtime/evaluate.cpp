@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <list>
+#include <set>
 
 #include "backends/backend.h"
 #include "backends/cuda/submission.h"
@@ -22,29 +23,35 @@ Tensor as_user_axes(const Image& image, const Tensor& tensor) {
   return image.channels_last() ? tensor.move_axis(-3, -1) : tensor;
 }
 
-// Graphs may share their inputs, so each is visited once.
-bool reads_from(const graph::Graph& graph, const Tensor& memory,
-                std::vector<const graph::Graph*>& seen) {
-  const auto input_reads = [&](const graph::Graph* input) {
-    if (input == nullptr || std::find(seen.begin(), seen.end(), input) != seen.end()) return false;
-    seen.push_back(input);
-    return reads_from(*input, memory, seen);
-  };
-  for (const graph::Node& node : graph.nodes())
-    if (const auto* point = std::get_if<graph::Point>(&node);
-        point && input_reads(point->operand.graph.get()))
-      return true;
-  if (const auto* derived = std::get_if<std::shared_ptr<const graph::Derived>>(&graph.source()))
-    return input_reads(&(*derived)->input);
-  const auto* source = std::get_if<Tensor>(&graph.source());
-  return source != nullptr && source->device() == memory.device() &&
-         source->begin() < memory.end() && memory.begin() < source->end();
-}
+/// Whether graphs read any of a tensor's memory.
+class Overlap {
+ public:
+  explicit Overlap(const Tensor& memory)
+      : device_(memory.device()), begin_(memory.begin()), end_(memory.end()) {}
 
-bool reads_from(const Image& image, const Tensor& memory) {
-  std::vector<const graph::Graph*> seen;
-  return reads_from(image.graph, memory, seen);
-}
+  bool is_read_by(const graph::Graph& graph) {
+    for (const graph::Node& node : graph.nodes())
+      if (const auto* point = std::get_if<graph::Point>(&node);
+          point && point->operand.graph && is_read_by_input(*point->operand.graph))
+        return true;
+    if (const auto* derived = std::get_if<std::shared_ptr<const graph::Derived>>(&graph.source()))
+      return is_read_by_input((*derived)->input);
+    const auto* source = std::get_if<Tensor>(&graph.source());
+    return source != nullptr && source->device() == device_ && source->begin() < end_ &&
+           begin_ < source->end();
+  }
+
+ private:
+  // Graphs may share their inputs, so each is visited once.
+  bool is_read_by_input(const graph::Graph& input) {
+    return seen_.insert(&input).second && is_read_by(input);
+  }
+
+  Device device_;
+  const std::byte* begin_;
+  const std::byte* end_;
+  std::set<const graph::Graph*> seen_;
+};
 
 // Each axis must step over all that the finer ones span.
 bool elements_may_coincide(const Tensor& tensor) {
@@ -106,14 +113,15 @@ class Copies {
 template <class OutOf>
 void run_all(std::span<const Image> images, OutOf out_of, const backends::Engine& by) {
   std::vector<backends::Task> tasks;
+  tasks.reserve(images.size());
   Copies to_patches;
   for (int64_t i = 0; i < std::ssize(images); ++i) {
     const Image& image = images[i];
     const Tensor out = out_of(i);
-    const std::optional<Tensor> stored = as_stored(image, out, by);
+    std::optional<Tensor> stored = as_stored(image, out, by);
     tasks.push_back(
         {&image.graph,
-         stored ? *stored : empty_on(out.device(), image.graph.shape(), image.dtype())});
+         stored ? std::move(*stored) : empty_on(out.device(), image.graph.shape(), image.dtype())});
     if (!stored) to_patches.add_patches(image, tasks.back().out, out);
   }
   by.run_all(tasks);
@@ -136,6 +144,12 @@ void name_the_bad_file(std::span<const Image> images) {
       throw DecodeError(concat(error.what(), " (image ", i, " of the batch)"));
     }
   }
+}
+
+bool has_layout_of(const Image& image, const Image& other) {
+  return image.spec() == other.spec() && image.graph.batch_shape() == other.graph.batch_shape() &&
+         image.kind == other.kind && image.has_channel_axis == other.has_channel_axis &&
+         image.patch_size == other.patch_size;
 }
 
 void check_device(const Image& image, const Tensor& out) {
@@ -170,7 +184,7 @@ void check_output(const Tensor& out, const Dims& shape, DType dtype) {
 void evaluate_into(const Image& image, const Tensor& out, Backend backend) {
   check_output(out, image.shape(), image.dtype());
   check_device(image, out);
-  if (!reads_from(image, out)) return run(image, out, backend);
+  if (!Overlap(out).is_read_by(image.graph)) return run(image, out, backend);
   Copies back;
   back.add_result(image, evaluate(image, backend), out);
   back.run(chosen(backend, out));
@@ -179,12 +193,14 @@ void evaluate_into(const Image& image, const Tensor& out, Backend backend) {
 void evaluate_each_into(std::span<const Image> images, const Tensor& out) {
   if (images.empty()) fail("out", "there are no images to compute");
   const int64_t count = std::ssize(images);
+  Overlap overlap(out);
+  bool overwrites_a_source = false;
   for (const Image& image : images) {
-    check_output(out, Dims{count} + image.shape(), image.dtype());
+    if (&image == &images[0] || !has_layout_of(image, images[0]))
+      check_output(out, Dims{count} + image.shape(), image.dtype());
     check_device(image, out);
+    overwrites_a_source = overwrites_a_source || overlap.is_read_by(image.graph);
   }
-  const bool overwrites_a_source = std::any_of(
-      images.begin(), images.end(), [&](const Image& image) { return reads_from(image, out); });
   const Tensor first = overwrites_a_source ? empty_on(out.device(), out.shape(), out.dtype()) : out;
   const backends::Engine& by = chosen(Backend::cpu, out);
   try {
@@ -238,7 +254,7 @@ std::string explain(const Image& image) {
 
 std::string cuda_source(std::span<const Image> images) {
   backends::cuda::Submission submission(kCpu);
-  for (const Image& image : images) submission.add(image.graph, std::nullopt);
+  for (const Image& image : images) submission.add(image.graph, nullptr);
   return submission.source();
 }
 

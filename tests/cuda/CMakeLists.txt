@@ -6,10 +6,11 @@ list(JOIN sanitizers " " sanitizer_flags)
 
 # Python loads the plain one. The other compiles the kernels with the sanitizers.
 function(add_stand_in name flags)
-  add_library(${name} MODULE stand_in_driver.cpp)
+  add_library(${name} MODULE stand_in/compiler.cpp stand_in/driver.cpp stand_in/threads.cpp)
   target_compile_options(${name} PRIVATE ${PYFLAME_VISION_WARNINGS} -O1)
   target_compile_definitions(${name} PRIVATE STAND_IN_COMPILER="${CMAKE_CXX_COMPILER}" STAND_IN_FLAGS="${flags}"
-                             STAND_IN_FOLDER="${CMAKE_CURRENT_BINARY_DIR}/kernels")
+                             STAND_IN_FOLDER="${CMAKE_CURRENT_BINARY_DIR}/kernels"
+                             STAND_IN_SOURCES="${CMAKE_CURRENT_SOURCE_DIR}/stand_in")
   target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS})
 endfunction()
 add_stand_in(stand_in_cuda "-O1")

@@ -56,16 +56,26 @@ Tensor adopt(const Tensor& view, Device device, std::optional<Stream> producer =
 Device device_of_address(const void* address);
 
 /// Says that another library will use the memory, and makes its stream, if any, wait for our work.
+/// The memory is used again only after what that stream, or else the current one, and the default
+/// stream hold when the last tensor over it is dropped. The stream must exist until then.
 void lend(const Tensor& tensor, std::optional<Stream> consumer);
+/// Keeps `object`, such as the owner of a stream, for as long as the tensor's memory.
+void keep_with(const Tensor& tensor, const std::shared_ptr<void>& object);
 
-/// Waits for all our work, and lets go of the memory that it held.
+/// Called when a GPU is full, so that another library can give up what it caches.
+void set_memory_relief(std::function<void()> relieve);
+
+/// Waits for all our work, and lets go of the memory that it held. Throws if some of it failed.
 void synchronize();
+/// Waits likewise, and then frees nothing any more. It is called when the process ends.
+void shut_down();
 
 /// Files to try as NVRTC, before the system's.
 void add_compiler_candidates(const std::vector<std::string>& paths);
 
 /// The cubin of a kernel's source for an architecture such as "sm_90". It needs NVRTC but no GPU,
-/// and is cached on disk.
+/// and is cached on disk. Where NVRTC does not know the architecture, or is too new for the driver,
+/// it is PTX for the driver to compile.
 std::string compile(const std::string& source, const std::string& architecture);
 
 /// The source of every kernel there is, by name.
@@ -75,7 +85,7 @@ struct Statistics {
   int64_t compiled = 0;
   int64_t read_from_disk = 0;
   int64_t launches = 0;
-  /// Allocated by us on all devices, and not yet freed.
+  /// Allocated by us on all devices, and not yet freed. Cached resize weights do not count.
   int64_t bytes_in_use = 0;
 };
 

@@ -12,6 +12,7 @@ void bind_cuda(nb::module_& module) {
   module.def("moved_to", moved_to, without_gil);
   module.def("cuda_device_count", cuda::device_count, without_gil);
   module.def("cuda_synchronize", cuda::synchronize, without_gil);
+  module.def("cuda_shut_down", cuda::shut_down, without_gil);
   module.def("cuda_compile", [](const std::string& source, const std::string& architecture) {
     std::string cubin;
     {
@@ -34,9 +35,18 @@ void bind_cuda(nb::module_& module) {
       return nb::cast<cuda::Stream>(nb::handle(held.get())(device));
     });
   });
+  module.def("set_memory_relief", [](const nb::callable& relieve) {
+    cuda::set_memory_relief([held = shared_reference(relieve)] {
+      const AcquireGil gil;
+      nb::handle(held.get())();
+    });
+  });
   module.def("exchange_stream", cuda::exchange_stream, nb::arg("stream").none());
 
   module.def("lend", cuda::lend, nb::arg("tensor"), nb::arg("consumer").none());
+  module.def("keep_with", [](const Tensor& tensor, nb::handle object) {
+    cuda::keep_with(tensor, shared_reference(object));
+  });
   module.def("device_of_address", [](uintptr_t address) {
     return cuda::device_of_address(
         reinterpret_cast<void*>(address));  // NOLINT(performance-no-int-to-ptr)

@@ -4,6 +4,8 @@ import atexit
 import functools
 import operator
 import re
+import sys
+import threading
 from typing import Any, TypeAlias
 
 from .. import _core
@@ -18,6 +20,9 @@ DeviceLike: TypeAlias = str | int | Any
 
 StreamLike: TypeAlias = int | Any
 """A `CUstream` as a number, or a stream of torch, CuPy or cuda-python."""
+
+chosen = threading.local()
+"""Its `stream` is that of the thread's innermost `cuda.stream`."""
 
 
 def name_of(device: int) -> str:
@@ -59,6 +64,19 @@ def torch_stream(device: int) -> int:
     return handle or LEGACY_STREAM
 
 
+def keep_streams_with(native: _core.Tensor) -> None:
+    """The protocols pass a bare handle, and CuPy destroys a stream with its last reference."""
+    cupy = sys.modules.get("cupy")
+    for stream in (getattr(chosen, "stream", None), cupy and cupy.cuda.get_current_stream()):
+        if stream is not None:
+            _core.keep_with(native, stream)
+
+
+def _empty_torchs_cache() -> None:
+    if _torch_is_on_gpu():
+        _torch.module.cuda.empty_cache()
+
+
 @functools.cache
 def prepare() -> None:
     """Before the first use of a GPU or of the compiler."""
@@ -66,8 +84,9 @@ def prepare() -> None:
     from pathlib import Path
 
     _core.set_stream_provider(torch_stream)
+    _core.set_memory_relief(_empty_torchs_cache)
     # The thread that holds our inputs could not let go of them once Python has begun to end.
-    atexit.register(_core.cuda_synchronize)
+    atexit.register(_core.cuda_shut_down)
     wheels = importlib.util.find_spec("nvidia")
     folders = wheels.submodule_search_locations or [] if wheels else []
     found = [path for folder in folders for path in Path(folder).glob("*/lib/libnvrtc.so.*")]

@@ -31,10 +31,17 @@ def from_torch(tensor: Any) -> _core.Tensor:
 
 def from_array(data: Any) -> _core.Tensor:
     _devices.prepare()
-    if not hasattr(data, "__dlpack__"):
-        return _from_interface(data)
-    # DLPack does not tell the producer's stream. The default one stands for it from here on.
-    stream = _devices.LEGACY_STREAM
+    native = _from_dlpack(data) if hasattr(data, "__dlpack__") else _from_interface(data)
+    _devices.keep_streams_with(native)
+    return native
+
+
+def _from_dlpack(data: Any) -> _core.Tensor:
+    # DLPack does not tell the producer's stream, but the other protocol may.
+    try:
+        stream = data.__cuda_array_interface__.get("stream") or _devices.LEGACY_STREAM
+    except (AttributeError, TypeError, RuntimeError):  # Libraries differ on what it cannot hold.
+        stream = _devices.LEGACY_STREAM
     try:
         capsule = data.__dlpack__(stream=stream, max_version=(1, 0))
     except TypeError:
@@ -74,18 +81,21 @@ def dense_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(reversed(strides))
 
 
+def _lend(native: _core.Tensor, stream: int | None) -> None:
+    _core.lend(native, stream)
+    _devices.keep_streams_with(native)
+
+
 def lend_for_dlpack(native: _core.Tensor, stream: Any) -> None:
-    if stream == _NO_WAITING:
-        _core.lend(native, None)
-    else:
-        _core.lend(native, _devices.stream_handle("__dlpack__", stream or 0))
+    waits = stream != _NO_WAITING
+    _lend(native, _devices.stream_handle("__dlpack__", stream or 0) if waits else None)
 
 
 def interface_of(native: _core.Tensor) -> dict[str, Any]:
     if native.device == _devices.CPU or native.dtype is _core.DType.bfloat16:
         raise AttributeError("__cuda_array_interface__ needs a GPU, and a dtype that NumPy has")
     dtype, stream = np.dtype(native.dtype.name), _core.current_stream(native.device)
-    _core.lend(native, stream)
+    _lend(native, stream)
     strides = tuple(step * dtype.itemsize for step in native.strides)
     return {
         "version": 3,

@@ -13,7 +13,7 @@ class CudaQueue final : public Queue {
       : stream_(pyflame_vision::cuda::side_stream(device)), submission_(device) {}
 
   bool in_order() const override { return true; }
-  void add(const graph::Graph& graph, const Tensor& out) override { submission_.add(graph, out); }
+  void add(const graph::Graph& graph, const Tensor& out) override { submission_.add(graph, &out); }
   void finish() override { submission_.launch(); }
 
  private:
@@ -24,7 +24,6 @@ class CudaQueue final : public Queue {
 class CudaBackend final : public Engine {
  public:
   bool available() const override { return pyflame_vision::cuda::device_count() > 0; }
-  bool takes_many_channels() const override { return false; }
 
   void run(const graph::Graph& graph, const Tensor& out) const override {
     run_all(std::array{Task{&graph, out}});
@@ -34,7 +33,7 @@ class CudaBackend final : public Engine {
   void run_all(std::span<const Task> tasks) const override {
     if (tasks.empty()) return;
     cuda::Submission submission(tasks[0].out.device());
-    for (const Task& task : tasks) submission.add(*task.graph, task.out);
+    for (const Task& task : tasks) submission.add(*task.graph, &task.out);
     submission.launch();
   }
 

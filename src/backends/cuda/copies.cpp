@@ -14,6 +14,20 @@ Tensor in_small_parts(const Tensor& tensor) {
       .restrided(tensor.shape() + Dims{parts}, strides + Dims{1});
 }
 
+/// Joins the last axes where they are one run, as a cropped image's columns and channels are, since
+/// short rows would leave most lanes idle.
+Tensor with_long_rows(Tensor tensor) {
+  constexpr int64_t kLongEnough = 1 << 20;
+  while (tensor.ndim() > 2 && tensor.strides()[-2] == tensor.strides()[-1] * tensor.shape()[-1] &&
+         tensor.shape()[-2] * tensor.shape()[-1] < kLongEnough) {
+    const int outer = tensor.ndim() - 2;
+    tensor = tensor.restrided(
+        tensor.shape().slice(0, outer) + Dims{tensor.shape()[-2] * tensor.shape()[-1]},
+        tensor.strides().slice(0, outer) + Dims{tensor.strides()[-1]});
+  }
+  return tensor;
+}
+
 }  // namespace
 
 // As images whose channels are the parts of an element, which keeps every bit.
@@ -21,12 +35,20 @@ Tensor copy_of(const Tensor& tensor) {
   if (tensor.device() == kCpu) return tensor.clone();
   Tensor copy = empty_on(tensor.device(), tensor.shape(), tensor.dtype());
   if (copy.numel() == 0) return copy;
+  if (tensor.is_contiguous()) {
+    cuda::Work work(tensor.device());
+    work.copy(work.use(tensor), work.use(copy), tensor.numel() * size_of(tensor.dtype()));
+    return copy;
+  }
+  const Tensor from = with_long_rows(tensor);
   const auto as_images = [](Tensor view) {
     while (view.ndim() < 2) view = view.unsqueeze(0);
     return in_small_parts(view).move_axis(-1, -3);
   };
   backends::cuda::Submission submission(tensor.device());
-  submission.add_copy(as_images(tensor), as_images(copy));
+  submission.add_copy(
+      as_images(from),
+      as_images(copy.restrided(from.shape(), Tensor::contiguous_strides(from.shape()))));
   submission.launch();
   return copy;
 }

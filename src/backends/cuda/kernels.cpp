@@ -1,6 +1,6 @@
 #include "backends/cuda/kernels.h"
 
-#include <array>
+#include <map>
 
 #include "backends/cuda/device_files.h"
 #include "pyflame_vision/cuda/cuda.h"
@@ -17,7 +17,7 @@ std::string joined(std::initializer_list<const char*> files) {
 std::string assemble(bool real_is_double, const std::string& settings, const std::string& body) {
   std::string text =
       concat("namespace device {\n\nusing Real = ", real_is_double ? "double" : "float", ";\n",
-             settings, joined({"prelude", "real", "records", "elements"}), body);
+             settings, joined({"integers", "prelude", "real", "records", "elements"}), body);
   text += "\n}  // namespace device\n";
   for (size_t at; (at = text.find("#pragma GCC unroll")) != std::string::npos;)
     text.erase(at + 8, 4);
@@ -25,15 +25,32 @@ std::string assemble(bool real_is_double, const std::string& settings, const std
 }
 
 std::string image_source(Variant variant) {
-  const bool lean = !variant.wide && !variant.many_channels && !variant.full;
+  const bool lean = !variant.wide && !variant.full;
   return assemble(
       false,
       concat("using Value = ", variant.wide ? "double" : "float",
-             ";\nconstexpr int kChannels = ", variant.many_channels ? kMostChannels : 4,
              ";\nconstexpr bool kLean = ", lean ? "true" : "false", ";\n"),
       concat(joined({"formulas", "sampler"}), "\nnamespace precise {\nusing Real = double;\n",
              joined({"real", "formulas", "sampler"}), "\n}  // namespace precise\n",
              joined({"points", "image_kernel"})));
+}
+
+std::string band_source(BandVariant variant) {
+  return concat("namespace device {\n\nconstexpr int kPixelBytes = ", variant.pixel_bytes,
+                ";\nconstexpr int kParts = ", variant.has_wide_weights ? 2 : 1, ";\n",
+                joined({"integers", "band_records", "band_sums", "band_kernel"}),
+                "\n}  // namespace device\n");
+}
+
+const std::map<BandVariant, std::string>& band_sources() {
+  static const auto& sources = *[] {
+    auto* made = new std::map<BandVariant, std::string>;
+    for (const int pixel_bytes : {1, 3, 4})
+      for (const bool wide : {false, true})
+        (*made)[{pixel_bytes, wide}] = band_source({pixel_bytes, wide});
+    return made;
+  }();
+  return sources;
 }
 
 /// Made when it is first asked for, and never destroyed.
@@ -45,10 +62,9 @@ const std::string& kept() {
 
 }  // namespace
 
+const std::string& band_kernel(BandVariant variant) { return band_sources().at(variant); }
+
 const std::string& image_kernel(Variant variant) {
-  if (variant.wide && variant.many_channels)
-    return kept<[] { return image_source({true, true}); }>();
-  if (variant.many_channels) return kept<[] { return image_source({false, true}); }>();
   if (variant.wide) return kept<[] { return image_source({true}); }>();
   return variant.full ? kept<[] { return image_source({.full = true}); }>()
                       : kept<[] { return image_source({}); }>();
@@ -98,14 +114,21 @@ Planes planes_of(const Tensor& tensor, Home home, int64_t start) {
 
 std::vector<std::pair<std::string, std::string>> pyflame_vision::cuda::kernel_sources() {
   using namespace backends::cuda;
-  return {{"image, lean", image_kernel({})},
-          {"image", image_kernel({.full = true})},
-          {"image, doubles", image_kernel({.wide = true})},
-          {"image, 64 channels", image_kernel({.many_channels = true})},
-          {"image, 64 doubles", image_kernel({true, true})},
-          {"reduce", reduce_kernel()},
-          {"pool", pool_kernel(false)},
-          {"pool, doubles", pool_kernel(true)},
-          {"grid", grid_kernel(false)},
-          {"grid, doubles", grid_kernel(true)}};
+  std::vector<std::pair<std::string, std::string>> sources{
+      {"image, lean", image_kernel({})},
+      {"image", image_kernel({.full = true})},
+      {"image, doubles", image_kernel({.wide = true})},
+      {"reduce", reduce_kernel()},
+      {"pool", pool_kernel(false)},
+      {"pool, doubles", pool_kernel(true)},
+      {"grid", grid_kernel(false)},
+      {"grid, doubles", grid_kernel(true)}};
+  for (const auto& [variant, source] : band_sources())
+    sources.emplace_back(concat("band, ",
+                                variant.pixel_bytes == 1   ? "planar"
+                                : variant.pixel_bytes == 3 ? "RGB"
+                                                           : "RGBA",
+                                variant.has_wide_weights ? ", Pillow's weights" : ""),
+                         source);
+  return sources;
 }

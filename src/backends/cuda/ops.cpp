@@ -15,7 +15,9 @@ Planes used_by(Work& work, const Tensor& tensor) {
   return planes_of(tensor, Home::device, static_cast<int64_t>(work.use(tensor)));
 }
 
-int64_t blocks_of_threads(int64_t threads) { return (threads + kBlockThreads - 1) / kBlockThreads; }
+pyflame_vision::cuda::Grid blocks_of_threads(int64_t threads) {
+  return {(threads + kBlockThreads - 1) / kBlockThreads};
+}
 
 template <class T>
 void launch_pooling(const Tensor& features, const std::vector<Region<T>>& regions, bool largest,

@@ -37,6 +37,7 @@ class Submission::Job {
  public:
   Job(Submission& owner, const Ready& source, const ImageSpec& spec)
       : owner_(&owner), source_(source), after_(source.after) {
+    record_.mixing = -1;
     note(spec);
   }
 
@@ -44,6 +45,8 @@ class Submission::Job {
 
   bool takes(const graph::Node& node) const {
     if (std::holds_alternative<graph::Warp>(node)) return level_ == 0;
+    if (const auto* point = std::get_if<graph::Point>(&node))
+      return !mixes_groups(*point) || is_empty();
     const auto* filter = std::get_if<graph::Filter>(&node);
     return filter == nullptr || level_ == 0 ||
            (level_ == 1 && first_axis_ && *first_axis_ != filter->axis);
@@ -54,6 +57,11 @@ class Submission::Job {
   }
 
   void add(const graph::Point& point) {
+    if (mixes_groups(point)) {
+      record_.mixing = owner_->upload_.append_one(owner_->recorder_.step(point, spec_, nullptr));
+      variant_.full = true;
+      return note(point.output(spec_));
+    }
     std::optional<Ready> operand;
     if (point.operand.graph) {
       operand = owner_->compute(*point.operand.graph, std::nullopt);
@@ -79,14 +87,15 @@ class Submission::Job {
 
   /// Without an `out`, it goes to the scratch, unless there is nothing to do.
   Ready finish(const Dims& batch, const std::optional<Planes>& out) {
-    if (!out && level_ == 0 && chains_[0].empty()) return source_;
+    if (!out && is_empty()) return source_;
     record_.source = source_.planes;
     record_.out = out ? *out : owner_->temporary(batch, spec_);
     for (size_t i = 0; i < chains_.size(); ++i)
       record_.chains[i] = {owner_->upload_.append(chains_[i]), static_cast<int>(chains_[i].size())};
     Round& round = owner_->round(after_);
     record_.first_block = round.job_blocks;
-    round.job_blocks += batch.product() * blocks_for(spec_.size.height, kTileHeight) *
+    round.job_blocks += batch.product() * blocks_for(spec_.channels, kChannels) *
+                        blocks_for(spec_.size.height, kTileHeight) *
                         blocks_for(spec_.size.width, kTileWidth);
     round.jobs.push_back(record_);
     round.variant |= variant_;
@@ -94,12 +103,19 @@ class Submission::Job {
   }
 
  private:
+  bool is_empty() const { return level_ == 0 && chains_[0].empty() && record_.mixing < 0; }
+
+  bool mixes_groups(const graph::Point& point) const {
+    if (std::holds_alternative<graph::Premultiply>(point.op) && spec_.channels > kChannels)
+      fail("cuda", "an image with alpha has at most ", kChannels, " channels, got ", spec_);
+    return (std::holds_alternative<graph::SelectChannels>(point.op) ||
+            std::holds_alternative<graph::ColorMatrix>(point.op)) &&
+           std::max(spec_.channels, point.output(spec_).channels) > kChannels;
+  }
+
   void note(const ImageSpec& spec) {
-    if (spec.channels > kMostChannels)
-      fail("cuda", "an image on a GPU has at most ", kMostChannels, " channels, got ",
-           spec.channels, "; give the others an axis before those of the image");
     spec_ = spec;
-    variant_ |= {spec.dtype == DType::int32 || size_of(spec.dtype) == 8, spec.channels > 4};
+    variant_.wide |= spec.dtype == DType::int32 || size_of(spec.dtype) == 8;
   }
 
   void add_step(const StepRecord& step, const ImageSpec& output) {
@@ -129,9 +145,15 @@ class Submission::Job {
 
 Submission::Submission(Device device) : device_(device), upload_(device, last_upload_size) {}
 
-void Submission::add(const graph::Graph& graph, const std::optional<Tensor>& out) {
-  if (graph.batch_shape().product() != 0)
-    compute(graph, out ? reach(*out) : temporary(graph.batch_shape(), graph.spec()));
+void Submission::add(const graph::Graph& graph, const Tensor* out) {
+  if (graph.batch_shape().product() == 0) return;
+  const Planes result = out != nullptr ? reach(*out) : temporary(graph.batch_shape(), graph.spec());
+  const std::optional<BandJobs::Fit> fit = bands_.fit(graph);
+  if (!fit) return void(compute(graph, result));
+  if (graph.device() != kCpu)
+    return bands_.add(*fit, reach(std::get<Tensor>(graph.source())), {}, result);
+  const Rect region = fit->pattern.required();
+  bands_.add(*fit, source_of(graph, region).planes, region, result);
 }
 
 void Submission::add_copy(const Tensor& from, const Tensor& to) {
@@ -208,7 +230,11 @@ Submission::Ready Submission::reduce(const graph::Reduce& node, const Ready& inp
 
 Planes Submission::reach(const Tensor& tensor) {
   if (tensor.device() != kCpu) {
-    on_device_.push_back(tensor);
+    // The images of a batch mostly share one source and one result.
+    const auto shares = [&](const Tensor& other) { return other.owner() == tensor.owner(); };
+    if (std::none_of(on_device_.end() - std::min<int64_t>(std::ssize(on_device_), 2),
+                     on_device_.end(), shares))
+      on_device_.push_back(tensor);
     return planes_of(tensor, Home::device, reinterpret_cast<int64_t>(tensor.address()));
   }
   // A small part of a large image is gathered first.
@@ -254,7 +280,8 @@ Variant Submission::variant_of(const Round& round) const {
 }
 
 void Submission::launch() {
-  if (rounds_.empty()) return;
+  if (rounds_.empty() && bands_.batches().empty()) return;
+  bands_.write_records();
   std::vector<std::pair<Offset, Offset>> records;
   for (const Round& round : rounds_)
     records.emplace_back(upload_.append(round.jobs), upload_.append(round.reduces));
@@ -263,17 +290,19 @@ void Submission::launch() {
   pyflame_vision::cuda::Work work(device_);
   for (const Tensor& tensor : on_device_) work.use(tensor);
   const uint64_t upload = work.upload(upload_), scratch = work.temporary(scratch_bytes_);
+  bands_.launch(work, upload);
   for (size_t i = 0; i < rounds_.size(); ++i) {
     const Round& round = rounds_[i];
-    work.launch(image_kernel(variant_of(round)), round.job_blocks,
+    work.launch(image_kernel(variant_of(round)), {round.job_blocks},
                 Launch{upload, scratch, records[i].first, static_cast<int>(round.jobs.size())});
     if (round.reduces.empty()) continue;
-    work.launch(reduce_kernel(), round.reduce_blocks,
+    work.launch(reduce_kernel(), {round.reduce_blocks},
                 Launch{upload, scratch, records[i].second, static_cast<int>(round.reduces.size())});
   }
 }
 
-std::string Submission::source() const {
+std::string Submission::source() {
+  bands_.write_records();
   std::vector<const std::string*> kernels;
   std::string text;
   int launches = 0;
@@ -283,6 +312,8 @@ std::string Submission::source() const {
                    std::find(kernels.begin(), kernels.end(), &kernel) - kernels.begin() + 1,
                    ", jobs ", jobs, ", blocks ", blocks, '\n');
   };
+  for (const auto& [variant, batch] : bands_.batches())
+    note(band_kernel(variant), batch.jobs.size(), batch.blocks.x * batch.blocks.y * batch.blocks.z);
   for (const Round& round : rounds_) {
     if (!round.jobs.empty())
       note(image_kernel(variant_of(round)), round.jobs.size(), round.job_blocks);

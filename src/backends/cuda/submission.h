@@ -3,25 +3,28 @@
 #include <map>
 #include <optional>
 
+#include "backends/cuda/band_jobs.h"
 #include "backends/cuda/recorder.h"
 
 namespace pyflame_vision::backends::cuda {
 
-/// Graphs that run together, with one upload. A graph is cut into jobs at each Reduce and at each
-/// resampling after its first, and the jobs of all graphs that can run at once share a launch.
+/// Graphs that run together, with one upload. Those that the band kernel computes go to it. Any
+/// other is cut into jobs at each Reduce and at each resampling after its first, and the jobs of
+/// all graphs that can run at once share a launch.
 class Submission {
  public:
   /// For kCpu it can only give its `source`.
   explicit Submission(Device device);
 
-  /// `out` has the graph's shape. What the graph reads on the CPU is copied, or decoded, now.
-  void add(const graph::Graph& graph, const std::optional<Tensor>& out);
+  /// `out` has the graph's shape, or is null. What the graph reads on the CPU is copied, or
+  /// decoded, now.
+  void add(const graph::Graph& graph, const Tensor* out);
   /// Of any size, unlike an image.
   void add_copy(const Tensor& from, const Tensor& to);
   void launch();
 
   /// The kernels, and the launches that use them.
-  std::string source() const;
+  std::string source();
 
  private:
   /// Pixels that exist once the first `after` rounds of launches have run.
@@ -56,6 +59,7 @@ class Submission {
   Device device_;
   pyflame_vision::cuda::Staging upload_;
   Recorder recorder_{upload_};
+  BandJobs bands_{device_, upload_};
   std::vector<Round> rounds_;
   std::vector<Tensor> on_device_;
   std::map<std::shared_ptr<const graph::Derived>, Ready> derived_;

@@ -28,6 +28,7 @@ std::vector<Image> split_batch(const Image& batch) {
   const std::optional<Tensor> view = view_of(planar);
   const Tensor pixels = view ? *view : evaluate(planar);
   std::vector<Image> images;
+  images.reserve(axes[0]);
   for (int64_t i = 0; i < axes[0]; ++i) {
     images.emplace_back(pixels.select(0, i));
     images.back().has_channel_axis = batch.has_channel_axis;
@@ -142,7 +143,7 @@ Dims Pipe::shape() const {
 
 Tensor Pipe::run() const {
   Tensor out = empty_on(images_.front().graph.device(), shape(), dtype());
-  run(out);
+  evaluate_each_into(images_, is_batch_ ? out : out.unsqueeze(0));
   return out;
 }
 

@@ -20,14 +20,29 @@ def own_cache(monkeypatch, tmp_path):
 def test_nvrtc_compiles_every_kernel():
     """Kernels read their steps from a table, so these few serve the whole conformance list."""
     printed = run_python("""
+        import re
         from concurrent.futures import ThreadPoolExecutor
         from pyflame_vision import cuda
         jobs = [(s, a) for s in cuda.kernel_sources().values() for a in ("sm_75", "sm_90")]
-        cubins = set(ThreadPoolExecutor(2).map(lambda job: cuda.compile(*job), jobs))
-        assert all(cubin.startswith(b"\\x7fELF") for cubin in cubins)
-        print(len(cubins), cuda.statistics().compiled)
+        cubins = list(ThreadPoolExecutor(2).map(lambda job: cuda.compile(*job), jobs))
+        for (source, _), cubin in zip(jobs, cubins):
+            # The driver reserves each resident thread's stack, by default 1 kB.
+            stacks = re.findall(rb"(?s)\\x04\\x12\\x08\\x00.{4}(.{4})", cubin)
+            stack = max(int.from_bytes(size, "little") for size in stacks)
+            assert stack <= (0 if "band_kernel" in source else 1024), stack
+        print(len(set(cubins)), cuda.statistics().compiled)
     """)
-    assert printed.split() == ["20", "20"]
+    assert printed.split() == ["28", "28"]
+
+
+@pytest.mark.parametrize(("architecture", "target"), [("sm_70", 70), ("sm_60", 60), ("sm_990", 75)])
+def test_a_gpu_that_nvrtc_does_not_know_gets_ptx(architecture, target):
+    ptx = run_python(f"""
+        from pyflame_vision import cuda
+        print(cuda.compile(cuda.kernel_sources()["band, RGB"], "{architecture}").decode())
+    """)
+    assert f"\n.version 8.0\n.target sm_{target}\n" in ptx
+    assert ("dp2a" in ptx) == (target > 60)
 
 
 def test_the_disk_cache_survives_damage(tmp_path):
@@ -83,6 +98,19 @@ def test_a_program_may_end_with_work_queued(monkeypatch, tmp_path):
             pv.F.resize(Foreign(), 150)
     """)
     assert printed.count("freed") == 20
+
+
+def test_no_thread_is_in_the_driver_at_exit(monkeypatch, tmp_path):
+    """The stand-in aborts if one is."""
+    use_gpu(monkeypatch, tmp_path)
+    printed = run_python(f"""
+        import atexit, ctypes, numpy as np, pyflame_vision as pv
+        atexit.register(lambda: print(pv.F.mul(images[0], 2).cpu().shape))
+        images = [pv.Tensor(np.zeros((8, 8, 3), np.uint8)).to("cuda") for _ in range(50)]
+        pv.cuda.synchronize()
+        ctypes.CDLL({str(STAND_IN)!r}).stand_in_delay(20)
+    """)
+    assert printed.strip() == "(8, 8, 3)"
 
 
 def test_a_forked_child_is_told_why(monkeypatch, tmp_path):

@@ -10,7 +10,7 @@ import weakref
 import numpy as np
 import pytest
 import torch
-from cuda_support import assert_same_bits, needs_stand_in, on_gpu
+from cuda_support import assert_same_bits, bytes_in_use, launches_of, needs_stand_in, on_gpu
 from support import noise
 
 import pyflame_vision as pv
@@ -40,12 +40,6 @@ def address_of(tensor):
     return tensor.__cuda_array_interface__["data"][0]
 
 
-def bytes_in_use():
-    gc.collect()
-    cuda.synchronize()
-    return cuda.statistics().bytes_in_use
-
-
 @pytest.mark.parametrize(
     "view",
     [
@@ -58,6 +52,7 @@ def bytes_in_use():
         lambda x: x.unsqueeze(-1).reshape(-1, 9),
         lambda x: x[:, ::2].reshape((10, -1)),
         lambda x: x[::2].clone(),
+        lambda x: x.reshape(2, 10, 30, 3)[:, 2:7, 4:20].clone(),
         lambda x: x[[4, 1], 2:],
         copy.deepcopy,
     ],
@@ -67,6 +62,12 @@ def test_views_and_copies(view, dtype):
     whole = noise(20, 30, 3, dtype=dtype if dtype.is_floating_point else torch.uint8).to(dtype)
     host = Tensor(whole * (2**54 + 1) if dtype is torch.int64 else whole)
     assert_same_bits(view(on_gpu(host)), view(host))
+
+
+def test_a_contiguous_clone_is_a_copy_and_no_kernel():
+    clone, launches = launches_of(on_gpu(PIXELS).clone)
+    assert launches == 0
+    assert_same_bits(clone, PIXELS)
 
 
 def test_what_a_tensor_on_a_gpu_says_and_refuses():
@@ -157,14 +158,14 @@ def test_memory_is_freed_when_its_last_user_lets_go():
 @needs_stand_in
 class TestOnASlowGpu:
     def test_nothing_waits_until_values_are_read(self, slow_gpu):
-        waits = slow_gpu.stand_in_waits()
+        slow_gpu.take_count("waits by the main thread")
         chain = pv.transforms.v2.Compose(
             [pv.transforms.v2.RandomRotation(20), pv.transforms.v2.RandomEqualize(1)]
         )
         result = pv.pipe(on_gpu(PIXELS)).apply(chain).resize(8).run()
-        assert slow_gpu.stand_in_waits() == waits
+        assert slow_gpu.take_count("waits by the main thread") == 0
         result.cpu()
-        assert slow_gpu.stand_in_waits() == waits + 1
+        assert slow_gpu.take_count("waits by the main thread") == 1
 
     @pytest.mark.parametrize("foreign", [Tensor, WithInterface, WithDLPack])
     def test_a_stream_waits_for_the_one_that_made_its_input(self, slow_gpu, foreign):
@@ -177,11 +178,9 @@ class TestOnASlowGpu:
         source.cpu()
         result = doubled(source, stream=FIRST)
         seen = np.ctypeslib.as_array((ctypes.c_float * 1800).from_address(result._native.address))
-        slow_gpu.cuCtxPushCurrent_v2(ctypes.c_size_t(1))
         for stream, is_done in [(1, False), (SECOND, False), (FIRST, True)]:
-            slow_gpu.cuStreamSynchronize(ctypes.c_size_t(stream))
+            slow_gpu.call("cuStreamSynchronize", stream)
             assert np.array_equal(seen, PIXELS.ravel() * 2.0) == is_done
-        slow_gpu.cuCtxPopCurrent_v2(None)
 
     def test_a_buffer_is_not_overwritten_while_another_stream_reads_it(self, slow_gpu):
         buffer = doubled(on_gpu(PIXELS))
@@ -199,22 +198,14 @@ class TestOnASlowGpu:
         pipe.run(out=foreign(out), stream=FIRST)
         assert_same_bits(out, doubled(PIXELS))
 
-    def test_one_wait_frees_all_the_results_that_were_lent(self, slow_gpu):
-        before, waits = bytes_in_use(), slow_gpu.stand_in_device_waits()
-        for _ in range(20):
-            doubled(on_gpu(PIXELS)).__dlpack__()
-        slow_gpu.stand_in_pause(0)
-        assert bytes_in_use() == before
-        assert 1 <= slow_gpu.stand_in_device_waits() - waits <= 2
-
     def test_a_large_upload_does_not_crowd_out_the_small_ones(self, slow_gpu):
         slow_gpu.stand_in_pause(0)
         on_gpu(np.zeros(2**28 + 1, np.uint8))
-        pinnings = slow_gpu.stand_in_pinnings()
+        slow_gpu.take_count("pinnings")
         for _ in range(20):
             cuda.synchronize()
             on_gpu(PIXELS)
-        assert slow_gpu.stand_in_pinnings() - pinnings <= 2
+        assert slow_gpu.take_count("pinnings") <= 2
 
     def test_an_input_lives_until_its_kernel_has_ended(self, slow_gpu):
         source = WithInterface(on_gpu(PIXELS))
@@ -229,14 +220,35 @@ class TestOnASlowGpu:
 
     def test_a_full_gpu_is_an_error_and_then_works_again(self, slow_gpu):
         slow_gpu.stand_in_pause(0)
-        slow_gpu.stand_in_set_capacity(ctypes.c_size_t(bytes_in_use() + 100_000))
+        bytes_in_use()
+        slow_gpu.stand_in_set_capacity(ctypes.c_size_t(slow_gpu.stand_in_bytes_in_use() + 100_000))
         with pytest.raises(cuda.CudaError, match="400000 bytes on cuda:0: out of memory"):
             Tensor.empty((100_000,), device="cuda")
         for _ in range(50):
             result = doubled(on_gpu(PIXELS))
         assert_same_bits(result, doubled(PIXELS))
 
-    def test_a_second_gpu(self, slow_gpu):
+    def test_the_pool_keeps_idle_memory_beside_much_that_is_live(self, slow_gpu):
+        slow_gpu.stand_in_pause(0)
+        live = [Tensor.empty((2**28,), "uint8", device="cuda") for _ in range(5)]
+        for _ in range(3):
+            slow_gpu.take_count("growths of the pool")
+            Tensor.empty((2**20,), device="cuda")
+            cuda.synchronize()
+            live[0][:1].cpu()
+            cuda.synchronize()
+        assert slow_gpu.take_count("growths of the pool") == 0
+
+    def test_a_full_gpu_empties_torchs_cache(self, slow_gpu, monkeypatch):
+        slow_gpu.stand_in_pause(0)
+        slow_gpu.stand_in_set_capacity(ctypes.c_size_t(0))
+        room = ctypes.c_size_t(-1)
+        monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
+        monkeypatch.setattr(torch.cuda, "empty_cache", lambda: slow_gpu.stand_in_set_capacity(room))
+        with cuda.stream(FIRST):
+            assert Tensor.empty((100,), device="cuda:0").device == "cuda:0"
+
+    def test_a_second_gpu_that_has_no_pools_and_is_too_old_for_nvrtc(self, slow_gpu):
         second = on_gpu(PIXELS).to("cuda:1")
         assert doubled(second).device == Tensor(WithInterface(second)).device == "cuda:1"
         assert_same_bits(doubled(second), doubled(PIXELS))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 import torchvision
-from cuda_support import assert_same_bits, on_gpu
+from cuda_support import assert_same_bits, launches_of, on_gpu
 from support import APIS, MEAN, STD, noise
 from transform_table import CLASSES, FUNCTIONS, INPUTS
 
@@ -27,11 +27,6 @@ def seeded(seed, function, *inputs):
 
 def images_of_many_sizes(count):
     return [noise(30 + 3 * i, 50 - 2 * i, 3, seed=i).numpy() for i in range(count)]
-
-
-def launches_of(call):
-    before = cuda.statistics().launches
-    return call(), cuda.statistics().launches - before
 
 
 @pytest.mark.parametrize(("name", "api"), [(n, api) for n in CASES for api in CASES[n].apis])
@@ -119,6 +114,14 @@ def test_many_channels_of_half_precision():
     features, grid = noise(1, 70, 5, 6, dtype=torch.float16), noise(1, 3, 3, 2, dtype=torch.float16)
     got = ops.grid_sample(on_gpu(features), on_gpu(grid))
     assert_same_bits(got, ops.grid_sample(features, grid))
+
+
+@pytest.mark.parametrize("channels", [5, 13, 70])
+def test_many_channels(channels):
+    image, fill = Tensor(noise(2, channels, 9, 11) / 255), [c / 100 for c in range(channels)]
+    steps = [v2.Pad(2, fill), v2.Normalize(fill, [2.0]), v2.RandomRotation(30, fill=fill)]
+    chain = v2.Compose([*steps, v2.RandomChannelPermutation(), v2.Resize(5), v2.RandomErasing(1)])
+    assert_same_bits(seeded(0, chain, on_gpu(image)), seeded(0, chain, image))
 
 
 def test_a_picture_comes_to_the_cpu():

@@ -3,14 +3,16 @@
 import pytest
 import torch
 import torchvision
-from cuda_support import needs_real_gpu
+from cuda_support import IS_REAL
 from support import MEAN, STD, noise
 
 import pyflame_vision as pv
 from pyflame_vision import datasets, ops
 from pyflame_vision.transforms import v2
 
-pytestmark = needs_real_gpu
+pytestmark = pytest.mark.skipif(
+    not (IS_REAL and torch.cuda.is_available()), reason="it needs a GPU: make test-gpu"
+)
 CHAIN = v2.Compose(
     [v2.Resize((40, 40)), v2.ToImage(), v2.ToDtype(pv.float32, scale=True), v2.Normalize(MEAN, STD)]
 )
@@ -56,6 +58,17 @@ def test_a_dropped_input_is_not_reused_too_early():
     result = pv.pipe(pv.Tensor(image.cuda())).mul(2).run(stream=side)
     torch.zeros_like(image, device="cuda")
     assert torch.equal(result.cpu().torch(), image * 2.0)
+
+
+def test_a_result_may_be_dropped_while_a_graph_is_captured():
+    counter, graph = torch.zeros(1, device="cuda"), torch.cuda.CUDAGraph()
+    results = [CHAIN(noise(4, 3, 60, 80).cuda()) for _ in range(3)]
+    with torch.cuda.graph(graph):
+        results.clear()
+        pv.cuda.synchronize()
+        counter += 1
+    graph.replay()
+    assert counter.item() == 1
 
 
 def test_ops():

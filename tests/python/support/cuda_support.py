@@ -1,6 +1,7 @@
 """A GPU for the tests: the stand-in driver, or a real one under `make test-gpu`."""
 
 import ctypes
+import gc
 import os
 
 import numpy as np
@@ -12,8 +13,34 @@ from pyflame_vision import Tensor, cuda
 
 STAND_IN = ROOT / "build/dev/tests/cuda/libstand_in_cuda.so"
 IS_REAL = bool(os.environ.get("PYFLAME_VISION_TEST_GPU"))
-needs_real_gpu = pytest.mark.skipif(not IS_REAL, reason="it needs a GPU: make test-gpu")
 needs_stand_in = pytest.mark.skipif(IS_REAL, reason="it controls the stand-in driver")
+
+
+class StandIn(ctypes.CDLL):
+    def __init__(self):
+        super().__init__(str(STAND_IN))
+
+    def take_count(self, what):
+        return self.stand_in_take_count(what.encode())
+
+    def call(self, name, *arguments):
+        """As another library would, on cuda:0. Numbers are pointer-sized."""
+        wide = [ctypes.c_size_t(each) if type(each) is int else each for each in arguments]
+        self.cuCtxPushCurrent_v2(ctypes.c_size_t(1))
+        status = getattr(self, name)(*wide)
+        self.cuCtxPopCurrent_v2(None)
+        return status
+
+    def new_stream(self, blocking=False):
+        stream = ctypes.c_size_t()
+        self.call("cuStreamCreate", ctypes.byref(stream), int(not blocking))
+        return stream.value
+
+    def start_reading(self, address, shape, stream):
+        """float32 values, which are there once `stream` has been waited for."""
+        values = np.zeros(shape, np.float32)
+        self.call("cuMemcpyDtoHAsync_v2", values.ctypes.data, address, values.nbytes, stream)
+        return values
 
 
 def use_gpu(monkeypatch, cache):
@@ -35,16 +62,28 @@ def gpu(monkeypatch, tmp_path):
 @pytest.fixture
 def slow_gpu(gpu):
     """The stand-in, with no work ending until the test's own thread waits for it."""
-    driver = ctypes.CDLL(str(STAND_IN))
+    driver = StandIn()
     cuda.synchronize()
     driver.stand_in_pause(1)
     yield driver
     driver.stand_in_pause(0)
+    driver.stand_in_skip_barrier(0)
     driver.stand_in_set_capacity(ctypes.c_size_t(-1))
 
 
 def on_gpu(data, device="cuda"):
     return Tensor(data).to(device)
+
+
+def launches_of(call):
+    before = cuda.statistics().launches
+    return call(), cuda.statistics().launches - before
+
+
+def bytes_in_use():
+    gc.collect()
+    cuda.synchronize()
+    return cuda.statistics().bytes_in_use
 
 
 def assert_same_bits(got, want):

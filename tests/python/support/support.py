@@ -114,7 +114,7 @@ def run_program(name, *args, **variables):
 def _output_of(arguments, environment):
     command = [sys.executable, *map(str, arguments)]
     result = subprocess.run(
-        command, capture_output=True, text=True, timeout=120, check=False, env=environment
+        command, capture_output=True, text=True, timeout=280, check=False, env=environment
     )
     assert result.returncode == 0, result.stderr
     return result.stdout

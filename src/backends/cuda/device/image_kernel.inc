@@ -26,8 +26,9 @@ __noinline__ inline Pixel finish_chain(const Context& context, const ChainRecord
                                        int filled_by, int y, int x, Pixel pixel) {
   const StepRecord* steps = context.at<StepRecord>(chain.steps);
   if (filled_by >= 0)
-    for_channels(steps[filled_by].output_channels,
-                 [&](int c) { pixel.v[c] = context.at<double>(steps[filled_by].values)[c]; });
+    for_channels(steps[filled_by].output_channels - context.first_channel, [&](int c) {
+      pixel.v[c] = context.at<double>(steps[filled_by].values)[context.first_channel + c];
+    });
 #pragma unroll 1
   for (int i = filled_by + 1; i < chain.count; ++i) {
     int row = y, column = x;
@@ -48,12 +49,28 @@ __forceinline__ Pixel through_chain(const Context& context, const ChainRecord& c
   return chain.count == 0 ? input : finish_chain(context, chain, filled_by, y, x, input);
 }
 
+__noinline__ inline Pixel mixed_source(const Context& context, int y, int x) {
+  const Planes& source = context.job->source;
+  const StepRecord& step = *context.at<StepRecord>(context.job->mixing);
+  const auto read = [&](int k) { return operand_at(source, context.source, k, y, x); };
+  if (step.kind == StepKind::color_matrix) return mixed_channels(context, step, read);
+  Pixel pixel{};
+  for_channels(step.output_channels - context.first_channel, [&](int c) {
+    pixel.v[c] = read(context.at<int>(step.values)[context.first_channel + c]);
+  });
+  return pixel;
+}
+
 __noinline__ inline Pixel first_level(const Context& context, int y, int x) {
   const Planes& source = context.job->source;
   return through_chain(context, context.job->chains[0], y, x, [&](int row, int column) {
+    if constexpr (!kLean) {
+      if (context.job->mixing >= 0) return mixed_source(context, row, column);
+    }
     Pixel pixel{};
-    for_channels(source.channels, [&](int c) {
-      pixel.v[c] = load<Value>(element_in(source, context.source, c, row, column), source.dtype);
+    for_channels(source.channels - context.first_channel, [&](int c) {
+      pixel.v[c] = load<Value>(
+          element_in(source, context.source, context.first_channel + c, row, column), source.dtype);
     });
     return pixel;
   });
@@ -134,7 +151,7 @@ __forceinline__ Pixel filtered(const Context& context, const FilterRecord& filte
 /// The usual job: two passes over bytes that are read in place, with no step before or between.
 inline bool is_plain_resize(const Context& context) {
   const JobRecord& job = *context.job;
-  return job.resamplers[1] == Resampler::filter && job.chains[0].count == 0 &&
+  return job.resamplers[1] == Resampler::filter && job.mixing < 0 && job.chains[0].count == 0 &&
          job.chains[1].count == 0 && context.at<FilterRecord>(job.resampler_records[0])->is_fixed &&
          context.at<FilterRecord>(job.resampler_records[1])->is_fixed;
 }
@@ -148,8 +165,9 @@ __forceinline__ Pixel resized(const Context& context, int y, int x) {
   const int64_t tap_step = inner.across ? source.column_stride : source.row_stride,
                 line_step = inner.across ? source.row_stride : source.column_stride,
                 channel_step = source.channel_stride;
-  const uint8_t* const corner = context.source + taps.first * tap_step + lines.first * line_step;
-  const int channels = source.channels;
+  const uint8_t* const corner = context.source + context.first_channel * channel_step +
+                                taps.first * tap_step + lines.first * line_step;
+  const int channels = source.channels - context.first_channel;
   return fixed_sum(context, outer, lines, channels, [&](int j, uint32_t share, uint32_t* totals) {
     const Pixel line =
         fixed_sum(context, inner, taps, channels, [&](int i, uint32_t weight, uint32_t* sums) {
@@ -176,35 +194,31 @@ __forceinline__ Pixel sampled(const Context& context, const WarpRecord& record,
     const Number column = std::rint(across), row = std::rint(down);
     if (column >= 0 && column < warp.input.width && row >= 0 && row < warp.input.height)
       return first_level(context, row, column);
-    for_channels(channels, [&](int c) { pixel.v[c] = warp.fill.values[channels + c]; });
+    for_channels(channels - context.first_channel,
+                 [&](int c) { pixel.v[c] = warp.fill.values[channels + c]; });
     return pixel;
   }
-  // Four channels at a time, which bounds the sampler's registers.
-  for (int first = 0; first < (kChannels == 4 ? 1 : channels); first += 4) {
-    const auto fetch = [&](Number row, Number column) {
-      const Pixel read = first_level(context, row, column);
-      return std::array<Number, 4>{Number(read.v[first]), Number(read.v[first + 1]),
-                                   Number(read.v[first + 2]), Number(read.v[first + 3])};
-    };
-    with_sampler(warp, [&]<int Taps, bool Pillow>() {
-      std::array<Number, 4> values{};
-      // Pillow's rule is always in doubles, and torch's only for float64 images.
-      if constexpr (kPrecise && (Pillow || kHasDoubles))
-        values = precise::interpolate<Taps, Pillow>(precise::Sampler<4>(warp, first), record.is_integral,
-                                                    {across, warp.input.width}, {down, warp.input.height}, fetch);
-      else if constexpr (!kPrecise && !Pillow)
-        values = interpolate<Taps, false>(Sampler<4>(warp, first), record.is_integral,
-                                          {across, warp.input.width}, {down, warp.input.height}, fetch);
-#pragma unroll
-      for (int c = 0; c < 4; ++c) pixel.v[first + c] = values[c];
-    });
-  }
+  const auto fetch = [&](Number row, Number column) {
+    const Pixel read = first_level(context, row, column);
+    return std::array{Number(read.v[0]), Number(read.v[1]), Number(read.v[2]), Number(read.v[3])};
+  };
+  with_sampler(warp, [&]<int Taps, bool Pillow>() {
+    std::array<Number, kChannels> values{};
+    // Pillow's rule is always in doubles, and torch's only for float64 images.
+    if constexpr (kPrecise && (Pillow || kHasDoubles))
+      values = precise::interpolate<Taps, Pillow>(precise::Sampler<kChannels>(warp, 0), record.is_integral,
+                                                  {across, warp.input.width}, {down, warp.input.height}, fetch);
+    else if constexpr (!kPrecise && !Pillow)
+      values = interpolate<Taps, false>(Sampler<kChannels>(warp, 0), record.is_integral,
+                                        {across, warp.input.width}, {down, warp.input.height}, fetch);
+    for_channels(kChannels, [&](int c) { pixel.v[c] = values[c]; });
+  });
   return pixel;
 }
 
 __noinline__ inline Pixel warped(const Context& context, const WarpRecord& record, int channels,
                                  int y, int x) {
-  const double* fill = context.at<double>(record.fill);
+  const double* fill = context.at<double>(record.fill) + context.first_channel;
   graph::Warp warp{
       {record.input[0], record.input[1]},
       {record.canvas[0], record.canvas[1]},
@@ -215,7 +229,7 @@ __noinline__ inline Pixel warped(const Context& context, const WarpRecord& recor
                            : nullptr},
       graph::Warp::Sampling(record.sampling),
       graph::Rule(record.rule),
-      {fill, record.has_fill ? channels : 0}};
+      {fill, record.has_fill ? channels - context.first_channel : 0}};
   for (int i = 0; i < 8; ++i) warp.to_source[i] = record.to_source[i];
   if (record.in_doubles) return sampled<double>(context, record, warp, channels, y);
   return sampled<float>(context, record, warp, channels, y);
@@ -246,7 +260,9 @@ extern "C" __global__ void __launch_bounds__(kBlockThreads) kernel(const Launch 
   const int y = block / across % down * kTileHeight + threadIdx.x / kTileWidth;
   if (x >= out.width || y >= out.height) return;
 
-  Context context{launch.upload, launch.scratch, &job, block / across / down, nullptr};
+  const uint32_t groups = (out.channels + kChannels - 1) / kChannels, plane = block / across / down;
+  Context context{launch.upload, launch.scratch, &job, plane / groups, nullptr,
+                  static_cast<int>(plane % groups * kChannels)};
   context.source = context.image_of(job.source);
   const Pixel pixel = through_chain(context, job.chains[2], y, x, [&](int row, int column) {
     if (is_plain_resize(context)) return resized(context, row, column);
@@ -256,6 +272,7 @@ extern "C" __global__ void __launch_bounds__(kBlockThreads) kernel(const Launch 
                     [&](int j, int i) { return second_level(context, j, i); });
   });
   uint8_t* const image = context.image_of(out);
-  for_channels(out.channels,
-               [&](int c) { store(pixel.v[c], out.dtype, element_in(out, image, c, y, x)); });
+  for_channels(out.channels - context.first_channel, [&](int c) {
+    store(pixel.v[c], out.dtype, element_in(out, image, context.first_channel + c, y, x));
+  });
 }

@@ -1,4 +1,4 @@
-// The Points, on one pixel. The generated preamble sets Value, kChannels and kLean.
+// The Points, on one pixel. The generated preamble sets Value and kLean.
 
 struct Pixel {
   Value v[kChannels];
@@ -6,26 +6,21 @@ struct Pixel {
 
 constexpr bool kHasDoubles = sizeof(Value) == 8;
 
-/// Unrolled for few channels, so that a pixel stays in registers.
+/// Over at most one group of channels. It is unrolled, so that a pixel stays in registers.
 template <class Visit>
 __forceinline__ void for_channels(int count, Visit visit) {
-  if constexpr (kChannels <= 4) {
 #pragma unroll
-    for (int c = 0; c < kChannels; ++c)
-      if (c < count) visit(c);
-  } else {
-    for (int c = 0; c < count; ++c) visit(c);
-  }
+  for (int c = 0; c < kChannels; ++c)
+    if (c < count) visit(c);
 }
 
 __forceinline__ Value channel_of(const Pixel& pixel, int wanted) {
-  if constexpr (kChannels > 4) return pixel.v[wanted];
   Value value = 0;
   for_channels(kChannels, [&](int c) { value = c == wanted ? pixel.v[c] : value; });
   return value;
 }
 
-/// One image of one job.
+/// One group of channels, of one image of one job.
 struct Context {
   template <class T>
   const T* at(Offset offset) const {
@@ -38,6 +33,7 @@ struct Context {
   const JobRecord* job;
   int64_t image;
   uint8_t* source;
+  int first_channel;
 };
 
 /// For a saturating cast, `a` and `b` are the dtype's range.
@@ -86,18 +82,24 @@ inline void premultiply(const StepRecord& step, Pixel& pixel) {
   });
 }
 
-inline void mix_channels(const Context& context, const StepRecord& step, Pixel& pixel) {
-  const Pixel in = pixel;
+/// `read(k)` gives the input's channel k.
+template <class Read>
+__forceinline__ Pixel mixed_channels(const Context& context, const StepRecord& step, Read read) {
+  Pixel pixel{};
   const double* weights = context.at<double>(step.values);
   const bool in_doubles = kHasDoubles && step.input == DType::float64;
-  for_channels(step.output_channels, [&](int c) {
-    Value sum = weights[step.output_channels * step.input_channels + c];
-    for_channels(step.input_channels, [&](int k) {
-      const double weight = weights[c * step.input_channels + k];
-      sum = in_doubles ? sum + in.v[k] * weight : std::fma(Real(in.v[k]), Real(weight), Real(sum));
-    });
+  for_channels(step.output_channels - context.first_channel, [&](int c) {
+    const int row = context.first_channel + c;
+    Value sum = weights[step.output_channels * step.input_channels + row];
+#pragma unroll 1
+    for (int k = 0; k < step.input_channels; ++k) {
+      const double weight = weights[row * step.input_channels + k];
+      const Value value = read(k);
+      sum = in_doubles ? sum + value * weight : std::fma(Real(value), Real(weight), Real(sum));
+    }
     pixel.v[c] = sum;
   });
+  return pixel;
 }
 
 __noinline__ inline Value operand_at(const Planes& planes, uint8_t* image, int c, int y, int x) {
@@ -126,10 +128,10 @@ inline void apply_with_operand(const Context& context, const StepRecord& step, i
   const Planes& planes = *context.at<Planes>(step.operand);
   uint8_t* const image = context.image_of(planes);
   const auto operand = [&](int c, int row, int column) {
-    return operand_at(planes, image, c, row, column);
+    return operand_at(planes, image, context.first_channel + c, row, column);
   };
   const int row = y - step.rows.start, column = x - step.columns.start;
-  for_channels(step.output_channels, [&](int c) {
+  for_channels(step.output_channels - context.first_channel, [&](int c) {
     if (step.kind == StepKind::lookup_in_operand) {
       pixel.v[c] = operand(c, 0, static_cast<int>(pixel.v[c]));
     } else if (step.kind == StepKind::combine) {
@@ -146,7 +148,8 @@ inline void apply_with_operand(const Context& context, const StepRecord& step, i
 inline void apply_point(const Context& context, const StepRecord& step, int y, int x,
                         Pixel& pixel) {
   const auto map = [&](auto function) {
-    for_channels(step.output_channels, [&](int c) { pixel.v[c] = function(c, pixel.v[c]); });
+    for_channels(step.output_channels - context.first_channel,
+                 [&](int c) { pixel.v[c] = function(context.first_channel + c, pixel.v[c]); });
   };
   switch (step.kind) {
     case StepKind::remap: return;
@@ -169,8 +172,12 @@ inline void apply_point(const Context& context, const StepRecord& step, int y, i
     if (step.kind == StepKind::curve)
       return map([&](int, Value value) { return curve(step, value); });
     if (step.kind == StepKind::premultiply) return premultiply(step, pixel);
-    if (step.kind == StepKind::color_matrix) return mix_channels(context, step, pixel);
+    if (step.kind == StepKind::color_matrix) {
+      pixel = mixed_channels(context, step, [&](int k) { return channel_of(pixel, k); });
+      return;
+    }
     if (step.kind != StepKind::color_formula) return apply_with_operand(context, step, y, x, pixel);
+    if (context.first_channel != 0) return;
     const auto result = by_formula(step, pixel.v[0], pixel.v[1], pixel.v[2]);
     for_channels(3, [&](int c) { pixel.v[c] = result[c]; });
   }

@@ -111,14 +111,19 @@ struct WarpRecord {
   Planes displacement;
 };
 
+/// A thread holds this many channels of a pixel, in registers.
+inline constexpr int kChannels = 4;
+
 enum class Resampler : int { none, filter, warp };
 
 /// out = chain 2 (resampler 1 (chain 1 (resampler 0 (chain 0 (source))))), for a batch of images.
-/// Only the first resampler can be a warp.
+/// Only the first resampler can be a warp. Each group of `kChannels` channels has blocks of its own.
 struct JobRecord {
   int64_t first_block;
   Planes source;
   Planes out;
+  /// A step that mixes more channels than one group's, and so reads the source itself; or -1.
+  Offset mixing;
   ChainRecord chains[3];
   Resampler resamplers[2];
   Offset resampler_records[2];

@@ -1,0 +1,65 @@
+#include "backends/cuda/band_pattern.h"
+
+namespace pyflame_vision::backends::cuda {
+namespace {
+
+bool follow(BandAxis& axis, const graph::AxisMap& map) {
+  axis.start += axis.step * map[0];
+  axis.step *= map.is_range() ? 1 : -1;
+  axis.size = map.size();
+  return map.is_range() || map.is_mirror();
+}
+
+bool extend(BandPattern& pattern, const graph::Remap& remap) {
+  return !remap.transpose && follow(pattern.rows, remap.rows) &&
+         follow(pattern.columns, remap.columns);
+}
+
+bool extend(BandPattern& pattern, const graph::Filter& filter) {
+  const bool is_across = filter.axis == graph::Axis::x;
+  BandAxis& axis = is_across ? pattern.columns : pattern.rows;
+  if (axis.table != nullptr || axis.step != 1 || pattern.point_count != 0 ||
+      !filter.table->is_fixed() || filter.table->uniform)
+    return false;
+  pattern.rows_first = is_across && pattern.rows.table != nullptr;
+  pattern.has_wide_weights |= filter.table->summation == graph::Summation::fixed32;
+  axis = {.size = 0, .table = &filter.table, .offset = axis.start - filter.origin};
+  return follow(axis, filter.entries);
+}
+
+bool extend(BandPattern& pattern, const graph::Point& point) {
+  if (!point.is_per_channel() || pattern.point_count == BandPattern::kMostPoints) return false;
+  pattern.all_points[pattern.point_count++] = &point;
+  return true;
+}
+
+bool extend(BandPattern&, const graph::Warp&) { return false; }
+bool extend(BandPattern&, const graph::Reduce&) { return false; }
+
+}  // namespace
+
+graph::Interval BandAxis::required() const {
+  const int last = start + step * (size - 1);
+  const int low = std::min(start, last), high = std::max(start, last);
+  if (table == nullptr) return {low, high + 1};
+  return {offset + (*table)->first[low], offset + (*table)->first[high] + (*table)->count[high]};
+}
+
+std::optional<BandPattern> BandPattern::of(const graph::Graph& graph) {
+  const graph::ImageSpec& source = graph.source_spec();
+  if (source.dtype != DType::uint8 || size_of(graph.spec().dtype) > 4) return std::nullopt;
+  BandPattern pattern{{source.size.width}, {source.size.height}};
+  for (const graph::Node& node : graph.nodes())
+    if (!std::visit([&](const auto& kind) { return extend(pattern, kind); }, node))
+      return std::nullopt;
+  // Only Pillow takes the rows first, so only its variant of the kernel can.
+  pattern.has_wide_weights |= pattern.rows_first;
+  return pattern;
+}
+
+Rect BandPattern::required() const {
+  const graph::Interval across = columns.required(), down = rows.required();
+  return {down.begin, across.begin, down.size(), across.size()};
+}
+
+}  // namespace pyflame_vision::backends::cuda
