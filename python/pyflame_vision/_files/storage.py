@@ -95,15 +95,18 @@ class StoredFile:
         def read(system: Any, path: str) -> memoryview:
             if next(tries):  # The last try may have failed because the file was replaced.
                 self.check_unchanged(stamp, _stamp_of(system, path))
-            if size != stamp.size:
-                data = memoryview(system.cat_file(path, start=start, end=end))
-                if len(data) == stamp.size:  # A server may ignore the range.
-                    data = data[start:end]
-            elif str(self.url).startswith(_HTTP):
-                system.get_file(path, sink := _Sink(size), chunk_size=_CHUNK)
+            is_part = size != stamp.size
+            if str(self.url).startswith(_HTTP) and size:
+                headers = dict(system.kwargs.get("headers", {}))
+                headers |= {"Range": f"bytes={start}-{end - 1}"} if is_part else {}
+                sink = _Sink(size, stamp.size or size)
+                system.get_file(path, sink, chunk_size=_CHUNK, headers=headers)
                 data = sink.room[: sink.filled]
             else:
-                data = memoryview(system.cat_file(path))
+                bounds = {"start": start, "end": end} if is_part else {}
+                data = memoryview(system.cat_file(path, **bounds))
+            if len(data) == stamp.size:  # A server may ignore the range.
+                data = data[start:end]
             if len(data) != size:
                 raise ConnectionError(f"the reply has {len(data)} bytes, not {size}")
             return data
@@ -161,12 +164,15 @@ class StoredFile:
 class _Sink(io.RawIOBase):
     """Takes a reply as it comes, so that it is never in memory twice."""
 
-    def __init__(self, size: int) -> None:
-        self.room, self.filled = room_for(size), 0
+    def __init__(self, expected: int, most: int) -> None:
+        self.room, self.filled, self._most = room_for(expected), 0, most
 
     def write(self, part: Any) -> int:
+        if self.filled + len(part) > self._most:
+            raise ConnectionError(f"the reply has more than {self._most} bytes")
         if self.filled + len(part) > len(self.room):
-            raise ConnectionError(f"the reply has more than {len(self.room)} bytes")
+            received, self.room = self.room[: self.filled], room_for(self._most)
+            self.room[: self.filled] = received
         self.room[self.filled : self.filled + len(part)] = part
         self.filled += len(part)
         return len(part)
