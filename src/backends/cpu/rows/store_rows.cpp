@@ -21,8 +21,11 @@ void deal_pieces(const Row& from, const Row& to, const ImageSpec& spec, Deal dea
   for (int c = 0; c < spec.channels; ++c) {
     const std::byte* source = from.channel(c);
     std::byte* target = to.channel(c);
-    for (ptrdiff_t i = 0; i < count; ++i)
+    for (ptrdiff_t i = 0; i < count; ++i) {
+      // There are too many tiles for the processor to foresee where each one's next rows go.
+      __builtin_prefetch(target + i * deal.step + 2 * piece, 1);
       std::memcpy(target + i * deal.step, source + i * stride, piece);
+    }
   }
 }
 
