@@ -14,7 +14,7 @@ _REGISTERS, _STACK = rb"\x2f", rb"\x12"
 
 def _attribute(cubin: bytes, code: bytes) -> str:
     """A cubin notes these as: 4, the code, the length 8, a symbol and the value."""
-    values = re.findall(rb"(?s)\x04" + code + rb"\x08\x00.{4}(.{4})", cubin)
+    values = re.findall(rb"(?s)\x04" + code + rb"\x08\x00..\0\0(.{4})", cubin)
     return str(max(int.from_bytes(value, "little") for value in values))
 
 

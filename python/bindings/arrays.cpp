@@ -49,10 +49,11 @@ Tensor share(const Array& array, bool read_only, bool on_gpu) {
 }
 
 template <class... Traits>
-nb::object export_as(const Tensor& tensor) {
+nb::object export_as(const Tensor& tensor, std::optional<cuda::Stream> consumer) {
   size_t shape[Dims::kMaxRank];
   std::copy(tensor.shape().begin(), tensor.shape().end(), shape);
-  const nb::capsule owner(new std::shared_ptr<void>(tensor.owner()), [](void* held) noexcept {
+  const auto loan = tensor.device() == kCpu ? tensor.owner() : cuda::start_loan(tensor, consumer);
+  const nb::capsule owner(new std::shared_ptr<void>(loan), [](void* held) noexcept {
     delete static_cast<std::shared_ptr<void>*>(held);
   });
   return nb::cast(nb::ndarray<Traits...>(
@@ -63,8 +64,9 @@ nb::object export_as(const Tensor& tensor) {
 }
 
 template <class Framework>
-nb::object export_array(const Tensor& tensor) {
-  return tensor.read_only() ? export_as<Framework, nb::ro>(tensor) : export_as<Framework>(tensor);
+nb::object export_array(const Tensor& tensor, std::optional<cuda::Stream> consumer = {}) {
+  return tensor.read_only() ? export_as<Framework, nb::ro>(tensor, consumer)
+                            : export_as<Framework>(tensor, consumer);
 }
 
 }  // namespace
@@ -83,7 +85,9 @@ nb::object to_numpy(const Tensor& tensor) {
   return export_array<nb::numpy>(tensor);
 }
 
-nb::object to_exporter(const Tensor& tensor) { return export_array<nb::array_api>(tensor); }
+nb::object to_exporter(const Tensor& tensor, std::optional<cuda::Stream> consumer) {
+  return export_array<nb::array_api>(tensor, consumer);
+}
 
 nb::object to_torch_capsule(const Tensor& tensor, cuda::Stream consumer) {
   // torch has neither read-only tensors nor negative strides.
@@ -95,8 +99,7 @@ nb::object to_torch_capsule(const Tensor& tensor, cuda::Stream consumer) {
     const ReleaseGil released;  // On a full GPU it waits for a thread that needs the GIL.
     shared = copy_of(tensor);
   }
-  if (shared.device() != kCpu) cuda::lend(shared, consumer);
-  return export_as<>(shared);
+  return export_as<>(shared, consumer);
 }
 
 }  // namespace pyflame_vision::python

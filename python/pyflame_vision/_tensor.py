@@ -192,8 +192,10 @@ class Tensor(_core.BufferBase, NDArrayOperatorsMixin):
             raise BufferError("a tensor with negative strides is exported as a copy")
         native = self._native.clone() if copy or reversed_ else self._native
         if self._on_gpu:
-            _gpu_exchange.lend_for_dlpack(native, options.pop("stream", None))
-        return native.exporter().__dlpack__(**options)
+            exporter = _gpu_exchange.exporter_of(native, options.pop("stream", None))
+        else:
+            exporter = native.exporter(None)
+        return exporter.__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return (_gpu_exchange.DLPACK_CUDA, self._native.device) if self._on_gpu else (1, 0)

@@ -117,11 +117,14 @@ class Nvrtc {
   /// A driver compiles PTX for any GPU from its target on, unless its version is too new. NVRTC 13
   /// targets nothing before Turing, but our kernels use nothing that CUDA 12.0 and Maxwell lack.
   std::string ptx_of(const std::string& source, const std::string& architecture) const {
-    const int number = number_of(architecture), oldest = architectures_.front();
+    constexpr int kTuring = 75;  // Newer targets could get instructions that this version lacks.
+    const int number = std::min(number_of(architecture), kTuring);
+    const auto newer = std::ranges::upper_bound(architectures_, number);
+    const int known = newer == architectures_.begin() ? *newer : *std::prev(newer);
     std::string ptx = compiled(concat("#define GPU_ARCHITECTURE ", number, '\n', source),
-                               concat("compute_", oldest), ptx_size_, ptx_);
+                               concat("compute_", known), ptx_size_, ptx_);
     set_directive(ptx, "\n.version ", "8.0");
-    set_directive(ptx, "\n.target ", concat("sm_", std::min(number, oldest)));
+    set_directive(ptx, "\n.target ", concat("sm_", std::min(number, known)));
     return ptx;
   }
 

@@ -28,10 +28,19 @@ void add_once(std::vector<T>& values, const T& value) {
   if (std::count(values.begin(), values.end(), value) == 0) values.push_back(value);
 }
 
+void hand_over(const Tensor& tensor, Stream consumer) {
+  const OnDevice context(tensor.device());
+  refuse_capture(consumer);
+  Memory::of(tensor).begin_use(consumer);
+}
+
 }  // namespace
 
 void Memory::begin_use(Stream stream) {
-  if (producer_ && *producer_ != stream) Event(block_.device, *producer_).hold_back(stream);
+  if (producer_ && *producer_ != stream) {
+    refuse_capture(*producer_);
+    Event(block_.device, *producer_).hold_back(stream);
+  }
   const std::lock_guard lock(mutex_);
   if (block_.last_use) block_.last_use->hold_back(stream);
 }
@@ -62,10 +71,20 @@ Tensor adopt(const Tensor& view, Device device, std::optional<Stream> producer) 
       device);
 }
 
-void lend(const Tensor& tensor, std::optional<Stream> consumer) {
-  const OnDevice context(tensor.device());
-  Memory::of(tensor).add_borrower(consumer ? *consumer : current_stream(tensor.device()));
-  if (consumer) Memory::of(tensor).begin_use(*consumer);
+void lend(const Tensor& tensor, Stream consumer) {
+  hand_over(tensor, consumer);
+  Memory::of(tensor).add_borrower(consumer);
+}
+
+std::shared_ptr<void> start_loan(const Tensor& tensor, std::optional<Stream> consumer) {
+  if (consumer) hand_over(tensor, *consumer);
+  const Stream stream = consumer ? *consumer : current_stream(tensor.device());
+  Memory::of(tensor).add_borrower(kLegacyStream);
+  if (stream == kLegacyStream || stream == kPerThreadStream) return tensor.owner();
+  return {nullptr, [tensor, stream](void*) {
+            if (!hold_back_freeing(tensor.device(), stream))
+              Memory::of(tensor).add_borrower(stream);
+          }};
 }
 
 void keep_with(const Tensor& tensor, const std::shared_ptr<void>& object) {

@@ -1,5 +1,6 @@
 #include "cuda/pool.h"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -38,11 +39,11 @@ void note_live_bytes(Device device, int64_t change) {
 void free_after(const Block& block, const std::vector<EventPtr>& uses) {
   const OnDevice context(block.device);
   const Gpu& owner = gpu(block.device);
+  for (const EventPtr& use : uses) use->hold_back(owner.for_freeing);
   if (owner.pool != nullptr) {
-    for (const EventPtr& use : uses) use->hold_back(owner.for_freeing);
     check(driver().cuMemFreeAsync(block.address, owner.for_freeing), "free memory");
   } else {
-    for (const EventPtr& use : uses) use->wait();
+    Event(block.device, owner.for_freeing).wait();
     check(driver().cuMemFree_v2(block.address), "free memory");
   }
   note_live_bytes(block.device, -block.bytes);
@@ -50,15 +51,17 @@ void free_after(const Block& block, const std::vector<EventPtr>& uses) {
 
 /// An event on a stream that is being captured belongs to the graph, and waiting for it would break
 /// the capture. Another thread may begin one at any time, so the stream is asked twice.
+EventPtr mark_unless_capturing(Device device, Stream stream) {
+  const OnDevice context(device);
+  if (is_capturing(stream)) return nullptr;
+  EventPtr mark = std::make_shared<const Event>(device, stream);
+  return is_capturing(stream) ? nullptr : mark;
+}
+
 bool mark_borrowers(const Block& block, std::vector<EventPtr>& uses) {
-  if (block.borrowers.empty()) return true;
-  const OnDevice context(block.device);
-  for (const Stream stream : block.borrowers) {
-    if (is_capturing(stream)) return false;
-    uses.push_back(std::make_shared<const Event>(block.device, stream));
-    if (is_capturing(stream)) return false;
-  }
-  return true;
+  return std::ranges::all_of(block.borrowers, [&](Stream stream) {
+    return uses.emplace_back(mark_unless_capturing(block.device, stream)) != nullptr;
+  });
 }
 
 void release_postponed() {
@@ -109,6 +112,16 @@ void release(Block block) noexcept try {
   postponed.push_back(std::move(block));
 } catch (const std::exception&) {
   return;  // Nothing says when it is safe to use again, so it stays taken.
+}
+
+bool hold_back_freeing(Device device, Stream stream) noexcept try {
+  if (has_ended()) return false;
+  const OnDevice context(device);
+  const EventPtr mark = mark_unless_capturing(device, stream);
+  if (mark) mark->hold_back(gpu(device).for_freeing);
+  return mark != nullptr;
+} catch (const std::exception&) {
+  return false;
 }
 
 // Ending a launch drops its tensors, whose freeing is another chore.

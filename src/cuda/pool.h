@@ -23,5 +23,7 @@ struct Block {
 Block allocate(Device device, int64_t bytes);
 /// It does not wait.
 void release(Block block) noexcept;
+/// Makes all later releases wait for what `stream` holds now, and tells whether it could.
+bool hold_back_freeing(Device device, Stream stream) noexcept;
 
 }  // namespace pyflame_vision::cuda

@@ -40,11 +40,15 @@ bool is_capturing(Stream stream) {
   return status != 0 || capturing != 0;
 }
 
-// A replay would read records that are long gone.
-Stream stream_for_work(Device device) {
-  const Stream stream = current_stream(device);
+// A replay would read records that are long gone, and waiting for our events would end the capture.
+void refuse_capture(Stream stream) {
   if (is_capturing(stream))
     fail<CudaError>("cuda", "this call cannot be part of a CUDA graph; make it before the capture");
+}
+
+Stream stream_for_work(Device device) {
+  const Stream stream = current_stream(device);
+  refuse_capture(stream);
   return stream;
 }
 

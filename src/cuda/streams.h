@@ -9,6 +9,7 @@ namespace pyflame_vision::cuda {
 /// Whether work on the stream would go into a CUDA graph, or break one that is being captured. The
 /// device's context must be current.
 bool is_capturing(Stream stream);
+void refuse_capture(Stream stream);
 
 /// The device's current stream. Throws if it is capturing.
 Stream stream_for_work(Device device);

@@ -43,9 +43,10 @@ Address Work::use(const Tensor& tensor) {
   if (tensor.device() != device_)
     fail("cuda", "a tensor is on ", name_of_device(tensor.device()), ", but others on ",
          name_of_device(device_));
-  if (Memory& memory = Memory::of(tensor); used_.insert(&memory).second) {
-    held_.push_back(tensor.owner());
+  if (Memory& memory = Memory::of(tensor); !used_.contains(&memory)) {
     memory.begin_use(stream_);
+    held_.push_back(tensor.owner());
+    used_.insert(&memory);
   }
   return reinterpret_cast<Address>(tensor.address());
 }

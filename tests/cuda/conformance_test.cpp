@@ -76,6 +76,8 @@ Image main_job(Random& random) {
   constexpr InterpolationMode kModes[] = {InterpolationMode::bilinear, InterpolationMode::bicubic,
                                           InterpolationMode::lanczos};
   std::vector<Transform> steps{Crop{crop}};
+  if (below(3) == 0) steps.emplace_back(HorizontalFlip{});
+  if (below(4) == 0) steps.emplace_back(VerticalFlip{});
   steps.emplace_back(Resize{{output.height, output.width}, kModes[below(3)]});
   if (below(2) == 0) steps.emplace_back(HorizontalFlip{});
   if (below(4) == 0) steps.emplace_back(VerticalFlip{});

@@ -55,10 +55,13 @@ Stream side_stream(Device device);
 Tensor adopt(const Tensor& view, Device device, std::optional<Stream> producer = {});
 Device device_of_address(const void* address);
 
-/// Says that another library will use the memory, and makes its stream, if any, wait for our work.
-/// The memory is used again only after what that stream, or else the current one, and the default
-/// stream hold when the last tensor over it is dropped. The stream must exist until then.
-void lend(const Tensor& tensor, std::optional<Stream> consumer);
+/// Says that another library will use the memory, and makes its stream wait for our work. The
+/// memory is used again only after what that stream and the default one hold when the last tensor
+/// over it is dropped. The stream must exist until then.
+void lend(const Tensor& tensor, Stream consumer);
+/// The same, for a library that says when it is done, by dropping the result. Its stream need exist
+/// only until then. With none, the current one is taken, and does not wait.
+std::shared_ptr<void> start_loan(const Tensor& tensor, std::optional<Stream> consumer);
 /// Keeps `object`, such as the owner of a stream, for as long as the tensor's memory.
 void keep_with(const Tensor& tensor, const std::shared_ptr<void>& object);
 

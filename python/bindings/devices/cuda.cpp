@@ -43,7 +43,7 @@ void bind_cuda(nb::module_& module) {
   });
   module.def("exchange_stream", cuda::exchange_stream, nb::arg("stream").none());
 
-  module.def("lend", cuda::lend, nb::arg("tensor"), nb::arg("consumer").none());
+  module.def("lend", cuda::lend);
   module.def("keep_with", [](const Tensor& tensor, nb::handle object) {
     cuda::keep_with(tensor, shared_reference(object));
   });

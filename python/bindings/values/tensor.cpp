@@ -59,7 +59,8 @@ void bind_tensor(nb::module_& module) {
              return self.reinterpreted(dtype);
            })
       .def("numpy", to_numpy, nb::sig("def numpy(self) -> typing.Any"))
-      .def("exporter", to_exporter, nb::sig("def exporter(self) -> typing.Any"))
+      .def("exporter", to_exporter, nb::arg("consumer").none(),
+           nb::sig("def exporter(self, consumer: int | None) -> typing.Any"))
       .def("torch_capsule", to_torch_capsule);
 }
 

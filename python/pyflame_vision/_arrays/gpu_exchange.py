@@ -81,21 +81,18 @@ def dense_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(reversed(strides))
 
 
-def _lend(native: _core.Tensor, stream: int | None) -> None:
-    _core.lend(native, stream)
+def exporter_of(native: _core.Tensor, stream: Any) -> Any:
     _devices.keep_streams_with(native)
-
-
-def lend_for_dlpack(native: _core.Tensor, stream: Any) -> None:
     waits = stream != _NO_WAITING
-    _lend(native, _devices.stream_handle("__dlpack__", stream or 0) if waits else None)
+    return native.exporter(_devices.stream_handle("__dlpack__", stream or 0) if waits else None)
 
 
 def interface_of(native: _core.Tensor) -> dict[str, Any]:
     if native.device == _devices.CPU or native.dtype is _core.DType.bfloat16:
         raise AttributeError("__cuda_array_interface__ needs a GPU, and a dtype that NumPy has")
     dtype, stream = np.dtype(native.dtype.name), _core.current_stream(native.device)
-    _lend(native, stream)
+    _core.lend(native, stream)
+    _devices.keep_streams_with(native)
     strides = tuple(step * dtype.itemsize for step in native.strides)
     return {
         "version": 3,

@@ -10,8 +10,6 @@ static_assert(pyflame_vision::cuda::Work::kThreadsPerBlock == kBandWarps * kWarp
 /// Along a grid's second and third axes.
 constexpr int kMostBlocks = 65535;
 
-int divide_up(int count, int each) { return (count + each - 1) / each; }
-
 /// The bytes from one pixel to the next, where the kernel can read such pixels, or else 0.
 int pixel_bytes_of(int channels, int64_t channel_stride, int64_t column_stride) {
   if (column_stride == 1) return 1;
@@ -75,7 +73,7 @@ int64_t offset_of_image(const Planes& planes, int64_t index) {
 const PackedTaps& BandJobs::taps_of(const BandAxis& axis, TapLayout layout) {
   if (!taps_) taps_ = KeptTaps::of(device_);
   if (axis.table == nullptr) return taps_->find(identity_taps(axis.size), layout);
-  return taps_->find(*axis.table, layout);
+  return taps_->find(axis.table, layout);
 }
 
 std::optional<BandJobs::Fit> BandJobs::fit(const graph::Graph& graph) {

@@ -1,7 +1,35 @@
 #include "backends/cuda/band_pattern.h"
 
+#include <algorithm>
+
 namespace pyflame_vision::backends::cuda {
 namespace {
+
+int end_of(const graph::TapTable& table) { return table.first.back() + table.count.back(); }
+
+/// It holds the original, so that no other table gets the address under which it is cached.
+struct MirroredTable : graph::TapTable {
+  explicit MirroredTable(const std::shared_ptr<const TapTable>& table)
+      : TapTable(*table), original(table) {
+    for (int64_t i = 0, from = size() - 1; from >= 0; ++i, --from) {
+      count[i] = table->count[from];
+      first[i] = end_of(*table) - table->first[from] - count[i];
+      const auto given = table->fixed_weights.begin() + from * stride;
+      const auto row = fixed_weights.begin() + i * stride;
+      std::fill(std::reverse_copy(given, given + count[i], row), row + stride, 0);
+    }
+  }
+
+  std::shared_ptr<const TapTable> original;
+};
+
+/// Filtering mirrored bytes is mirroring what this table makes, as integer sums have no order.
+std::shared_ptr<const graph::TapTable> mirror_of(
+    const std::shared_ptr<const graph::TapTable>& table) {
+  const auto address = reinterpret_cast<uintptr_t>(table.get());
+  return graph::PlanCache::get<MirroredTable>(graph::CacheKey("mirror").add(address),
+                                              [&] { return MirroredTable(table); });
+}
 
 bool follow(BandAxis& axis, const graph::AxisMap& map) {
   axis.start += axis.step * map[0];
@@ -18,12 +46,19 @@ bool extend(BandPattern& pattern, const graph::Remap& remap) {
 bool extend(BandPattern& pattern, const graph::Filter& filter) {
   const bool is_across = filter.axis == graph::Axis::x;
   BandAxis& axis = is_across ? pattern.columns : pattern.rows;
-  if (axis.table != nullptr || axis.step != 1 || pattern.point_count != 0 ||
-      !filter.table->is_fixed() || filter.table->uniform)
+  if (axis.table != nullptr || pattern.point_count != 0 || !filter.table->is_fixed() ||
+      filter.table->uniform)
     return false;
   pattern.rows_first = is_across && pattern.rows.table != nullptr;
   pattern.has_wide_weights |= filter.table->summation == graph::Summation::fixed32;
-  axis = {.size = 0, .table = &filter.table, .offset = axis.start - filter.origin};
+  if (const graph::TapTable& table = *filter.table; axis.step == 1)
+    axis = {.size = 0, .table = filter.table, .offset = axis.start - filter.origin};
+  else
+    axis = {.size = 0,
+            .start = table.size() - 1,
+            .step = -1,
+            .table = mirror_of(filter.table),
+            .offset = axis.start + filter.origin - (end_of(table) - 1)};
   return follow(axis, filter.entries);
 }
 
@@ -42,7 +77,7 @@ graph::Interval BandAxis::required() const {
   const int last = start + step * (size - 1);
   const int low = std::min(start, last), high = std::max(start, last);
   if (table == nullptr) return {low, high + 1};
-  return {offset + (*table)->first[low], offset + (*table)->first[high] + (*table)->count[high]};
+  return {offset + table->first[low], offset + table->first[high] + table->count[high]};
 }
 
 std::optional<BandPattern> BandPattern::of(const graph::Graph& graph) {

@@ -17,7 +17,7 @@ struct BandAxis {
   int start = 0;
   int step = 1;
   /// Null where the axis is only cropped or mirrored: an entry is then a position.
-  const std::shared_ptr<const graph::TapTable>* table = nullptr;
+  std::shared_ptr<const graph::TapTable> table = nullptr;
   /// The source's position of the table's position 0.
   int offset = 0;
 
@@ -25,8 +25,8 @@ struct BandAxis {
   graph::Interval required() const;
 };
 
-/// Bytes that are cropped, filtered at most once along each axis, cropped or mirrored, and then
-/// changed value by value. It points into the graph.
+/// Bytes that are filtered at most once along each axis, cropped or mirrored before or after, and
+/// then changed value by value. It points into the graph.
 struct BandPattern {
   static constexpr size_t kMostPoints = 16;
 

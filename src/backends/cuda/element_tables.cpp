@@ -67,15 +67,16 @@ std::vector<uint32_t> elements_of(std::vector<graph::Node> points, int channels)
 }  // namespace
 
 Offset ElementTables::find(std::span<const graph::Point* const> points, int channels) {
-  if (channels == last_channels_ && std::equal(points.begin(), points.end(), last_points_.begin(),
-                                               last_points_.end(), is_same_point))
-    return last_;
+  for (const Table& table : recent_)
+    if (channels == table.channels && std::ranges::equal(points, table.points, is_same_point))
+      return table.offset;
   std::vector<graph::Node> nodes;
   for (const graph::Point* point : points) nodes.emplace_back(*point);
-  last_ = upload_.append(elements_of(nodes, channels));
-  last_points_ = std::move(nodes);
-  last_channels_ = channels;
-  return last_;
+  const Offset offset = upload_.append(elements_of(nodes, channels));
+  constexpr size_t kMostRecent = 8;
+  if (recent_.size() == kMostRecent) recent_.pop_back();
+  recent_.push_front({std::move(nodes), channels, offset});
+  return offset;
 }
 
 }  // namespace pyflame_vision::backends::cuda

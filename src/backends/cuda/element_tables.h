@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <span>
 
 #include "backends/cuda/kernels.h"
@@ -8,8 +9,8 @@
 
 namespace pyflame_vision::backends::cuda {
 
-/// Turns points that treat each byte alone into tables of the output's elements. Images in a row
-/// usually have the same points, and then share one.
+/// Turns points that treat each byte alone into tables of the output's elements. A batch usually
+/// has only a few different runs of points, and each gets one table.
 class ElementTables {
  public:
   explicit ElementTables(pyflame_vision::cuda::Staging& upload) : upload_(upload) {}
@@ -18,10 +19,15 @@ class ElementTables {
   Offset find(std::span<const graph::Point* const> points, int channels);
 
  private:
+  struct Table {
+    std::vector<graph::Node> points;
+    int channels;
+    Offset offset;
+  };
+
   pyflame_vision::cuda::Staging& upload_;
-  std::vector<graph::Node> last_points_;
-  int last_channels_ = 0;
-  Offset last_ = 0;
+  /// The newest first.
+  std::deque<Table> recent_;
 };
 
 }  // namespace pyflame_vision::backends::cuda

@@ -37,6 +37,11 @@ struct BandVariant {
   auto operator<=>(const BandVariant&) const = default;
 };
 
+template <class Int>
+Int divide_up(Int count, int each) {
+  return (count + each - 1) / each;
+}
+
 // These live for good.
 const std::string& band_kernel(BandVariant variant);
 const std::string& image_kernel(Variant variant);

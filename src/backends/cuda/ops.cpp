@@ -16,7 +16,7 @@ Planes used_by(Work& work, const Tensor& tensor) {
 }
 
 pyflame_vision::cuda::Grid blocks_of_threads(int64_t threads) {
-  return {(threads + kBlockThreads - 1) / kBlockThreads};
+  return {divide_up(threads, kBlockThreads)};
 }
 
 template <class T>

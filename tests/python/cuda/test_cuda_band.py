@@ -39,6 +39,14 @@ def test_the_main_job_on_photographs(size, layout, pillow_exact):
     assert_same_bits(got, piped(images, TRAINING, layout, pillow_exact=pillow_exact).run())
 
 
+def test_a_flip_may_come_before_the_crop():
+    images = [np.array(photo("coffee"))] * 8
+    steps = [v2.RandomHorizontalFlip(), v2.RandomVerticalFlip(), *TRAINING]
+    pipe = piped(list(map(on_gpu, images)), steps)
+    assert kernels_of(pipe) == ["band, RGB"]
+    assert_same_bits(pipe.run(), piped(images, steps).run())
+
+
 def test_each_image_may_have_its_own_table_or_another_kernel():
     images = [noise(40 + i, 50, 3, seed=i).numpy() for i in range(12)]
     steps = [v2.Resize((40, 50)), v2.ColorJitter(0.5), v2.RandomGrayscale(0.3), *FINISH]
@@ -80,9 +88,9 @@ def test_every_barrier_is_needed(slow_gpu):
 @needs_stand_in
 def test_tables_go_up_once_and_other_streams_wait_for_them(slow_gpu):
     images = noise(32, 97, 131, 3).numpy()
-    steps = [v2.RandomResizedCrop(37), *FINISH]
+    steps = [v2.RandomResizedCrop(37), v2.RandomInvert(), *FINISH]
     first, second = (piped(on_gpu(images), steps) for _ in range(2))
     first.run(stream=11)
     slow_gpu.take_count("bytes uploaded")
     assert_same_bits(second.run(stream=12), piped(images, steps).run())
-    assert slow_gpu.take_count("bytes uploaded") <= len(images) * 200 + 3 * 1024
+    assert slow_gpu.take_count("bytes uploaded") <= len(images) * 200 + 2 * 3 * 1024

@@ -50,16 +50,14 @@ def test_a_result_is_freed_only_after_its_borrowers_work(slow_gpu, how):
     before, theirs = bytes_in_use(), slow_gpu.new_stream()
     result = doubled(on_gpu(PIXELS))
     result.cpu()
-    if how in ("named", "then the default one"):
-        result.__dlpack__(stream=theirs)
-    else:
-        with cuda.stream(theirs):
-            result.__dlpack__(stream=NO_STREAM) if how == "unnamed" else WithBothProtocols(
-                result, 1
-            )
+    with cuda.stream(theirs):
+        if how == "interface":
+            borrowed = result.__cuda_array_interface__
+        else:
+            borrowed = result.__dlpack__(stream=NO_STREAM if how == "unnamed" else theirs)
     reader = DEFAULT_STREAM if how == "then the default one" else theirs
     seen = slow_gpu.start_reading(result._native.address, PIXELS.shape, reader)
-    del result
+    del borrowed, result
     slow_gpu.stand_in_pause(0)
     assert bytes_in_use() == before
     slow_gpu.call("cuStreamSynchronize", reader)
@@ -71,9 +69,7 @@ def test_a_result_is_freed_only_after_its_borrowers_work(slow_gpu, how):
 def test_dropping_a_result_does_not_break_a_capture(slow_gpu, blocking, lent_to_it):
     before, captured = bytes_in_use(), slow_gpu.new_stream(blocking)
     results = [doubled(on_gpu(PIXELS)) for _ in range(3)]
-    for result in results:
-        result.__dlpack__(stream=captured if lent_to_it else THREADS_STREAM)
-    del result
+    results += [x.__dlpack__(stream=captured if lent_to_it else THREADS_STREAM) for x in results]
     slow_gpu.call("cuStreamBeginCapture_v2", captured, 0)
     slow_gpu.stand_in_pause(0)
     results.clear()
@@ -101,6 +97,27 @@ def test_our_own_call_is_refused_within_a_capture(slow_gpu):
     assert slow_gpu.call("cuStreamEndCapture", captured, None) == 0
 
 
+def test_no_exchange_with_a_capturing_stream_breaks_its_capture(slow_gpu):
+    source, captured, other = on_gpu(PIXELS), slow_gpu.new_stream(), slow_gpu.new_stream()
+    pipe = pv.pipe(WithBothProtocols(source, captured)).mul(2)
+    slow_gpu.call("cuStreamBeginCapture_v2", captured, 0)
+    with pytest.raises(cuda.CudaError, match="cannot be part of a CUDA graph"):
+        source.__dlpack__(stream=captured)
+    with pytest.raises(cuda.CudaError, match="cannot be part of a CUDA graph"):
+        pipe.run(stream=other)
+    assert slow_gpu.call("cuStreamEndCapture", captured, None) == 0
+
+
+def test_a_borrower_that_is_done_may_destroy_its_stream(slow_gpu):
+    before, theirs = bytes_in_use(), slow_gpu.new_stream()
+    result = doubled(on_gpu(PIXELS))
+    result.__dlpack__(stream=theirs)
+    assert slow_gpu.call("cuStreamDestroy_v2", theirs) == 0
+    del result
+    slow_gpu.stand_in_pause(0)
+    assert bytes_in_use() == before
+
+
 @pytest.mark.parametrize("chosen_by", ["cupy", "us"])
 def test_a_borrowers_stream_outlives_the_result(slow_gpu, monkeypatch, chosen_by):
     """The stand-in aborts if a destroyed stream is used."""
@@ -117,7 +134,7 @@ def test_a_borrowers_stream_outlives_the_result(slow_gpu, monkeypatch, chosen_by
     if chosen_by == "cupy":
         streams = types.SimpleNamespace(get_current_stream=current.pop)
         monkeypatch.setitem(sys.modules, "cupy", types.SimpleNamespace(cuda=streams))
-        result.__dlpack__(stream=Stream.ptr)
+        result = result.__dlpack__(stream=Stream.ptr)
     else:
         with cuda.stream(current.pop()):
             assert result.__cuda_array_interface__["stream"] == Stream.ptr

@@ -27,7 +27,7 @@ def test_nvrtc_compiles_every_kernel():
         cubins = list(ThreadPoolExecutor(2).map(lambda job: cuda.compile(*job), jobs))
         for (source, _), cubin in zip(jobs, cubins):
             # The driver reserves each resident thread's stack, by default 1 kB.
-            stacks = re.findall(rb"(?s)\\x04\\x12\\x08\\x00.{4}(.{4})", cubin)
+            stacks = re.findall(rb"(?s)\\x04\\x12\\x08\\x00..\\0\\0(.{4})", cubin)
             stack = max(int.from_bytes(size, "little") for size in stacks)
             assert stack <= (0 if "band_kernel" in source else 1024), stack
         print(len(set(cubins)), cuda.statistics().compiled)

@@ -17,8 +17,9 @@ __forceinline__ uint32_t add_products(uint32_t weights, uint32_t bytes, uint32_t
     asm("dp2a.hi.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights), "r"(bytes));
   return sum;
 #else
-  return sum + static_cast<int16_t>(weights) * (bytes >> 16 * Half & 255) +
-         static_cast<int16_t>(weights >> 16) * (bytes >> (16 * Half + 8) & 255);
+  sum += static_cast<int16_t>(weights) * (bytes >> 16 * Half & 255);
+  asm("" : "+r"(sum));  // Or NVRTC, which targets a newer GPU, would make a dp2a of the two.
+  return sum + static_cast<int16_t>(weights >> 16) * (bytes >> (16 * Half + 8) & 255);
 #endif
 }
 
