@@ -34,6 +34,7 @@ struct BandVariant {
   int pixel_bytes;
   bool has_wide_weights;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the comparison with 0.
   auto operator<=>(const BandVariant&) const = default;
 };
 

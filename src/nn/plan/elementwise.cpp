@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cmath>
+
 #include "nn/plan/packing.h"
 #include "nn/plan/steps.h"
 
