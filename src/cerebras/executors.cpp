@@ -14,6 +14,11 @@
 #include "core/cache_folder.h"
 #include "core/fork_safe_mutex.h"
 
+#ifdef __APPLE__
+#include <crt_externs.h>
+#define environ (*_NSGetEnviron())  // A shared library cannot name it there.
+#endif
+
 namespace pyflame_vision::cerebras {
 namespace {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <cfloat>
 #include <cmath>
+#include <limits>
 #include <numbers>
 #include <numeric>
 
@@ -101,12 +101,13 @@ void fill_normal(Random& random, std::span<float> values) {
 std::vector<float> dirichlet(Random& random, double alpha, int count) {
   std::vector<double> gammas(count);
   for (double& value : gammas)
-    value = std::max(gamma_variate(random, static_cast<float>(alpha)), DBL_MIN);
+    value = std::max(gamma_variate(random, static_cast<float>(alpha)),
+                     std::numeric_limits<double>::min());
   const double total = std::accumulate(gammas.begin(), gammas.end(), 0.0);
   std::vector<float> shares(count);
   for (int i = 0; i < count; ++i)
-    shares[i] =
-        std::clamp(static_cast<float>(gammas[i] / total), FLT_MIN, std::nextafter(1.0F, 0.0F));
+    shares[i] = std::clamp(static_cast<float>(gammas[i] / total), std::numeric_limits<float>::min(),
+                           std::nextafter(1.0F, 0.0F));
   return shares;
 }
 
@@ -115,7 +116,8 @@ int weighted_index(Random& random, std::span<const double> weights) {
   std::vector<double> speeds;
   speeds.reserve(weights.size());
   for (const double weight : weights)
-    speeds.push_back(weight / std::max(-std::log1p(-unit_double(random)), DBL_MIN));
+    speeds.push_back(
+        weight / std::max(-std::log1p(-unit_double(random)), std::numeric_limits<double>::min()));
   return static_cast<int>(std::max_element(speeds.begin(), speeds.end()) - speeds.begin());
 }
 

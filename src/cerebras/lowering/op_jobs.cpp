@@ -142,7 +142,7 @@ Tensor suppress(const ops::NMS& rule, const Tensor& boxes, const Tensor& scores,
   const RankedBoxes ranked(rule, boxes, scores);
   std::vector<int64_t> open = ranked.order, kept;
   do {
-    const int64_t rows = std::min(kBand, std::ssize(open));
+    const int64_t rows = std::min<int64_t>(kBand, std::ssize(open));
     const Tensor bits = play(
         [&](const Room& room) { return ranked.overlaps(open, rows, room, /*with_tables=*/true); });
     std::vector<uint16_t> dropped(bits.shape()[1]);

@@ -108,7 +108,7 @@ class Reader {
     Dims shape;
     for (size_t i = 0; i < sides.length(); ++i)
       shape.push_back(sides.item(i).integer(0, INT32_MAX));
-    const std::string& text = place.member("base64").string();
+    const std::string_view text = place.member("base64").string();
     const size_t bytes = Dims{shape.product(), size_of(dtype)}.product();
     if (base64_length(bytes) != text.size())
       place.refuse(text.size(), " letters of base64 do not hold a tensor of ", shape, ' ', dtype);
@@ -131,7 +131,7 @@ class Reader {
   Transform read_transform(const Place& place) {
     if (++depth_ > kDeepest) fail("from_json", "steps are nested more than ", kDeepest, " deep");
     allow_keys(place, {"step", "api", "args"});
-    const std::string& name = place.member("step").string();
+    const std::string_view name = place.member("step").string();
     Transform (*read_named)(Reader&, const Place&) = nullptr;
     find_step([&]<class T>(std::type_identity<T>) {
       if (name == T::kName)
