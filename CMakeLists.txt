@@ -7,6 +7,7 @@ option(PYFLAME_VISION_PYTHON "Build the Python extension" OFF)
 option(PYFLAME_VISION_TESTS "Build the C++ tests and examples; treat warnings as errors" OFF)
 option(PYFLAME_VISION_FUZZ "Link the fuzzers with libFuzzer; needs Clang" OFF)
 set(PYFLAME_VISION_SANITIZE "" CACHE STRING "address (with undefined behaviour) or thread")
+set(PYFLAME_VISION_ARCHIVE "" CACHE FILEPATH "The library, already built: only the extension is compiled")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -36,6 +37,15 @@ set(PYFLAME_VISION_WARNINGS -Wall -Wextra $<$<BOOL:${PYFLAME_VISION_TESTS}>:-Wer
 if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # It takes joined source files for headers.
   list(APPEND PYFLAME_VISION_WARNINGS -Wno-subobject-linkage)
+endif()
+
+if(PYFLAME_VISION_ARCHIVE)
+  add_library(pyflame_vision STATIC IMPORTED)
+  set_target_properties(pyflame_vision PROPERTIES IMPORTED_LOCATION ${PYFLAME_VISION_ARCHIVE})
+  target_include_directories(pyflame_vision INTERFACE include)
+  target_link_libraries(pyflame_vision INTERFACE ${PYFLAME_VISION_LIBRARIES} ${CMAKE_DL_LIBS})
+  add_subdirectory(python/bindings)
+  return()
 endif()
 
 # The kernels need a vector length that is known when they are compiled, and SSSE3 is long gone.
@@ -83,7 +93,7 @@ endforeach()
 if(CMAKE_BUILD_TYPE STREQUAL Release)
   # These are instantiated for every step, and run once per file.
   set_source_files_properties(src/transforms/json/read.cpp src/transforms/json/write.cpp
-                              PROPERTIES COMPILE_OPTIONS -O1)
+                              PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 endif()
 # GCC would otherwise reorder these sums until they no longer fit in registers.
 set_property(SOURCE src/backends/cpu/kernels/band_kernels.cpp APPEND PROPERTY COMPILE_OPTIONS

@@ -30,8 +30,17 @@ variant = cmake -S . -B build/$(1) -G Ninja -DPYFLAME_VISION_TESTS=ON -DCMAKE_UN
 sanitized = $(call variant,$(1),-DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Sanitize \
   -DPYFLAME_VISION_SANITIZE=$(1) $(if $(filter address,$(1)),-DPYFLAME_VISION_FUZZ=ON),$(2))
 
+# $(call conda,NAME,PACKAGES) makes an environment of conda-forge's packages.
+ENVS := build/conda/envs
+define conda
+@command -v micromamba >/dev/null || { echo "micromamba is needed, to install $(1) from conda-forge. See https://mamba.readthedocs.io"; exit 1; }
+micromamba create --yes --quiet --root-prefix $(CURDIR)/build/conda --name $(1) \
+  --override-channels --channel conda-forge $(2)
+endef
+
 .PHONY: build build-checked clang demo docs gallery bench bench-gpu wheel lint format clean
 .PHONY: test test-cpp test-python test-gpu test-wafer test-s3 test-install test-aarch64 sanitize fuzz
+.PHONY: check-macos check-workflow
 
 build: .venv/group-build
 	tools/system-packages $(LIBRARIES)
@@ -82,20 +91,38 @@ test-wafer: build-checked
 test-python: build-checked
 	$(BIN)/pytest -q --numprocesses=2 --dist=loadfile
 
-test-s3: build .venv/group-s3 build/seaweedfs/bin/weed
-	WEED=$(CURDIR)/build/seaweedfs/bin/weed $(BIN)/pytest -q tests/s3
+test-s3: build .venv/group-s3 $(ENVS)/seaweedfs/bin/weed
+	WEED=$(CURDIR)/$(ENVS)/seaweedfs/bin/weed $(BIN)/pytest -q tests/s3
 
-build/seaweedfs/bin/weed:
-	@command -v micromamba >/dev/null || { echo "micromamba is needed to install SeaweedFS"; exit 1; }
-	micromamba create --yes --quiet --prefix $(CURDIR)/build/seaweedfs --override-channels \
-	  --channel conda-forge seaweedfs=4.18
+$(ENVS)/seaweedfs/bin/weed:
+	$(call conda,seaweedfs,seaweedfs=4.18)
 
-wheel: .venv/group-wheel
+WHEEL_PYTHONS := $(ENVS)/python3.11/bin/python $(ENVS)/python3.12/bin/python
+wheel: .venv/group-wheel $(ENVS)/toolchain/made $(WHEEL_PYTHONS)
+	$(BIN)/python tools/make_wheel.py dist $(ENVS)/toolchain $(WHEEL_PYTHONS)
+
+test-install: wheel .venv/group-test $(ENVS)/python3.13/bin/python
 	tools/system-packages $(LIBRARIES)
-	$(BIN)/python tools/make_wheel.py dist
-
-test-install: wheel .venv/group-test
 	$(BIN)/pytest -q --timeout=0 tests/install
+
+$(ENVS)/toolchain/made: tools/wheel-libraries.txt
+	rm -rf build/wheel $(@D)
+	$(call conda,toolchain,--file $< gxx sysroot_linux-$(subst x86_,,$(shell uname -m))=2.28)
+	touch $@
+
+$(ENVS)/python%/bin/python:
+	$(call conda,python$*,python=$*)
+
+check-macos: .venv/group-portability $(ENVS)/toolchain/made $(ENVS)/python3.12/bin/python
+	$(BIN)/python tools/check_macos.py $(ENVS)/toolchain $(ENVS)/python3.12/bin/python
+
+check-workflow: .venv/group-portability $(ENVS)/actionlint/bin/actionlint
+	PATH=$(CURDIR)/$(ENVS)/actionlint/bin:$$PATH actionlint .github/workflows/*.yml
+	for platform in linux macos; do $(BIN)/cibuildwheel --config-file .github/cibuildwheel.toml \
+	  --platform $$platform --print-build-identifiers || exit 1; done
+
+$(ENVS)/actionlint/bin/actionlint:
+	$(call conda,actionlint,actionlint shellcheck)
 
 # qemu 7.2 itself aborts when the child of a fork starts a thread, so that test is left out.
 test-aarch64: build-checked build/aarch64/libraries/usr

@@ -1,63 +1,61 @@
-"""Builds a source package and, from it, a wheel that holds its native libraries and their licences.
+"""make_wheel.py OUT TOOLCHAIN PYTHON...: builds the source package, and a wheel for each Python.
 
-The licences are those that Debian ships, so it needs Debian or a relative.
+TOOLCHAIN is a conda environment with a compiler and the packages of wheel-libraries.txt. The
+library is compiled once, and only the extension for each Python.
 """
 
-import re
-import shutil
+import os
 import subprocess
 import sys
 import tempfile
-from importlib.metadata import distribution
+import tomllib
 from pathlib import Path
 
+from repair_wheel import repair
+
 ROOT = Path(__file__).resolve().parent.parent
-# Compiled in from their headers.
-HEADER_PACKAGES = ("libxxhash-dev", "nlohmann-json3-dev")
+WORK = ROOT / "build/wheel"
 
 
-def run_module(*arguments: str | Path) -> None:
-    subprocess.run([sys.executable, "-m", *arguments], check=True)
+def run(*command: str | Path) -> None:
+    subprocess.run(command, cwd=ROOT, check=True)
 
 
-def package_of(bundled: Path) -> str:
-    name = re.sub(r"-[0-9a-f]{8}(?=\.so)", "", bundled.name)
-    return subprocess.check_output(["dpkg-query", "-S", f"*/{name}"], text=True).split(":")[0]
+def build_library(definitions: dict[str, str | Path]) -> Path:
+    folder = WORK / "library"
+    options = [f"-D{name}={value}" for name, value in definitions.items()]
+    run("cmake", "-B", folder, "-GNinja", "-DSKBUILD=ON", "-DCMAKE_UNITY_BUILD=ON", *options)
+    run("cmake", "--build", folder)
+    return folder / "libpyflame_vision.a"
 
 
-def debian_licence(package: str) -> str:
-    text = Path("/usr/share/doc", package, "copyright").read_text()
-    # Debian refers to the well-known texts, where a wheel has to carry them.
-    cited = sorted(set(re.findall(r"/usr/share/common-licenses/[\w.-]*\w", text)))
-    return "\n".join([text, *(Path(path).read_text() for path in cited)])
+def build_wheel(python: Path, definitions: dict[str, str | Path], out: Path) -> None:
+    # An isolated build would have new paths each time, and so compile everything again.
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    run("uv", "pip", "install", "--quiet", "--python", python, *project["build-system"]["requires"])
+    settings = [f"-Ccmake.define.{name}={value}" for name, value in definitions.items()]
+    settings.append(f"-Cbuild-dir={WORK}/{{wheel_tag}}")
+    run("uv", "build", "--wheel", "--no-build-isolation", "--python", python, "-o", out, *settings)
 
 
-def licences(unpacked: Path) -> dict[str, str]:
-    packages = [*map(package_of, unpacked.glob("*.libs/*")), *HEADER_PACKAGES]
-    nanobind = distribution("nanobind")
-    table = nanobind.locate_file("nanobind/ext/robin_map/include/tsl/robin_map.h").read_text()
-    return {package: debian_licence(package) for package in packages} | {
-        "nanobind": nanobind.read_text("licenses/LICENSE"),
-        "robin-map": table.partition("#ifndef")[0],
+def main(out: Path, toolchain: Path, *pythons: Path) -> None:
+    os.environ.setdefault("CMAKE_BUILD_PARALLEL_LEVEL", str(len(os.sched_getaffinity(0))))
+    definitions: dict[str, str | Path] = {
+        "CMAKE_CXX_COMPILER": toolchain / "bin/g++",
+        "CMAKE_PREFIX_PATH": toolchain,
+        # The systems of the tag have GCC 8's libstdc++, which has no C++20.
+        "CMAKE_MODULE_LINKER_FLAGS": "-static-libstdc++",
     }
-
-
-def build(work: Path, out: Path) -> None:
-    run_module("build", "--outdir", work, ROOT)
-    run_module("auditwheel", "repair", "--wheel-dir", work / "repaired", *work.glob("*.whl"))
-    run_module("wheel", "unpack", "--dest", work / "unpacked", *work.glob("repaired/*.whl"))
-    (unpacked,) = (work / "unpacked").iterdir()
-    (folder,) = unpacked.glob("*.dist-info/licenses")
-    for name, text in licences(unpacked).items():
-        (folder / f"{name}.txt").write_text(text)
-
-    out.mkdir(exist_ok=True)
-    for earlier in out.glob("pyflame_vision-*"):
-        earlier.unlink()
-    run_module("wheel", "pack", "--dest-dir", out, unpacked)
-    shutil.copy(*work.glob("*.tar.gz"), out)
+    definitions |= {"PYFLAME_VISION_ARCHIVE": build_library(definitions)}
+    with tempfile.TemporaryDirectory() as scratch:
+        for python in pythons:
+            build_wheel(python, definitions, Path(scratch))
+        for earlier in out.glob("pyflame_vision-*"):
+            earlier.unlink()
+        for wheel in Path(scratch).glob("*.whl"):
+            repair(wheel, toolchain, out)
+    run("uv", "build", "--quiet", "--sdist", "--no-create-gitignore", "-o", out)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        build(Path(scratch), Path(sys.argv[1]))
+    main(*(Path(argument).absolute() for argument in sys.argv[1:]))
