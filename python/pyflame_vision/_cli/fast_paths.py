@@ -6,7 +6,6 @@ from pathlib import Path
 import PIL.Image
 
 from .. import _core
-from .._accelerator.versions import is_pillow_tested
 from .._loader.batches.shared_blocks import has_blocks
 from .._samples.pillow import share_bands
 
@@ -33,10 +32,6 @@ def absent_fast_paths() -> dict[str, str]:
         "libjpeg's vectors": (
             not build.libjpeg_has_simd,
             "libjpeg-turbo was built without SIMD, which slows encoding and unusual JPEGs",
-        ),
-        "accelerated decoding": (
-            not is_pillow_tested(),
-            "this Pillow or system is not the tested one, so the accelerator lets Pillow decode",
         ),
         "Pillow's memory": (
             share_bands(PIL.Image.new("RGB", (1, 1))) is None,
