@@ -73,11 +73,11 @@ int64_t offset_of_image(const Planes& planes, int64_t index) {
 const PackedTaps& BandJobs::taps_of(const BandAxis& axis, TapLayout layout) {
   if (!taps_) taps_ = KeptTaps::of(device_);
   if (axis.table == nullptr) return taps_->find(identity_taps(axis.size), layout);
-  return taps_->find(axis.table, layout);
+  return taps_->find(*axis.table, layout);
 }
 
 std::optional<BandJobs::Fit> BandJobs::fit(const graph::Graph& graph) {
-  std::optional<BandPattern> pattern = BandPattern::of(graph);
+  std::optional<BandPattern> pattern = BandPattern::of(graph, mirrored_);
   // A random crop may happen to need no resize, and should not cost its batch another launch.
   if (!pattern || !(pattern->resizes() || images_ > 0) || !is_readable(graph) ||
       graph.spec().size.height > kMostBlocks ||

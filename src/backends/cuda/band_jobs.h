@@ -52,6 +52,7 @@ class BandJobs {
   Device device_;
   pyflame_vision::cuda::Staging& upload_;
   ElementTables elements_;
+  MirroredTaps mirrored_;
   std::shared_ptr<KeptTaps> taps_;
   std::optional<Tensor> last_tables_;
   std::map<BandVariant, Batch> batches_;

@@ -9,8 +9,7 @@ int end_of(const graph::TapTable& table) { return table.first.back() + table.cou
 
 /// It holds the original, so that no other table gets the address under which it is cached.
 struct MirroredTable : graph::TapTable {
-  explicit MirroredTable(const std::shared_ptr<const TapTable>& table)
-      : TapTable(*table), original(table) {
+  explicit MirroredTable(const SharedTaps& table) : TapTable(*table), original(table) {
     for (int64_t i = 0, from = size() - 1; from >= 0; ++i, --from) {
       count[i] = table->count[from];
       first[i] = end_of(*table) - table->first[from] - count[i];
@@ -20,12 +19,11 @@ struct MirroredTable : graph::TapTable {
     }
   }
 
-  std::shared_ptr<const TapTable> original;
+  SharedTaps original;
 };
 
 /// Filtering mirrored bytes is mirroring what this table makes, as integer sums have no order.
-std::shared_ptr<const graph::TapTable> mirror_of(
-    const std::shared_ptr<const graph::TapTable>& table) {
+SharedTaps mirror_of(const SharedTaps& table) {
   const auto address = reinterpret_cast<uintptr_t>(table.get());
   return graph::PlanCache::get<MirroredTable>(graph::CacheKey("mirror").add(address),
                                               [&] { return MirroredTable(table); });
@@ -43,7 +41,7 @@ bool extend(BandPattern& pattern, const graph::Remap& remap) {
          follow(pattern.columns, remap.columns);
 }
 
-bool extend(BandPattern& pattern, const graph::Filter& filter) {
+bool extend(BandPattern& pattern, const graph::Filter& filter, MirroredTaps& mirrored) {
   const bool is_across = filter.axis == graph::Axis::x;
   BandAxis& axis = is_across ? pattern.columns : pattern.rows;
   if (axis.table != nullptr || pattern.point_count != 0 || !filter.table->is_fixed() ||
@@ -52,12 +50,12 @@ bool extend(BandPattern& pattern, const graph::Filter& filter) {
   pattern.rows_first = is_across && pattern.rows.table != nullptr;
   pattern.has_wide_weights |= filter.table->summation == graph::Summation::fixed32;
   if (const graph::TapTable& table = *filter.table; axis.step == 1)
-    axis = {.size = 0, .table = filter.table, .offset = axis.start - filter.origin};
+    axis = {.size = 0, .table = &filter.table, .offset = axis.start - filter.origin};
   else
     axis = {.size = 0,
             .start = table.size() - 1,
             .step = -1,
-            .table = mirror_of(filter.table),
+            .table = &mirrored.emplace_front(mirror_of(filter.table)),
             .offset = axis.start + filter.origin - (end_of(table) - 1)};
   return follow(axis, filter.entries);
 }
@@ -77,16 +75,22 @@ graph::Interval BandAxis::required() const {
   const int last = start + step * (size - 1);
   const int low = std::min(start, last), high = std::max(start, last);
   if (table == nullptr) return {low, high + 1};
-  return {offset + table->first[low], offset + table->first[high] + table->count[high]};
+  const graph::TapTable& taps = **table;
+  return {offset + taps.first[low], offset + taps.first[high] + taps.count[high]};
 }
 
-std::optional<BandPattern> BandPattern::of(const graph::Graph& graph) {
+std::optional<BandPattern> BandPattern::of(const graph::Graph& graph, MirroredTaps& mirrored) {
   const graph::ImageSpec& source = graph.source_spec();
   if (source.dtype != DType::uint8 || size_of(graph.spec().dtype) > 4) return std::nullopt;
   BandPattern pattern{{source.size.width}, {source.size.height}};
+  const auto extend_by = [&]<class Kind>(const Kind& node) {
+    if constexpr (std::is_same_v<Kind, graph::Filter>)
+      return extend(pattern, node, mirrored);
+    else
+      return extend(pattern, node);
+  };
   for (const graph::Node& node : graph.nodes())
-    if (!std::visit([&](const auto& kind) { return extend(pattern, kind); }, node))
-      return std::nullopt;
+    if (!std::visit(extend_by, node)) return std::nullopt;
   // Only Pillow takes the rows first, so only its variant of the kernel can.
   pattern.has_wide_weights |= pattern.rows_first;
   return pattern;

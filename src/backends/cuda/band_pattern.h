@@ -4,6 +4,7 @@
 // each image of a batch would take the host longer than the GPU takes for its pixels.
 
 #include <array>
+#include <forward_list>
 #include <optional>
 #include <span>
 
@@ -11,13 +12,17 @@
 
 namespace pyflame_vision::backends::cuda {
 
+using SharedTaps = std::shared_ptr<const graph::TapTable>;
+/// Holds the tables that a pattern needs and its graph lacks.
+using MirroredTaps = std::forward_list<SharedTaps>;
+
 /// One axis. Output i has entry `start + step * i` of the table.
 struct BandAxis {
   int size;
   int start = 0;
   int step = 1;
   /// Null where the axis is only cropped or mirrored: an entry is then a position.
-  std::shared_ptr<const graph::TapTable> table = nullptr;
+  const SharedTaps* table = nullptr;
   /// The source's position of the table's position 0.
   int offset = 0;
 
@@ -30,7 +35,7 @@ struct BandAxis {
 struct BandPattern {
   static constexpr size_t kMostPoints = 16;
 
-  static std::optional<BandPattern> of(const graph::Graph& graph);
+  static std::optional<BandPattern> of(const graph::Graph& graph, MirroredTaps& mirrored);
 
   bool resizes() const { return columns.table != nullptr || rows.table != nullptr; }
   std::span<const graph::Point* const> points() const { return {all_points.data(), point_count}; }
