@@ -1,5 +1,6 @@
 #include <png.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstdio>
 #include <cstring>
@@ -117,11 +118,17 @@ class PngSession {
 
   void forgive_flaws() {
     png_set_crc_action(png(), PNG_CRC_QUIET_USE, PNG_CRC_QUIET_USE);
-#ifdef PNG_IGNORE_ADLER32
-    png_set_option(png(), PNG_IGNORE_ADLER32, PNG_OPTION_ON);
-#endif
-    // libpng uses nothing of a read that the file's end cuts short.
-    png_set_compression_buffer_size(png(), 64);
+    for_each_png_chunk(unread_, [this](PngChunk chunk) {
+      if (chunk.is("IDAT") && !chunk.body().empty()) last_stream_byte_ = &chunk.body().back();
+    });
+  }
+
+  /// libpng uses nothing of a read that the file's end cuts short, so reads are small. It also
+  /// drops the last row if it meets a bad stream checksum with it, so the last byte comes alone.
+  void size_next_read() {
+    constexpr ptrdiff_t kMostBytes = 64;
+    const ptrdiff_t ahead = last_stream_byte_ != nullptr ? last_stream_byte_ - unread_.data() : 0;
+    png_set_compression_buffer_size(png(), ahead > 0 ? std::min(ahead, kMostBytes) : kMostBytes);
   }
 
   void read_palette() {
@@ -159,10 +166,12 @@ class PngSession {
   }
 
   static void on_read(png_structp png, png_bytep to, size_t count) {
-    ByteSpan& unread = static_cast<PngSession*>(png_get_io_ptr(png))->unread_;
+    auto& session = *static_cast<PngSession*>(png_get_io_ptr(png));
+    ByteSpan& unread = session.unread_;
     if (count > unread.size()) png_error(png, "the file ends before the image does");
     std::memcpy(to, unread.data(), count);
     unread = unread.subspan(count);
+    if (session.allow_truncated_) session.size_next_read();
   }
 
   static void on_error(png_structp png, png_const_charp message) {
@@ -179,6 +188,7 @@ class PngSession {
   const EncodedBytes& encoded_;
   ByteSpan unread_;
   bool allow_truncated_;
+  const uint8_t* last_stream_byte_ = nullptr;
   PngMemory memory_;
   Handles handles_;
   graph::ImageSpec stored_;

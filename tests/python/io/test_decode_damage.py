@@ -192,6 +192,20 @@ def test_a_small_pngs_stream_is_verified_for_every_crop(bits):
             F.crop(open_image(data), top, 0, 4, 4).eval()
 
 
+@pytest.mark.parametrize("interlace", [0, 1])
+@pytest.mark.parametrize("split", [0, 1, 4, 6])
+def test_opting_in_loses_no_row_of_a_flat_picture_to_its_streams_checksum(interlace, split):
+    """Its last few bytes hold many rows. With every byte 1, each row of any pass is a ramp."""
+    rows = 300 if not interlace else 38 + 38 + 37 + 75 + 75 + 150 + 150
+    stream = zlib.compress(b"\1" * (200 * 300 * 3 + rows), 9)
+    want = by_pillow(png_file(200, 300, stream, interlace=interlace))
+    flawed, at = flipped(stream, -1), len(stream) - split
+    data = png_file(
+        200, 300, flawed[at:], interlace=interlace, chunks=png_chunk(b"IDAT", flawed[:at])
+    )
+    assert_always_gives(want, data, allow_truncated=True)
+
+
 @pytest.mark.parametrize("bits", [8, 16])
 def test_opting_in_loses_no_row_to_a_checksum(bits):
     stream = noise_stream(bits)
