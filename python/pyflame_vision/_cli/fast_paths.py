@@ -47,7 +47,7 @@ def absent_fast_paths() -> dict[str, str]:
         ),
         "reused shared memory": (
             not has_blocks(),
-            "this Python has no memfd_create, so each batch of a worker process takes new memory",
+            "this system is not Linux, so each batch of a worker process takes new memory",
         ),
         "huge pages": (
             _HUGE_PAGES.exists() and "[never]" in _HUGE_PAGES.read_text(),

@@ -98,7 +98,7 @@ def test_info_names_the_fast_paths_that_are_absent(cli, monkeypatch):
     facts = cli("info", "--json").facts
     assert all(re.fullmatch(r"\d+(\.\d+)+", version) for version in facts["libraries"].values())
     of_this_machine = facts["absent_fast_paths"].keys()
-    assert of_this_machine <= {"huge pages", "fused multiply-add", "reused shared memory"}
+    assert of_this_machine <= {"huge pages", "fused multiply-add"}
 
     monkeypatch.setattr(_core, "vector_targets", lambda: ["SCALAR"])
     Image.core.set_alignment(16)

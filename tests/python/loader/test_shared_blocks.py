@@ -30,7 +30,8 @@ def test_batches_that_are_kept_stay_as_they_came(dataset, kept):
     assert all(map(torch.equal, rows, [images[1, 2] for images, _ in want[::kept]]))
 
 
-def test_batches_that_are_dropped_give_their_memory_back(dataset):
+def test_batches_that_are_dropped_give_their_memory_back(dataset, monkeypatch):
+    monkeypatch.delattr(os, "memfd_create", raising=False)  # As in conda's Pythons.
     loader = DataLoader(dataset, 2, num_workers=1)
     blocks = {os.fstat(x.untyped_storage()._get_shared_fd()).st_ino for x, _ in loader}
     assert len(blocks) <= len(loader) // 2
@@ -61,11 +62,6 @@ def test_a_batch_that_moved_to_other_memory_does_not_come_again():
 def test_a_last_axis_of_one_may_have_any_stride():
     batches = list(DataLoader(numbered(order=(1, 2, 0)), 2, num_workers=1))
     assert batches[0][0].shape == (2, 400, 400, 1) and all(map(has_own_images, batches))
-
-
-def test_a_python_without_memfd_stacks_as_torch_does(monkeypatch):
-    monkeypatch.delattr(os, "memfd_create", raising=False)
-    assert all(map(has_own_images, DataLoader(numbered(), 2, num_workers=1)))
 
 
 def test_a_collate_function_that_is_registered_for_tensors_is_used(monkeypatch):

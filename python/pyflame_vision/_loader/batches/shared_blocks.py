@@ -3,6 +3,7 @@
 torch takes new shared memory for each batch, and its page faults cost as much as decoding does.
 """
 
+import ctypes
 import fcntl
 import functools
 import os
@@ -12,6 +13,7 @@ from typing import Any
 
 from ..._frameworks import torch as _torch
 
+_CLOSE_ON_EXEC = 1
 _FEWEST_BYTES = 1 << 20
 _MOST_BLOCKS = 5
 """Two batches that are fetched ahead, one in use, one being pinned, and one being made."""
@@ -20,7 +22,15 @@ _blocks: deque[int] = deque()
 
 
 def has_blocks() -> bool:
-    return sys.platform == "linux" and hasattr(os, "memfd_create")  # Some builds of Python lack it.
+    return sys.platform == "linux"
+
+
+def _new_block() -> int:
+    """conda's Pythons are built for a glibc so old that they lack `os.memfd_create`."""
+    block: int = ctypes.CDLL(None, use_errno=True).memfd_create(b"batch", _CLOSE_ON_EXEC)
+    if block < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return block
 
 
 def _forget_blocks() -> None:
@@ -39,7 +49,7 @@ def _free_block() -> int:
         return block
     if len(_blocks) == _MOST_BLOCKS:
         os.close(_blocks.popleft())
-    _blocks.append(os.memfd_create("batch"))
+    _blocks.append(_new_block())
     return _blocks[-1]
 
 
