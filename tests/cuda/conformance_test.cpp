@@ -108,6 +108,8 @@ TEST(Cuda, TheBandKernelGivesTheReferencesBits) {
                            empty_on(0, image.shape(), image.dtype()), number);
   }
   EXPECT_GT(banded, kCases * 9 / 10);
+  cuda::synchronize();
+  EXPECT_EQ(cuda::statistics().bytes_in_use, 0);
 }
 
 }  // namespace
