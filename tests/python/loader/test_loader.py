@@ -238,7 +238,7 @@ def test_timings_cover_each_kind_of_work(image_folder, workers, wrap):
 
 def test_memory_does_not_grow_with_the_samples(image_folder):
     code = """
-        import gc, sys, ctypes, pyflame_vision.transforms as T
+        import gc, sys, ctypes, numpy, pyflame_vision.transforms as T
         from pyflame_vision.datasets import DataLoader, ImageFolder
         class Heap(ctypes.Structure):
             _fields_ = [(name, ctypes.c_size_t) for name in "a b c d mapped e f used g h".split()]
@@ -249,12 +249,12 @@ def test_memory_does_not_grow_with_the_samples(image_folder):
         def after_an_epoch():
             sum(1 for _ in loader), gc.collect()
             return heap().used + heap().mapped, sys.getallocatedblocks()
-        first, _, third = after_an_epoch(), after_an_epoch(), after_an_epoch()
-        print(third[0] - first[0], third[1] - first[1])
+        # A leak shows in every epoch, but a worker's first buffers only in one.
+        print(*numpy.median(numpy.diff([after_an_epoch() for _ in range(12)], axis=0), axis=0))
     """
-    heap_bytes, objects = map(int, run_python(code, image_folder).split())
-    assert heap_bytes < 6000 * 32  # The least that one lost allocation per sample would take.
-    assert objects < 6000 / 8
+    heap_bytes, objects = map(float, run_python(code, image_folder).split())
+    assert heap_bytes < 3000 * 32  # The least that one lost allocation per sample would take.
+    assert objects < 3000 / 8
 
 
 @pytest.mark.parametrize("name", ["dataset", "batch_size", "sampler", "batch_sampler", "drop_last"])
