@@ -12,7 +12,16 @@ from harness import Row
 _ROOT = Path(__file__).resolve().parents[1]
 _RESULTS = _ROOT / "build" / "goals"
 _CHART = _ROOT / "docs" / "benchmarks.svg"
-TABLES = ("pipelines", "jpeg", "loader", "threads", "transforms", "ops", "inference")
+TABLES = (
+    "unchanged_programs",
+    "pipelines",
+    "jpeg",
+    "loader",
+    "threads",
+    "transforms",
+    "ops",
+    "inference",
+)
 
 _LEFT, _WIDTH, _TOP, _STEP = 330, 800, 44, 19
 _LEAST, _MOST = 0.25, 64

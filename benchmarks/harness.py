@@ -83,11 +83,15 @@ def race(
     return Row(work, costs, peers, goal)
 
 
+def _rounded(value: float) -> str:
+    return f"{value:.3g}" if value < 100 else f"{value:,.0f}"
+
+
 def print_table(title: str, rows: Sequence[Row]) -> None:
     names = list(dict.fromkeys(name for row in rows for name in row.costs))
     table = [["work", "ratio", "goal", *names]]
     for row in rows:
-        costs = [f"{row.costs[name]:.3g}" if name in row.costs else "" for name in names]
+        costs = [_rounded(row.costs[name]) if name in row.costs else "" for name in names]
         goal = "" if row.goal is None else f"{row.goal:g}x"
         ratio = f"{row.ratio:.3g}x" if row.is_met else f"**{row.ratio:.3g}x**"
         table.append([f"{row.work} ({row.unit})", ratio, goal, *costs])

@@ -160,7 +160,7 @@ def _race(work: str, epoch: Epoch, images: int, goal: float) -> Row:
                 seconds, results[name] = _timed(epoch)
                 costs[name] = min(costs[name], seconds * 1e3 / images)
     torch.testing.assert_close(results[OURS], results[_PLAIN], rtol=0, atol=0, check_stride=True)
-    return Row(work, costs, [_PLAIN], goal)
+    return Row(work, costs, [_PLAIN], goal, is_headline=True)
 
 
 def rows() -> Iterator[Row]:
