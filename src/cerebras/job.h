@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cerebras/kernels.h"
+#include "core/divided_up.h"
 #include "pyflame_vision/cerebras/report.h"
 #include "pyflame_vision/core/error.h"
 #include "pyflame_vision/graph/graph.h"
@@ -27,8 +28,6 @@ struct Extent {
   }
   int64_t count() const { return channels * height * width; }
 };
-
-constexpr int64_t divided_up(int64_t total, int64_t part) { return (total + part - 1) / part; }
 
 /// A dense array on the host for each image: given pixels, a table, or else a pass's result.
 struct Plane {

@@ -57,8 +57,8 @@ TapsRecord record_of(const BandAxis& axis, const PackedTaps& taps) {
 /// set-up among more pixels, but leave too few blocks to fill a GPU unless there are many images.
 int tile_height(int height, int most, int64_t images) {
   most = std::min<int>(most, std::clamp<int64_t>(2 * images, 32, 256));
-  const int even = divide_up(height, divide_up(height, most));
-  return std::min(divide_up(even, 4) * 4, most);
+  const int64_t even = divided_up(height, divided_up(height, most));
+  return static_cast<int>(std::min<int64_t>(divided_up(even, 4) * 4, most));
 }
 
 int64_t offset_of_image(const Planes& planes, int64_t index) {
@@ -154,8 +154,8 @@ void BandJobs::write_records() {
       done.down.table = job.down->address;
       if (job.early != nullptr) done.early.table = job.early->address;
       done.tile_height = tile_height(done.height, done.tile_height, images);
-      strips = std::max<int64_t>(strips, divide_up(done.width, done.tile_width));
-      bands = std::max<int64_t>(bands, divide_up(done.height, done.tile_height));
+      strips = std::max(strips, divided_up(done.width, done.tile_width));
+      bands = std::max(bands, divided_up(done.height, done.tile_height));
       *record++ = done;
     }
   }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/divided_up.h"
 #include "pyflame_vision/core/tensor.h"
 
 namespace pyflame_vision::backends::cuda {
@@ -37,11 +38,6 @@ struct BandVariant {
   // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the comparison with 0.
   auto operator<=>(const BandVariant&) const = default;
 };
-
-template <class Int>
-Int divide_up(Int count, int each) {
-  return (count + each - 1) / each;
-}
 
 // These live for good.
 const std::string& band_kernel(BandVariant variant);

@@ -16,7 +16,7 @@ Planes used_by(Work& work, const Tensor& tensor) {
 }
 
 pyflame_vision::cuda::Grid blocks_of_threads(int64_t threads) {
-  return {divide_up(threads, kBlockThreads)};
+  return {divided_up(threads, kBlockThreads)};
 }
 
 template <class T>

@@ -92,9 +92,9 @@ class Submission::Job {
       record_.chains[i] = {owner_->upload_.append(chains_[i]), static_cast<int>(chains_[i].size())};
     Round& round = owner_->round(after_);
     record_.first_block = round.job_blocks;
-    round.job_blocks += batch.product() * divide_up(spec_.channels, kChannels) *
-                        divide_up(spec_.size.height, kTileHeight) *
-                        divide_up(spec_.size.width, kTileWidth);
+    round.job_blocks += batch.product() * divided_up(spec_.channels, kChannels) *
+                        divided_up(spec_.size.height, kTileHeight) *
+                        divided_up(spec_.size.width, kTileWidth);
     round.jobs.push_back(record_);
     round.variant |= variant_;
     return {record_.out, after_ + 1};
@@ -222,7 +222,7 @@ Submission::Ready Submission::reduce(const graph::Reduce& node, const Ready& inp
                          static_cast<int>(node.statistic), batch.product(),
                          take_scratch(rows * 2 * int64_t{sizeof(double)}),
                          upload_.append(std::vector<uint32_t>(channels * counters)), counters});
-  now.reduce_blocks += divide_up(rows, kBlockThreads);
+  now.reduce_blocks += divided_up(rows, kBlockThreads);
   return {now.reduces.back().out, input.after + 1};
 }
 
@@ -256,7 +256,7 @@ Planes Submission::decoded(const graph::EncodedImage& image, Rect region) {
 }
 
 Offset Submission::take_scratch(int64_t bytes) {
-  return std::exchange(scratch_bytes_, scratch_bytes_ + divide_up(bytes, 256) * 256);
+  return std::exchange(scratch_bytes_, scratch_bytes_ + divided_up(bytes, 256) * 256);
 }
 
 Planes Submission::temporary(const Dims& batch, const ImageSpec& spec) {

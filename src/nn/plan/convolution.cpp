@@ -113,7 +113,7 @@ class Convolution {
     const View in = dense_in(program_, in_, kChannelsLast), out = out_;
     const int64_t height = out.shape[2],
                   each = items_per_task(out.shape[1] * out.shape[3], 1 << 12);
-    const int64_t parts = parts_of(height, each);
+    const int64_t parts = divided_up(height, each);
     const Depthwise layout{
         nullptr,        sides_of(in.shape), in.shape[1], kernel_, conv_.stride,
         conv_.dilation, conv_.before,       nullptr,     nullptr, static_cast<int>(out.shape[3])};
@@ -131,8 +131,8 @@ class Convolution {
   }
 
   Size tiles_per_image() const {
-    return {static_cast<int>(parts_of(out_.shape[2], 4)),
-            static_cast<int>(parts_of(out_.shape[3], 4))};
+    return {static_cast<int>(divided_up(out_.shape[2], 4)),
+            static_cast<int>(divided_up(out_.shape[3], 4))};
   }
   int64_t tile_count() const {
     return out_.shape[0] * tiles_per_image().height * tiles_per_image().width;
@@ -153,8 +153,8 @@ class Convolution {
     const View in = dense_in(program_, in_, kChannelsLast);
     const int64_t most = std::max<int64_t>((1 << 13) / std::max(in.shape[1], out_.shape[1]), 96);
     const int64_t each =
-        rounded_up(parts_of(tile_count(), parts_of(tile_count(), most)), kTileRows);
-    for (int64_t part = 0; part < parts_of(tile_count(), each); ++part)
+        rounded_up(divided_up(tile_count(), divided_up(tile_count(), most)), kTileRows);
+    for (int64_t part = 0; part < divided_up(tile_count(), each); ++part)
       add_winograd_tiles(in, part_of(tile_count(), each, part));
   }
 
@@ -179,7 +179,7 @@ class Convolution {
                            image.shape[1]};
     };
     const int64_t each = items_per_task(std::max(depth, columns), 512);
-    program_.add({"winograd: tiles in", parts_of(count, each),
+    program_.add({"winograd: tiles in", divided_up(count, each),
                   [=, before = conv_.before, zeros = with_slack({}, depth, 0)](const Frame& frame,
                                                                                int64_t task) {
                     kernels->winograd_in(tiles(frame, spread, in), part_of(count, each, task),
@@ -201,7 +201,7 @@ class Convolution {
                     for (int64_t task = 0; task < tiling.tasks(); ++task) tiling.run(product, task);
                   }},
                  {spread, products});
-    program_.add({"winograd: tiles out" + label_of(tail_), parts_of(count, each),
+    program_.add({"winograd: tiles out" + label_of(tail_), divided_up(count, each),
                   [=, tail = tail_](const Frame& frame, int64_t task) {
                     kernels->winograd_out(tiles(frame, products, out), part_of(count, each, task),
                                           epilogue_in(frame, *filters, tail));

@@ -41,7 +41,7 @@ View add_rows(Program& program, const char* label, const View& given, Row row) {
   const View out = program.allocate(in.shape);
   const int64_t count = in.shape[-1], rows = in.shape.product() / count,
                 each = items_per_task(count);
-  program.add({label, parts_of(rows, each),
+  program.add({label, divided_up(rows, each),
                [=](const Frame& frame, int64_t task) {
                  const Range range = part_of(rows, each, task);
                  for (int64_t i = range.begin; i < range.end; ++i)
@@ -62,7 +62,7 @@ void add_elementwise(Program& program, op::Binary kind, const View& out, const V
   loops.resize(loops.size() - 2);
   const int64_t columns = std::min(inner.count, items_per_task(std::min<int64_t>(outer.count, 8)));
   const int64_t rows = items_per_task(columns);
-  const int64_t across = parts_of(inner.count, columns), down = parts_of(outer.count, rows);
+  const int64_t across = divided_up(inner.count, columns), down = divided_up(outer.count, rows);
   const auto run = [=, combine = row_kernels().combine](const Frame& frame, int64_t task) {
     const Range xs = part_of(inner.count, columns, task % across);
     const Range ys = part_of(outer.count, rows, task / across % down);
@@ -98,7 +98,7 @@ View add_activation(Program& program, const View& given, Activation activation) 
   const View in = dense_in(program, given, given.order());
   const View out = program.allocate(in.shape, given.order());
   const int64_t count = in.shape.product(), each = items_per_task(1);
-  program.add({concat("activation ", in.shape), parts_of(count, each),
+  program.add({concat("activation ", in.shape), divided_up(count, each),
                [=, activate = row_kernels().activate](const Frame& frame, int64_t task) {
                  const auto [begin, end] = part_of(count, each, task);
                  activate(activation, frame[in] + begin, frame[out] + begin, end - begin);

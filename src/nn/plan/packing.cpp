@@ -38,7 +38,7 @@ struct Filters {
 };
 
 void pack_panels(const Filters& filters, int groups, int64_t width, Packed& result) {
-  const int64_t panels = parts_of(filters.outputs, width), per_group = filters.outputs / groups;
+  const int64_t panels = divided_up(filters.outputs, width), per_group = filters.outputs / groups;
   const auto first_input = [&](int64_t output) { return output / per_group * filters.inputs; };
   for (int64_t panel = 0; panel < panels; ++panel) {
     const int64_t last = std::min((panel + 1) * width, filters.outputs) - 1;

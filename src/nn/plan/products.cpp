@@ -19,7 +19,7 @@ int64_t start_of(const View& matrices, int64_t index) {
 }  // namespace
 
 Tiling::Tiling(int64_t rows, int64_t columns, int64_t depth, int64_t row_size)
-    : rows_(rows), panels_(parts_of(columns, kernels_->panel_width)) {
+    : rows_(rows), panels_(divided_up(columns, kernels_->panel_width)) {
   const int64_t panel_size = std::max<int64_t>(depth, 1) * kernels_->panel_width;
   if (panels_ * panel_size <= kCachedFloats && rows > 8 * kTileRows) {
     // All the weights stay, and the rows stream past them in order.
@@ -31,13 +31,14 @@ Tiling::Tiling(int64_t rows, int64_t columns, int64_t depth, int64_t row_size)
     // The rows stay, and the weights stream past. Rows too long for that come from the next cache.
     const int64_t fitting = items_per_task(row_size, kCachedFloats * 4 / 3);
     const int64_t most = fitting >= 5 * kTileRows ? std::min<int64_t>(fitting, 400) : 200;
-    rows_per_block_ = rows_per_task_ = rounded_up(parts_of(rows, parts_of(rows, most)), kTileRows);
+    rows_per_block_ = rows_per_task_ =
+        rounded_up(divided_up(rows, divided_up(rows, most)), kTileRows);
     panels_per_task_ =
         std::min(items_per_task(std::min(rows, rows_per_task_) * panel_size, kMultiplyAddsPerTask),
-                 parts_of(panels_, 4));
+                 divided_up(panels_, 4));
   }
-  row_parts_ = parts_of(rows, rows_per_task_);
-  panel_parts_ = parts_of(panels_, panels_per_task_);
+  row_parts_ = divided_up(rows, rows_per_task_);
+  panel_parts_ = divided_up(panels_, panels_per_task_);
 }
 
 void Tiling::run(const Product& product, int64_t task) const {
@@ -100,7 +101,7 @@ View add_matmul(Program& program, const View& given, const View& b) {
   const View a = given.strides[-1] == 1 ? given : contiguous(program, given);
   const int axes = a.shape.size() - 2;
   const int64_t rows = a.shape[-2], depth = a.shape[-1], columns = b.shape[-1];
-  const int64_t width = product_kernels().panel_width, panels = parts_of(columns, width);
+  const int64_t width = product_kernels().panel_width, panels = divided_up(columns, width);
   const int64_t count = a.shape.slice(0, axes).product();
   const View packed_b = program.allocate({count, panels, depth, width});
   program.add(

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/divided_up.h"
 #include "pyflame_vision/core/tensor.h"
 
 namespace pyflame_vision::nn {
@@ -76,7 +77,6 @@ struct Program {
   int64_t flops = 0;
 };
 
-constexpr int64_t parts_of(int64_t count, int64_t size) { return (count + size - 1) / size; }
-constexpr int64_t rounded_up(int64_t count, int64_t size) { return parts_of(count, size) * size; }
+constexpr int64_t rounded_up(int64_t count, int64_t size) { return divided_up(count, size) * size; }
 
 }  // namespace pyflame_vision::nn
